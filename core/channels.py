@@ -1,0 +1,118 @@
+"""Each channel's settings, from `shellhand.toml`."""
+
+import difflib
+import re
+import tomllib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, Self
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+
+from core.errors import SettingsError
+from core.user_files import UserPath, describe_problem, read_text
+
+DEFAULT_FILE = Path("shellhand.toml")
+CHANNEL_KEY = re.compile(r"slack:[A-Z0-9]+|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+
+Count = Annotated[int, Field(ge=1, strict=True)]
+
+
+class ChannelSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    sandbox: str = "auto"
+    ssh_key: UserPath | None = None
+    known_hosts: UserPath | None = None
+    max_steps: Count = 50
+
+    @field_validator("sandbox")
+    @classmethod
+    def _check_sandbox(cls, value: str) -> str:
+        value = value.strip()
+        if value.lower() in ("auto", "local"):
+            return value.lower()
+        try:
+            url = urlsplit(value)
+            valid = url.scheme == "ssh" and url.hostname and url.port != 0 and url.path in ("", "/")
+        except ValueError:
+            valid = False
+        if not valid:
+            raise ValueError('should be "auto", "local" or "ssh://user@host:port"')
+        if url.password:
+            raise ValueError("can't hold a password. Use ssh_key or the SSH agent")
+        return url.geturl()
+
+    @property
+    def provider(self) -> str:
+        return "local" if self.sandbox == "auto" else self.sandbox.partition(":")[0]
+
+
+class Channels:
+    def __init__(self, defaults: ChannelSettings, named: dict[str, ChannelSettings]) -> None:
+        self.defaults, self.named = defaults, named
+
+    def __getitem__(self, channel: str) -> ChannelSettings:
+        return self.named.get(channel, self.defaults)
+
+    @classmethod
+    def load(cls, path: Path | None) -> Self:
+        """With no path, the default file, which may be missing."""
+        if not path and not DEFAULT_FILE.exists():
+            return cls.parse("")
+        path = path or DEFAULT_FILE
+        text = read_text(path)
+        try:
+            return cls.parse(text)
+        except SettingsError as error:
+            raise SettingsError("\n".join(f"{path}: {line}" for line in str(error).splitlines())) from None
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        try:
+            document = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise SettingsError(f'not valid TOML: {error}. Text values and channel keys need "quotes".') from None
+        if problems := list(_problems(document)):
+            raise SettingsError("\n".join(problems))
+        defaults = document.get("defaults", {})
+        named = {key: ChannelSettings(**defaults | own) for key, own in document.get("channels", {}).items()}
+        return cls(ChannelSettings(**defaults), named)
+
+
+def _problems(document: dict[str, Any]) -> Iterator[str]:
+    for name in document:
+        if name in ChannelSettings.model_fields:
+            yield f"{name} belongs under a [defaults] line."
+        elif name not in ("defaults", "channels"):
+            yield _unknown(name, ("defaults", "channels"))
+    yield from _table_problems("[defaults]", document.get("defaults", {}))
+    channels = document.get("channels", {})
+    if not isinstance(channels, dict):
+        yield 'channels should be tables such as [channels."slack:C0123ABCD"].'
+        return
+    for key, table in channels.items():
+        if not CHANNEL_KEY.fullmatch(key):
+            yield f'"{key}" is not a channel key such as "slack:C0123ABCD". !status shows a channel\'s key.'
+        yield from _table_problems(f'[channels."{key}"]', table)
+
+
+def _table_problems(title: str, table: object) -> Iterator[str]:
+    if not isinstance(table, dict):
+        yield f"{title} should be a table."
+        return
+    try:
+        ChannelSettings.model_validate(table)
+    except ValidationError as error:
+        for problem in error.errors():
+            if problem["type"] == "extra_forbidden":
+                yield f"{title} {_unknown(str(problem['loc'][0]), ChannelSettings.model_fields)}"
+            else:
+                yield f"{title} {describe_problem(problem)}"
+
+
+def _unknown(name: str, known: Iterable[str]) -> str:
+    nearest = difflib.get_close_matches(name.lower(), known, n=1)
+    hint = f"Did you mean {nearest[0]}?" if nearest else f"The settings here are: {', '.join(known)}."
+    return f"{name} is not a setting. {hint}"

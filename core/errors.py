@@ -1,0 +1,33 @@
+"""Failures that people are told about. Each message names the cause and, where there is one, the fix."""
+
+
+class ShellhandError(Exception):
+    pass
+
+
+class SettingsError(ShellhandError):
+    """One line for each thing that is wrong."""
+
+
+class SandboxError(ShellhandError):
+    pass
+
+
+class ModelError(ShellhandError):
+    pass
+
+
+class ContextOverflowError(ModelError):
+    pass
+
+
+class ChatError(ShellhandError):
+    """The platform refused, and would refuse again."""
+
+
+class ChatUnavailableError(ShellhandError):
+    """The platform may well take it later."""
+
+    def __init__(self, message: str, retry_after: float | None = None) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after

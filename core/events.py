@@ -1,0 +1,162 @@
+"""Everything that can happen in a thread. These are stored, and printed by `ask --json`: keep them readable."""
+
+import re
+from datetime import UTC, datetime
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def _storable(value: Any) -> Any:
+    """PostgreSQL refuses NUL, and nothing can encode half a surrogate pair."""
+    if isinstance(value, str):
+        return _UNSTORABLE.sub("\ufffd", value)
+    if isinstance(value, list | tuple):
+        return [_storable(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _storable(item) for key, item in value.items()}
+    return value
+
+
+class Value(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+    _make_storable = model_validator(mode="before")(_storable)
+
+
+class Person(Value):
+    id: str
+    name: str
+
+
+class Quote(Value):
+    author: str
+    text: str
+
+
+class Call(Value):
+    id: str
+    name: str
+    arguments: str  # As the model wrote them, which may not be JSON.
+
+
+class Usage(Value):
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+
+
+class _Event(Value):
+    seq: int = 0  # Its place in the thread's log, from 1. The store sets it.
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Message(_Event):
+    type: Literal["message"] = "message"
+    ref: str  # The platform's id for it.
+    author: Person
+    text: str
+    earlier: tuple[Quote, ...] = ()  # What the thread said before the bot was called into it.
+
+
+class TaskStarted(_Event):
+    type: Literal["task_started"] = "task_started"
+    question: str  # The ref of the message that began it.
+
+
+class Reply(_Event):
+    """What the model said."""
+
+    type: Literal["reply"] = "reply"
+    saw: int = 0  # The last event that the model had been shown.
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    cut_off: bool = False
+    usage: Usage = Usage()
+    items: tuple[dict[str, Any], ...] = ()  # The Responses API wants these back as it sent them.
+
+
+class ActionStarted(_Event):
+    type: Literal["action_started"] = "action_started"
+    call: str
+    tool: str
+    thought: str
+    input: str  # The command or the keys.
+
+
+class ActionEnded(_Event):
+    type: Literal["action_ended"] = "action_ended"
+    action: int  # The seq of its start.
+    ok: bool
+    output: str
+    status: str  # How it ended, such as "exit 0".
+    hidden_lines: int = 0  # How many more lines the output had than are here.
+
+
+class CallRefused(_Event):
+    """A call that was not run. Only the model hears of it."""
+
+    type: Literal["call_refused"] = "call_refused"
+    reason: str
+
+
+class HistoryShortened(_Event):
+    """The model's context was full, so it no longer gets the steps before this point."""
+
+    type: Literal["history_shortened"] = "history_shortened"
+    before: int
+
+
+class Notice(_Event):
+    """The bot's own words to the thread, such as the reply to `!help`."""
+
+    type: Literal["notice"] = "notice"
+    text: str
+
+
+class StopRequested(_Event):
+    type: Literal["stop_requested"] = "stop_requested"
+    by: Person
+    others: tuple[str, ...] = ()  # The threads that a stop in the channel also went to.
+
+
+class Ending(_Event):
+    question: str | None  # As in `TaskStarted`. None where a stop found no task.
+    through: int  # Messages after this event were not dealt with, and begin the next task.
+    text: str
+
+
+class Answered(Ending):
+    type: Literal["answered"] = "answered"
+
+
+class Failed(Ending):
+    type: Literal["failed"] = "failed"
+    so_far: str = ""
+
+
+class Stopped(Ending):
+    type: Literal["stopped"] = "stopped"
+    ended: tuple[str, ...] = ()
+    survivors: tuple[str, ...] = ()
+    unchecked: str | None = None  # Why the sandbox could not be asked.
+
+
+Event = Annotated[
+    Message
+    | TaskStarted
+    | Reply
+    | ActionStarted
+    | ActionEnded
+    | CallRefused
+    | HistoryShortened
+    | Notice
+    | StopRequested
+    | Answered
+    | Failed
+    | Stopped,
+    Field(discriminator="type"),
+]
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)

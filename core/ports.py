@@ -1,0 +1,163 @@
+"""What the core needs from the world: a chat, a model, a sandbox and a dispatcher."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from core.chat.posts import Post, Progress
+from core.events import Person, Quote, Reply
+
+
+@dataclass(frozen=True)
+class Thread:
+    id: str
+    channel: str  # Such as `slack:C0123ABCD`.
+    ref: str  # The platform's id for it.
+
+    @property
+    def platform(self) -> str:
+        return self.channel.partition(":")[0]
+
+
+class Dispatcher(Protocol):
+    """Has a thread driven, by one driver at a time."""
+
+    def wake(self, thread: Thread) -> None:
+        """There is something new in its log."""
+
+    def interrupt(self, thread: Thread) -> None:
+        """Cancels what the driver is waiting for, and wakes it."""
+
+
+# Chat
+
+
+class Chat(Protocol):
+    """Methods raise `ChatError` or `ChatUnavailableError`."""
+
+    platform: str
+    answer_limit: int  # Characters of Markdown in one post.
+
+    async def member(self, user: str) -> Person | None:
+        """None for a guest, an outsider or a bot."""
+
+    async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]: ...
+
+    async def post(self, thread: Thread, post: Post, key: str) -> str:
+        """Returns the new message's ref."""
+
+    async def find_post(self, thread: Thread, key: str) -> str | None:
+        """The ref of a post that arrived although its sender never heard so."""
+
+    async def edit(self, thread: Thread, ref: str, post: Post) -> None: ...
+
+    async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None: ...
+
+
+# Model
+
+
+@dataclass(frozen=True)
+class Said:
+    """Words for the model, from a person or from shellhand."""
+
+    text: str
+    author: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.author}: {self.text}" if self.author else self.text
+
+
+@dataclass(frozen=True)
+class Exchange:
+    reply: Reply
+    results: Sequence[str]  # One for each call, in order.
+
+
+Turn = Said | Exchange
+
+
+@dataclass(frozen=True)
+class ToolSpec:
+    name: str
+    description: str
+    parameters: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    turns: Sequence[Turn]
+    tools: Sequence[ToolSpec]
+    words_only: bool = False
+
+
+class Model(Protocol):
+    name: str
+
+    async def reply(self, request: Request) -> Reply:
+        """Raises `ModelError`."""
+
+
+# Sandbox
+
+
+@dataclass(frozen=True)
+class TaskId:
+    thread: str
+    seq: int
+
+
+@dataclass(frozen=True)
+class ActionId:
+    task: TaskId
+    seq: int
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What follows the head of a long output."""
+
+    lines: int  # Left out.
+    size: int  # Bytes left out.
+    tail: str
+    path: str | None
+    saved_whole: bool
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    ending: Literal["exited", "timed_out", "stopped", "unknown"]
+    status: int | None = None
+    head: str = ""
+    cut: Cut | None = None
+    survivors: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Screen:
+    ending: Literal["prompt", "waited", "stopped", "interrupted", "closed"]
+    lines: Sequence[str] = ()
+    row: int = 0
+    column: int = 0
+
+
+@dataclass(frozen=True)
+class StopReport:
+    ended: Sequence[str] = ()
+    survivors: Sequence[str] = ()
+
+
+class Sandbox(Protocol):
+    """Asking again for an action joins it, and never repeats it. Methods raise `SandboxError`."""
+
+    name: str
+
+    async def connect(self) -> None: ...
+
+    async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult: ...
+
+    async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen: ...
+
+    async def stop(self, task: TaskId) -> StopReport:
+        """Ends every process that the task started, checks that, and lets it start no more."""

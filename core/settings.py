@@ -1,0 +1,110 @@
+"""Settings from the environment, then from `.env` in the working folder."""
+
+import io
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+import platformdirs
+from dotenv.parser import parse_stream
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+
+from core.errors import SettingsError
+from core.user_files import Lowered, UserPath, describe_problem, read_text
+
+ENV_FILE = Path(".env")
+DEFAULT_OPENAI_MODEL = "gpt-6.2-sol"
+
+
+def _web_address(value: str) -> str:
+    url = urlsplit(value)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+        raise ValueError("should be an address that starts with http:// or https://")
+    return value.rstrip("/") + "/"
+
+
+def _one_word(value: SecretStr) -> SecretStr:
+    if not all("!" <= character <= "~" for character in value.get_secret_value()):
+        raise ValueError("holds a space or an unusual character. Copy it again")
+    return value
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Token = Annotated[SecretStr, AfterValidator(_one_word)]
+
+
+class Settings(BaseModel):
+    """Each field is the variable of that name in capitals."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=str.upper)
+
+    slack_bot_token: Token | None = None
+    slack_app_token: Token | None = None
+    slack_signing_secret: Token | None = None
+    slack_api_url: WebAddress = "https://slack.com/api/"
+
+    openai_api_key: Token | None = None
+    openai_base_url: WebAddress | None = None
+    shellhand_model: str | None = None
+    shellhand_model_api: Annotated[Literal["responses", "chat"], Lowered] | None = None
+
+    shellhand_home: UserPath = Field(default_factory=lambda: platformdirs.user_data_path("shellhand"))
+    shellhand_cache: UserPath = Field(default_factory=lambda: platformdirs.user_cache_path("shellhand"))
+    shellhand_config: UserPath | None = None
+    shellhand_debian_mirror: WebAddress | None = None
+    database_url: SecretStr | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+
+    @classmethod
+    def load(cls) -> Self:
+        return cls.parse({**read_env_file(ENV_FILE), **_that_are_set(os.environ)})
+
+    @classmethod
+    def parse(cls, variables: Mapping[str, str]) -> Self:
+        try:
+            return cls.model_validate(variables)
+        except ValidationError as error:
+            raise SettingsError("\n".join(map(describe_problem, error.errors()))) from None
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        if self.uses_local_model and self.shellhand_model:
+            raise ValueError("SHELLHAND_MODEL is set, but not where to find it: set OPENAI_API_KEY or OPENAI_BASE_URL")
+        return self
+
+    @property
+    def uses_local_model(self) -> bool:
+        return not (self.openai_api_key or self.openai_base_url)
+
+    @property
+    def has_chat_token(self) -> bool:
+        return bool(self.slack_bot_token or self.slack_app_token)
+
+    @property
+    def model_name(self) -> str:
+        return self.shellhand_model or DEFAULT_OPENAI_MODEL
+
+    @property
+    def model_api(self) -> str:
+        host = urlsplit(self.openai_base_url or "").hostname or "api.openai.com"
+        return self.shellhand_model_api or ("responses" if host.endswith("api.openai.com") else "chat")
+
+
+def read_env_file(path: Path) -> dict[str, str]:
+    if not path.is_file():  # Some people name a virtual environment `.env`.
+        return {}
+    variables = {}
+    for binding in parse_stream(io.StringIO(read_text(path))):
+        if binding.error or (binding.key and binding.value is None):
+            text = binding.original.string
+            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
+            raise SettingsError(f"{path}, line {line}: can't be read. Write it as NAME=value.")
+        if binding.key and binding.value is not None:
+            variables[binding.key.upper()] = binding.value
+    return _that_are_set(variables)
+
+
+def _that_are_set(variables: Mapping[str, str]) -> dict[str, str]:
+    return {name: value.strip() for name, value in variables.items() if value.strip()}

@@ -1,0 +1,47 @@
+"""Making a command's output fit to read."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()*+#][ -~]|[78=>cDEM])")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def without_controls(text: str) -> str:
+    """Writes control characters out, so that no terminal obeys them."""
+    return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def plain(output: str) -> str:
+    """Drops colour codes, and keeps only the last state of a line that was redrawn."""
+    lines = _ESCAPE_SEQUENCE.sub("", output).split("\n")
+    return without_controls("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+
+
+def clip(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    kept = max(limit - 30, limit // 2)
+    return f"{text[:kept]}… ({len(text) - kept:,} more characters)"[:limit]
+
+
+def excerpt(text: str, *, lines: int, size: int, hidden_lines: int = 0) -> str:
+    """The first and last lines, with a count of the rest. `hidden_lines` were already cut from its middle."""
+    all_lines = text.rstrip("\n").split("\n")
+    if len(all_lines) > lines:
+        head = lines // 2
+        left_out = len(all_lines) - lines + hidden_lines
+        all_lines[head : len(all_lines) - (lines - head)] = [f"… {count(left_out, 'line')} left out …"]
+    if sum(len(line) + 1 for line in all_lines) > size:
+        all_lines = [clip(line, size // len(all_lines) - 1) for line in all_lines]
+    return "\n".join(all_lines)
+
+
+def count(number: int, noun: str) -> str:
+    plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
+    return f"{number:,} {noun if number == 1 else plural}"
+
+
+def fenced(code: str) -> str:
+    """A Markdown code block that nothing in the code can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    return f"{fence}\n{code.rstrip()}\n{fence}"

@@ -1,0 +1,57 @@
+"""Reading files as people and their editors write them, and keeping private ones private."""
+
+import codecs
+import os
+import stat
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BeforeValidator
+from pydantic_core import ErrorDetails
+
+from core.errors import SettingsError
+
+Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
+UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]
+
+
+def read_text(path: Path) -> str:
+    try:
+        data = path.read_bytes()
+        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's default.
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except OSError as error:
+        raise SettingsError(f"{path} can't be read: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if "\0" in text:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def describe_problem(problem: ErrorDetails) -> str:
+    """Never quotes the value, which may be a secret."""
+    message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+    return f"{'.'.join(map(str, problem['loc']))} {message}.".strip()
+
+
+def make_private(path: Path) -> None:
+    """Takes away all access but the owner's, if this user is the owner."""
+    found = path.stat()
+    is_writable = not os.statvfs(path).f_flag & os.ST_RDONLY
+    if found.st_uid == os.geteuid() and found.st_mode & 0o077 and is_writable:
+        path.chmod(stat.S_IMODE(found.st_mode) & ~0o077)
+
+
+def private_folder(path: Path) -> Path:
+    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    make_private(path)
+    return path
+
+
+def private_file(path: Path) -> Path:
+    """Makes the file if it is missing, so that it is private before anything is written to it."""
+    if not path.exists():
+        path.touch(mode=0o600)
+    make_private(path)
+    return path
