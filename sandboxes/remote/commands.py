@@ -1,0 +1,191 @@
+"""Runs one bash command under its own supervisor."""
+
+from __future__ import annotations
+
+import os
+import select
+import shutil
+import signal
+import subprocess
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any, Callable
+
+from . import processes
+from .output import Output
+from .state import State
+from .supervisor import Supervisor
+
+TASK_VARIABLE = "SHELLHAND_TASK"
+SCRIPT_VARIABLE = "SHELLHAND_SHELL"
+
+# The command is read from a file, so it has no size limit and `pkill -f` can't find itself in it. The
+# variables are saved both after it and on exit, for it may set its own trap or call `exit`. This is all one
+# line, so that bash's messages have the command's own line numbers.
+_SCRIPT = (
+    f"unset {SCRIPT_VARIABLE}; "
+    '_shellhand_save() {{ command -p env -0 PWD="$PWD" >| {variables}; }}; '
+    "trap '{{ _shellhand_save || :; }} 2>/dev/null' EXIT; "
+    "_shellhand_end() {{ _shellhand_save || :; _shellhand_save() {{ :; }}; exit $1; }}; "
+    "IFS= read -rd '' _shellhand_command < {command}; "
+    'eval "$_shellhand_command"; '
+    "{{ _shellhand_end $?; }} 2>/dev/null"
+)
+
+_NOBODY_IS_TYPING = {
+    "TERM": "dumb",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "MANPAGER": "cat",
+    "SYSTEMD_PAGER": "cat",
+    "EDITOR": "false",
+    "VISUAL": "false",
+    "GIT_EDITOR": "false",
+    "GIT_TERMINAL_PROMPT": "0",
+    "DEBIAN_FRONTEND": "noninteractive",
+    "PYTHONUNBUFFERED": "1",
+}
+_NOT_CARRIED_OVER = ("_", "SHLVL", "SSH_CLIENT", "SSH_CONNECTION", TASK_VARIABLE)
+
+
+def run(state: State, thread: str, task: str, action: str, command: str, timeout: float) -> dict[str, Any]:
+    """Starts the command unless it has been started before, and waits for its result either way."""
+    supervisor = None
+    with state.locked():
+        if state.is_stopped(task) and not state.find(action):
+            return {"ending": "stopped"}
+        if state.take_receipt(action):
+            supervisor = Supervisor(Command(state, thread, task, action, command, timeout).supervise)
+            state.write(f"{action}/supervisor", supervisor.identity)
+            supervisor.wait()  # Until bash is there for a stop to find.
+    if supervisor:
+        supervisor.wait()
+    return _await_result(state, action)
+
+
+def _await_result(state: State, action: str) -> dict[str, Any]:
+    while True:
+        identity = state.read(f"{action}/supervisor")
+        running = identity and processes.find(identity)
+        result: dict[str, Any] | None = state.read(f"{action}/result")
+        if result or not running:
+            return result or {"ending": "unknown"}
+        time.sleep(0.02)
+
+
+class Command:
+    def __init__(self, state: State, thread: str, task: str, action: str, text: str, timeout: float) -> None:
+        self._state, self._thread, self._task, self._action = state, thread, task, action
+        self._text, self._timeout = text, timeout
+        self._output = Output(state, f"{action}/output")
+        self._statuses: dict[int, int] = {}
+
+    def supervise(self, report: Callable[[], None]) -> None:
+        self._pipe, writer = os.pipe()
+        self._wakeups = _wake_on_sigchld()
+        self._sources = [self._pipe, self._wakeups]
+        with self._state.scratch_file() as text, self._state.scratch_file() as variables:
+            text.write(self._text.encode())
+            try:
+                shell = self._start_bash(text, variables, writer)
+            except OSError as error:
+                result = {"ending": "exited", "status": 126, "head": f"bash could not start: {error}\n"}
+                self._state.write(f"{self._action}/result", result)
+                return
+            os.close(writer)
+            report()
+            result = self._await_bash(shell.pid)
+            self._carry_over(variables.read())
+        self._state.write(f"{self._action}/result", result)
+        report()
+        # Background jobs still hold the pipe. They would block or die if nobody read it.
+        while self._reap():
+            self._pump(None)
+
+    def _start_bash(self, text: IO[bytes], variables: IO[bytes], output: int) -> subprocess.Popen[bytes]:
+        environment = self._state.read(self._thread) or {**os.environ, **_NOBODY_IS_TYPING}
+        folder = environment.get("PWD") or str(Path.home())
+        if not os.access(folder, os.X_OK):
+            self._output.add(f"[{folder} is gone, so this ran in {Path.home()}]\n".encode(errors="replace"))
+            folder = str(Path.home())
+        files = f"/proc/{os.getpid()}/fd"
+        script = _SCRIPT.format(command=f"{files}/{text.fileno()}", variables=f"{files}/{variables.fileno()}")
+        return subprocess.Popen(
+            ["bash", "-c", f'eval "${SCRIPT_VARIABLE}"'],
+            executable=shutil.which("bash"),  # The thread may have changed its own PATH.
+            env={**environment, SCRIPT_VARIABLE: script, TASK_VARIABLE: self._task},
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+        )
+
+    def _await_bash(self, shell: int) -> dict[str, Any]:
+        deadline = time.monotonic() + self._timeout
+        while self._reap() and shell not in self._statuses and time.monotonic() < deadline:
+            self._pump(deadline - time.monotonic())
+        result: dict[str, Any]
+        if shell not in self._statuses:
+            result = {"ending": "timed_out", "survivors": self._kill_tree()}
+        elif self._state.is_stopped(self._task):
+            result = {"ending": "stopped"}
+        else:
+            status = self._statuses[shell]
+            code = os.WEXITSTATUS(status) if os.WIFEXITED(status) else 128 + os.WTERMSIG(status)
+            result = {"ending": "exited", "status": code}
+        self._pump(0)  # One read empties the pipe of all that bash wrote.
+        return {**result, **self._output.excerpt()}
+
+    def _kill_tree(self) -> list[str]:
+        """Returns what would not die."""
+        deadline = time.monotonic() + 2
+        while self._reap():
+            table = processes.Table()
+            tree = table.trees(process for process in table.all if process.parent == os.getpid())
+            if time.monotonic() > deadline:
+                return [describe(process) for process in tree]
+            table.kill(tree)
+            self._pump(0.005)
+        return []
+
+    def _pump(self, timeout: float | None) -> None:
+        """Waits for output, or for a child to end."""
+        ready, _, _ = select.select(self._sources, [], [], timeout and max(timeout, 0))
+        if self._wakeups in ready:
+            os.read(self._wakeups, 4096)
+        if self._pipe in ready:
+            data = os.read(self._pipe, 2**20)
+            if data:
+                self._output.add(data)
+            else:
+                self._sources.remove(self._pipe)
+
+    def _reap(self) -> bool:
+        """Whether any process is left."""
+        with suppress(ChildProcessError):
+            while True:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+                if not pid:
+                    return True
+                self._statuses.setdefault(pid, status)
+        return False
+
+    def _carry_over(self, saved: bytes) -> None:
+        if saved.endswith(b"\0"):
+            pairs = (os.fsdecode(entry).partition("=") for entry in saved[:-1].split(b"\0"))
+            self._state.write(self._thread, {k: v for k, _, v in pairs if k not in _NOT_CARRIED_OVER})
+
+
+def describe(process: processes.Process) -> str:
+    line = process.read("cmdline").replace(b"\0", b" ").decode(errors="replace").strip()
+    return process.name if not line or SCRIPT_VARIABLE in line else line[:200]
+
+
+def _wake_on_sigchld() -> int:
+    reader, writer = os.pipe()
+    os.set_blocking(writer, False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
+    return reader

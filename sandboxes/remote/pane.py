@@ -1,0 +1,146 @@
+"""The channel's terminal: one tmux pane with bash in it, under a supervisor."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import shlex
+import struct
+import subprocess
+import termios
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, Iterator
+
+from . import processes
+from .state import State
+from .supervisor import Supervisor
+
+COLUMNS, ROWS = 120, 36
+_SHELLS = ("bash", "zsh")
+_KEYS_AT_ONCE = 512  # tmux limits a command's length.
+
+_BASHRC = r"""
+[ -f ~/.bashrc ] && . ~/.bashrc
+unset TMUX TMUX_PANE PROMPT_COMMAND
+PS1='\w[$?]$ '
+# Sent on stop: give up the rest of the command line, and any loop in it.
+trap 'trap - INT; kill -INT $$' USR1
+"""
+
+_SOCKET = "terminal/socket"
+
+
+class Closed(Exception):  # noqa: N818
+    """The terminal's shell has exited."""
+
+
+class Pane:
+    def __init__(self, state: State) -> None:
+        socket = state.find(_SOCKET)
+        if not socket:
+            raise Closed("the terminal has not been opened")
+        self._socket = socket
+        shell, self._tty = self._tmux("display", "-p", "#{pane_pid} #{pane_tty}").split()
+        self.shell_pid = int(shell)
+        self.supervisor: str = state.read("terminal/supervisor")
+
+    @classmethod
+    def open(cls, state: State) -> Pane:
+        bashrc, socket = state.place("terminal/bashrc"), state.place(_SOCKET)
+        bashrc.write_text(_BASHRC)
+        start = [
+            *("-f", os.devnull, "start-server", ";"),
+            *("set", "-g", "status", "off", ";"),
+            *("set", "-g", "default-terminal", "screen-256color", ";"),
+            *("new-session", "-d", "-x", str(COLUMNS), "-y", str(ROWS), "-c", str(Path.home())),
+            *("sh", "-c", f"exec bash --rcfile {shlex.quote(str(bashrc))}"),
+        ]
+
+        def start_tmux(_report: object) -> None:
+            _tmux(socket, *start)
+
+        supervisor = Supervisor(start_tmux)
+        state.write("terminal/supervisor", supervisor.identity)
+        supervisor.wait()
+        pane = cls(state)
+        pane.await_prompt(5)
+        return pane
+
+    def send(self, data: bytes) -> None:
+        for start in range(0, len(data), _KEYS_AT_ONCE):
+            self._tmux("send-keys", "-H", *(f"{byte:02x}" for byte in data[start : start + _KEYS_AT_ONCE]))
+
+    def capture(self) -> dict[str, Any]:
+        shown = self._tmux("display", "-p", "#{cursor_y} #{cursor_x}", ";", "capture-pane", "-p")
+        cursor, *lines = shown.split("\n")[:-1]
+        row, column = map(int, cursor.split())
+        return {"lines": lines, "row": row, "column": column}
+
+    def foreground_group(self) -> int:
+        shell = processes.look_up(self.shell_pid)
+        if not shell:
+            raise Closed("the shell has exited")
+        return shell.foreground_group
+
+    def at_prompt(self) -> bool:
+        """Whether a shell has the terminal to itself, is editing a line, and has read every key.
+
+        This asks the kernel and not the screen, so no output can pass for a prompt.
+        """
+        leader = processes.look_up(self.foreground_group())
+        if not leader or leader.name not in _SHELLS or leader.state != "S":
+            return False
+        with self._device() as tty:
+            editing = not termios.tcgetattr(tty)[3] & termios.ICANON
+            (unread,) = struct.unpack("i", fcntl.ioctl(tty, termios.FIONREAD, b"\0" * 4))
+        if not editing or unread:
+            return False
+        return [process.pid for process in processes.Table().all if process.group == leader.pid] == [leader.pid]
+
+    def await_prompt(self, seconds: float) -> bool:
+        deadline = time.monotonic() + seconds
+        while not self.at_prompt():
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.005)
+        return True
+
+    def drop_unread_keys(self) -> None:
+        with self._device() as tty:
+            termios.tcflush(tty, termios.TCIFLUSH)
+
+    def leave_full_screen(self) -> None:
+        """Does what a full-screen program would have done, had it not been killed."""
+        if self._tmux("display", "-p", "#{alternate_on}").strip() == "1":
+            with self._device() as tty:
+                os.write(tty, b"\x1b[?1049l\x1b[?1l\x1b>\x1b[?25h\x1b[0m")
+
+    @contextmanager
+    def _device(self) -> Iterator[int]:
+        try:
+            tty = os.open(self._tty, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+            try:
+                yield tty
+            finally:
+                with suppress(OSError):
+                    os.close(tty)
+        except (OSError, termios.error) as error:
+            raise Closed(str(error)) from error
+
+    def _tmux(self, *arguments: str) -> str:
+        return _tmux(self._socket, *arguments)
+
+
+def _tmux(socket: Path, *arguments: str) -> str:
+    done = subprocess.run(
+        ["tmux", "-u", "-S", socket.name, *arguments],
+        cwd=socket.parent,  # The whole path might be too long for a socket.
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        timeout=10,
+    )
+    if done.returncode:
+        raise Closed(f"tmux: {done.stderr.decode(errors='replace').strip()}")
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,61 @@
+"""Answers the bot's requests, one JSON line each way, with a process for each request."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+import shutil
+import signal
+import sys
+from typing import Any, Callable
+
+from . import commands, processes, stop, terminal
+from .state import State
+
+OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {"run": commands.run, "keys": terminal.keys, "stop": stop.stop}
+
+
+def serve(channel: str) -> None:
+    missing = [program for program in ("bash", "tmux") if not shutil.which(program)]
+    if sys.platform != "linux":
+        missing.append("Linux")
+    # The newline parts the greeting from whatever the account's start-up files printed.
+    print("\n" + json.dumps({"shellhand": {"missing": missing}}), flush=True)
+    if missing:
+        return
+
+    processes.rename("shellhand")
+    os.environ.setdefault("LANG", "C.UTF-8")
+    state = State(channel)
+    state.prune()
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    for line in sys.stdin.buffer:
+        _answer_aside(state, json.loads(line))
+
+
+def _answer_aside(state: State, request: dict[str, Any]) -> None:
+    try:
+        if os.fork():
+            return
+    except OSError:
+        # No process is to be had, as in a fork bomb: that is when stop must still work.
+        _answer(state, request)
+        return
+    try:
+        processes.die_with_parent()
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        _answer(state, request)
+    finally:
+        os._exit(0)
+
+
+def _answer(state: State, request: dict[str, Any]) -> None:
+    reply = {"id": request["id"]}
+    try:
+        reply["result"] = OPERATIONS[request["operation"]](state, **request["arguments"])
+    except Exception as error:
+        reply["error"] = str(error) or type(error).__name__
+    fcntl.lockf(state.replies_lock, fcntl.LOCK_EX)
+    print(json.dumps(reply), flush=True)
+    fcntl.lockf(state.replies_lock, fcntl.LOCK_UN)

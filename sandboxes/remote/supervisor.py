@@ -1,0 +1,50 @@
+"""A detached process that stays the ancestor of all that it starts.
+
+It outlives the SSH connection. It adopts orphans, so `setsid`, `nohup` and double forks stay in its tree,
+and it ends only when the kernel says that the tree is empty.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+from typing import Callable
+
+from . import processes
+
+
+class Supervisor:
+    def __init__(self, work: Callable[[Callable[[], None]], None]) -> None:
+        """Runs `work(report)` in the new process. Each call of `report` ends one `wait` here."""
+        self._reports, writer = os.pipe()
+        pid = os.fork()
+        if pid == 0:
+            try:
+                _detach()
+                work(lambda: _report(writer))
+                os.close(writer)
+                with suppress(ChildProcessError):
+                    while True:
+                        os.wait()
+            finally:
+                os._exit(0)
+        os.close(writer)
+        process = processes.look_up(pid)
+        self.identity = process.identity if process else f"{pid}-ended"
+
+    def wait(self) -> None:
+        """Until the next report, or the end of the work."""
+        os.read(self._reports, 1)
+
+
+def _detach() -> None:
+    os.setsid()
+    processes.adopt_orphans()
+    null = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(null, stream)
+
+
+def _report(writer: int) -> None:
+    with suppress(BrokenPipeError):  # The connection may be gone by now.
+        os.write(writer, b".")

@@ -1,0 +1,94 @@
+"""The core's `Sandbox`, for any provider: requests over a link that is made anew whenever it breaks."""
+
+import asyncio
+import time
+from typing import Any
+
+import asyncssh
+import structlog
+
+from core.errors import SandboxError
+from core.ports import ActionId, CommandResult, Cut, Screen, StopReport, TaskId
+from sandboxes.link import Link, LinkLostError
+from sandboxes.providers.base import Provider, folder_name
+
+log = structlog.get_logger()
+
+_ATTEMPTS = 4
+_GRACE_SECONDS = 30  # A reply this late is not coming.
+_RECONNECT_SECONDS = 60  # For a host that has answered before: long enough for its sshd to restart.
+_UNREACHABLE = (OSError, asyncssh.Error, LinkLostError)
+
+
+class SshSandbox:
+    def __init__(self, channel: str, provider: Provider) -> None:
+        self.name = provider.name
+        self._channel, self._provider = channel, provider
+        self._link: Link | None = None
+        self._connecting = asyncio.Lock()
+
+    async def connect(self) -> None:
+        await self._open_link()
+
+    async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult:
+        thread = f"threads/{action.task.thread}"
+        result = await self._call("run", timeout, thread=thread, **_names(action), command=command, timeout=timeout)
+        cut = result.pop("cut", None)
+        return CommandResult(**result, cut=Cut(**cut) if cut else None)
+
+    async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen:
+        return Screen(**await self._call("keys", wait, **_names(action), data=data.hex(), wait=wait))
+
+    async def stop(self, task: TaskId) -> StopReport:
+        return StopReport(**await self._call("stop", 0, task=_task_name(task)))
+
+    async def close(self) -> None:
+        """Leaves the sandbox, and whatever runs in it, as it is."""
+        if self._link:
+            await self._link.close()
+        await self._provider.close()
+
+    async def _call(self, operation: str, seconds: float, /, **arguments: Any) -> dict[str, Any]:
+        # Asking again is safe: the host's receipts turn a second request into a wait for the first.
+        for _ in range(_ATTEMPTS):
+            link = await self._open_link()
+            try:
+                async with asyncio.timeout(seconds + _GRACE_SECONDS):
+                    reply = await link.call(operation, arguments)
+            except (LinkLostError, TimeoutError):
+                log.warning("sandbox connection lost", channel=self._channel)
+                await link.close()
+                continue
+            if "error" in reply:
+                raise SandboxError(f"The sandbox ({self.name}) failed: {reply['error']}")
+            return dict(reply["result"])
+        raise SandboxError(f"The connection to the sandbox ({self.name}) keeps dropping.")
+
+    async def _open_link(self) -> Link:
+        deadline = time.monotonic() + (_RECONNECT_SECONDS if self._link else 1)
+        pause = 0.1
+        async with self._connecting:
+            while not (self._link and self._link.is_open):
+                try:
+                    connection = await self._provider.connect()
+                    async with asyncio.timeout(_GRACE_SECONDS):
+                        self._link = await Link.start(connection, self.name, folder_name(self._channel))
+                except _UNREACHABLE as error:
+                    if time.monotonic() > deadline:
+                        self._link = None
+                        raise SandboxError(
+                            f"The sandbox ({self.name}) can't be reached: {str(error) or 'no answer in time'}. "
+                            "Check that the host is up and its sshd is running."
+                        ) from error
+                    await asyncio.sleep(pause)
+                    pause = min(pause * 2, 5)
+            return self._link
+
+
+def _task_name(task: TaskId) -> str:
+    return f"tasks/{task.thread}-{task.seq}"
+
+
+def _names(action: ActionId) -> dict[str, str]:
+    task = _task_name(action.task)
+    return {"task": task, "action": f"{task}/{action.seq}"}
