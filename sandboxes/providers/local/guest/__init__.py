@@ -1,0 +1,7 @@
+"""Files that go inside a local sandbox."""
+
+from importlib.resources import files
+
+
+def guest_file(name: str) -> bytes:
+    return files(__name__).joinpath(name).read_bytes()

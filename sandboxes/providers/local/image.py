@@ -1,0 +1,174 @@
+"""The Debian image that all local sandboxes start from. Built once, with no need for root."""
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from core.errors import SandboxError
+from core.settings import Settings
+from sandboxes.providers.local import bubblewrap, mirrors
+from sandboxes.providers.local.guest import guest_file
+
+# Sandboxes are overlays on the image, so an image is never changed: a new recipe needs a new number.
+_RECIPE = 1
+_PACKAGES = [
+    *("apt", "ca-certificates", "openssh-server", "python3", "sudo", "tmux"),
+    *("curl", "file", "git", "iproute2", "jq", "less", "nodejs", "procps", "python3-pip", "python3-venv", "vim"),
+]
+_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_APT_SETTINGS = """\
+APT::Sandbox::User "root";
+APT::Install-Recommends "false";
+Acquire::Languages "none";
+Acquire::Retries "3";
+"""
+
+Report = Callable[[str, int], None]  # The stage, and how many percent of it are done.
+
+
+def image_path(settings: Settings) -> Path:
+    return settings.shellhand_cache / "images" / f"debian-{_RECIPE}-uid{bubblewrap.sandbox_uid()}"
+
+
+def ensure_image(settings: Settings, report: Report) -> Path:
+    image = image_path(settings)
+    if image.exists():
+        return image
+    bubblewrap.check_isolation()
+    image.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(f"{image}.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        report("waiting for another shellhand that is building it", 0)
+        lock.acquire()
+    try:
+        if not image.exists():
+            _Build(Path(f"{image}.build"), report).run(mirrors.debian_sources(settings.shellhand_debian_mirror), image)
+    finally:
+        lock.release()
+    return image
+
+
+class _Build:
+    def __init__(self, folder: Path, report: Report) -> None:
+        self._folder, self._report = folder, report
+        self._apt, self._root = folder / "apt", folder / "root"
+
+    def run(self, sources: list[mirrors.Source], image: Path) -> None:
+        if not shutil.which("apt-get") or not _KEYRING.exists():
+            raise SandboxError(
+                "The sandbox image is built with apt and Debian's keys. On Debian or Ubuntu run `sudo apt-get "
+                'install debian-archive-keyring`; elsewhere use sandbox = "ssh://user@host" in shellhand.toml.'
+            )
+        shutil.rmtree(self._folder, ignore_errors=True)
+        try:
+            self._configure_apt(sources)
+            count = self._download()
+            self._unpack_essentials()
+            self._install(count)
+            self._root.rename(image)
+        finally:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _configure_apt(self, sources: list[mirrors.Source]) -> None:
+        """An apt with state of its own, which touches nothing of the host's."""
+        for name in ("apt.conf.d", "preferences.d", "state/lists/partial", "cache/archives/partial", "essential"):
+            (self._apt / name).mkdir(parents=True)
+        (self._apt / "state/status").touch()
+        (self._apt / "sources.list").write_text(
+            "".join(f"deb [signed-by={_KEYRING}] {url} {release} main\n" for url, release in sources)
+        )
+        host = subprocess.run(["apt-config", "dump"], capture_output=True, text=True).stdout
+        shared = _APT_SETTINGS + "".join(re.findall(r"^Acquire::Check-(?:Valid-Until|Date) .*\n", host, re.M))
+        (self._apt / "shared.conf").write_text(shared)
+        (self._apt / "apt.conf").write_text(
+            shared
+            + "".join(re.findall(r"^Acquire::https?::Proxy.*\n", host, re.M | re.I))
+            + f'Dir::Etc "{self._apt}"; Dir::Etc::main "none"; Dir::Cache "{self._apt}/cache";\n'
+            + f'Dir::State "{self._apt}/state"; Dir::State::status "{self._apt}/state/status";\n'
+        )
+
+    def _download(self) -> int:
+        self._report("reading Debian's package lists", 0)
+        self._apt_get("update", "--error-on=any")
+        # Debian 12 needs a package to say that /usr is merged; later releases don't have it.
+        essential = ["?essential", "mawk", "?exact-name(usr-is-merged)"]
+        first = re.findall(r"^Inst ([^ :]+)", self._apt_get("--simulate", "install", *essential), re.M)
+        count = len(re.findall(r"^Inst ", self._apt_get("--simulate", "install", *essential, *_PACKAGES), re.M))
+        download = self._start_apt_get("--yes", "--download-only", "install", *essential, *_PACKAGES)
+        self._follow(download, "Get:", "downloading packages", count)
+        for name in first:
+            for archive in (self._apt / "cache/archives").glob(f"{name}_*.deb"):
+                archive.rename(self._apt / "essential" / archive.name)
+        return count
+
+    def _unpack_essentials(self) -> None:
+        """Just enough, by hand, for dpkg to run inside and install everything properly."""
+        self._report("unpacking the base system", 0)
+        script = """
+            mkdir "$1" && cd "$1" && shift
+            for name in bin sbin lib lib64; do mkdir -p usr/$name && ln -s usr/$name $name; done
+            for archive; do
+                dpkg-deb --fsys-tarfile "$archive" | tar -x --no-same-owner --keep-directory-symlink
+            done
+            rm -rf usr/share/doc usr/share/man usr/share/locale
+        """
+        archives = map(str, (self._apt / "essential").iterdir())
+        self._follow(_start("bash", "-ec", f"set -o pipefail; {script}", "unpack", str(self._root), *archives))
+        bubblewrap.hand_over(self._root)
+        bubblewrap.hand_over(self._apt)
+
+    def _install(self, count: int) -> None:
+        launch = bubblewrap.Launch()
+        install = launch.start(
+            [
+                *("--die-with-parent", "--bind", launch.folder(self._root), "/", *bubblewrap.SYSTEM_FOLDERS),
+                *("--ro-bind", launch.folder(self._apt), "/run/build"),
+                *("/bin/sh", "-c", guest_file("install.sh").decode()),
+            ]
+        )
+        # Each package is unpacked and then set up; two of them twice.
+        self._follow(install, ("Unpacking ", "Setting up "), "installing packages", 2 * count + 4)
+
+    def _apt_get(self, *arguments: str) -> str:
+        return self._follow(self._start_apt_get(*arguments))
+
+    def _start_apt_get(self, *arguments: str) -> subprocess.Popen[bytes]:
+        return _start("apt-get", *arguments, APT_CONFIG=str(self._apt / "apt.conf"))
+
+    def _follow(
+        self, process: subprocess.Popen[bytes], counted: str | tuple[str, ...] = (), doing: str = "", total: int = 1
+    ) -> str:
+        """Waits for the process and returns its output, reporting the share of `counted` lines seen."""
+        lines: list[str] = []
+        seen = 0
+        with process:
+            try:
+                for line in process.stdout or ():
+                    lines.append(line.decode(errors="replace"))
+                    if lines[-1].startswith(counted):
+                        seen += 1
+                        self._report(doing, min(100 * seen // total, 100))
+            except BaseException:
+                process.kill()
+                raise
+        if process.returncode:
+            raise SandboxError(f"The sandbox image could not be built:\n{''.join(lines[-8:]).rstrip()}")
+        return "".join(lines)
+
+
+def _start(*command: str, **variables: str) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(
+        command,
+        env={**os.environ, "LC_ALL": "C", **variables},
+        umask=0o022,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
