@@ -1,0 +1,102 @@
+"""A thread's log, and the state that follows from reading it from the top."""
+
+from dataclasses import dataclass, field
+from typing import Self
+
+from core.events import (
+    ActionEnded,
+    ActionStarted,
+    Call,
+    CallRefused,
+    Ending,
+    Event,
+    Message,
+    Reply,
+    Stopped,
+    StopRequested,
+    TaskStarted,
+)
+from core.ports import TaskId, Thread
+from core.store.threads import Threads
+
+
+@dataclass
+class Task:
+    id: TaskId
+    question: Message
+    saw: int  # The last event that it has taken in.
+    steps: int = 0
+    blank_replies: int = 0  # In a row.
+    narration: str = ""  # Text that came with the calls. The first of them shows it, if it has no thought.
+    calls: list[Call] = field(default_factory=list)  # Those of the last reply that have no result yet.
+    action: ActionStarted | None = None  # Logged, with no result yet.
+    last_result: ActionEnded | None = None
+    ending: Ending | None = None
+
+    @property
+    def has_acted(self) -> bool:
+        return bool(self.action or self.last_result)
+
+
+class Log:
+    def __init__(self, threads: Threads, thread: Thread) -> None:
+        self._threads, self.thread = threads, thread
+        self.events: list[Event] = []
+        self.last_task: Task | None = None
+        self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
+        self.stops: list[StopRequested] = []  # Not carried out yet.
+
+    @classmethod
+    async def load(cls, threads: Threads, thread: Thread) -> Self:
+        log = cls(threads, thread)
+        await log.append()
+        return log
+
+    @property
+    def seq(self) -> int:
+        return len(self.events)
+
+    @property
+    def task(self) -> Task | None:
+        """The one that is running."""
+        return self.last_task if self.last_task and not self.last_task.ending else None
+
+    async def append(self, *events: Event) -> None:
+        """Stores the events, all or none, and catches up with whatever else has been added."""
+        for event in await self._threads.append(self.thread, events, self.seq):
+            self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        self.events.append(event)
+        match event:
+            case Message():
+                self.unread.append(event)
+            case StopRequested():
+                self.stops.append(event)
+            case TaskStarted():
+                self.last_task = Task(TaskId(self.thread.id, event.seq), self.unread[0], saw=event.seq)
+            case Ending():
+                self._mark_read(event.through)
+                if isinstance(event, Stopped):
+                    self.stops = [stop for stop in self.stops if stop.seq > event.through]
+                if self.task:
+                    self.task.ending = event
+            case _ if self.task:
+                self._advance(self.task, event)
+
+    def _advance(self, task: Task, event: Event) -> None:
+        match event:
+            case Reply():
+                self._mark_read(event.saw)
+                task.saw, task.calls, task.narration = event.saw, list(event.calls), event.text.strip()
+                task.blank_replies = 0 if event.calls else task.blank_replies + 1
+            case ActionStarted():
+                task.action, task.narration = event, ""
+            case ActionEnded() | CallRefused():
+                task.calls.pop(0)
+                task.steps += 1
+                if isinstance(event, ActionEnded):
+                    task.action, task.last_result = None, event
+
+    def _mark_read(self, seq: int) -> None:
+        self.unread = [message for message in self.unread if message.seq > seq]

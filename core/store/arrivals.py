@@ -1,0 +1,85 @@
+"""What people have sent: each thing is logged once, however often and in whatever order it is delivered."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from core.events import Event, Message, Person, StopRequested
+from core.ports import Thread
+from core.store.database import Queries, transaction
+from core.store.tables import events, inbox, posts, threads
+from core.store.threads import IS_BUSY, append_event, open_thread, read_event, select_threads
+
+
+@dataclass(frozen=True)
+class Arrival:
+    channel: str
+    thread: str  # The ref of the thread that it is in, or that it starts.
+    ref: str
+    sent_at: int  # Microseconds, by the platform's clock.
+
+    @property
+    def in_thread(self) -> bool:
+        return self.thread != self.ref
+
+
+class Arrivals(Queries):
+    @transaction
+    def has_joined(self, db: sa.Connection, channel: str, thread: str) -> bool:
+        """Whether the bot has been asked something in this thread."""
+        asked = sa.exists().where(events.c.thread_id == threads.c.id, events.c.type == "message")
+        return bool(select_threads(db, threads.c.channel == channel, threads.c.ref == thread, asked))
+
+    @transaction
+    def thread_of(self, db: sa.Connection, channel: str, ref: str) -> Thread | None:
+        """The thread of a message to the bot, or from it."""
+        holders = sa.union(
+            sa.select(inbox.c.thread_id).where(inbox.c.channel == channel, inbox.c.ref == ref),
+            sa.select(posts.c.thread_id).where(posts.c.ref == ref),
+        )
+        return next(iter(select_threads(db, threads.c.channel == channel, threads.c.id.in_(holders))), None)
+
+    @transaction
+    def accept(self, db: sa.Connection, arrival: Arrival, event: Event) -> Thread | None:
+        """None if it has been accepted before."""
+        if _is_known(db, arrival):
+            return None
+        thread = _log(db, arrival, event)
+        if isinstance(event, Message) and (stopper := _overtaken_by(db, arrival, thread)):
+            append_event(db, thread, StopRequested(by=stopper))
+        return thread
+
+    @transaction
+    def accept_stop(self, db: sa.Connection, arrival: Arrival, by: Person) -> list[Thread]:
+        """Returns the threads to interrupt."""
+        if _is_known(db, arrival):
+            return []
+        if arrival.in_thread:
+            return [_log(db, arrival, StopRequested(by=by), stops="thread")]
+        others = select_threads(db, threads.c.channel == arrival.channel, threads.c.ref != arrival.thread, IS_BUSY)
+        for other in others:
+            append_event(db, other, StopRequested(by=by))
+        request = StopRequested(by=by, others=tuple(other.ref for other in others))
+        return [*others, _log(db, arrival, request, stops="channel")]
+
+
+def _is_known(db: sa.Connection, arrival: Arrival) -> bool:
+    known = sa.exists().where(inbox.c.channel == arrival.channel, inbox.c.ref == arrival.ref)
+    return bool(db.scalar(sa.select(known)))
+
+
+def _log(db: sa.Connection, arrival: Arrival, event: Event, stops: str | None = None) -> Thread:
+    thread = open_thread(db, arrival.channel, arrival.thread)
+    seq = append_event(db, thread, event)
+    row = {"channel": arrival.channel, "ref": arrival.ref, "sent_at": arrival.sent_at}
+    db.execute(inbox.insert(), {**row, "thread_id": thread.id, "seq": seq, "stops": stops})
+    return thread
+
+
+def _overtaken_by(db: sa.Connection, arrival: Arrival, thread: Thread) -> Person | None:
+    """Who sent a stop after this message that got here before it."""
+    applies = (inbox.c.stops == "channel") | ((inbox.c.stops == "thread") & (inbox.c.thread_id == thread.id))
+    later = sa.select(inbox.c.thread_id, inbox.c.seq).where(inbox.c.sent_at > arrival.sent_at)
+    row = db.execute(later.where(inbox.c.channel == arrival.channel, applies)).first()
+    stop = row and read_event(db, row.thread_id, row.seq)
+    return stop.by if isinstance(stop, StopRequested) else None

@@ -1,0 +1,6 @@
+"""Alembic's entry point. `core.store.database` supplies the connection, and its one transaction."""
+
+from alembic import context
+
+context.configure(connection=context.config.attributes["connection"], transactional_ddl=True)
+context.run_migrations()

@@ -1,0 +1,96 @@
+"""Threads and their events."""
+
+import secrets
+from collections.abc import Sequence
+
+import sqlalchemy as sa
+
+from core.events import EVENT, Ending, Event, Usage
+from core.ports import Thread
+from core.store.database import Queries, transaction
+from core.store.tables import events, keyboards, threads
+
+THREAD_COLUMNS = (threads.c.id, threads.c.channel, threads.c.ref)
+IS_BUSY = threads.c.driven_seq < threads.c.last_seq
+
+
+class Threads(Queries):
+    @transaction
+    def get(self, db: sa.Connection, channel: str, ref: str) -> Thread:
+        return open_thread(db, channel, ref)
+
+    @transaction
+    def busy(self, db: sa.Connection, channel: str) -> list[Thread]:
+        return select_threads(db, threads.c.channel == channel, IS_BUSY)
+
+    @transaction
+    def unfinished(self, db: sa.Connection, platform: str) -> list[Thread]:
+        """Those with something left to do or to post."""
+        behind = IS_BUSY | (threads.c.delivered_seq < threads.c.last_seq)
+        return select_threads(db, threads.c.channel.startswith(f"{platform}:"), behind)
+
+    @transaction
+    def append(self, db: sa.Connection, thread: Thread, new: Sequence[Event], known: int) -> list[Event]:
+        """Returns every event after `known`: the new ones, and any that others added before them."""
+        for event in new:
+            append_event(db, thread, event)
+        return read_events(db, thread, known)
+
+    @transaction
+    def settle(self, db: sa.Connection, thread: Thread, seq: int) -> None:
+        """Nothing up to `seq` needs any more work."""
+        db.execute(threads.update().where(threads.c.id == thread.id).values(driven_seq=seq))
+
+    @transaction
+    def claim_keyboard(self, db: sa.Connection, thread: Thread) -> Thread:
+        """Returns the thread that has it. It is free again when that thread's task ends."""
+        holds_it = (keyboards.c.thread_id == threads.c.id, keyboards.c.channel == thread.channel)
+        if holders := select_threads(db, *holds_it):
+            return holders[0]
+        db.execute(keyboards.insert().values(channel=thread.channel, thread_id=thread.id))
+        return thread
+
+    @transaction
+    def usage(self, db: sa.Connection, channel: str) -> Usage:
+        totals = (
+            sa.func.coalesce(sa.func.sum(events.c.data[("usage", name)].as_integer()), 0).label(name)
+            for name in Usage.model_fields
+        )
+        replies = sa.select(*totals).join_from(events, threads)
+        return Usage(**db.execute(replies.where(threads.c.channel == channel, events.c.type == "reply")).one()._mapping)
+
+
+def select_threads(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Thread]:
+    return [Thread(*row) for row in db.execute(sa.select(*THREAD_COLUMNS).where(*conditions))]
+
+
+def open_thread(db: sa.Connection, channel: str, ref: str) -> Thread:
+    if found := select_threads(db, threads.c.channel == channel, threads.c.ref == ref):
+        return found[0]
+    # Random, because it names receipts on hosts that other databases' bots may use too.
+    thread = Thread(secrets.token_hex(6), channel, ref)
+    db.execute(threads.insert().values(id=thread.id, channel=channel, ref=ref))
+    return thread
+
+
+def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
+    advance = threads.update().where(threads.c.id == thread.id).values(last_seq=threads.c.last_seq + 1)
+    seq: int = db.execute(advance.returning(threads.c.last_seq)).scalar_one()
+    event = event.model_copy(update={"seq": seq})
+    db.execute(
+        events.insert(), {"thread_id": thread.id, "seq": seq, "type": event.type, "data": event.model_dump(mode="json")}
+    )
+    if isinstance(event, Ending):
+        db.execute(keyboards.delete().where(keyboards.c.thread_id == thread.id))
+    db.info["appended"].append((thread, event))
+    return seq
+
+
+def read_events(db: sa.Connection, thread: Thread, after: int | sa.ScalarSelect[int]) -> list[Event]:
+    query = sa.select(events.c.data).where(events.c.thread_id == thread.id, events.c.seq > after)
+    return [EVENT.validate_python(data) for data in db.scalars(query.order_by(events.c.seq))]
+
+
+def read_event(db: sa.Connection, thread_id: str, seq: int) -> Event:
+    query = sa.select(events.c.data).where(events.c.thread_id == thread_id, events.c.seq == seq)
+    return EVENT.validate_python(db.scalar(query))
