@@ -1,0 +1,131 @@
+"""The agent: think, act, observe, until the task is done.
+
+`drive` takes each next move from the log alone, so starting, steering and going on after a restart are one
+code path.
+"""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+
+from core import tools
+from core.agent import context
+from core.agent.stopping import carry_out_stop
+from core.channels import Channels
+from core.errors import ContextOverflowError, ModelError, ShellhandError
+from core.events import ActionStarted, Answered, CallRefused, Failed, Reply, TaskStarted
+from core.log import Log, Task
+from core.ports import Model, Request, Said, Sandbox, Thread
+from core.store.threads import Threads
+from core.text import clip, count, fenced
+from core.tools.base import Action
+from core.tools.done import Done
+
+logger = structlog.get_logger()
+
+_MAX_BLANK_REPLIES = 3
+_SUM_UP = Said("[You have used all your steps. Call no tool. Say what you have found so far, and what is left.]")
+
+
+class Agent:
+    def __init__(self, threads: Threads, model: Model, sandboxes: Callable[[str], Sandbox], channels: Channels):
+        self._threads, self._model, self._sandboxes, self._channels = threads, model, sandboxes, channels
+
+    async def drive(self, thread: Thread) -> None:
+        log = await Log.load(self._threads, thread)
+        while log.stops or log.task or log.unread:
+            if log.stops:
+                await carry_out_stop(log, self._sandboxes(thread.channel), self._threads)
+            elif log.task:
+                await self._advance(log, log.task)
+            else:
+                await log.append(TaskStarted(question=log.unread[0].ref))
+        await self._threads.settle(thread, log.seq)
+
+    async def _advance(self, log: Log, task: Task) -> None:
+        try:
+            if task.action:
+                await log.append(await tools.perform(task, self._sandboxes(log.thread.channel)))
+            elif task.calls:
+                await self._act(log, task)
+            elif self._is_out_of_steps(log, task):
+                await self._sum_up(log, task)
+            else:
+                await self._think(log, task)
+        except ShellhandError as error:
+            await _fail(log, task, str(error))
+        except Exception as error:
+            logger.exception("task failed", channel=log.thread.channel, thread=log.thread.id)
+            await _fail(log, task, f"shellhand hit a fault of its own ({type(error).__name__}). Its log has more.")
+
+    async def _think(self, log: Log, task: Task) -> None:
+        if task.blank_replies >= _MAX_BLANK_REPLIES:
+            raise ModelError(f"The model's last {_MAX_BLANK_REPLIES} replies were empty or cut off.")
+        reply = await self._ask(log)
+        if reply.calls or reply.cut_off or not reply.text.strip():
+            await log.append(reply)
+        else:
+            await log.append(reply, Answered(question=task.question.ref, through=reply.saw, text=reply.text.strip()))
+
+    async def _act(self, log: Log, task: Task) -> None:
+        """Logs the next call as about to run, or says why it won't."""
+        call = task.calls[0]
+        try:
+            tool = tools.parse(call)
+        except tools.BadCallError as error:
+            return await log.append(CallRefused(reason=f"Error: {error}"))
+        if isinstance(tool, Done):
+            if task.last_result and task.last_result.seq > task.saw:
+                return await log.append(CallRefused(reason="Not delivered: read the results above first."))
+            return await log.append(Answered(question=task.question.ref, through=task.saw, text=tool.answer))
+        assert isinstance(tool, Action)
+        if obstacle := await self._obstacle(log, task, tool):
+            return await log.append(CallRefused(reason=f"Not run: {obstacle}"))
+        thought = tool.thought or task.narration
+        return await log.append(ActionStarted(call=call.id, tool=tool.name, thought=thought, input=tool.input))
+
+    async def _obstacle(self, log: Log, task: Task, action: Action) -> str | None:
+        if log.unread:
+            return "a new message came first. Read it, then decide again."
+        if self._is_out_of_steps(log, task):
+            return "no steps are left."
+        await self._sandboxes(log.thread.channel).connect()
+        if action.needs_keyboard and (holder := await self._threads.claim_keyboard(log.thread)) != log.thread:
+            other = (await Log.load(self._threads, holder)).last_task
+            assert other
+            return (
+                f"the task that {other.question.author.name} asked for ({clip(other.question.text, 100)!r}) has "
+                "the keyboard until it ends. Use `run`, or try again later."
+            )
+        return None
+
+    async def _sum_up(self, log: Log, task: Task) -> None:
+        replies, so_far = [], ""
+        with suppress(ModelError):
+            reply = await self._ask(log, _SUM_UP)
+            replies, so_far = [reply], tools.words_of(reply)
+        if not so_far and task.last_result:
+            so_far = f"The last step ({task.last_result.status}) gave:\n\n{fenced(clip(task.last_result.output, 1500))}"
+        text = f"I reached the limit of {count(task.steps, 'step')} (max_steps). Reply here and I will go on."
+        through = replies[0].saw if replies else task.saw
+        await log.append(*replies, Failed(question=task.question.ref, through=through, text=text, so_far=so_far))
+
+    async def _ask(self, log: Log, last_word: Said | None = None) -> Reply:
+        while True:
+            turns = [*context.turns(log.events), *filter(None, [last_word])]
+            try:
+                reply = await self._model.reply(Request(context.PROMPT, turns, tools.SPECS, bool(last_word)))
+                return reply.model_copy(update={"saw": log.seq})
+            except ContextOverflowError:
+                if not (shorter := context.shorten(log.events)):
+                    raise
+                await log.append(shorter)
+
+    def _is_out_of_steps(self, log: Log, task: Task) -> bool:
+        return task.steps >= self._channels[log.thread.channel].max_steps
+
+
+async def _fail(log: Log, task: Task, cause: str) -> None:
+    lost = [tools.unknown_outcome(task.action)] if task.action else []
+    await log.append(*lost, Failed(question=task.question.ref, through=task.saw, text=cause))

@@ -1,0 +1,93 @@
+"""Carrying out a stop: end the task's processes, check, and only then say so."""
+
+import asyncio
+from collections.abc import Sequence
+
+from core import tools
+from core.errors import SandboxError
+from core.events import ActionEnded, Stopped, StopRequested
+from core.log import Log, Task
+from core.ports import Sandbox, StopReport
+from core.store.threads import Threads
+from core.text import clip, count
+
+_PATIENCE_SECONDS = 30
+_MOST_LISTED = 10
+
+
+async def carry_out_stop(log: Log, sandbox: Sandbox, threads: Threads) -> None:
+    request = log.stops[0]
+    if task := _task_to_stop(log, request):
+        await _stop_task(log, task, request, sandbox)
+    elif log.unread and log.unread[0].seq < request.seq:
+        text = "Stopped before the task had begun."
+        await log.append(Stopped(question=log.unread[0].ref, through=request.seq, text=text))
+    else:
+        others = [await _await_stop(threads, log.thread.channel, ref) for ref in request.others]
+        await log.append(_summary(request, [stopped for stopped in others if stopped.question]))
+
+
+def _task_to_stop(log: Log, request: StopRequested) -> Task | None:
+    """Also one that finished in the instant after the request."""
+    task = log.last_task
+    if task and task.ending and (task.ending.seq < request.seq or isinstance(task.ending, Stopped)):
+        return None
+    return task
+
+
+async def _stop_task(log: Log, task: Task, request: StopRequested, sandbox: Sandbox) -> None:
+    report, unchecked = StopReport(), None
+    results: list[ActionEnded] = [tools.unknown_outcome(task.action)] if task.action else []
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            if task.has_acted:
+                report = await sandbox.stop(task.id)
+            if task.action and not report.survivors:
+                results = [await tools.perform(task, sandbox)]  # For its output so far.
+    except (SandboxError, TimeoutError) as error:
+        unchecked = str(error) or "The sandbox did not answer."
+    stopped = Stopped(
+        question=task.question.ref,
+        through=request.seq,
+        text=f"Stopped. {_findings(report.ended, report.survivors, unchecked)}",
+        ended=tuple(report.ended),
+        survivors=tuple(report.survivors),
+        unchecked=unchecked,
+    )
+    await log.append(*results, stopped)
+
+
+async def _await_stop(threads: Threads, channel: str, ref: str) -> Stopped:
+    log = await Log.load(threads, await threads.get(channel, ref))
+    while log.stops:
+        await asyncio.sleep(0.02)
+        await log.append()
+    return next(event for event in reversed(log.events) if isinstance(event, Stopped))
+
+
+def _summary(request: StopRequested, tasks: list[Stopped]) -> Stopped:
+    if not tasks:
+        return Stopped(question=None, through=request.seq, text="Stopped. No task was running.")
+    ended = tuple(line for task in tasks for line in task.ended)
+    survivors = tuple(line for task in tasks for line in task.survivors)
+    unchecked = next((task.unchecked for task in tasks if task.unchecked), None)
+    text = f"Stopped {count(len(tasks), 'task')}. {_findings(ended, survivors, unchecked)}"
+    return Stopped(question=None, through=request.seq, text=text, ended=ended, survivors=survivors, unchecked=unchecked)
+
+
+def _findings(ended: Sequence[str], survivors: Sequence[str], unchecked: str | None) -> str:
+    findings = []
+    if ended:
+        findings.append(f"Ended {count(len(ended), 'process')}:{_listed(ended)}")
+    if survivors:
+        findings.append(f"Still running, because they could not be killed:{_listed(survivors)}")
+    if unchecked:
+        findings.append(f"I could not check that its processes are gone. {unchecked}")
+    return "\n".join(findings) or "It had no process running."
+
+
+def _listed(processes: Sequence[str]) -> str:
+    lines = [clip(" ".join(process.split()), 120) for process in processes[:_MOST_LISTED]]
+    if len(processes) > _MOST_LISTED:
+        lines.append(f"and {len(processes) - _MOST_LISTED:,} more")
+    return "".join(f"\n• {line}" for line in lines)

@@ -1,0 +1,57 @@
+"""The `Dispatcher` for one process: an asyncio task for each thread that has work."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+
+import structlog
+
+from core.ports import Thread
+
+logger = structlog.get_logger()
+
+_RETRY_SECONDS = 5
+
+
+class InProcessDispatcher:
+    def __init__(self, drive: Callable[[Thread], Awaitable[None]]) -> None:
+        self._drive = drive
+        self._drivers: dict[Thread, asyncio.Task[None]] = {}
+        self._woken: set[Thread] = set()
+        self._closed = False
+
+    def wake(self, thread: Thread) -> None:
+        if thread in self._drivers:
+            self._woken.add(thread)
+        elif not self._closed:
+            self._drivers[thread] = asyncio.create_task(self._run(thread))
+            self._drivers[thread].add_done_callback(lambda _: self._finished(thread))
+
+    def interrupt(self, thread: Thread) -> None:
+        if driver := self._drivers.get(thread):
+            driver.cancel()
+        self.wake(thread)
+
+    async def until_idle(self, thread: Thread) -> None:
+        while driver := self._drivers.get(thread):
+            await asyncio.wait([driver])
+
+    async def close(self) -> None:
+        """The work stays in the logs, for the next start."""
+        self._closed = True
+        for driver in self._drivers.values():
+            driver.cancel()
+        await asyncio.gather(*self._drivers.values(), return_exceptions=True)
+
+    async def _run(self, thread: Thread) -> None:
+        try:
+            await self._drive(thread)
+        except Exception:  # Such as a database that can't be written. Nothing is lost by trying again.
+            logger.exception("thread will be tried again", channel=thread.channel, thread=thread.id)
+            self._woken.add(thread)
+            await asyncio.sleep(_RETRY_SECONDS)
+
+    def _finished(self, thread: Thread) -> None:
+        del self._drivers[thread]
+        if thread in self._woken:
+            self._woken.remove(thread)
+            self.wake(thread)

@@ -1,0 +1,69 @@
+"""Fetching the small model that runs with no API key."""
+
+import importlib.util
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from core.errors import ModelError, SettingsError
+
+_PREFERRED = ("Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf")
+_FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # For mirrors of the hub that lack the first.
+_FALLBACK_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
+_FALLBACK_GGUF = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
+
+
+def check_extra() -> None:
+    if not all(map(importlib.util.find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
+        raise SettingsError(
+            "No model is set. Set OPENAI_API_KEY or OPENAI_BASE_URL, or install the `local` extra for a small "
+            "local model: scripts/run does that."
+        )
+
+
+def find_weights(cache: Path) -> Path | None:
+    paths = (cache / "models" / name for name in (_PREFERRED[1], _FALLBACK_GGUF))
+    return next((path for path in paths if path.exists()), None)
+
+
+def fetch_weights(cache: Path, say: Callable[[str], None]) -> Path:
+    """Shows progress bars on stderr."""
+    folder = cache / "models"
+    folder.mkdir(parents=True, exist_ok=True)
+    with FileLock(folder / "lock"):
+        if weights := find_weights(cache):
+            return weights
+        say(f"Downloading a small local model (about 3 GB, once) to {folder}")
+        try:
+            return _download(*_PREFERRED, folder)
+        except ModelError:
+            say(f"{_PREFERRED[0]} can't be had from here. Trying {_FALLBACK}.")
+        return _convert_fallback(folder)
+
+
+def _convert_fallback(folder: Path) -> Path:
+    from core.models.local.convert import convert_smollm2
+
+    source, draft = folder / "source", folder / "draft.gguf"
+    for name in _FALLBACK_FILES:
+        _download(_FALLBACK, name, source)
+    convert_smollm2(source, draft)
+    weights = draft.rename(folder / _FALLBACK_GGUF)
+    shutil.rmtree(source)
+    return weights
+
+
+def _download(repository: str, name: str, folder: Path) -> Path:
+    from huggingface_hub import hf_hub_download
+    from huggingface_hub.utils.tqdm import enable_progress_bars
+
+    enable_progress_bars()
+    try:
+        return Path(hf_hub_download(repository, name, local_dir=folder))
+    except Exception as error:  # Its own errors, the HTTP library's and the disk's.
+        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        raise ModelError(
+            f"The local model could not be downloaded ({cause}). Check the network, or set OPENAI_API_KEY."
+        ) from error

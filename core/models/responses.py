@@ -1,0 +1,94 @@
+"""OpenAI's Responses API."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import openai
+from openai.types.responses import Response
+
+from core.errors import ModelError
+from core.events import Call, Reply, Usage
+from core.models.api import not_this_api, with_retries
+from core.ports import Request, Said, Turn
+
+
+class ResponsesModel:
+    def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
+        self._client, self.name = client, name
+
+    async def reply(self, request: Request) -> Reply:
+        response = await with_retries(lambda: self._send(request))
+        if getattr(response, "output", None) is None:
+            raise not_this_api("the Responses API")
+        if response.error:
+            raise ModelError(f"The model failed: {response.error.message}")
+        return _reply(response)
+
+    async def _send(self, request: Request) -> Response:
+        items = [item for turn in request.turns for item in _items(turn)]
+        try:
+            return await self._create(request, items)
+        except openai.BadRequestError as error:
+            # Reasoning from another model or key can't be replayed. The ids tie other items to it.
+            if error.code != "invalid_encrypted_content" and "reasoning" not in error.message:
+                raise
+            rest = [item for item in items if item.get("type") != "reasoning"]
+            return await self._create(request, [_without("id", item) for item in rest])
+
+    async def _create(self, request: Request, items: Any) -> Response:
+        tools: Any = [{"type": "function", "strict": False, **asdict(tool)} for tool in request.tools]
+        return await self._client.responses.create(
+            model=self.name,
+            instructions=request.prompt,
+            input=items,
+            tools=tools,
+            tool_choice="none" if request.words_only else "auto",
+            store=False,
+        )
+
+
+def _items(turn: Turn) -> Iterator[dict[str, Any]]:
+    if isinstance(turn, Said):
+        yield {"role": "user", "content": str(turn)}
+        return
+    reply = turn.reply
+    if reply.items:
+        yield from reply.items
+    else:  # It came through another API.
+        if reply.text:
+            yield {"role": "assistant", "content": reply.text}
+        for call in reply.calls:
+            yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
+    for call, result in zip(reply.calls, turn.results, strict=True):
+        yield {"type": "function_call_output", "call_id": call.id, "output": result}
+
+
+def _reply(response: Response) -> Reply:
+    usage = Usage()
+    if counted := response.usage:
+        usage = Usage(
+            input_tokens=counted.input_tokens or 0,
+            output_tokens=counted.output_tokens or 0,
+            cached_tokens=getattr(counted.input_tokens_details, "cached_tokens", None) or 0,
+        )
+    if response.status == "incomplete":
+        return Reply(cut_off=True, usage=usage)
+    parts = [part for item in response.output if item.type == "message" for part in item.content]
+    return Reply(
+        text="".join(part.refusal if part.type == "refusal" else part.text for part in parts),
+        calls=tuple(
+            Call(id=item.call_id, name=item.name, arguments=item.arguments)
+            for item in response.output
+            if item.type == "function_call"
+        ),
+        items=tuple(
+            _without("status", item.to_dict()) if item.type == "reasoning" else item.to_dict()
+            for item in response.output
+        ),
+        usage=usage,
+    )
+
+
+def _without(key: str, item: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in item.items() if name != key}

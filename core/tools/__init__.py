@@ -1,0 +1,56 @@
+"""The tools that the model has."""
+
+import json
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from core.events import ActionEnded, ActionStarted, Call, Reply
+from core.log import Task
+from core.ports import ActionId, Sandbox
+from core.text import clip
+from core.tools.base import Action, Tool
+from core.tools.done import Done
+from core.tools.keys import Keys
+from core.tools.run import Run
+
+TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in (Run, Keys, Done)}
+SPECS = [tool.spec() for tool in TOOLS.values()]
+
+
+class BadCallError(Exception):
+    """Its message tells the model what to correct."""
+
+
+def parse(call: Call) -> Tool:
+    if call.name not in TOOLS:
+        raise BadCallError(f"Unknown tool {clip(call.name, 80)!r}. The tools are: {', '.join(TOOLS)}.")
+    try:
+        arguments = json.loads(call.arguments or "{}", strict=False)  # Models put raw newlines in strings.
+        return TOOLS[call.name].model_validate(arguments)
+    except ValidationError as error:
+        problems = (f"{'.'.join(map(str, p['loc'])) or 'arguments'}: {p['msg']}" for p in error.errors())
+        raise BadCallError(f"Invalid arguments for {call.name}. {'; '.join(problems)}.") from None
+    except (ValueError, RecursionError) as error:
+        raise BadCallError(f"The arguments are not valid JSON ({error}): {clip(call.arguments, 200)}") from None
+
+
+async def perform(task: Task, sandbox: Sandbox) -> ActionEnded:
+    """Carries out the task's logged action, or joins it if it has begun."""
+    action = parse(task.calls[0])
+    assert task.action
+    assert isinstance(action, Action)
+    return await action.perform(sandbox, ActionId(task.id, task.action.seq))
+
+
+def unknown_outcome(action: ActionStarted) -> ActionEnded:
+    return ActionEnded(action=action.seq, ok=False, output="", status="interrupted, so its outcome is unknown")
+
+
+def words_of(reply: Reply) -> str:
+    """What the model said to people, with `done` or without."""
+    for call in reply.calls:
+        with suppress(BadCallError):
+            if isinstance(tool := parse(call), Done):
+                return tool.answer
+    return reply.text.strip()

@@ -1,0 +1,47 @@
+"""A tool is the model of its arguments. Its docstring and field descriptions are what the LLM reads."""
+
+import inspect
+from abc import abstractmethod
+from typing import Any, ClassVar
+
+from pydantic import Field, model_validator
+
+from core.events import ActionEnded, Value
+from core.ports import ActionId, Sandbox, ToolSpec
+
+
+class Tool(Value):
+    name: ClassVar[str]
+
+    thought: str = Field("", description="One short sentence for the team: what you are doing, and why.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, arguments: Any) -> Any:
+        return {k: v for k, v in arguments.items() if v is not None} if isinstance(arguments, dict) else arguments
+
+    @classmethod
+    def spec(cls) -> ToolSpec:
+        schema = cls.model_json_schema()
+        properties = {
+            name: {key: value for key, value in field.items() if key != "title"}
+            for name, field in schema["properties"].items()
+        }
+        parameters = {"type": "object", "properties": properties, "required": schema["required"]}
+        return ToolSpec(cls.name, inspect.cleandoc(cls.__doc__ or ""), parameters)
+
+
+class Action(Tool):
+    """A tool that does something in the sandbox, and shows as a step in the thread."""
+
+    @property
+    @abstractmethod
+    def input(self) -> str:
+        """What people are shown of it."""
+
+    @property
+    def needs_keyboard(self) -> bool:
+        return False
+
+    @abstractmethod
+    async def perform(self, sandbox: Sandbox, action: ActionId) -> ActionEnded: ...

@@ -1,0 +1,52 @@
+from pydantic import Field
+
+from core.events import ActionEnded
+from core.ports import ActionId, CommandResult, Cut, Sandbox
+from core.text import count, plain
+from core.tools.base import Action
+
+
+class Run(Action):
+    """Run bash in the sandbox, with no stdin and no terminal. Returns the output and the exit status.
+
+    The folder and exported variables carry over to your next command. A job started with & keeps running.
+    """
+
+    name = "run"
+
+    command: str = Field(pattern=r"\S", description="The bash to run. It may have several lines.")
+    timeout: float = Field(120, gt=0, le=86400, description="Seconds until it and all it started are killed.")
+
+    @property
+    def input(self) -> str:
+        return self.command
+
+    async def perform(self, sandbox: Sandbox, action: ActionId) -> ActionEnded:
+        result = await sandbox.run(action, self.command, self.timeout)
+        output, status, cut = plain(result.head), self._status(result), result.cut
+        if cut:
+            gap = f"[{count(cut.lines, 'line')} ({count(cut.size, 'byte')}) left out]"
+            output = "\n".join([output.removesuffix("\n"), gap, plain(cut.tail)])
+            status += f"; {_whereabouts(cut)}"
+        hidden_lines = cut.lines - 1 if cut else 0
+        return ActionEnded(
+            action=action.seq, ok=result.status == 0, output=output, status=status, hidden_lines=hidden_lines
+        )
+
+    def _status(self, result: CommandResult) -> str:
+        match result.ending:
+            case "exited":
+                return f"exit {result.status}"
+            case "timed_out":
+                exceptions = f", except {', '.join(result.survivors)}" if result.survivors else ""
+                return f"timed out after {self.timeout:g} s; it and all it started were killed{exceptions}"
+            case "stopped":
+                return "stopped"
+            case "unknown":
+                return "interrupted, so its outcome is unknown; it was not run again"
+
+
+def _whereabouts(cut: Cut) -> str:
+    if not cut.path:
+        return "there was no room to save the whole output"
+    return f"the {'whole' if cut.saved_whole else 'first part of the'} output is in {cut.path}"
