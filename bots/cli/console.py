@@ -1,0 +1,70 @@
+"""`shellhand ask` and `shellhand chat`."""
+
+import asyncio
+import json
+import logging
+import sys
+
+from rich.console import Console
+
+from bots.cli.logs import configure_logs
+from bots.cli.progress import say
+from bots.cli.wiring import Wiring
+from bots.console.chat import ConsoleChat
+from bots.console.conversation import open_conversation
+from bots.console.prompt import chat_at_terminal, chat_from_lines
+from core.channels import CHANNEL_KEY
+from core.errors import SettingsError
+from core.events import Answered, Event, Notice
+from core.ports import Thread
+from core.user_files import private_file
+
+
+def run_ask(question: str, name: str, *, as_json: bool) -> int:
+    if not question.strip():
+        raise SettingsError('The question is empty. Ask it like this: shellhand ask "What is in /tmp?"')
+    wiring, channel = _prepare(name)
+
+    async def ask() -> int:
+        chat = ConsoleChat(steps=Console(stderr=True, quiet=as_json), answers=Console(quiet=as_json))
+        async with wiring.desk(chat) as desk, open_conversation(desk, channel) as conversation:
+            if as_json:
+                desk.database.listeners.append(_print_json)
+            await conversation.say(question.strip())
+            if number := await conversation.finish():
+                return 128 + number
+            return 0 if isinstance(conversation.outcome, Answered | Notice) else 1
+
+    return asyncio.run(ask())
+
+
+def run_chat(name: str) -> None:
+    wiring, channel = _prepare(name)
+    lines = None if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="replace").splitlines()
+
+    async def chat() -> None:
+        console = Console()
+        async with wiring.desk(ConsoleChat(console, console)) as desk, open_conversation(desk, channel) as conversation:
+            if lines is not None:
+                return await chat_from_lines(conversation, lines)
+            say(f"This is {channel}, with the sandbox {wiring.channels[channel].sandbox}. Ask anything, or !help.")
+            return await chat_at_terminal(conversation, private_file(wiring.settings.shellhand_home / "history"))
+
+    asyncio.run(chat())
+
+
+def _prepare(name: str) -> tuple[Wiring, str]:
+    channel = f"console:{name.removeprefix('console:')}"
+    if not CHANNEL_KEY.fullmatch(channel):
+        raise SettingsError("--channel takes a name of up to 64 letters, digits, dots, dashes and underscores.")
+    configure_logs(logging.WARNING)
+    wiring = Wiring.load()
+    if wiring.channels[channel].provider == "local":
+        wiring.prepare_image()
+    wiring.prepare_model()
+    return wiring, channel
+
+
+def _print_json(thread: Thread, event: Event) -> None:
+    fields = event.model_dump(mode="json", exclude={"items"})
+    print(json.dumps({"type": event.type, "thread": thread.id, **fields}), flush=True)

@@ -1,0 +1,110 @@
+"""`shellhand doctor`: tries each part for real, and goes on after a failure."""
+
+import asyncio
+import logging
+import secrets
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.text import Text
+
+from bots.cli.logs import configure_logs
+from bots.cli.wiring import Wiring
+from bots.slack.api import http_session, web_client
+from bots.slack.credentials import bot_token, identify, socket_url
+from core import tools
+from core.channels import Channels
+from core.errors import SandboxError, SettingsError, ShellhandError
+from core.models.local.weights import check_extra, find_weights
+from core.ports import ActionId, Request, Said, TaskId
+from core.settings import Settings
+from core.store.database import Database
+from sandboxes.pool import SandboxPool
+
+
+class Report:
+    def __init__(self) -> None:
+        self._console = Console(soft_wrap=True)
+        self.failed = False
+
+    @contextmanager
+    def check(self, subject: str) -> Iterator[Callable[[str], None]]:
+        try:
+            yield lambda finding: self._print("✓", "green", subject, finding)
+        except ShellhandError as error:
+            self.failed = True
+            for line in str(error).splitlines():
+                self._print("✗", "red", subject, line)
+
+    def _print(self, mark: str, colour: str, subject: str, text: str) -> None:
+        self._console.print(Text.assemble((f"{mark} ", colour), (f"{subject}: ", "bold"), text))
+
+
+def run_doctor() -> int:
+    configure_logs(logging.ERROR)
+    report, wiring = Report(), None
+    with report.check("Settings") as passed:
+        wiring = Wiring.load()
+        passed(f"state is kept in {wiring.settings.shellhand_home}")
+    if not wiring:
+        return 2
+    with report.check("Database") as passed:
+        passed(asyncio.run(_check_database(wiring.settings)))
+    with report.check("Model") as passed:
+        passed(asyncio.run(_check_model(wiring)))
+    for label, channel in _sandboxes_to_try(wiring.channels).items():
+        with report.check(f"Sandbox ({label})") as passed:
+            if wiring.channels[channel].provider == "local":
+                wiring.prepare_image()
+            passed(asyncio.run(_check_sandbox(wiring, channel)))
+    with report.check("Slack") as passed:
+        passed(asyncio.run(_check_slack(wiring.settings)))
+    return int(report.failed)
+
+
+async def _check_database(settings: Settings) -> str:
+    database = await Database.open(settings)
+    await database.close()
+    return "opens, and is up to date"
+
+
+async def _check_model(wiring: Wiring) -> str:
+    if wiring.settings.uses_local_model:
+        check_extra()
+        if not find_weights(wiring.settings.shellhand_cache):
+            return "none is set, so the first question downloads a small one. OPENAI_API_KEY gives a stronger one"
+    async with wiring.model() as model:
+        await model.reply(Request("This is a connection check.", [Said("Hello")], tools.SPECS))
+    return f"{model.name} answers"
+
+
+def _sandboxes_to_try(channels: Channels) -> dict[str, str]:
+    """Each team host, and the default through a channel that uses it."""
+    named = {key: key for key, channel in channels.named.items() if channel != channels.defaults}
+    return {"default": "console:doctor" if "console:main" in named else "console:main", **named}
+
+
+async def _check_sandbox(wiring: Wiring, channel: str) -> str:
+    pool = SandboxPool(wiring.settings, wiring.channels)
+    try:
+        sandbox = pool.get(channel)
+        result = await sandbox.run(ActionId(TaskId("doctor", secrets.randbits(48)), 0), "tmux -V", timeout=10)
+    finally:
+        await pool.close()
+    if result.status != 0:
+        raise SandboxError(f"{sandbox.name} could not run tmux: {result.head.strip() or result.ending}")
+    return f"{sandbox.name} runs commands"
+
+
+async def _check_slack(settings: Settings) -> str:
+    if not (settings.has_chat_token or settings.slack_signing_secret):
+        return "not set up. `shellhand setup slack` does that"
+    async with http_session() as session:
+        client = web_client(bot_token(settings), settings.slack_api_url, session)
+        identity = await identify(client)
+        if settings.slack_app_token:
+            await socket_url(client, settings.slack_app_token.get_secret_value())
+    if identity.scope_problem:
+        raise SettingsError(identity.scope_problem)
+    return f"the tokens and scopes are right for {identity.workspace}"

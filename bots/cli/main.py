@@ -1,0 +1,85 @@
+"""The `shellhand` command. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from core.errors import SettingsError, ShellhandError
+
+app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+setup_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(setup_app, name="setup", help="Create the chat app, and write its tokens to .env.")
+
+Channel = Annotated[str, typer.Option(metavar="NAME", help="Use the channel console:NAME, and so its sandbox.")]
+Yolo = Annotated[bool, typer.Option("--yolo", help="Never ask for approval.")]
+
+
+@app.callback(invoke_without_command=True)
+def default(context: typer.Context) -> None:
+    """A teammate in Slack who has a real computer.
+
+    With no command: serve if a chat token is set, and otherwise chat.
+    """
+    if not context.invoked_subcommand:
+        from core.settings import Settings
+
+        (serve if Settings.load().has_chat_token else chat)()
+
+
+@app.command()
+def serve() -> None:
+    """Connect to Slack, and answer there."""
+    from bots.cli.serve import run_serve
+
+    run_serve()
+
+
+@app.command()
+def chat(channel: Channel = "main", yolo: Yolo = False) -> None:
+    """Have a conversation in this terminal."""
+    from bots.cli.console import run_chat
+
+    run_chat(channel)
+
+
+@app.command()
+def ask(
+    question: Annotated[list[str], typer.Argument(metavar="QUESTION", show_default=False)],
+    channel: Channel = "main",
+    yolo: Yolo = False,
+    json: Annotated[bool, typer.Option("--json", help="Print one event a line instead.")] = False,
+) -> None:
+    """Ask one question. Steps go to stderr, and the answer to stdout.
+
+    Exits 0 if it was answered, 1 if not, 2 for bad usage or settings, and 130 if interrupted.
+    """
+    from bots.cli.console import run_ask
+
+    raise typer.Exit(run_ask(" ".join(question), channel, as_json=json))
+
+
+@app.command()
+def doctor() -> None:
+    """Check the settings, database, model, sandboxes and Slack, and name the fix for each failure."""
+    from bots.cli.doctor import run_doctor
+
+    raise typer.Exit(run_doctor())
+
+
+@setup_app.command()
+def slack() -> None:
+    """Print the app's manifest, then ask for its tokens and write them to .env."""
+    from bots.cli.setup import run_setup_slack
+
+    run_setup_slack()
+
+
+def main() -> None:
+    warnings.filterwarnings("ignore", module="asyncssh")  # It trips cryptography's deprecations as it loads.
+    try:
+        app(prog_name="shellhand")
+    except ShellhandError as error:
+        print(error, file=sys.stderr)
+        sys.exit(2 if isinstance(error, SettingsError) else 1)

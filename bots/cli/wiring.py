@@ -1,0 +1,84 @@
+"""The one file that knows every part."""
+
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
+
+from openai import AsyncOpenAI
+
+from bots.cli.progress import image_progress, say
+from core.channels import Channels
+from core.desk import Desk
+from core.errors import SettingsError
+from core.models.api import connect
+from core.models.chat_completions import ChatCompletionsModel
+from core.models.local.model import serve_local_model
+from core.models.local.weights import check_extra, fetch_weights
+from core.models.responses import ResponsesModel
+from core.ports import Chat, Model
+from core.settings import ENV_FILE, Settings
+from core.store.database import Database
+from core.user_files import make_private
+from sandboxes.pool import SandboxPool
+from sandboxes.providers.local.image import ensure_image
+
+_MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
+    "responses": ResponsesModel,
+    "chat": ChatCompletionsModel,
+}
+
+
+@dataclass(frozen=True)
+class Wiring:
+    settings: Settings
+    channels: Channels
+
+    @classmethod
+    def load(cls) -> "Wiring":
+        if ENV_FILE.is_file():
+            make_private(ENV_FILE)
+        settings = Settings.load()
+        return cls(settings, Channels.load(settings.shellhand_config))
+
+    def prepare_image(self) -> None:
+        """Like `prepare_model`, this runs before the event loop, where Ctrl+C simply ends it."""
+        with _cache_errors(self.settings), image_progress() as progress:
+            ensure_image(self.settings, progress)
+
+    def prepare_model(self) -> None:
+        if self.settings.uses_local_model:
+            check_extra()
+            with _cache_errors(self.settings):
+                weights = fetch_weights(self.settings.shellhand_cache, say)
+            say(f"Using a small local model ({weights.stem}). A stronger one is one setting away: OPENAI_API_KEY.")
+
+    @asynccontextmanager
+    async def model(self) -> AsyncIterator[Model]:
+        settings = self.settings
+        if settings.uses_local_model:
+            async with serve_local_model(fetch_weights(settings.shellhand_cache, say)) as model:
+                yield model
+        else:
+            key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
+            async with connect(settings.openai_base_url, key) as client:
+                yield _MODEL_APIS[settings.model_api](client, settings.model_name)
+
+    @asynccontextmanager
+    async def desk(self, chat: Chat) -> AsyncIterator[Desk]:
+        async with AsyncExitStack() as stack:
+            database = await Database.open(self.settings)
+            stack.push_async_callback(database.close)
+            model = await stack.enter_async_context(self.model())
+            sandboxes = SandboxPool(self.settings, self.channels)
+            stack.push_async_callback(sandboxes.close)
+            desk = Desk(chat, database, model, sandboxes.get, self.channels)
+            stack.push_async_callback(desk.close)
+            yield desk
+
+
+@contextmanager
+def _cache_errors(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise SettingsError(f"{settings.shellhand_cache} can't be used: {error}. Check SHELLHAND_CACHE.") from None

@@ -1,0 +1,79 @@
+"""The core's `Chat`, on a terminal."""
+
+import os
+import pwd
+
+from rich.console import Console
+from rich.markdown import Markdown
+from rich.padding import Padding
+from rich.text import Text
+
+from core.chat.posts import Answer, Note, Post, Progress, Step
+from core.events import Person, Quote
+from core.ports import Thread
+from core.text import without_controls
+
+THIS_CONSOLE = f"{os.getpid()}-"  # How the refs of its threads begin.
+_NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
+
+
+class ConsoleChat:
+    platform = "console"
+    answer_limit = 2**31
+
+    def __init__(self, steps: Console, answers: Console) -> None:
+        self._steps, self._answers = steps, answers
+
+    async def member(self, user: str) -> Person:
+        try:
+            return Person(id=user, name=pwd.getpwuid(os.getuid()).pw_name)
+        except KeyError:
+            return Person(id=user, name=user)
+
+    async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
+        return []
+
+    async def post(self, thread: Thread, post: Post, key: str) -> str:
+        if not thread.ref.startswith(THIS_CONSOLE):
+            return key
+        match post:
+            case Step():
+                if post.action.thought:
+                    self._print(post.action.thought, "italic")
+                self._print(post.headline, "bold cyan")
+                self._print_result(post)
+            case Answer():
+                self._print_answer(post)
+            case Note():
+                self._print(post.text, _NOTE_STYLES[post.kind], self._answers if post.kind == "info" else None)
+        return key
+
+    async def find_post(self, thread: Thread, key: str) -> None:
+        return None
+
+    async def edit(self, thread: Thread, ref: str, post: Post) -> None:
+        if isinstance(post, Step) and thread.ref.startswith(THIS_CONSOLE):
+            self._print_result(post)
+
+    async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
+        """The prompt's coming back shows it."""
+
+    def _print_result(self, step: Step) -> None:
+        if not step.result:
+            return
+        if output := step.output(size=6000):
+            self._print("\n".join(f"  {line}" for line in output.split("\n")), "dim")
+        mark, style = ("✓", "green") if step.result.ok else ("✗", "red")
+        self._print(f"  {mark} {step.result.status}\n", style)
+
+    def _print_answer(self, answer: Answer) -> None:
+        markdown = without_controls(answer.markdown)
+        if not self._answers.is_terminal:
+            if not self._answers.quiet:
+                print(markdown, file=self._answers.file, flush=True)  # Rich would wrap it and expand tabs.
+            return
+        self._answers.rule(answer.title or "", style="green", align="left")
+        self._answers.print(Padding(Markdown(markdown, hyperlinks=False), (0, 0, 1, 0)))
+
+    def _print(self, text: str, style: str, console: Console | None = None) -> None:
+        (console or self._steps).print(Text(without_controls(text), style), soft_wrap=True)

@@ -1,0 +1,88 @@
+"""One thread, owned by this process and ended with it."""
+
+import asyncio
+import os
+import secrets
+import signal
+import time
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from bots.console.chat import THIS_CONSOLE
+from core.chat.inbox import Incoming
+from core.desk import Desk
+from core.events import Ending, Event, Message, Notice
+from core.ports import Thread
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Conversation:
+    def __init__(self, desk: Desk, thread: Thread) -> None:
+        self._desk, self.thread = desk, thread
+        self.outcome: Ending | Notice | None = None
+        self.is_working = False
+        self.signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
+        desk.database.listeners.append(self._follow)
+
+    async def say(self, text: str) -> None:
+        await _say(self._desk, self.thread, text)
+
+    async def finish(self) -> signal.Signals | None:
+        """Waits until all is done and shown. A signal stops the task, and a second one stops the waiting."""
+        if not (first := await self._idle_or_signal()):
+            return None
+        await self.say("!stop")
+        await self._idle_or_signal()
+        return first
+
+    async def _idle_or_signal(self) -> signal.Signals | None:
+        idle = asyncio.create_task(self._desk.until_idle(self.thread))
+        signalled = asyncio.create_task(self.signals.get())
+        done, pending = await asyncio.wait([idle, signalled], return_when=asyncio.FIRST_COMPLETED)
+        for task in pending:
+            task.cancel()
+        return signalled.result() if signalled in done else None
+
+    def _follow(self, thread: Thread, event: Event) -> None:
+        if thread == self.thread:
+            if isinstance(event, Ending | Notice):
+                self.outcome = event
+            if isinstance(event, Message | Ending):
+                self.is_working = isinstance(event, Message)
+
+
+@asynccontextmanager
+async def open_conversation(desk: Desk, channel: str) -> AsyncIterator[Conversation]:
+    await _stop_abandoned(desk, channel)
+    conversation = Conversation(desk, await desk.threads.get(channel, f"{THIS_CONSOLE}{secrets.token_hex(4)}"))
+    loop = asyncio.get_running_loop()
+    for number in _STOP_SIGNALS:
+        loop.add_signal_handler(number, conversation.signals.put_nowait, number)
+    try:
+        yield conversation
+    finally:
+        for number in _STOP_SIGNALS:
+            loop.remove_signal_handler(number)
+
+
+async def _stop_abandoned(desk: Desk, channel: str) -> None:
+    """A console that was killed leaves a task that nobody can stop, and that may hold the keyboard."""
+    for thread in await desk.threads.busy(channel):
+        if not _is_alive(int(thread.ref.partition("-")[0])):
+            await _say(desk, thread, "!stop")
+            await desk.until_idle(thread)
+
+
+def _is_alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError:
+        return False
+    return True
+
+
+async def _say(desk: Desk, thread: Thread, text: str) -> None:
+    now = time.time_ns()
+    message = Incoming(thread.channel, thread.ref, f"{thread.ref}-{now}", now // 1000, str(os.getuid()), text, "bot")
+    await desk.inbox.receive(message)

@@ -1,0 +1,53 @@
+"""Reading what a person says in `shellhand chat`."""
+
+import asyncio
+import signal
+from collections.abc import Iterable
+from pathlib import Path
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.history import FileHistory
+from prompt_toolkit.patch_stdout import patch_stdout
+
+from bots.console.conversation import Conversation
+
+
+async def chat_at_terminal(conversation: Conversation, history: Path) -> None:
+    """The prompt stays open while a task runs, so that a line steers it."""
+    session: PromptSession[str] = PromptSession("› ", history=FileHistory(history))
+    with patch_stdout(raw=True):
+        while (line := await _read_line(session, conversation)) is not None:
+            if line.strip():
+                await conversation.say(line.strip())
+        if conversation.is_working:
+            await conversation.say("!stop")
+        await conversation.finish()
+
+
+async def chat_from_lines(conversation: Conversation, lines: Iterable[str]) -> None:
+    """One message a line, each answered before the next is sent."""
+    for line in filter(None, map(str.strip, lines)):
+        await conversation.say(line)
+        if await conversation.finish():
+            return
+
+
+async def _read_line(session: PromptSession[str], conversation: Conversation) -> str | None:
+    """None when it is time to leave."""
+
+    async def end_on_signal() -> None:
+        number = await conversation.signals.get()
+        session.app.exit(exception=KeyboardInterrupt if number == signal.SIGINT else EOFError)
+
+    def hint() -> str:
+        return "Working. Type to steer, Ctrl+C to stop." if conversation.is_working else "Ctrl+D to leave."
+
+    watcher = asyncio.create_task(end_on_signal())
+    try:
+        return await session.prompt_async(bottom_toolbar=hint, refresh_interval=0.3, handle_sigint=False)
+    except KeyboardInterrupt:
+        return "!stop" if conversation.is_working else ""
+    except EOFError:
+        return None
+    finally:
+        watcher.cancel()

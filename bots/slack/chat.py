@@ -1,0 +1,102 @@
+"""The core's `Chat`, on Slack."""
+
+from collections.abc import Awaitable, Callable
+from functools import partial
+from typing import Any
+
+from slack_sdk.web.async_client import AsyncWebClient
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bots.slack.api import SlackRefusedError, slack_errors
+from bots.slack.credentials import Identity
+from bots.slack.incoming import microseconds
+from bots.slack.people import People
+from bots.slack.render import ANSWER_LIMIT, render
+from bots.slack.text import whole_text
+from core.chat.posts import Post, Progress
+from core.events import Person, Quote
+from core.ports import Thread
+
+_REACTIONS: dict[Progress, str] = {
+    "working": "eyes",
+    "done": "white_check_mark",
+    "failed": "x",
+    "stopped": "black_square_for_stop",
+}
+_BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
+
+
+class SlackChat:
+    platform = "slack"
+    answer_limit = ANSWER_LIMIT
+
+    def __init__(self, client: AsyncWebClient, identity: Identity) -> None:
+        self._client, self._identity = client, identity
+        self._people = People(client, identity)
+
+    async def member(self, user: str) -> Person | None:
+        profile = await self._people.profile(user)
+        return profile.person if profile.is_member else None
+
+    async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
+        return [
+            Quote(author=await self._author(message), text=whole_text(message))
+            for message in await self._replies(channel, thread)
+            if microseconds(message["ts"]) < microseconds(before) and message.get("user") != self._identity.user
+        ]
+
+    async def post(self, thread: Thread, post: Post, key: str) -> str:
+        # A link that Slack fetched for a preview could carry data out with no click.
+        send = partial(self._client.chat_postMessage, thread_ts=thread.ref, unfurl_links=False, unfurl_media=False)
+        return str((await _send(send, thread, post, key))["ts"])
+
+    async def find_post(self, thread: Thread, key: str) -> str | None:
+        for message in await self._replies(thread.channel, thread.ref):
+            if any(block.get("block_id") == key for block in message.get("blocks") or ()):
+                return str(message["ts"])
+        return None
+
+    async def edit(self, thread: Thread, ref: str, post: Post) -> None:
+        await _send(partial(self._client.chat_update, ts=ref), thread, post, key=None)
+
+    async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
+        channel = _id(thread.channel)
+        with slack_errors("already_reacted"):
+            await self._client.reactions_add(channel=channel, timestamp=ref, name=_REACTIONS[progress])
+        if progress != "working":
+            with slack_errors("no_reaction"):
+                await self._client.reactions_remove(channel=channel, timestamp=ref, name=_REACTIONS["working"])
+
+    async def _replies(self, channel: str, thread: str) -> list[dict[str, Any]]:
+        messages: dict[str, dict[str, Any]] = {}  # Every page starts with the parent again.
+        with slack_errors():
+            async for page in await self._client.conversations_replies(channel=_id(channel), ts=thread, limit=200):
+                messages |= {message["ts"]: message for message in page["messages"]}
+        return list(messages.values())
+
+    async def _author(self, message: dict[str, Any]) -> str:
+        if message.get("bot_id") or not message.get("user"):
+            return f"{message.get('username') or (message.get('bot_profile') or {}).get('name') or 'An app'} (a bot)"
+        profile = await self._people.profile(message["user"])
+        return profile.person.name if profile.is_member else f"{profile.person.name} (not of this team)"
+
+
+async def _send(
+    method: Callable[..., Awaitable[AsyncSlackResponse]], thread: Thread, post: Post, key: str | None
+) -> AsyncSlackResponse:
+    text, blocks = render(post)
+    if key:
+        blocks[0]["block_id"] = key
+    send = partial(method, channel=_id(thread.channel), text=text, parse="none")
+    try:
+        with slack_errors():
+            return await send(blocks=blocks)
+    except SlackRefusedError as error:
+        if error.code not in _BAD_BLOCKS:
+            raise
+    with slack_errors():  # Plain is better than lost.
+        return await send(blocks=[], mrkdwn=False)
+
+
+def _id(channel: str) -> str:
+    return channel.removeprefix("slack:")

@@ -1,0 +1,37 @@
+"""Slack's message events as the core's."""
+
+import re
+from decimal import Decimal
+from typing import Any, Literal
+
+from bots.slack.text import decode
+from core.chat.inbox import Incoming
+
+_FROM_PEOPLE = (None, "file_share", "thread_broadcast")  # An edit starts nothing.
+
+
+def microseconds(ts: str) -> int:
+    return int(Decimal(ts) * 1_000_000)
+
+
+def read_message(event: dict[str, Any], bot_user: str) -> Incoming | None:
+    """A mention comes as both `message` and `app_mention`. Going by the text gives both the same meaning."""
+    if event.get("subtype") not in _FROM_PEOPLE or event.get("bot_id") or not event.get("user"):
+        return None
+    raw = event.get("text") or ""
+    mention = rf"<@{re.escape(bot_user)}(?:\|[^>]*)?>"
+    to: Literal["bot", "someone else"] | None = None
+    if re.search(mention, raw) or event.get("channel_type") == "im":
+        to = "bot"
+    elif raw.lstrip().startswith(("<@", "<!subteam")):
+        to = "someone else"
+    words = re.sub(rf"^\s*{mention}[:,]?|{mention}\s*$", "", raw)
+    return Incoming(
+        channel=f"slack:{event['channel']}",
+        thread=event.get("thread_ts") or event["ts"],
+        ref=event["ts"],
+        sent_at=microseconds(event["ts"]),
+        user=event["user"],
+        text=decode(re.sub(mention, "@shellhand", words)).strip(),
+        to=to,
+    )

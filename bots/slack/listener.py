@@ -1,0 +1,89 @@
+"""Takes Slack's events, over Socket Mode or HTTP, and acknowledges each only once it is stored."""
+
+import re
+from typing import Any
+
+import structlog
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncApp
+from slack_bolt.authorization import AuthorizeResult
+from slack_bolt.response import BoltResponse
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bots.slack.credentials import Identity, socket_url
+from bots.slack.incoming import read_message
+from core.chat.inbox import Inbox
+from core.errors import ShellhandError
+from core.settings import Settings
+
+logger = structlog.get_logger()
+
+_STOP_SIGNS = ("octagonal_sign", "stop_sign")
+
+
+class SlackListener:
+    def __init__(self, settings: Settings, client: AsyncWebClient, identity: Identity, inbox: Inbox) -> None:
+        self._client, self._identity, self._inbox = client, identity, inbox
+        self._app_token = settings.slack_app_token
+        self._socket: AsyncSocketModeHandler | None = None
+        secret = settings.slack_signing_secret
+        self._app = AsyncApp(
+            name="shellhand",
+            client=client,
+            authorize=self._authorize,
+            signing_secret=secret.get_secret_value() if secret else None,
+            request_verification_enabled=not self._app_token,
+            process_before_response=True,  # Or Bolt would acknowledge first, and a crash would lose the message.
+        )
+        self._app.event(re.compile(".*"))(self._on_event)  # An event with no listener would be sent again.
+        self._app.error(_on_error)
+
+    @property
+    def routes(self) -> list[web.RouteDef]:
+        return [] if self._app_token else [web.post("/slack/events", self._on_request)]
+
+    async def start(self) -> None:
+        if self._app_token:
+            url = await socket_url(self._client, self._app_token.get_secret_value())
+            self._socket = AsyncSocketModeHandler(self._app, self._app_token.get_secret_value(), ping_interval=5)
+            self._socket.client.wss_uri = url
+            await self._socket.client.connect()  # type: ignore[no-untyped-call]
+
+    async def is_connected(self) -> bool:
+        return await self._socket.client.is_connected() if self._socket else not self._app_token
+
+    async def close(self) -> None:
+        if self._socket:
+            await self._socket.client.close()  # type: ignore[no-untyped-call]
+
+    async def _on_request(self, request: web.Request) -> web.Response:
+        try:
+            return await to_aiohttp_response(await self._app.async_dispatch(await to_bolt_request(request)))
+        except (ValueError, AttributeError, TypeError):  # Bolt parses the body before it checks the signature.
+            return web.Response(status=400, text="This is not a request from Slack.")
+
+    async def _on_event(self, event: dict[str, Any]) -> None:
+        if event["type"] in ("message", "app_mention"):
+            if incoming := read_message(event, self._identity.user):
+                await self._inbox.receive(incoming)
+        elif event["type"] == "reaction_added" and event["reaction"] in _STOP_SIGNS and "ts" in event["item"]:
+            channel, ts = f"slack:{event['item']['channel']}", event["item"]["ts"]
+            await self._inbox.receive_stop_sign(channel, ts, event["user"], event.get("event_ts", ""))
+
+    async def _authorize(self) -> AuthorizeResult:
+        """Saves Bolt from asking Slack again while the first event waits."""
+        return AuthorizeResult(
+            enterprise_id=self._identity.organisation,
+            team_id=self._identity.team,
+            bot_user_id=self._identity.user,
+            bot_id=self._identity.bot,
+            bot_token=self._client.token,
+        )
+
+
+async def _on_error(error: Exception) -> BoltResponse:
+    unexpected = None if isinstance(error, ShellhandError) else error
+    logger.warning("event not stored; Slack will send it again", cause=str(error), exc_info=unexpected)
+    return BoltResponse(status=500, body="")

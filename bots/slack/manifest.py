@@ -1,0 +1,27 @@
+"""The Slack app, with the least that it needs."""
+
+from typing import Any
+
+SCOPES = {
+    "chat:write": "post and edit its replies",
+    "channels:history": "see messages in public channels that it was added to",
+    "groups:history": "see messages in private channels that it was added to",
+    "im:history": "see direct messages",
+    "mpim:history": "see group messages that it was added to",
+    "reactions:read": "see 🛑",
+    "reactions:write": "mark a question as working, done or failed",
+    "users:read": "tell members from guests and outsiders",
+}
+EVENTS = ["message.channels", "message.groups", "message.im", "message.mpim", "reaction_added"]
+
+
+def manifest() -> dict[str, Any]:
+    return {
+        "display_information": {"name": "shellhand", "description": "A teammate who has a real computer."},
+        "features": {
+            "bot_user": {"display_name": "shellhand", "always_online": True},
+            "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
+        },
+        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "settings": {"socket_mode_enabled": True, "event_subscriptions": {"bot_events": EVENTS}},
+    }

@@ -1,0 +1,57 @@
+"""Who is who in the workspace."""
+
+import time
+from dataclasses import dataclass
+from typing import Any
+
+import structlog
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bots.slack.api import SlackRefusedError, slack_errors
+from bots.slack.credentials import Identity
+from core.errors import ChatUnavailableError
+from core.events import Person
+
+logger = structlog.get_logger()
+
+_FRESH_SECONDS = 300
+_NOT_A_MEMBER = ("is_bot", "is_app_user", "is_restricted", "is_ultra_restricted", "is_stranger", "deleted")
+
+
+@dataclass(frozen=True)
+class Profile:
+    person: Person
+    is_member: bool
+    read_at: float
+
+
+class People:
+    def __init__(self, client: AsyncWebClient, identity: Identity) -> None:
+        self._client, self._identity = client, identity
+        self._profiles: dict[str, Profile] = {}
+
+    async def profile(self, user: str) -> Profile:
+        known = self._profiles.get(user)
+        if known and time.monotonic() - known.read_at < _FRESH_SECONDS:
+            return known
+        try:
+            with slack_errors():
+                info: dict[str, Any] = (await self._client.users_info(user=user))["user"]
+        except SlackRefusedError as error:
+            logger.warning("user unknown, so ignored", user=user, cause=str(error))
+            return Profile(Person(id=user, name=user), is_member=False, read_at=0)
+        except ChatUnavailableError:
+            if known:  # An outage must not stand in the way of a stop.
+                return known
+            raise
+        name = (info.get("profile") or {}).get("display_name") or info.get("real_name") or info.get("name") or user
+        self._profiles[user] = Profile(Person(id=user, name=name), self._is_member(user, info), time.monotonic())
+        return self._profiles[user]
+
+    def _is_member(self, user: str, info: dict[str, Any]) -> bool:
+        if user in (self._identity.user, "USLACKBOT") or any(info.get(flag) for flag in _NOT_A_MEMBER):
+            return False
+        organisation = (info.get("enterprise_user") or {}).get("enterprise_id")
+        return info.get("team_id") == self._identity.team or bool(
+            organisation and organisation == self._identity.organisation
+        )

@@ -1,0 +1,104 @@
+"""Markdown as Slack's rich text. All text in that is literal: nothing pings, and code is never altered."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode
+from wcwidth import wcswidth
+
+Element = dict[str, Any]
+
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+_STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
+_URL = re.compile(r"(https?://[^\s<>|]*[^\s<>|.,;:!?)\]'\"])")
+_DEEPEST_INDENT = 6
+
+
+def literal(text: str, *styles: str) -> Element:
+    element: Element = {"type": "text", "text": text}
+    return {**element, "style": dict.fromkeys(styles, True)} if styles else element
+
+
+def section(*elements: Element) -> Element:
+    return {"type": "rich_text_section", "elements": list(elements) or [literal(" ")]}
+
+
+def preformatted(text: str) -> Element:
+    return {"type": "rich_text_preformatted", "elements": [literal(text or " ")]}
+
+
+def from_markdown(markdown: str) -> list[Element]:
+    elements = [part for node in SyntaxTreeNode(_PARSER.parse(markdown)).children for part in _block(node, 0)]
+    joined: list[Element] = []
+    for element in elements:
+        if joined and joined[-1]["type"] == element["type"] == "rich_text_section":
+            joined[-1]["elements"] += [literal("\n\n"), *element["elements"]]
+        else:
+            joined.append(element)
+    return joined or [section(literal(markdown))]
+
+
+def _block(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
+    match node.type:
+        case "fence" | "code_block":
+            yield preformatted(node.content.removesuffix("\n"))
+        case "heading":
+            yield section(*_inline(node, ("bold",)))
+        case "bullet_list" | "ordered_list":
+            yield from _list(node, depth)
+        case "blockquote":
+            for part in (part for child in node.children for part in _block(child, depth)):
+                yield {**part, "type": "rich_text_quote"} if part["type"] == "rich_text_section" else part
+        case "table":
+            yield preformatted(_table(node))
+        case "hr":
+            yield section(literal("———"))
+        case _:
+            yield section(*_inline(node, ()))
+
+
+def _list(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
+    """Slack's lists can't hold code or other lists, so each item is a list of its own that counts on."""
+    shape: Element = {"type": "rich_text_list", "style": "bullet", "indent": min(depth, _DEEPEST_INDENT)}
+    for index, item in enumerate(node.children):
+        if node.type == "ordered_list":
+            shape |= {"style": "ordered", "offset": max(int(node.attrs.get("start", 1)) + index - 1, 0)}
+        parts = [part for child in item.children for part in _block(child, depth + 1)]
+        first = parts.pop(0) if parts and parts[0]["type"] == "rich_text_section" else section()
+        yield {**shape, "elements": [first]}
+        yield from parts
+
+
+def _inline(node: SyntaxTreeNode, styles: tuple[str, ...]) -> Iterator[Element]:
+    match node.type:
+        case "text":
+            for index, text in enumerate(_URL.split(node.content)):
+                if text:
+                    yield {"type": "link", "url": text} if index % 2 else literal(text, *styles)
+        case "code_inline":
+            yield literal(node.content, *styles, "code")
+        case "softbreak" | "hardbreak":
+            yield literal("\n")
+        case "link" | "image":
+            # The address is always shown, so that a label can't disguise it.
+            url, label = str(node.attrs.get("href") or node.attrs.get("src") or ""), _words(node)
+            link = {"type": "link", "url": url} if _URL.match(url) else literal(url or " ")
+            yield from [link] if label in (url, "") else [literal(f"{label} (", *styles), link, literal(")")]
+        case _:
+            inner = (*styles, _STYLES[node.type]) if node.type in _STYLES else styles
+            for child in node.children:
+                yield from _inline(child, inner)
+
+
+def _words(node: SyntaxTreeNode) -> str:
+    return "".join(element.get("text") or element["url"] for child in node.children for element in _inline(child, ()))
+
+
+def _table(node: SyntaxTreeNode) -> str:
+    rows = [[_words(cell) for cell in row.children] for group in node.children for row in group.children]
+    widths = [max(map(wcswidth, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    padded = ((cell + " " * (width - wcswidth(cell)) for cell, width in zip(row, widths, strict=True)) for row in rows)
+    return "\n".join("  ".join(cells).rstrip() for cells in padded)

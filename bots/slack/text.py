@@ -1,0 +1,56 @@
+"""Slack's encoding of message text, both ways."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from core.text import clip
+
+_TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
+
+
+def decode(text: str) -> str:
+    """What the person typed, so that a pasted command arrives as it was."""
+    return _TOKEN.sub(_unwrap, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+
+
+def _unwrap(token: re.Match[str]) -> str:
+    target, label = token[1], token[2]
+    if target.startswith(("@", "#")):
+        return target[0] + (label or target[1:])
+    if target.startswith("!"):
+        return label or f"@{target[1:]}"
+    if not label:
+        return target
+    was_typed_bare = target in (label, *(f"{scheme}{label}" for scheme in ("http://", "https://", "mailto:", "tel:")))
+    return label if was_typed_bare else f"{label} ({target})"
+
+
+def escape(text: str, limit: int) -> str:
+    """Text in which no mention or link is live, within `limit` characters once it is escaped."""
+    size = limit
+    while len(escaped := clip(text, size).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")) > limit:
+        size = size * limit // len(escaped)
+    return escaped
+
+
+def whole_text(message: dict[str, Any]) -> str:
+    """Alerts from other bots keep most of what they say in attachments and blocks."""
+    text = decode(message.get("text") or "")
+    extras = [message.get("attachments"), message.get("blocks") if message.get("bot_id") else None]
+    for extra in map(decode, _strings(extras)):
+        if extra not in text:
+            text = f"{text}\n{extra}"
+    return text.strip()
+
+
+def _strings(node: Any) -> Iterator[str]:
+    if isinstance(node, list):
+        for item in node:
+            yield from _strings(item)
+    elif isinstance(node, dict):
+        for key, value in node.items():
+            if isinstance(value, str) and key in ("pretext", "title", "text", "value", "fallback"):
+                yield value
+            else:
+                yield from _strings(value)

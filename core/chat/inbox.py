@@ -1,0 +1,81 @@
+"""Decides what a chat message means, and logs it. When a method returns, the message may be acknowledged."""
+
+import asyncio
+from dataclasses import dataclass
+from typing import Literal
+from weakref import WeakValueDictionary
+
+import structlog
+
+from core.chat.commands import HELP, Status, command_in
+from core.errors import ChatError
+from core.events import Event, Message, Notice, Person, Quote
+from core.ports import Chat, Dispatcher
+from core.store.arrivals import Arrival, Arrivals
+from core.text import clip
+
+logger = structlog.get_logger()
+
+_EARLIER_MESSAGES = 40
+_EARLIER_CHARACTERS = 2000  # For each of them.
+
+
+@dataclass(frozen=True)
+class Incoming(Arrival):
+    user: str
+    text: str  # As typed, less the mention of the bot.
+    to: Literal["bot", "someone else"] | None
+
+
+class Inbox:
+    def __init__(self, chat: Chat, arrivals: Arrivals, dispatcher: Dispatcher, status: Status) -> None:
+        self._chat, self._arrivals, self._dispatcher, self._status = chat, arrivals, dispatcher, status
+        self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+
+    async def receive(self, incoming: Incoming) -> None:
+        if incoming.to == "someone else":
+            return
+        command = command_in(incoming.text)
+        if command == "stop":  # Waits for nothing. If it overtakes its message, their times will tell.
+            await self._stop(incoming, incoming.user)
+            return
+        async with self._queues.setdefault((incoming.channel, incoming.thread), asyncio.Lock()):
+            joined = incoming.in_thread and await self._arrivals.has_joined(incoming.channel, incoming.thread)
+            if not (command or incoming.to or (joined and incoming.text)):
+                return
+            if not (author := await self._chat.member(incoming.user)):
+                return
+            event = await self._event(incoming, command, author, joined)
+            if thread := await self._arrivals.accept(incoming, event):
+                self._dispatcher.wake(thread)
+
+    async def receive_stop_sign(self, channel: str, ref: str, user: str, reaction_id: str) -> None:
+        """Someone put 🛑 on the message `ref`. That message is here, so the stop has overtaken nothing."""
+        if thread := await self._arrivals.thread_of(channel, ref):
+            await self._stop(Arrival(channel, thread.ref, f"{ref}/stop/{user}/{reaction_id}", sent_at=0), user)
+
+    async def _stop(self, arrival: Arrival, user: str) -> None:
+        if person := await self._chat.member(user):
+            for thread in await self._arrivals.accept_stop(arrival, person):
+                self._dispatcher.interrupt(thread)
+
+    async def _event(self, incoming: Incoming, command: str | None, author: Person, joined: bool) -> Event:
+        if command == "status":
+            return Notice(text=await self._status.of(incoming.channel))
+        earlier = await self._earlier(incoming) if incoming.in_thread and not (joined or command) else ()
+        if command == "help" or not (incoming.text or earlier):
+            return Notice(text=HELP)
+        return Message(
+            ref=incoming.ref, author=author, text=incoming.text or "(a mention, with no words)", earlier=earlier
+        )
+
+    async def _earlier(self, incoming: Incoming) -> tuple[Quote, ...]:
+        try:
+            quotes = await self._chat.earlier_messages(incoming.channel, incoming.thread, before=incoming.ref)
+        except ChatError as error:
+            logger.warning("thread not read", channel=incoming.channel, cause=str(error))
+            return (Quote(author="shellhand", text=f"The earlier messages could not be read: {error}"),)
+        quotes = [quote for quote in quotes if not command_in(quote.text)]
+        if (extra := len(quotes) - _EARLIER_MESSAGES) > 0:
+            quotes[1 : 1 + extra] = [Quote(author="shellhand", text=f"({extra} messages left out)")]
+        return tuple(Quote(author=quote.author, text=clip(quote.text, _EARLIER_CHARACTERS)) for quote in quotes)
