@@ -51,7 +51,7 @@ class SshProvider:
             if not self._known_hosts.is_file():
                 raise SandboxError(f"known_hosts names {self._known_hosts}, and there is no such file.")
             options["known_hosts"] = str(self._known_hosts)
-        elif asyncssh.SSHClientConnectionOptions(host=self._url.hostname, **options).known_hosts is None:
+        elif asyncssh.SSHClientConnectionOptions(config=(), host=self._url.hostname, **options).known_hosts is None:
             # `UserKnownHostsFile none` in ~/.ssh/config would turn checking off.
             options["known_hosts"] = ([], [], [])
         return options

@@ -46,6 +46,7 @@ _NOBODY_IS_TYPING = {
     "DEBIAN_FRONTEND": "noninteractive",
     "PYTHONUNBUFFERED": "1",
 }
+_QUIET_SECONDS = 1
 _NOT_CARRIED_OVER = ("_", "SHLVL", "SSH_CLIENT", "SSH_CONNECTION", TASK_VARIABLE)
 
 
@@ -112,7 +113,7 @@ class Command:
         files = f"/proc/{os.getpid()}/fd"
         script = _SCRIPT.format(command=f"{files}/{text.fileno()}", variables=f"{files}/{variables.fileno()}")
         return subprocess.Popen(
-            ["bash", "-c", f'eval "${SCRIPT_VARIABLE}"'],
+            ["bash", "--norc", "-c", f'eval "${SCRIPT_VARIABLE}"'],  # Under sshd it would read .bashrc again.
             executable=shutil.which("bash"),  # The thread may have changed its own PATH.
             env={**environment, SCRIPT_VARIABLE: script, TASK_VARIABLE: self._task},
             cwd=folder,
@@ -125,7 +126,8 @@ class Command:
     def _await_bash(self, shell: int) -> dict[str, Any]:
         deadline = time.monotonic() + self._timeout
         while self._reap() and shell not in self._statuses and time.monotonic() < deadline:
-            self._pump(deadline - time.monotonic())
+            if not self._pump(min(deadline - time.monotonic(), _QUIET_SECONDS)):
+                self._end_keyboard_readers()
         result: dict[str, Any]
         if shell not in self._statuses:
             result = {"ending": "timed_out", "survivors": self._kill_tree()}
@@ -138,20 +140,31 @@ class Command:
         self._pump(0)  # One read empties the pipe of all that bash wrote.
         return {**result, **self._output.excerpt()}
 
+    def _end_keyboard_readers(self) -> None:
+        """With nothing on stdin, vim and its like read keys from stderr instead, and would wait for ever."""
+        for process in self._tree(processes.Table()):
+            with suppress(OSError):
+                if os.path.samestat(os.stat(f"/proc/{process.pid}/fd/0"), os.fstat(self._pipe)):
+                    self._output.add(f"\n[{process.name} needs a terminal, so it was ended. Use keys.]\n".encode())
+                    processes.send(process.pid, signal.SIGTERM)
+
+    def _tree(self, table: processes.Table) -> list[processes.Process]:
+        return table.trees(process for process in table.all if process.parent == os.getpid())
+
     def _kill_tree(self) -> list[str]:
         """Returns what would not die."""
         deadline = time.monotonic() + 2
         while self._reap():
             table = processes.Table()
-            tree = table.trees(process for process in table.all if process.parent == os.getpid())
+            tree = self._tree(table)
             if time.monotonic() > deadline:
                 return [describe(process) for process in tree]
             table.kill(tree)
             self._pump(0.005)
         return []
 
-    def _pump(self, timeout: float | None) -> None:
-        """Waits for output, or for a child to end."""
+    def _pump(self, timeout: float | None) -> bool:
+        """Waits for output, or for a child to end. False if neither came."""
         ready, _, _ = select.select(self._sources, [], [], timeout and max(timeout, 0))
         if self._wakeups in ready:
             os.read(self._wakeups, 4096)
@@ -161,6 +174,7 @@ class Command:
                 self._output.add(data)
             else:
                 self._sources.remove(self._pipe)
+        return bool(ready)
 
     def _reap(self) -> bool:
         """Whether any process is left."""

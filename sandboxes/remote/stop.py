@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import signal
 import time
-from contextlib import contextmanager, suppress
-from typing import Any, Iterator
+from contextlib import suppress
+from typing import Any, Sequence
 
 from . import processes
 from .commands import TASK_VARIABLE, describe
@@ -14,7 +14,7 @@ from .state import State
 from .terminal import Footprint
 
 _PATIENCE_SECONDS = 2
-_PROMPT_SECONDS = 0.25
+_PROMPT_SECONDS = 0.3
 
 
 def stop(state: State, task: str) -> dict[str, Any]:
@@ -23,13 +23,17 @@ def stop(state: State, task: str) -> dict[str, Any]:
         ended: dict[str, str] = state.read(f"{task}/stopped") or {}
         state.write(f"{task}/stopped", ended)
         footprint = Footprint(state, task)
-        with _terminal_calmed(state, footprint, ended):
-            survivors = _kill_all(state, task, footprint, ended)
+        pane = _interrupt_shell(state, footprint)
+        survivors = _kill_all(state, task, footprint, ended)
+        if pane and not _back_to_prompt(pane, footprint):
+            survivors = _kill_all(state, task, footprint, ended, and_also=footprint.shells)
         state.write(f"{task}/stopped", ended)
     return {"ended": list(ended.values()), "survivors": survivors}
 
 
-def _kill_all(state: State, task: str, footprint: Footprint, ended: dict[str, str]) -> list[str]:
+def _kill_all(
+    state: State, task: str, footprint: Footprint, ended: dict[str, str], and_also: Sequence[str] = ()
+) -> list[str]:
     """Adds to `ended`, and returns what would not die."""
     identities = state.read_all(f"{task}/*/supervisor")
     # The mark finds a command's processes even after it has killed its supervisor.
@@ -39,7 +43,7 @@ def _kill_all(state: State, task: str, footprint: Footprint, ended: dict[str, st
         table = processes.Table()
         supervisors = table.having(identities)
         marked = [process for process in table.all if mark in process.read("environ")]
-        victims = table.trees([*table.children(supervisors), *marked, *footprint.roots(table)])
+        victims = table.trees([*table.children(supervisors), *marked, *footprint.roots(table)]) + table.having(and_also)
         if not victims and not supervisors:
             return []
         if time.monotonic() > deadline:
@@ -52,29 +56,29 @@ def _kill_all(state: State, task: str, footprint: Footprint, ended: dict[str, st
         time.sleep(0.002)
 
 
-@contextmanager
-def _terminal_calmed(state: State, footprint: Footprint, ended: dict[str, str]) -> Iterator[None]:
-    """Keeps the terminal's shell from going on with what the task typed, and leaves it at an empty prompt."""
-    pane = shell = None
-    if footprint:
-        with suppress(Closed, OSError):
-            pane = Pane(state)
-            pane.drop_unread_keys()
-            shell = processes.look_up(pane.shell_pid)
-            if shell and shell.identity not in footprint.shells:
-                shell = None  # It is busy with someone else's command line.
-            if shell and not pane.at_prompt():
-                processes.send(shell.pid, signal.SIGUSR1)
-    yield
-    if not (pane and shell):
-        return
+def _interrupt_shell(state: State, footprint: Footprint) -> Pane | None:
+    """Keeps the terminal's shell from going on with what the task typed. None if it typed nothing there."""
+    if not footprint:
+        return None
     with suppress(Closed, OSError):
+        pane = Pane(state)
+        pane.drop_unread_keys()
+        shell = processes.look_up(pane.shell_pid)
+        if shell and shell.identity in footprint.shells:
+            if shell.name == "bash" and not pane.at_prompt():
+                processes.send(shell.pid, signal.SIGUSR1)
+            return pane
+    return None
+
+
+def _back_to_prompt(pane: Pane, footprint: Footprint) -> bool:
+    """False if the shell has to go too: after `exec`, or in a loop with its trap removed."""
+    try:
         if pane.await_prompt(_PROMPT_SECONDS):
             pane.leave_full_screen()
             pane.send(b"\x03")
-        elif pane.foreground_group() == shell.pid:  # After `exec`, or with its trap removed.
-            ended[shell.identity] = describe(shell)
-            table = processes.Table()
-            table.kill([shell, *table.trees(footprint.roots(table))])
-            while processes.find(shell.identity):
-                time.sleep(0.002)
+            return True
+        leader = processes.look_up(pane.foreground_group())
+    except (Closed, OSError):
+        return True
+    return bool(leader and leader.pid != pane.shell_pid and footprint.predates(leader))

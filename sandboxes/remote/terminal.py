@@ -80,6 +80,9 @@ class Footprint:
             self.shells = sorted({*self.shells, *(p.identity for p in typed_into if p.pid == foreground)})
         self._state.write(self._name, {"earlier": self._earlier, "parents": self._parents, "shells": self.shells})
 
+    def predates(self, process: processes.Process) -> bool:
+        return process.identity in self._earlier
+
     def roots(self, table: processes.Table) -> list[processes.Process]:
         children = table.children(table.having(self._parents))
-        return [child for child in children if child.identity not in self._earlier]
+        return [child for child in children if not self.predates(child)]
