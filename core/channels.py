@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from core.errors import SettingsError
 from core.user_files import UserPath, describe_problem, read_text
@@ -16,7 +16,8 @@ from core.user_files import UserPath, describe_problem, read_text
 DEFAULT_FILE = Path("shellhand.toml")
 CHANNEL_KEY = re.compile(r"slack:[A-Z0-9]+|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
-Count = Annotated[int, Field(ge=1, strict=True)]
+_UNQUOTED = BeforeValidator(lambda value: int(value) if isinstance(value, str) and value.isdecimal() else value)
+Count = Annotated[int, Field(ge=1, strict=True), _UNQUOTED]
 
 
 class ChannelSettings(BaseModel):

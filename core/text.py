@@ -31,8 +31,11 @@ def excerpt(text: str, *, lines: int, size: int, hidden_lines: int = 0) -> str:
         head = lines // 2
         left_out = len(all_lines) - lines + hidden_lines
         all_lines[head : len(all_lines) - (lines - head)] = [f"… {count(left_out, 'line')} left out …"]
-    if sum(len(line) + 1 for line in all_lines) > size:
-        all_lines = [clip(line, size // len(all_lines) - 1) for line in all_lines]
+    # Short lines leave their room to long ones.
+    room = size + 1
+    for place, index in enumerate(sorted(range(len(all_lines)), key=lambda index: len(all_lines[index]))):
+        all_lines[index] = clip(all_lines[index], room // (len(all_lines) - place) - 1)
+        room -= len(all_lines[index]) + 1
     return "\n".join(all_lines)
 
 

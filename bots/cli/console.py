@@ -47,7 +47,7 @@ def run_chat(name: str) -> None:
         async with wiring.desk(ConsoleChat(console, console)) as desk, open_conversation(desk, channel) as conversation:
             if lines is not None:
                 return await chat_from_lines(conversation, lines)
-            say(f"This is {channel}, with the sandbox {wiring.channels[channel].sandbox}. Ask anything, or !help.")
+            say(f"This is {channel}. Ask anything, or type !help.")
             return await chat_at_terminal(conversation, private_file(wiring.settings.shellhand_home / "history"))
 
     asyncio.run(chat())

@@ -11,7 +11,7 @@ from contextlib import asynccontextmanager
 from bots.console.chat import THIS_CONSOLE
 from core.chat.inbox import Incoming
 from core.desk import Desk
-from core.events import Ending, Event, Message, Notice
+from core.events import Ending, Event, Message, Notice, TaskStarted
 from core.ports import Thread
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -48,8 +48,8 @@ class Conversation:
         if thread == self.thread:
             if isinstance(event, Ending | Notice):
                 self.outcome = event
-            if isinstance(event, Message | Ending):
-                self.is_working = isinstance(event, Message)
+            if isinstance(event, Message | TaskStarted | Ending):
+                self.is_working = not isinstance(event, Ending)
 
 
 @asynccontextmanager

@@ -1,6 +1,7 @@
 """Takes Slack's events, over Socket Mode or HTTP, and acknowledges each only once it is stored."""
 
 import re
+from collections.abc import Awaitable, Callable
 from typing import Any
 
 import structlog
@@ -32,7 +33,7 @@ class SlackListener:
         self._app = AsyncApp(
             name="shellhand",
             client=client,
-            authorize=self._authorize,
+            authorize=_authorizer(client, identity),
             signing_secret=secret.get_secret_value() if secret else None,
             request_verification_enabled=not self._app_token,
             process_before_response=True,  # Or Bolt would acknowledge first, and a crash would lose the message.
@@ -72,15 +73,20 @@ class SlackListener:
             channel, ts = f"slack:{event['item']['channel']}", event["item"]["ts"]
             await self._inbox.receive_stop_sign(channel, ts, event["user"], event.get("event_ts", ""))
 
-    async def _authorize(self) -> AuthorizeResult:
-        """Saves Bolt from asking Slack again while the first event waits."""
+
+def _authorizer(client: AsyncWebClient, identity: Identity) -> Callable[[], Awaitable[AuthorizeResult]]:
+    """Saves Bolt from asking Slack again while the first event waits."""
+
+    async def authorize() -> AuthorizeResult:
         return AuthorizeResult(
-            enterprise_id=self._identity.organisation,
-            team_id=self._identity.team,
-            bot_user_id=self._identity.user,
-            bot_id=self._identity.bot,
-            bot_token=self._client.token,
+            enterprise_id=identity.organisation,
+            team_id=identity.team,
+            bot_user_id=identity.user,
+            bot_id=identity.bot,
+            bot_token=client.token,
         )
+
+    return authorize
 
 
 async def _on_error(error: Exception) -> BoltResponse:

@@ -10,7 +10,8 @@ from wcwidth import wcswidth
 
 Element = dict[str, Any]
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": 100}).enable(["table", "strikethrough"])
+_DEEPEST_NESTING = 40
+_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST_NESTING}).enable(["table", "strikethrough"])
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
 _URL = re.compile(r"(https?://[^\s<>|]*[^\s<>|.,;:!?)\]'\"])")
 _DEEPEST_INDENT = 6
@@ -30,7 +31,10 @@ def preformatted(text: str) -> Element:
 
 
 def from_markdown(markdown: str) -> list[Element]:
-    elements = [part for node in SyntaxTreeNode(_PARSER.parse(markdown)).children for part in _block(node, 0)]
+    tokens = _PARSER.parse(markdown)
+    if any(token.level >= _DEEPEST_NESTING - 1 for token in tokens):  # The parser drops whatever is deeper.
+        return [section(literal(markdown))]
+    elements = [part for node in SyntaxTreeNode(tokens).children for part in _block(node, 0)]
     joined: list[Element] = []
     for element in elements:
         if joined and joined[-1]["type"] == element["type"] == "rich_text_section":

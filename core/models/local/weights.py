@@ -2,8 +2,11 @@
 
 import importlib.util
 import shutil
+import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 
@@ -57,11 +60,11 @@ def _convert_fallback(folder: Path) -> Path:
 
 def _download(repository: str, name: str, folder: Path) -> Path:
     from huggingface_hub import hf_hub_download
-    from huggingface_hub.utils.tqdm import enable_progress_bars
+    from tqdm import tqdm
 
-    enable_progress_bars()
+    bar: Any = partial(tqdm, mininterval=0.1 if sys.stderr.isatty() else 10)  # The hub's own shows only on a terminal.
     try:
-        return Path(hf_hub_download(repository, name, local_dir=folder))
+        return Path(hf_hub_download(repository, name, local_dir=folder, tqdm_class=bar))
     except Exception as error:  # Its own errors, the HTTP library's and the disk's.
         cause = str(error.__cause__ or error).strip().splitlines()[0]
         raise ModelError(
