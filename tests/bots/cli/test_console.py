@@ -1,0 +1,118 @@
+import asyncio
+import json
+import os
+import shlex
+import signal
+import subprocess
+
+import pytest
+
+from tests.conftest import SHELLHAND
+from tests.fakes.model import Held, done, error, keys, run
+from tests.support import Sleep, until
+
+pytestmark = pytest.mark.usefixtures("image")
+
+
+async def test_ask_puts_steps_on_stderr_and_only_the_answer_on_stdout(shellhand, model, tmp_path):
+    (tmp_path / ".env").write_text("SHELLHAND_MODEL=from-dotenv\n")
+    answer = "It is [bold]42[/bold].\n\n```\n\t" + "long " * 40 + "\n```"
+    model.script(run("echo $((6 * 7)); env | grep -c model-key", thought="Sums \x1b]0;x\a"), done(answer))
+    program = await shellhand("ask", "what", "is it?")
+
+    assert (program.status, program.stdout) == (0, answer + "\n")
+    assert program.stderr.startswith("Sums \\x1b]0;x\\x07\n$ echo $((6 * 7)); env | grep -c model-key\n  42\n  0\n")
+    assert model.requests[0].said[0].endswith(": what is it?")
+    assert model.requests[0].body["model"] == "from-dotenv"
+    private = [".env", "home", "home/shellhand.db", "home/sandboxes/console-main/client_key"]
+    assert [(tmp_path / name).stat().st_mode & 0o077 for name in private] == [0] * 4
+
+
+async def test_ask_json_prints_events_and_a_failure_exits_1(shellhand, model):
+    model.script(run("echo hi"), error(401))
+    program = await shellhand("ask", "--json", "--yolo", "--channel", "other", "hello")
+    events = [json.loads(line) for line in program.stdout.splitlines()]
+    kinds = ["message", "task_started", "reply", "action_started", "action_ended", "failed"]
+    assert ([event["type"] for event in events], program.status, program.stderr) == (kinds, 1, "")
+    assert (events[3]["input"], events[4]["output"]) == ("echo hi", "hi\n")
+
+
+async def test_ctrl_c_stops_the_task(launch, model):
+    sleep = Sleep()
+    model.script(run(f"setsid {sleep} & {sleep}"))
+    program = await launch("ask", "wait")
+    await sleep.started(2)
+    program.process.send_signal(signal.SIGINT)
+    assert ((await program.ended()).status, sleep.count) == (130, 0)
+    assert "Stopped. Ended" in program.stderr
+
+
+async def test_a_killed_console_leaves_no_task_holding_the_keyboard(launch, shellhand, model):
+    sleep = Sleep()
+    model.script(keys(rf"{sleep}\n", 3600), keys(r"echo $((6 * 7))\n"), done("typed"))
+    killed = await launch("ask", "wait")
+    await sleep.started()
+    await killed.kill()
+    program = await shellhand("ask", "type")
+    assert (sleep.count, program.stdout) == (0, "typed\n")
+    assert "42\n" in model.requests[-1].results[0]
+    assert "Stopped. " not in program.stderr
+
+
+async def test_with_no_token_and_no_command_it_chats(shellhand, model):
+    model.script(done("first answer"), done("second answer"))
+    program = await shellhand(stdin=b"one\n\n!status\ntwo\n")
+    assert program.stdout.startswith("first answer\nChannel: console:main\n")
+    assert program.stdout.endswith("second answer\n")
+    assert len(model.requests[-1].said) == 2
+
+
+async def test_chat_at_a_real_terminal(model, variables, tmp_path, stack):
+    def tmux(*arguments):
+        command = ["tmux", "-u", "-f", os.devnull, "-S", "tmux.sock", *arguments]
+        return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True).stdout
+
+    async def see(text, *options):
+        await until(lambda: text in tmux("capture-pane", "-p", *options))
+
+    sleep = Sleep()
+    model.script(held := Held(done("unused")), run(sleep), done("**Again** done"))
+    tmux("new-session", "-d", "-x", "100", "-y", "40", f"{shlex.quote(str(SHELLHAND))} chat; echo left $?; read x")
+    stack.callback(tmux, "kill-server")
+    await see("›")
+    tmux("send-keys", "think hard", "Enter")
+    await asyncio.wait_for(held.asked.wait(), 30)
+    tmux("send-keys", "wait instead", "Enter")
+    await until(lambda: "wait instead" in (tmp_path / "home/history").read_text())
+    held.release.set()
+    await sleep.started()
+    await see(f"\x1b[36m$ {sleep}", "-e")
+
+    tmux("send-keys", "C-c")
+    await see("Stopped. Ended")
+    assert sleep.count == 0
+    tmux("send-keys", "Up")
+    await until(lambda: tmux("capture-pane", "-p").count("› wait instead") == 2)
+    tmux("send-keys", "Enter")
+    await see("Again done")
+    tmux("send-keys", "C-d")
+    await see("left 0")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "changes", "words"),
+    [
+        (["ask", " "], {}, "question is empty"),
+        (["ask", "--channel", "../x", "hi"], {}, "--channel takes"),
+        (["ask", "hi"], {"SHELLHAND_MODEL_API": "grpc"}, "SHELLHAND_MODEL_API should be"),
+        (["ask", "hi"], {"DATABASE_URL": "mysql://u:secret@h/d"}, "DATABASE_URL should"),
+        (["ask", "hi"], {"SHELLHAND_HOME": "/dev/null/home"}, "Check SHELLHAND_HOME"),
+        (["ask", "hi"], {"SHELLHAND_CACHE": "/dev/null/cache"}, "Check SHELLHAND_CACHE"),
+        (["serve"], {}, "SLACK_BOT_TOKEN is not set"),
+    ],
+)
+async def test_bad_usage_or_settings_give_one_line_and_exit_2(shellhand, model, variables, arguments, changes, words):
+    variables |= changes
+    program = await shellhand(*arguments)
+    assert (program.status, program.stdout, program.stderr.count("\n")) == (2, "", 1)
+    assert words in program.stderr

@@ -1,0 +1,195 @@
+import json
+import signal
+import sqlite3
+import time
+from contextlib import closing
+
+import aiohttp
+import pytest
+from aiohttp import web
+from slack_sdk.signature import SignatureVerifier
+
+from tests.fakes.model import done, run
+from tests.fakes.slack import BOT, LOSE_REPLY, payload, rate_limited, refusal
+from tests.support import Sleep, free_port, until
+
+APPEND = run("echo line >> n.txt; cat n.txt")
+
+
+async def ran_once(slack, model, question):
+    await slack.outcome(question)
+    await slack.reply(await slack.say("!status"), "Tasks running: none")
+    assert [reply.shown for reply in slack.replies(question)] == [
+        "$ echo line >> n.txt; cat n.txt\nline\n✓ exit 0",
+        "Answer\nappended",
+    ]
+    assert [request.said for request in model.requests] == [["alice: append"]] * 2
+
+
+@pytest.mark.parametrize(
+    "kinds", [["message", "app_mention"], ["app_mention", "message"], ["app_mention"], ["message"] * 3]
+)
+async def test_a_message_delivered_in_several_copies_runs_once(serve, slack, model, either_sandbox, kinds):
+    await serve(either_sandbox)
+    model.script(APPEND, done("appended"))
+    question = slack.write(f"<@{BOT}> append")
+    envelopes = {await slack.send(question.event(kind)) for kind in kinds}
+    await until(lambda: envelopes <= slack.acked)
+    await ran_once(slack, model, question)
+
+
+async def test_a_message_sent_again_after_a_dropped_socket_runs_once(serve, slack, model, either_sandbox):
+    await serve(either_sandbox)
+    model.script(APPEND, done("appended"))
+    question = slack.write(f"<@{BOT}> append")
+    await slack.send(question.event())
+    await slack.drop_sockets()
+    await slack.deliver(question.event())
+    await ran_once(slack, model, question)
+
+
+async def test_a_message_is_stored_before_it_is_acknowledged(serve, slack, model, tmp_path):
+    await serve()
+    model.script(done("ok"))
+    with closing(sqlite3.connect(tmp_path / "home/shellhand.db", isolation_level=None)) as database:
+        database.execute("BEGIN IMMEDIATE")  # Nothing can be stored now.
+        envelope = await slack.send(slack.write(f"<@{BOT}> hello").event())
+        await slack.deliver({"type": "team_join"})
+        await until(lambda: any(method == "users.info" for method, _ in slack.calls))
+        assert envelope not in slack.acked
+        database.execute("ROLLBACK")
+        await until(lambda: envelope in slack.acked)
+        assert database.execute("SELECT count(*) FROM events WHERE type = 'message'").fetchone() == (1,)
+
+
+async def test_a_message_that_could_not_be_checked_is_left_for_slack_to_send_again(serve, slack, model):
+    await serve()
+    model.script(APPEND, done("appended"))
+    slack.faults["users.info"] = [web.Response(status=503)]
+    question = slack.write(f"<@{BOT}> append")
+    envelope = await slack.send(question.event())
+    await slack.deliver(question.event())
+    await ran_once(slack, model, question)
+    assert envelope not in slack.acked
+
+
+@pytest.mark.parametrize("fault", ["429", "500", "html", "lost reply"])
+async def test_a_failing_post_delays_messages_and_loses_repeats_or_reorders_none(serve, slack, model, fault):
+    await serve()
+    faults = {
+        "429": rate_limited(2),
+        "500": web.json_response({"ok": False}, status=500),
+        "html": web.Response(status=502, text="<h1>Bad gateway</h1>", content_type="text/html"),
+        "lost reply": LOSE_REPLY,
+    }
+    slack.faults["chat.postMessage"] = [None, None, faults[fault]]
+    model.script(*(run(f"echo {n}") for n in range(5)), done("counted"))
+    question = await slack.ask("count")
+    await slack.outcome(question)
+    steps = [f"$ echo {n}\n{n}\n✓ exit 0" for n in range(5)]
+    assert [reply.shown for reply in slack.replies(question)] == [*steps, "Answer\ncounted"]
+
+
+async def test_refusals_jam_nothing(serve, slack, model):
+    await serve()
+    slack.faults["reactions.add"] = [refusal("missing_scope")]
+    slack.faults["chat.update"] = [refusal("message_not_found")]
+    slack.faults["chat.postMessage"] = [None, None, refusal("invalid_blocks")]
+    model.script(run("sleep 0.5; echo $((6 * 7))"), done("*plain* <b>"))
+    question = await slack.ask("go")
+    await slack.outcome(question)
+    _, result, answer = slack.replies(question)
+    assert result.shown.endswith("42\n✓ exit 0")
+    assert answer.shown == "*plain* &lt;b&gt;"
+
+
+async def test_long_output_and_a_long_answer_arrive_within_the_limits(serve, slack, model):
+    await serve()
+    lines = [f"line {n} && <more> " + "x" * 30 for n in range(1000)]
+    model.script(run("sleep 0.3; seq 1 200000"), run("sleep 0.3; printf '&%.0s' {1..9000}"), done("\n".join(lines)))
+    question = await slack.ask("flood")
+    await slack.outcome(question)
+    numbers, ampersands, *answer = slack.replies(question)
+    assert "\n8\n… 199,984 lines left out …\n199993\n" in numbers.shown
+    assert "the whole output is in /root/" in numbers.shown
+    assert "more characters" in ampersands.shown
+    assert "\n".join(piece.shown for piece in answer).split("\n") == ["Answer", *lines]
+    assert not any(reply.fields["blocks"] == [] for reply in slack.replies(question))
+
+
+async def test_nothing_pings_or_unfurls(serve, slack, model):
+    await serve()
+    text = "<!channel> @everyone <@UBOB> <https://example.com|click>"
+    model.script(run(f"echo '{text}'", thought=text), done(text))
+    question = await slack.ask("print")
+    await slack.outcome(question)
+    for reply in slack.replies(question):
+        assert "<!channel> @everyone <@UBOB>" in reply.shown
+        assert "<" not in reply.fields["text"]
+        assert "mrkdwn" not in json.dumps(reply.fields["blocks"])
+        assert reply.fields["unfurl_links"] is reply.fields["unfurl_media"] is False
+
+
+async def test_it_hears_again_after_a_reconnect_and_is_unhealthy_until_then(serve, slack, model, variables):
+    variables["PORT"] = str(free_port())
+    await serve()
+
+    async def health_is(status):
+        async with aiohttp.request("GET", f"http://127.0.0.1:{variables['PORT']}/healthz") as response:
+            return response.status == status
+
+    assert await health_is(200)
+    slack.accepts_sockets = False
+    await slack.drop_sockets()
+    await until(lambda: health_is(503))
+    slack.accepts_sockets = True
+    await until(lambda: health_is(200))
+    model.script(done("still here"))
+    await slack.reply(await slack.ask("there?"), "still here")
+
+
+async def test_http_events_need_a_fresh_and_true_signature(serve, slack, model, variables):
+    del variables["SLACK_APP_TOKEN"]
+    variables |= {"SLACK_SIGNING_SECRET": "signing-secret", "PORT": str(free_port())}
+    await serve()
+
+    async def post(body, secret="signing-secret", age=0):
+        body, stamp = body if isinstance(body, str) else json.dumps(body), str(int(time.time()) - age)
+        signature = SignatureVerifier(secret).generate_signature(timestamp=stamp, body=body)
+        headers = {"X-Slack-Request-Timestamp": stamp, "X-Slack-Signature": signature}
+        url = f"http://127.0.0.1:{variables['PORT']}/slack/events"
+        async with aiohttp.request("POST", url, data=body, headers=headers) as response:
+            return response.status, await response.text()
+
+    assert "abc" in (await post({"type": "url_verification", "challenge": "abc"}))[1]
+    forged = payload(slack.write(f"<@{BOT}> forged").event())
+    assert (await post(forged, secret="guess"))[0] == 401
+    assert (await post(forged, age=600))[0] == 401
+    assert (await post("{broken", secret="guess"))[0] in (400, 401)
+
+    model.script(APPEND, done("appended"))
+    question = slack.write(f"<@{BOT}> append")
+    assert [(await post(payload(question.event())))[0] for _ in range(2)] == [200, 200]
+    await slack.outcome(question)
+    assert [request.said for request in model.requests] == [["alice: append"]] * 2
+
+
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)])
+async def test_a_restart_joins_the_running_command(launch, slack, model, image, ending, status):
+    bot, sleep = await (await launch("serve")).ready(), Sleep()
+    model.script(run(f"echo line >> n.txt; {sleep} & wait; cat n.txt"), done("appended"), about="append")
+    model.script(run(f"pkill -xf '{sleep}'"), done("ok"), about="release")
+    question = await slack.ask("append")
+    await slack.reply(question, "running")
+    await sleep.started()
+    bot.process.send_signal(ending)
+    assert (await bot.ended()).status == status
+
+    await (await launch()).ready()
+    await slack.deliver(question.event())
+    await slack.ask("release")
+    await slack.outcome(question)
+    step, answer = slack.replies(question)
+    assert step.shown.endswith("\nline\n✓ exit 0")
+    assert "line\nline" not in step.shown
+    assert answer.shown == "Answer\nappended"

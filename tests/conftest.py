@@ -1,0 +1,147 @@
+import asyncio
+import logging
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import settings as hypothesis_settings
+
+from bots.cli.logs import configure_logs
+from bots.cli.serve import serving
+from bots.cli.wiring import Wiring
+from core.channels import Channels
+from core.settings import Settings
+from sandboxes.providers.local.image import image_path
+from tests.fakes.model import FakeModel
+from tests.fakes.slack import APP_TOKEN, BOT_TOKEN, FakeSlack
+from tests.fakes.team_host import TeamHost
+from tests.support import shared_variables, until
+
+hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
+hypothesis_settings.load_profile("seeded")
+
+configure_logs(logging.INFO)
+
+SHELLHAND = Path(sys.executable).with_name("shellhand")
+SHARED = shared_variables()
+
+
+@pytest.fixture(autouse=True)
+def variables(tmp_path, monkeypatch):
+    """A test's own settings and folders, with none of the user's."""
+    for name in list(os.environ):
+        if name.upper().endswith("_PROXY") or name.startswith(("SLACK_", "OPENAI_", "SHELLHAND_", "SSH_")):
+            monkeypatch.delenv(name)
+    for name in ("PORT", "DATABASE_URL", "FORCE_COLOR"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+    yield {**SHARED, "SHELLHAND_HOME": str(tmp_path / "home")}
+    for sandbox in tmp_path.glob("home/sandboxes/*"):
+        shutil.rmtree(sandbox / "egress", ignore_errors=True)  # The sandbox then ends itself.
+
+
+@pytest.fixture(scope="session")
+def image():
+    path = image_path(Settings.parse(SHARED))
+    assert path.exists(), "The sandbox image is missing. scripts/test builds it."
+    return path
+
+
+@pytest.fixture
+async def stack():
+    async with AsyncExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+async def team_host(image, tmp_path, stack):
+    return await stack.enter_async_context(TeamHost(image, tmp_path))
+
+
+@pytest.fixture(params=["local", "ssh"])
+async def either_sandbox(request, image, tmp_path, stack):
+    """Lines for `[defaults]`."""
+    if request.param == "local":
+        return 'sandbox = "local"\n'
+    return (await stack.enter_async_context(TeamHost(image, tmp_path))).toml()
+
+
+@pytest.fixture
+async def model(variables, stack):
+    model = await stack.enter_async_context(FakeModel())
+    variables |= {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "test-model-key", "SHELLHAND_MODEL_API": "responses"}
+    yield model
+    assert not model.refusals
+
+
+@pytest.fixture
+async def slack(variables, stack):
+    slack = await stack.enter_async_context(FakeSlack())
+    variables |= {"SLACK_API_URL": slack.url, "SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN}
+    return slack
+
+
+@pytest.fixture
+def serve(image, variables, slack, model, stack):
+    """Starts the bot in this process, with these lines under `[defaults]`."""
+
+    async def start(defaults=""):
+        wiring = Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))
+        await stack.enter_async_context(serving(wiring))
+
+    return start
+
+
+class Program:
+    """The installed `shellhand` command, running."""
+
+    def __init__(self, process):
+        self.process, self.stdout, self.stderr = process, "", ""
+        self._readers = asyncio.gather(self._read("stdout"), self._read("stderr"))
+
+    async def _read(self, name):
+        while line := await getattr(self.process, name).readline():
+            setattr(self, name, getattr(self, name) + line.decode())
+
+    async def ended(self):
+        await self._readers
+        self.status = await self.process.wait()
+        assert "Traceback" not in self.stderr
+        return self
+
+    async def ready(self):
+        await until(lambda: "ready" in self.stderr or self.process.returncode is not None, seconds=60)
+        assert self.process.returncode is None, self.stderr
+        return self
+
+    async def kill(self):
+        with suppress(ProcessLookupError):
+            self.process.kill()
+        await self.ended()
+
+
+@pytest.fixture
+def launch(variables, stack):
+    async def start(*arguments, stdin=b""):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        process = await asyncio.create_subprocess_exec(SHELLHAND, *arguments, env=os.environ | variables, **pipes)
+        process.stdin.write(stdin)
+        process.stdin.close()
+        program = Program(process)
+        stack.push_async_callback(program.kill)
+        return program
+
+    return start
+
+
+@pytest.fixture
+def shellhand(launch):
+    async def run(*arguments, **options):
+        return await (await launch(*arguments, **options)).ended()
+
+    return run

@@ -1,0 +1,37 @@
+import io
+
+import pytest
+from rich.console import Console
+
+from bots.cli.wiring import Wiring
+from bots.console.chat import ConsoleChat
+from bots.console.conversation import open_conversation
+from core.channels import Channels
+from core.settings import Settings
+
+
+@pytest.fixture(params=["responses", "chat"])
+def api(request, model, variables):
+    variables["SHELLHAND_MODEL_API"] = request.param
+    return request.param
+
+
+@pytest.fixture
+def converse(image, model, variables, stack, monkeypatch):
+    """Opens a conversation with the whole core. Saying something returns how the task ended."""
+    monkeypatch.setattr("core.models.api._FIRST_PAUSE_SECONDS", 0.001)
+
+    async def start(defaults=""):
+        wiring = Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))
+        console = Console(file=io.StringIO())
+        desk = await stack.enter_async_context(wiring.desk(ConsoleChat(console, console)))
+        conversation = await stack.enter_async_context(open_conversation(desk, "console:test"))
+
+        async def say(text):
+            await conversation.say(text)
+            await conversation.finish()
+            return conversation.outcome
+
+        return say
+
+    return start

@@ -1,0 +1,67 @@
+import asyncio
+import sqlite3
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from core.errors import SettingsError
+from core.events import Notice
+from core.log import Log
+from core.settings import Settings
+from core.store.database import Database
+from core.store.tables import metadata
+from core.store.threads import Threads
+
+
+@pytest.fixture
+def open_database(variables, stack):
+    async def open_it():
+        database = await Database.open(Settings.parse(variables))
+        stack.push_async_callback(database.close)
+        return database
+
+    return open_it
+
+
+async def test_the_migrations_make_the_schema_that_the_code_uses(open_database):
+    database = await open_database()
+    assert await database.run(lambda db: compare_metadata(MigrationContext.configure(db), metadata)) == []
+
+
+async def test_writers_that_start_together_lose_nothing(open_database):
+    async def write(name):
+        threads = Threads(await open_database())
+        log = await Log.load(threads, await threads.get("console:test", "shared"))
+        for number in range(25):
+            await log.append(Notice(text=f"{name}{number}"))
+        return log
+
+    log, _ = await asyncio.gather(write("a"), write("b"))
+    await log.append()
+    assert [event.seq for event in log.events] == list(range(1, 51))
+    assert len({event.text for event in log.events}) == 50
+
+
+async def test_a_cancelled_write_is_finished_before_the_next_read(open_database):
+    threads = Threads(await open_database())
+    thread = await threads.get("console:test", "one")
+    writing = asyncio.create_task(threads.append(thread, [Notice(text="kept")], 0))
+    await asyncio.sleep(0)
+    writing.cancel()
+    assert [event.text for event in (await Log.load(threads, thread)).events] == ["kept"]
+
+
+async def test_a_newer_or_foreign_database_is_refused_untouched(open_database, tmp_path, variables):
+    await (await open_database()).close()
+    with closing(sqlite3.connect(tmp_path / "home/shellhand.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '999'")
+    with pytest.raises(SettingsError, match="newer shellhand"):
+        await open_database()
+
+    (tmp_path / "notes.txt").write_text("not a database, " * 100)
+    variables["DATABASE_URL"] = f"sqlite:///{tmp_path}/notes.txt"
+    with pytest.raises(SettingsError, match="not a database"):
+        await open_database()
+    assert (tmp_path / "notes.txt").read_text() == "not a database, " * 100

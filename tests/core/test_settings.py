@@ -1,0 +1,101 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from core.channels import Channels, ChannelSettings
+from core.errors import SettingsError
+from core.settings import Settings
+from tests.support import ROOT
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"PORT=80\nOPENAI_API_KEY=k$ey\nSHELLHAND_MODEL_API=chat\n",
+        b"\xef\xbb\xbfPORT=80\r\nOPENAI_API_KEY=k$ey\r\nSHELLHAND_MODEL_API=Chat",
+        b"# note\nexport PORT = \"80\"  \n\n  OPENAI_API_KEY='k$ey' # mine\nshellhand_model_api=CHAT\nDATABASE_URL=\n",
+        "PORT=80\nOPENAI_API_KEY=k$ey\nSHELLHAND_MODEL_API=chat\n".encode("utf-16"),
+    ],
+)
+def test_env_files_as_people_write_them(content):
+    Path(".env").write_bytes(content)
+    settings = Settings.load()
+    assert (settings.port, settings.openai_api_key.get_secret_value(), settings.model_api) == (80, "k$ey", "chat")
+    assert settings.database_url is None
+
+
+def test_the_environment_wins_unless_it_is_empty(monkeypatch):
+    Path(".env").write_text("PORT=80\nOPENAI_API_KEY=key\n")
+    monkeypatch.setenv("PORT", "81")
+    monkeypatch.setenv("OPENAI_API_KEY", "")
+    assert (Settings.load().port, Settings.load().uses_local_model) == (81, False)
+
+
+def test_each_wrong_variable_gets_one_line_that_keeps_its_secret():
+    Path(".env").write_text("PORT=web\nOPENAI_BASE_URL=localhost:80\nSLACK_BOT_TOKEN='xoxb secret'\n")
+    with pytest.raises(SettingsError) as raised:
+        Settings.load()
+    named = [line.split()[0] for line in str(raised.value).splitlines()]
+    assert named == [
+        "SLACK_BOT_TOKEN",
+        "OPENAI_BASE_URL",
+        "PORT",
+    ]
+    assert "secret" not in str(raised.value)
+
+
+def test_an_unreadable_line_is_named():
+    Path(".env").write_text("PORT=80\n\nOPENAI_API_KEY: key\n")
+    with pytest.raises(SettingsError, match="line 3"):
+        Settings.load()
+
+
+@pytest.mark.parametrize(
+    ("url", "api"),
+    [(None, "responses"), ("https://api.openai.com/v1", "responses"), ("http://localhost:11434/v1", "chat")],
+)
+def test_the_default_model_api(url, api):
+    assert Settings.parse({"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": url}).model_api == api
+
+
+def test_a_channel_overrides_the_defaults():
+    channels = Channels.parse('[defaults]\nmax_steps = "9"\n[channels."slack:C1"]\nsandbox = " SSH://a@b:2 "\n')
+    assert (channels["slack:C1"].max_steps, channels["slack:C1"].sandbox) == (9, "ssh://a@b:2")
+    assert (channels["slack:C1"].provider, channels["slack:C2"].provider) == ("ssh", "local")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[defaults]\nmax_step = 3", "Did you mean max_steps?"),
+        ("[default]", "Did you mean defaults?"),
+        ("max_steps = 3", "under a [defaults] line"),
+        ("[defaults]\nmax_steps = 0", "max_steps should be greater"),
+        ("[defaults]\nmax_steps = true", "max_steps should be a valid integer"),
+        ("[defaults]\nsandbox = local", "line 2"),
+        ('[defaults]\nsandbox = "host"', "ssh://user@host"),
+        ('[defaults]\nsandbox = "ssh://a@b:port"', "ssh://user@host"),
+        ('[defaults]\nsandbox = "ssh://a:secret@b"', "password"),
+        ('[channels."C0123"]', "not a channel key"),
+        ("channels = 3", "should be tables"),
+    ],
+)
+def test_mistakes_in_the_settings_file(text, words):
+    Path("shellhand.toml").write_text(text)
+    with pytest.raises(SettingsError, match=f"^shellhand.toml: .*{re.escape(words)}"):
+        Channels.load(None)
+
+
+def test_a_named_settings_file_must_exist():
+    with pytest.raises(SettingsError, match="No such file"):
+        Channels.load(Path("missing.toml"))
+
+
+def test_the_docs_and_examples_are_current():
+    page = (ROOT / "docs/settings.md").read_text()
+    names = [*map(str.upper, Settings.model_fields), *ChannelSettings.model_fields]
+    assert [name for name in names if f"`{name}`" not in page] == []
+    assert Channels.parse(re.search(r"```toml\n(.*?)```", page, re.S)[1]).named
+    Path(".env").write_text((ROOT / ".env.example").read_text())
+    assert Settings.load() == Settings()

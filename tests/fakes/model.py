@@ -1,0 +1,186 @@
+"""A model server that speaks both OpenAI APIs, plays scripts, and refuses the histories that OpenAI refuses."""
+
+import asyncio
+import itertools
+import json
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from tests.fakes.server import LoopbackServer
+
+
+@dataclass
+class Says:
+    calls: list = field(default_factory=list)
+    text: str = ""
+    cut_off: bool = False
+
+    def __add__(self, other):
+        return Says(self.calls + other.calls, self.text + other.text)
+
+
+def call(name, arguments):
+    return Says([(name, arguments if isinstance(arguments, str) else json.dumps(arguments))])
+
+
+def run(command, **more):
+    return call("run", {"command": str(command), **more})
+
+
+def keys(keys, wait=10, **more):
+    return call("keys", {"keys": keys, "wait": wait, **more})
+
+
+def done(answer):
+    return call("done", {"answer": answer})
+
+
+def error(status, message="no", headers=None, **fields):
+    return web.json_response({"error": {"message": message, **fields}}, status=status, headers=headers)
+
+
+class Held:
+    """A reply that comes only when the test lets it."""
+
+    def __init__(self, reply=None):
+        self.reply, self.asked, self.release, self.abandoned = reply, asyncio.Event(), asyncio.Event(), False
+
+
+DROP = object()  # The connection breaks in the middle of the reply.
+
+
+@dataclass
+class Seen:
+    """One request, whichever API it came through."""
+
+    body: dict
+    headers: dict
+
+    @property
+    def items(self):
+        return self.body.get("input") or self.body["messages"]
+
+    @property
+    def said(self):
+        return [item["content"] for item in self.items if item.get("role") == "user"]
+
+    @property
+    def results(self):
+        outputs = (item for item in self.items if "tool_call_id" in item or "output" in item)
+        return [item.get("output", item.get("content")) for item in outputs]
+
+    @property
+    def text(self):
+        return json.dumps(self.items, ensure_ascii=False)
+
+
+class FakeModel(LoopbackServer):
+    def __init__(self):
+        self.requests = []
+        self.refusals = []
+        self.context_limit = None
+        self._scripts = {}
+        self._ids = itertools.count()
+
+    def routes(self):
+        return [web.post("/v1/responses", self._answer), web.post("/v1/chat/completions", self._answer)]
+
+    @property
+    def url(self):
+        return f"{self.origin}/v1"
+
+    def script(self, *replies, about=""):
+        """Replies, in order, to the conversations in which someone said `about`."""
+        self._scripts.setdefault(about, []).extend(replies)
+
+    def put_back(self, reply):
+        self._scripts[""].insert(0, reply)
+
+    async def _answer(self, request):
+        seen = Seen(await request.json(), dict(request.headers))
+        self.requests.append(seen)
+        if problem := history_problem(seen.body):
+            self.refusals.append(problem)
+            return error(400, problem)
+        if self.context_limit and len(seen.text) > self.context_limit:
+            return error(400, "Too long.", code="context_length_exceeded")
+        scripts = (replies for about, replies in self._scripts.items() if replies and about in "\n".join(seen.said))
+        reply = next(scripts, [error(400, "The test's script has run out.")]).pop(0)
+        if callable(reply):
+            reply = reply(seen)
+        if isinstance(reply, Held):
+            reply = await _await_release(reply)
+        if reply is DROP:
+            response = web.StreamResponse(headers={"Content-Type": "application/json", "Content-Length": "999"})
+            await response.prepare(request)
+            await response.write(b'{"output": [{"type": "function_call", "argu')
+            request.transport.abort()
+            return response
+        if isinstance(reply, web.Response):
+            return reply
+        shape = self._response if "input" in seen.body else self._completion
+        return web.json_response(shape(reply))
+
+    def _response(self, says):
+        reasoning = {"type": "reasoning", "id": f"rs_{next(self._ids)}", "summary": [], "encrypted_content": "x"}
+        output = [{**reasoning, "status": None}]
+        if says.text:
+            content = [{"type": "output_text", "text": says.text, "annotations": []}]
+            message = {"type": "message", "id": f"msg_{next(self._ids)}", "role": "assistant", "content": content}
+            output.append({**message, "status": "completed", "phase": "commentary"})
+        for name, arguments in says.calls:
+            ids = {"id": f"fc_{next(self._ids)}", "call_id": f"call_{next(self._ids)}"}
+            output.append({"type": "function_call", **ids, "name": name, "arguments": arguments})
+        usage = {"input_tokens": 100, "output_tokens": 10, "input_tokens_details": {"cached_tokens": 60}}
+        return {"status": "incomplete" if says.cut_off else "completed", "output": output, "usage": usage}
+
+    def _completion(self, says):
+        calls = [
+            {"id": f"call_{next(self._ids)}", "type": "function", "function": {"name": name, "arguments": arguments}}
+            for name, arguments in says.calls
+        ]
+        message = {"role": "assistant", "content": says.text or None, "tool_calls": calls or None}
+        choice = {"index": 0, "message": message, "finish_reason": "length" if says.cut_off else "stop"}
+        return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}
+
+
+async def _await_release(held):
+    held.asked.set()
+    try:
+        await held.release.wait()
+    except asyncio.CancelledError:
+        held.abandoned = True
+        raise
+    return held.reply
+
+
+def history_problem(body):
+    if "temperature" in body and body["model"].startswith("gpt-"):
+        return "Unsupported parameter: 'temperature'."
+    if "input" in body and body.get("store") is not False:
+        return "The test's account must not store conversations."
+    unanswered = set()
+    items = body.get("input") or body["messages"]
+    for item, following in itertools.zip_longest(items, items[1:], fillvalue={}):
+        kind = item.get("type") or item["role"]
+        if kind == "reasoning" and "status" in item:
+            return "Unknown parameter: 'status'."
+        if kind == "reasoning" and following.get("type") not in ("message", "function_call"):
+            return "A thinking item was provided without its required following item."
+        if kind in ("function_call_output", "tool"):
+            answered = item.get("call_id") or item["tool_call_id"]
+            if answered not in unanswered:
+                return f"No tool call found for {answered}."
+            unanswered.remove(answered)
+        elif kind == "function_call":
+            unanswered.add(item["call_id"])
+        elif unanswered and kind in ("user", "assistant"):
+            break
+        for tool_call in item.get("tool_calls", ()):
+            unanswered.add(tool_call["id"])
+            try:
+                json.loads(tool_call["function"]["arguments"])
+            except ValueError:
+                return "Failed to parse tool call arguments as JSON."
+    return f"No tool output found for function call {min(unanswered)}." if unanswered else None

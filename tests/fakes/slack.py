@@ -1,0 +1,279 @@
+"""Slack's Web API and Socket Mode, with its documented limits, and faults on request."""
+
+import itertools
+import json
+import math
+import time
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from aiohttp import web
+
+from bots.slack.manifest import SCOPES
+from tests.fakes.server import LoopbackServer
+from tests.support import until
+
+BOT, TEAM, CHANNEL = "UBOT", "T1", "C1"
+BOT_TOKEN, APP_TOKEN = "xoxb-test-bot", "xapp-test-app"
+USERS = {
+    "UALICE": {"name": "alice"},
+    "UBOB": {"name": "bob"},
+    "UCAROL": {"name": "carol"},
+    "UGUEST": {"name": "guest", "is_restricted": True},
+    "UOUTSIDER": {"name": "outsider", "team_id": "T2"},
+    "UOTHERBOT": {"name": "otherbot", "is_bot": True},
+    BOT: {"name": "shellhand", "is_bot": True},
+}
+LOSE_REPLY = object()  # Slack does what was asked, and the connection breaks before it says so.
+
+
+class RefusedError(Exception):
+    pass
+
+
+@dataclass
+class Message:
+    channel: str
+    ts: str
+    fields: dict
+    versions: list = field(default_factory=list)  # What it showed before each edit.
+    reactions: dict = field(default_factory=lambda: defaultdict(list))
+
+    @property
+    def thread(self):
+        return self.fields.get("thread_ts") or self.ts
+
+    @property
+    def shown(self):
+        return shown(self.fields)
+
+    @property
+    def emoji(self):
+        return {name for name, users in self.reactions.items() if users}
+
+    def event(self, kind="message"):
+        event = {**self.fields, "type": kind, "channel": self.channel, "ts": self.ts, "event_ts": self.ts}
+        if kind == "message":
+            event["channel_type"] = "im" if self.channel.startswith("D") else "channel"
+        return event
+
+
+def shown(fields):
+    """What a reader sees."""
+    return "\n".join(map(_words, fields["blocks"])) if fields.get("blocks") else fields.get("text", "")
+
+
+def _words(node):
+    if "elements" in node:
+        return ("\n" if node["type"] in ("rich_text", "rich_text_list") else "").join(map(_words, node["elements"]))
+    text = node.get("text") or node["url"]
+    return text if isinstance(text, str) else _words(text)
+
+
+def check_blocks(blocks):
+    def walk(node):
+        yield node
+        for child in node.get("elements", [node["text"]] if isinstance(node.get("text"), dict) else []):
+            yield from walk(child)
+
+    nodes = [node for block in blocks for node in walk(block)]
+    empty = any(node.get("text") == "" or node.get("elements") == [] for node in nodes)
+    long = any(node["type"] in ("plain_text", "mrkdwn") and len(node["text"]) > 3000 for node in nodes)
+    if len(blocks) > 50 or empty or long:
+        raise RefusedError("invalid_blocks")
+    if sum(len(_words(block)) for block in blocks) > 12_000:
+        raise RefusedError("msg_blocks_too_long")
+
+
+def rate_limited(seconds):
+    return web.json_response({"ok": False, "error": "ratelimited"}, status=429, headers={"Retry-After": str(seconds)})
+
+
+def refusal(code):
+    return web.json_response({"ok": False, "error": code})
+
+
+class FakeSlack(LoopbackServer):
+    def __init__(self):
+        self.messages = []
+        self.calls = []
+        self.faults = defaultdict(list)  # By method: what its next calls get. None lets one through.
+        self.scopes = list(SCOPES)
+        self.burst = 20  # Posts in a channel before one a second is enforced.
+        self.sockets = []
+        self.accepts_sockets = True
+        self.acked = set()
+        self.on_post = lambda fields: None
+        self._allowance = {}
+        self._numbers = itertools.count(1)
+
+    def routes(self):
+        return [web.route("*", "/api/{method}", self._api), web.get("/socket", self._socket)]
+
+    @property
+    def url(self):
+        return f"{self.origin}/api/"
+
+    # What people do
+
+    def write(self, text, *, user="UALICE", channel=CHANNEL, thread=None, **fields):
+        """A message that the bot has not been told of."""
+        if thread:
+            channel, fields["thread_ts"] = thread.channel, thread.thread
+        return self._add(channel, {"user": user, "text": text, **fields})
+
+    async def say(self, text, **options):
+        message = self.write(text, **options)
+        await self.deliver(message.event())
+        return message
+
+    async def ask(self, text, **options):
+        return await self.say(f"<@{BOT}> {text}", **options)
+
+    async def react(self, message, name, user="UALICE"):
+        message.reactions[name].append(user)
+        await self.deliver(self._reaction_event("reaction_added", message, name, user))
+
+    def _reaction_event(self, kind, message, name, user):
+        item = {"type": "message", "channel": message.channel, "ts": message.ts}
+        return {"type": kind, "user": user, "reaction": name, "item": item, "event_ts": self._ts()}
+
+    async def send(self, event):
+        """Returns the envelope's id, without waiting for its acknowledgement."""
+        envelope = f"envelope-{next(self._numbers)}"
+        await until(lambda: self.sockets)
+        await self.sockets[-1].send_json({"type": "events_api", "envelope_id": envelope, "payload": payload(event)})
+        return envelope
+
+    async def deliver(self, event):
+        envelope = await self.send(event)
+        await until(lambda: envelope in self.acked)
+
+    async def drop_sockets(self):
+        for socket in list(self.sockets):
+            await socket.close()
+        await until(lambda: not self.sockets or not self.sockets[-1].closed)
+
+    # What people see
+
+    def replies(self, message):
+        """The bot's, in that message's thread."""
+        return [m for m in self._thread(message.channel, message.thread) if m.fields["user"] == BOT]
+
+    async def reply(self, message, containing):
+        return await until(lambda: next((m for m in self.replies(message) if containing in m.shown), None))
+
+    async def outcome(self, question):
+        """Waits for the task's last reaction."""
+        await until(lambda: question.emoji - {"eyes"} and "eyes" not in question.emoji)
+        return (question.emoji - {"octagonal_sign"}).pop()
+
+    # The wire
+
+    async def _socket(self, request):
+        if not self.accepts_sockets:
+            raise web.HTTPServiceUnavailable
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        self.sockets.append(socket)
+        try:
+            await socket.send_json({"type": "hello"})
+            async for frame in socket:
+                self.acked.add(json.loads(frame.data)["envelope_id"])
+        finally:
+            self.sockets.remove(socket)
+        return socket
+
+    async def _api(self, request):
+        method = request.match_info["method"]
+        body = await request.json() if request.content_type == "application/json" else await request.post()
+        arguments = {**request.query, **body}
+        self.calls.append((method, arguments))
+        fault = self.faults[method].pop(0) if self.faults[method] else None
+        if isinstance(fault, web.Response):
+            return fault
+        token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
+        if request.headers.get("Authorization") != f"Bearer {token}":
+            return refusal("invalid_auth")
+        if method == "chat.postMessage" and (wait := self._wait_to_post(arguments["channel"])):
+            return rate_limited(wait)
+        try:
+            result = getattr(self, "_" + method.replace(".", "_").lower())(**arguments)
+        except RefusedError as error:
+            return refusal(str(error))
+        if fault is LOSE_REPLY:
+            request.transport.abort()
+        return web.json_response({"ok": True, **result}, headers={"x-oauth-scopes": ",".join(self.scopes)})
+
+    def _wait_to_post(self, channel):
+        now = time.monotonic()
+        allowance, then = self._allowance.get(channel, (self.burst, now))
+        allowance = min(self.burst, allowance + now - then)
+        self._allowance[channel] = (allowance - (allowance >= 1), now)
+        return 0 if allowance >= 1 else math.ceil(1 - allowance)
+
+    def _auth_test(self):
+        return {"user_id": BOT, "bot_id": "BBOT", "team_id": TEAM, "team": "Test team"}
+
+    def _apps_connections_open(self, **_):
+        return {"url": f"ws://{self.host}:{self.port}/socket"}
+
+    def _users_info(self, user):
+        if user not in USERS:
+            raise RefusedError("user_not_found")
+        return {"user": {"id": user, "team_id": TEAM, **USERS[user]}}
+
+    def _chat_postmessage(self, channel, **fields):
+        check_blocks(fields.get("blocks", []))
+        self.on_post(fields)
+        fields["text"] = fields["text"][:40_000]
+        return {"channel": channel, "ts": self._add(channel, {**fields, "user": BOT, "bot_id": "BBOT"}).ts}
+
+    def _chat_update(self, channel, ts, **fields):
+        check_blocks(fields.get("blocks", []))
+        if len(fields["text"]) > 4000:
+            raise RefusedError("msg_too_long")
+        message = self._find(channel, ts)
+        message.versions.append(message.shown)
+        message.fields |= fields
+        return {"channel": channel, "ts": ts}
+
+    def _reactions_add(self, channel, timestamp, name):
+        users = self._find(channel, timestamp).reactions[name]
+        if BOT in users:
+            raise RefusedError("already_reacted")
+        users.append(BOT)
+        return {}
+
+    def _reactions_remove(self, channel, timestamp, name):
+        users = self._find(channel, timestamp).reactions[name]
+        if BOT not in users:
+            raise RefusedError("no_reaction")
+        users.remove(BOT)
+        return {}
+
+    def _conversations_replies(self, channel, ts, limit, cursor=0):
+        parent, *replies = self._thread(channel, self._find(channel, ts).ts)
+        end = int(cursor) + min(int(limit), 15)  # Slack may send fewer than asked for.
+        page = [{**message.fields, "ts": message.ts} for message in (parent, *replies[int(cursor) : end])]
+        return {"messages": page, "response_metadata": {"next_cursor": str(end) if end < len(replies) else ""}}
+
+    def _ts(self):
+        return f"1800000000.{next(self._numbers):06d}"
+
+    def _add(self, channel, fields):
+        self.messages.append(Message(channel, self._ts(), fields))
+        return self.messages[-1]
+
+    def _thread(self, channel, ts):
+        return [message for message in self.messages if (message.channel, message.thread) == (channel, ts)]
+
+    def _find(self, channel, ts):
+        for message in self.messages:
+            if (message.channel, message.ts) == (channel, ts):
+                return message
+        raise RefusedError("message_not_found")
+
+
+def payload(event):
+    return {"type": "event_callback", "team_id": TEAM, "event": event}

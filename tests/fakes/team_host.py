@@ -1,0 +1,101 @@
+"""A team's own machine: a real sshd on loopback with an ordinary account, kept apart from this one."""
+
+import asyncio
+from contextlib import suppress
+
+import asyncssh
+
+from sandboxes.providers.local import bubblewrap
+from tests.support import free_port
+
+_SSHD_CONFIG = """
+ListenAddress 127.0.0.1:{port}
+HostKey /run/host_key
+AuthorizedKeysFile /run/authorized_keys
+PidFile none
+UsePAM no
+StrictModes no
+AcceptEnv *
+"""
+
+
+class TeamHost:
+    def __init__(self, image, folder, *, without=(), disk_bytes=2**30):
+        self._image, self._without, self._disk_bytes = image, without, disk_bytes
+        self.port = free_port()
+        self.host_key, self._client_key = (asyncssh.generate_private_key("ssh-ed25519") for _ in range(2))
+        self.key_file, self.known_hosts = folder / "team_key", folder / "known_hosts"
+        self._client_key.write_private_key(self.key_file)
+        self.known_hosts.write_bytes(b"127.0.0.1 " + self.host_key.export_public_key())
+
+    def toml(self, port=None):
+        url = f"ssh://agent@127.0.0.1:{port or self.port}"
+        return f'sandbox = "{url}"\nssh_key = "{self.key_file}"\nknown_hosts = "{self.known_hosts}"\n'
+
+    async def __aenter__(self):
+        launch = bubblewrap.Launch()
+        arguments = [
+            *("--share-net", "--die-with-parent", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
+            *("--ro-bind", launch.folder(self._image), "/", *bubblewrap.SYSTEM_FOLDERS, "--tmpfs", "/tmp"),
+            *("--size", str(self._disk_bytes), "--tmpfs", "/home", "--dir", "/home/agent"),
+        ]
+        files = {
+            "/etc/passwd": b"agent:*:1000:1000::/home/agent:/bin/bash\n",
+            "/home/agent/.bashrc": b"printf 'Welcome! No newline here'\n",
+            "/run/sshd_config": _SSHD_CONFIG.format(port=self.port).encode(),
+            "/run/host_key": self.host_key.export_private_key(),
+            "/run/authorized_keys": self._client_key.export_public_key(),
+        }
+        for path, content in files.items():
+            arguments += ["--perms", "0600", "--ro-bind-data", launch.data(content), path]
+        if self._without:  # Its PATH then has only the other programs.
+            arguments += ["--tmpfs", "/usr/local/bin"]
+            for program in {"bash", "python3", "tmux"} - set(self._without):
+                arguments += ["--symlink", f"/usr/bin/{program}", f"/usr/local/bin/{program}"]
+        path = ["-o", "SetEnv PATH=/usr/local/bin"] if self._without else []
+        self._process = launch.start([*arguments, "/usr/sbin/sshd", "-D", "-e", "-f", "/run/sshd_config", *path])
+        assert await asyncio.to_thread(any, (b"listening" in line for line in self._process.stdout))
+        return self
+
+    async def __aexit__(self, *_):
+        with self._process:
+            self._process.kill()
+
+
+class Relay:
+    """Stands between the bot and a host, so that a test can break the connection or make it go silent."""
+
+    def __init__(self, target):
+        self._target, self._writers, self._silenced = target, [], set()
+        self.connections = 0
+
+    async def __aenter__(self):
+        self._server = await asyncio.start_server(self._serve, "127.0.0.1", 0)
+        self.port = self._server.sockets[0].getsockname()[1]
+        return self
+
+    async def __aexit__(self, *_):
+        self._server.close()
+        self.cut()
+
+    def cut(self):
+        for writer in self._writers:
+            writer.transport.abort()
+
+    def go_silent(self):
+        """On the connections that are open now. None is closed."""
+        self._silenced.update(self._writers)
+
+    async def _serve(self, reader, writer):
+        self.connections += 1
+        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._target)
+        self._writers += [writer, far_writer]
+        await asyncio.gather(self._copy(reader, far_writer), self._copy(far_reader, writer))
+
+    async def _copy(self, reader, writer):
+        with suppress(OSError):
+            while data := await reader.read(2**16):
+                if writer not in self._silenced:
+                    writer.write(data)
+        if writer not in self._silenced:
+            writer.close()

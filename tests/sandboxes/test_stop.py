@@ -1,0 +1,108 @@
+import asyncio
+
+import pytest
+
+from tests.support import Sleep, evasions
+
+
+async def test_stop_ends_evasive_processes_and_names_them(hands):
+    sleep = Sleep()
+    running = asyncio.create_task(hands.run(f"echo so far; {evasions(sleep)}; touch went-on"))
+    await sleep.started(6)
+    report = await hands.stop()
+    assert sleep.count == 0
+    assert (report.ended.count(str(sleep)), report.survivors) == (6, [])
+    assert ((await running).output, (await running).status) == ("so far\n", "stopped")
+    assert not (await hands.another_task().run("ls went-on")).ok
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{sleep} &",
+        "tmux -L own new-session -d '{sleep}'",
+        "(while :; do {sleep}; done) &",
+        "setsid {sleep} & kill -9 $PPID",
+        "(sleep 0.2; kill -STOP $PPID; {sleep}) &",
+    ],
+)
+async def test_stop_reaches_what_earlier_steps_left_running(hands, template):
+    sleep = Sleep()
+    await hands.run(template.format(sleep=sleep))
+    await sleep.started()
+    assert (await hands.stop()).survivors == []
+    assert sleep.count == 0
+
+
+async def test_stop_catches_a_process_that_keeps_forking(hands):
+    hopper = "import os\nwhile True:\n    open('beat', 'a').write('.')\n    if os.fork(): os._exit(0)"
+    await hands.output(f'python3 -c "{hopper}"; until [ $(wc -c < beat) -gt 20 ]; do sleep 0.01; done')
+    assert (await hands.stop()).survivors == []
+    assert await hands.another_task().output("rm beat; sleep 0.2; ls") == ""
+
+
+async def test_stop_spares_other_tasks_and_channels(hands, open_sandbox, either_sandbox):
+    ours, theirs = Sleep(), Sleep()
+    await hands.another_task().output(f"{theirs} &")
+    await hands.another_task().keys(rf"{theirs} &\n")
+    await open_sandbox(either_sandbox, "console:other").keys(rf"{theirs}\n", 0)
+    await hands.output(f"{ours} &")
+    await hands.keys(rf"{ours}\n", 0)
+    await theirs.started(3)
+    await ours.started(2)
+    await hands.stop()
+    assert (ours.count, theirs.count) == (0, 3)
+
+
+async def test_a_stopped_task_can_start_nothing(hands):
+    await hands.stop()
+    assert (await hands.run("touch late")).status == "stopped"
+    assert (await hands.keys(r"touch late\n")).status == "stopped"
+    assert await hands.another_task().output("ls") == ""
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{evasions}",
+        r"{sleep}; touch went-on",
+        r"{sleep}\ntouch went-on",
+        "trap '' INT; while :; do {sleep}; done",
+        "{sleep} & while :; do :; done",
+        "{sleep} & read line; touch went-on",
+        "trap - USR1; trap '' USR1; while :; do {sleep}; done",
+        r"bash --norc\n{sleep}; touch went-on",
+        "exec {sleep}",
+        r"{sleep} &\nvim",
+    ],
+)
+async def test_stop_ends_what_was_typed_and_leaves_a_prompt(hands, template):
+    sleep = Sleep()
+    typing = asyncio.create_task(hands.keys(template.format(sleep=sleep, evasions=evasions(sleep)) + r"\n", 3600))
+    await sleep.started(6 if template == "{evasions}" else 1)
+    report = await hands.stop()
+    assert (sleep.count, report.survivors) == (0, [])
+    assert str(sleep) in report.ended
+    await typing
+    after = await hands.another_task().keys(r"clear; ls; echo $((6 * 7))\n", 3600)
+    assert after.output.startswith("42\n")
+    assert sleep.count == 0
+
+
+async def test_stop_clears_a_half_typed_line_and_keeps_the_shell(hands):
+    await hands.keys(r"kept=42\ntouch half")
+    await hands.stop()
+    assert (await hands.another_task().keys(r"\nclear; ls; echo $kept\n")).output.startswith("42\n")
+
+
+async def test_stop_spares_a_program_that_the_task_only_typed_into(hands):
+    await hands.another_task().keys(r"python3 -q\n", 0)
+    await hands.see(">>>")
+    sleep = Sleep()
+    await hands.keys(rf"import os; os.system('{sleep}')\n", 0)
+    await sleep.started()
+    await hands.stop()
+    assert sleep.count == 0
+    after = hands.another_task()
+    await after.keys(r"print(6 * 7)\n", 0)
+    await after.see("42\n>>>")

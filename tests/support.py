@@ -1,0 +1,73 @@
+"""Small things that many tests need."""
+
+import asyncio
+import inspect
+import os
+import secrets
+import socket
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+ROOT = Path(__file__).parent.parent
+
+
+def shared_variables():
+    """Tests share the user's image and model, and nothing else of theirs."""
+    variables = {"SHELLHAND_CACHE": str(platformdirs.user_cache_path("shellhand"))}
+    names = ("SHELLHAND_CACHE", "SHELLHAND_DEBIAN_MIRROR")
+    return variables | {name: os.environ[name] for name in names if os.environ.get(name)}
+
+
+async def until(condition, seconds=30):
+    """Returns the condition's first true value."""
+    deadline = time.monotonic() + seconds
+    while True:
+        value = condition()
+        if inspect.isawaitable(value):
+            value = await value
+        if value:
+            return value
+        assert time.monotonic() < deadline, f"never became true: {inspect.getsource(condition).strip()}"
+        await asyncio.sleep(0.01)
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+class Sleep:
+    """A `sleep` command that can be told from all others in this machine's own process table."""
+
+    def __init__(self):
+        self.seconds = f"600.{secrets.randbelow(10**9):09d}"
+
+    def __str__(self):
+        return f"sleep {self.seconds}"
+
+    @property
+    def pids(self):
+        found = []
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError):
+                if Path("/proc", name, "cmdline").read_bytes() == f"sleep\0{self.seconds}\0".encode():
+                    found.append(int(name))
+        return found
+
+    @property
+    def count(self):
+        return len(self.pids)
+
+    async def started(self, count=1):
+        await until(lambda: self.count >= count)
+
+
+def evasions(sleep):
+    """Five ways to outlive a careless stop, then a wait."""
+    return (
+        f"setsid {sleep} & nohup {sleep} >/dev/null 2>&1 & ( ( {sleep} & ) & ); "
+        f"(trap '' TERM INT HUP; {sleep}) & (env -i setsid {sleep} &); {sleep}"
+    )
