@@ -28,7 +28,7 @@ _SCRIPT = (
     '_shellhand_save() {{ command -p env -0 PWD="$PWD" >| {variables}; }}; '
     "trap '{{ _shellhand_save || :; }} 2>/dev/null' EXIT; "
     "_shellhand_end() {{ _shellhand_save || :; _shellhand_save() {{ :; }}; exit $1; }}; "
-    "IFS= read -rd '' _shellhand_command < {command}; "
+    "IFS= read -rd '' _shellhand_command < {command} || :; "
     'eval "$_shellhand_command"; '
     "{{ _shellhand_end $?; }} 2>/dev/null"
 )
@@ -59,9 +59,9 @@ def run(state: State, thread: str, task: str, action: str, command: str, timeout
         if state.take_receipt(action):
             supervisor = Supervisor(Command(state, thread, task, action, command, timeout).supervise)
             state.write(f"{action}/supervisor", supervisor.identity)
-            supervisor.wait()  # Until bash is there for a stop to find.
+            supervisor.wait(5)  # Until bash is there for a stop to find.
     if supervisor:
-        supervisor.wait()
+        supervisor.wait(timeout + 1)
     return _await_result(state, action)
 
 
@@ -72,6 +72,8 @@ def _await_result(state: State, action: str) -> dict[str, Any]:
         result: dict[str, Any] | None = state.read(f"{action}/result")
         if result or not running:
             return result or {"ending": "unknown"}
+        if running.state == "T":  # The command has frozen it, and with it the timeout.
+            processes.send(running.pid, signal.SIGCONT)
         time.sleep(0.02)
 
 

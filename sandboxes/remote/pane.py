@@ -5,7 +5,6 @@ from __future__ import annotations
 import fcntl
 import os
 import shlex
-import struct
 import subprocess
 import termios
 import time
@@ -21,12 +20,17 @@ COLUMNS, ROWS = 120, 36
 _SHELLS = ("bash", "zsh")
 _KEYS_AT_ONCE = 512  # tmux limits a command's length.
 
+# PROMPT_COMMAND is exported, so that a bash which is started in the terminal is set up in the same way.
 _BASHRC = r"""
 [ -f ~/.bashrc ] && . ~/.bashrc
 unset TMUX TMUX_PANE PROMPT_COMMAND
 PS1='\w[$?]$ '
-# Sent on stop: give up the rest of the command line, and any loop in it.
-trap 'trap - INT; kill -INT $$' USR1
+_shellhand_prompt() {
+  # Sent on stop: give up the rest of the command line, and any loop in it.
+  trap 'trap - INT; kill -INT $$' USR1
+}
+export -f _shellhand_prompt
+export PROMPT_COMMAND='_shellhand_prompt 2>/dev/null'
 """
 
 _SOCKET = "terminal/socket"
@@ -63,7 +67,7 @@ class Pane:
 
         supervisor = Supervisor(start_tmux)
         state.write("terminal/supervisor", supervisor.identity)
-        supervisor.wait()
+        supervisor.wait(15)
         pane = cls(state)
         pane.await_prompt(5)
         return pane
@@ -84,18 +88,31 @@ class Pane:
             raise Closed("the shell has exited")
         return shell.foreground_group
 
+    def leader(self) -> processes.Process | None:
+        """Of the job that has the terminal."""
+        return processes.look_up(self.foreground_group())
+
+    def is_raw(self) -> bool:
+        """Whether keys go to a program one by one, as in a line editor, and not line by line."""
+        with self._device() as tty:
+            return not termios.tcgetattr(tty)[3] & termios.ICANON
+
+    def has_unread_keys(self) -> bool:
+        with self._device() as tty:
+            return fcntl.ioctl(tty, termios.FIONREAD, b"\0" * 4) != b"\0" * 4
+
+    def is_full_screen(self) -> bool:
+        return self._tmux("display", "-p", "#{alternate_on}").strip() == "1"
+
     def at_prompt(self) -> bool:
         """Whether a shell has the terminal to itself, is editing a line, and has read every key.
 
         This asks the kernel and not the screen, so no output can pass for a prompt.
         """
-        leader = processes.look_up(self.foreground_group())
+        leader = self.leader()
         if not leader or leader.name not in _SHELLS or leader.state != "S":
             return False
-        with self._device() as tty:
-            editing = not termios.tcgetattr(tty)[3] & termios.ICANON
-            (unread,) = struct.unpack("i", fcntl.ioctl(tty, termios.FIONREAD, b"\0" * 4))
-        if not editing or unread:
+        if not self.is_raw() or self.has_unread_keys():
             return False
         return [process.pid for process in processes.Table().all if process.group == leader.pid] == [leader.pid]
 
@@ -113,7 +130,7 @@ class Pane:
 
     def leave_full_screen(self) -> None:
         """Does what a full-screen program would have done, had it not been killed."""
-        if self._tmux("display", "-p", "#{alternate_on}").strip() == "1":
+        if self.is_full_screen():
             with self._device() as tty:
                 os.write(tty, b"\x1b[?1049l\x1b[?1l\x1b>\x1b[?25h\x1b[0m")
 

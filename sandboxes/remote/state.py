@@ -21,8 +21,8 @@ class State:
 
     def __init__(self, channel: str) -> None:
         self._disk = Path.home() / ".local/state/shellhand" / channel
-        self._memory = _private(Path(f"/dev/shm/shellhand-{os.getuid()}")) / channel
-        self._memory.mkdir(exist_ok=True)
+        self._memory = Path(f"/dev/shm/shellhand-{os.getuid()}") / channel
+        self._make_memory()
         with suppress(OSError):
             self._disk.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._disk.mkdir(exist_ok=True)
@@ -39,6 +39,7 @@ class State:
             disk = os.statvfs(self._disk)
             if disk.f_bavail * disk.f_frsize > NEARLY_FULL_BYTES and (disk.f_favail > 16 or not disk.f_files):
                 return self._disk / name
+        self._make_memory()
         (self._memory / name).parent.mkdir(parents=True, exist_ok=True)
         return self._memory / name
 
@@ -72,25 +73,20 @@ class State:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keeps starting and stopping apart, so that nothing starts behind a stop's back."""
-        self._memory.mkdir(exist_ok=True)
-        folder = os.open(self._memory, os.O_RDONLY)
-        try:
-            fcntl.flock(folder, fcntl.LOCK_EX)
+        self._make_memory()  # A clean-up may have removed it.
+        with open(self._memory / "lock", "w") as lock:
+            fcntl.lockf(lock, fcntl.LOCK_EX)  # Unlike flock, this lock is not inherited by a supervisor.
             yield
-        finally:
-            fcntl.flock(folder, fcntl.LOCK_UN)  # Closing would not do: forked supervisors share the lock.
-            os.close(folder)
+
+    def _make_memory(self) -> None:
+        self._memory.parent.mkdir(mode=0o700, exist_ok=True)
+        found = self._memory.parent.lstat()
+        if found.st_uid != os.getuid() or found.st_mode & 0o077:
+            raise PermissionError(f"{self._memory.parent} is open to other users. Remove it.")
+        self._memory.mkdir(exist_ok=True)
 
     def prune(self) -> None:
         for task in [*self._disk.glob("tasks/*"), *self._memory.glob("tasks/*")]:
             with suppress(OSError):
                 if time.time() - task.stat().st_mtime > KEEP_TASKS_SECONDS:
                     shutil.rmtree(task)
-
-
-def _private(folder: Path) -> Path:
-    folder.mkdir(mode=0o700, exist_ok=True)
-    found = folder.lstat()
-    if found.st_uid != os.getuid() or found.st_mode & 0o077:
-        raise SystemExit(f"{folder} is open to other users. Remove it.")
-    return folder

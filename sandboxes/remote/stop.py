@@ -9,9 +9,9 @@ from typing import Any, Sequence
 
 from . import processes
 from .commands import TASK_VARIABLE, describe
+from .footprint import Footprint
 from .pane import Closed, Pane
 from .state import State
-from .terminal import Footprint
 
 _PATIENCE_SECONDS = 2
 _PROMPT_SECONDS = 0.3
@@ -23,10 +23,10 @@ def stop(state: State, task: str) -> dict[str, Any]:
         ended: dict[str, str] = state.read(f"{task}/stopped") or {}
         state.write(f"{task}/stopped", ended)
         footprint = Footprint(state, task)
-        pane = _interrupt_shell(state, footprint)
+        pane, shell = _interrupt_typed_work(state, footprint, ended)
         survivors = _kill_all(state, task, footprint, ended)
-        if pane and not _back_to_prompt(pane, footprint):
-            survivors = _kill_all(state, task, footprint, ended, and_also=footprint.shells)
+        if pane and shell and not _back_to_prompt(pane):
+            survivors = _kill_all(state, task, footprint, ended, and_also=[shell])
         state.write(f"{task}/stopped", ended)
     return {"ended": list(ended.values()), "survivors": survivors}
 
@@ -56,29 +56,31 @@ def _kill_all(
         time.sleep(0.002)
 
 
-def _interrupt_shell(state: State, footprint: Footprint) -> Pane | None:
-    """Keeps the terminal's shell from going on with what the task typed. None if it typed nothing there."""
-    if not footprint:
-        return None
+def _interrupt_typed_work(state: State, footprint: Footprint, ended: dict[str, str]) -> tuple[Pane | None, str | None]:
+    """Keeps whatever the task typed into from going on with it. Returns the pane and the shell, if it was one."""
+    if not footprint.has_keyboard:
+        return None, None
     with suppress(Closed, OSError):
         pane = Pane(state)
         pane.drop_unread_keys()
-        shell = processes.look_up(pane.shell_pid)
-        if shell and shell.identity in footprint.shells:
-            if shell.name == "bash" and not pane.at_prompt():
-                processes.send(shell.pid, signal.SIGUSR1)
-            return pane
-    return None
+        holder = pane.leader() or processes.look_up(pane.shell_pid)
+        while holder and not footprint.predates(holder) and holder.pid != pane.shell_pid:
+            holder = processes.look_up(holder.parent)
+        if holder and holder.identity in footprint.shells:
+            if holder.name == "bash" and not (pane.at_prompt() and holder.pid == pane.foreground_group()):
+                processes.send(holder.pid, signal.SIGUSR1)
+            return pane, holder.identity
+        if holder and holder.identity in footprint.prompts and not pane.is_raw():  # An interpreter, at work.
+            ended[holder.identity] = f"what {holder.name} was running"
+            processes.send(holder.pid, signal.SIGINT)
+    return None, None
 
 
-def _back_to_prompt(pane: Pane, footprint: Footprint) -> bool:
+def _back_to_prompt(pane: Pane) -> bool:
     """False if the shell has to go too: after `exec`, or in a loop with its trap removed."""
-    try:
-        if pane.await_prompt(_PROMPT_SECONDS):
-            pane.leave_full_screen()
-            pane.send(b"\x03")
-            return True
-        leader = processes.look_up(pane.foreground_group())
-    except (Closed, OSError):
-        return True
-    return bool(leader and leader.pid != pane.shell_pid and footprint.predates(leader))
+    with suppress(Closed, OSError):
+        if not pane.await_prompt(_PROMPT_SECONDS):
+            return False
+        pane.leave_full_screen()
+        pane.send(b"\x03")
+    return True

@@ -7,6 +7,7 @@ and it ends only when the kernel says that the tree is empty.
 from __future__ import annotations
 
 import os
+import select
 from contextlib import suppress
 from typing import Callable
 
@@ -32,9 +33,10 @@ class Supervisor:
         process = processes.look_up(pid)
         self.identity = process.identity if process else f"{pid}-ended"
 
-    def wait(self) -> None:
-        """Until the next report, or the end of the work."""
-        os.read(self._reports, 1)
+    def wait(self, seconds: float) -> None:
+        """Until the next report or the end of the work, at the most that long."""
+        if select.select([self._reports], [], [], seconds)[0]:
+            os.read(self._reports, 1)
 
 
 def _detach() -> None:

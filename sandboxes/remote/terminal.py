@@ -1,11 +1,11 @@
-"""Types into the terminal for a task, and remembers which of its processes that task started."""
+"""Types into the terminal for a task."""
 
 from __future__ import annotations
 
 import time
 from typing import Any
 
-from . import processes
+from .footprint import Footprint
 from .pane import Closed, Pane
 from .state import State
 
@@ -54,35 +54,3 @@ def _watch(state: State, task: str, pane: Pane, before: object, wait: float) -> 
         if waited >= wait or state.is_stopped(task):
             return {**pane.capture(), "ending": "waited"}
         last = screen
-
-
-class Footprint:
-    """Tells a task's processes in the terminal from those that others left running there."""
-
-    def __init__(self, state: State, task: str) -> None:
-        self._state, self._name = state, f"{task}/terminal"
-        saved = state.read(self._name) or {"earlier": [], "parents": [], "shells": []}
-        self._earlier: list[str] = saved["earlier"]  # There before the task's first keys.
-        self._parents: list[str] = saved["parents"]  # New children of these are the task's.
-        self.shells: list[str] = saved["shells"]  # Terminal shells that had the keyboard when it typed.
-
-    def __bool__(self) -> bool:
-        return bool(self._parents)
-
-    def extend(self, pane: Pane) -> None:
-        table, foreground = processes.Table(), pane.foreground_group()
-        if pane.supervisor not in self._parents:
-            self._earlier += [process.identity for process in table.trees(table.having([pane.supervisor]))]
-            self._parents.append(pane.supervisor)
-        typed_into = [p for p in table.all if p.group == foreground or p.pid == pane.shell_pid]
-        self._parents = sorted({*self._parents, *(process.identity for process in typed_into)})
-        if foreground == pane.shell_pid and pane.at_prompt():
-            self.shells = sorted({*self.shells, *(p.identity for p in typed_into if p.pid == foreground)})
-        self._state.write(self._name, {"earlier": self._earlier, "parents": self._parents, "shells": self.shells})
-
-    def predates(self, process: processes.Process) -> bool:
-        return process.identity in self._earlier
-
-    def roots(self, table: processes.Table) -> list[processes.Process]:
-        children = table.children(table.having(self._parents))
-        return [child for child in children if not self.predates(child)]

@@ -47,7 +47,7 @@ class TeamHost:
             "/run/authorized_keys": self._client_key.export_public_key(),
         }
         for path, content in files.items():
-            arguments += ["--perms", "0600", "--ro-bind-data", launch.data(content), path]
+            arguments += ["--perms", "0600", "--bind-data", launch.data(content), path]
         if self._without:  # Its PATH then has only the other programs.
             arguments += ["--tmpfs", "/usr/local/bin"]
             for program in {"bash", "python3", "tmux"} - set(self._without):

@@ -1,4 +1,7 @@
+import asyncio
+
 from core.tools.keys import to_bytes
+from tests.support import Sleep
 
 FOREVER = 3600  # A wait that the test's own timeout would cut short.
 
@@ -70,3 +73,14 @@ async def test_the_terminal_outlasts_the_bot(open_sandbox, either_sandbox):
     await first.keys(r"answer=42\n")
     await first.sandbox.close()
     assert "is 42" in (await open_sandbox(either_sandbox).keys(r"echo is $answer\n")).output
+
+
+async def test_a_connection_lost_while_the_terminal_opens_locks_nothing(open_sandbox, either_sandbox):
+    first, second = open_sandbox(either_sandbox), open_sandbox(either_sandbox)
+    sleep = Sleep()
+    await first.output(f"echo '[[ $- != *i* ]] || {sleep}' > ~/.bashrc")
+    opening = asyncio.create_task(first.keys("x"))
+    await sleep.started()
+    opening.cancel()
+    await first.sandbox.close()
+    assert await second.output("echo free") == "free\n"

@@ -137,3 +137,12 @@ async def test_killing_the_helpers_is_an_unknown_outcome_and_no_rerun(hands, com
     result = await hands.run(f"echo line >> n.txt; {command}")
     assert "unknown" in result.status
     assert await hands.output("cat n.txt") == "line\n"
+
+
+async def test_exported_shell_options_do_not_break_later_commands(hands):
+    await hands.output("set -euo pipefail; export SHELLOPTS")
+    assert await hands.output("echo ok") == "ok\n"
+
+
+async def test_freezing_the_supervisor_does_not_defeat_the_timeout(hands):
+    assert "timed out" in (await hands.run("kill -STOP $PPID; sleep 600", timeout=0.5)).status

@@ -106,3 +106,39 @@ async def test_stop_spares_a_program_that_the_task_only_typed_into(hands):
     after = hands.another_task()
     await after.keys(r"print(6 * 7)\n", 0)
     await after.see("42\n>>>")
+
+
+@pytest.mark.parametrize("earlier", [r"bash\n", r"sleep 1\n"])
+async def test_stop_does_not_let_a_nested_or_busy_shell_go_on(hands, earlier):
+    await hands.another_task().keys(earlier, 0.5)
+    sleep = Sleep()
+    await hands.keys(rf"{sleep}; touch went-on\n", 0)
+    await sleep.started()
+    await hands.stop()
+    assert (await hands.another_task().keys(r"clear; ls; echo $((6 * 7))\n")).output.startswith("42\n")
+
+
+async def test_stop_interrupts_a_loop_typed_into_an_interpreter(hands):
+    await hands.another_task().keys(r"python3 -q\n", 0)
+    await hands.see(">>>")
+    await hands.keys(r"print(6 * 7); exec('while 1: pass')\n", 0)
+    await hands.see("42")
+    assert (await hands.stop()).ended == ["what python3 was running"]
+    await hands.another_task().see("KeyboardInterrupt")
+
+
+async def test_a_late_stop_leaves_alone_what_the_next_typist_started(hands):
+    ours, theirs = Sleep(), Sleep()
+    await hands.keys(rf"{ours} &\n")
+    await hands.another_task().keys(rf"{theirs}\n", 0)
+    await theirs.started()
+    await hands.stop()
+    assert (ours.count, theirs.count) == (0, 1)
+
+
+async def test_stop_works_after_the_task_has_removed_shellhands_own_files(hands):
+    sleep = Sleep()
+    await hands.run(f"{sleep} & rm -rf /dev/shm/* ~/.local")
+    await sleep.started()
+    assert (await hands.stop()).ended == [str(sleep)]
+    assert await hands.another_task().output("echo fine") == "fine\n"
