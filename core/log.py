@@ -79,8 +79,8 @@ class Log:
                 self._mark_read(event.through)
                 if isinstance(event, Stopped):
                     self.stops = [stop for stop in self.stops if stop.seq > event.through]
-                if self.task:
-                    self.task.ending = event
+                if self.last_task and event.question == self.last_task.question.ref:
+                    self.last_task.ending = event
             case _ if self.task:
                 self._advance(self.task, event)
 

@@ -1,5 +1,4 @@
 import asyncio
-import logging
 import os
 import shutil
 import subprocess
@@ -24,7 +23,7 @@ from tests.support import shared_variables, until
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis_settings.load_profile("seeded")
 
-configure_logs(logging.INFO)
+configure_logs()
 
 SHELLHAND = Path(sys.executable).with_name("shellhand")
 SHARED = shared_variables()

@@ -2,17 +2,17 @@
 
 import asyncio
 import json
-import logging
 import sys
 
 from rich.console import Console
 
-from bots.cli.logs import configure_logs
+from bots.cli.logs import configure_console_logs
 from bots.cli.progress import say
 from bots.cli.wiring import Wiring
 from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
 from bots.console.prompt import chat_at_terminal, chat_from_lines
+from bots.console.streams import guard_streams
 from core.channels import CHANNEL_KEY
 from core.errors import SettingsError
 from core.events import Answered, Event, Notice
@@ -57,7 +57,8 @@ def _prepare(name: str) -> tuple[Wiring, str]:
     channel = f"console:{name.removeprefix('console:')}"
     if not CHANNEL_KEY.fullmatch(channel):
         raise SettingsError("--channel takes a name of up to 64 letters, digits, dots, dashes and underscores.")
-    configure_logs(logging.WARNING)
+    guard_streams()
+    configure_console_logs()
     wiring = Wiring.load()
     if wiring.channels[channel].provider == "local":
         wiring.prepare_image()

@@ -1,7 +1,6 @@
 """`shellhand doctor`: tries each part for real, and goes on after a failure."""
 
 import asyncio
-import logging
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.text import Text
 
-from bots.cli.logs import configure_logs
+from bots.cli.logs import configure_console_logs
 from bots.cli.wiring import Wiring
 from bots.slack.api import http_session, web_client
 from bots.slack.credentials import bot_token, identify, socket_url
@@ -42,7 +41,7 @@ class Report:
 
 
 def run_doctor() -> int:
-    configure_logs(logging.ERROR)
+    configure_console_logs()
     report, wiring = Report(), None
     with report.check("Settings") as passed:
         wiring = Wiring.load()

@@ -1,7 +1,6 @@
 """`shellhand serve`."""
 
 import asyncio
-import logging
 import signal
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
@@ -26,7 +25,7 @@ logger = structlog.get_logger()
 
 
 def run_serve() -> None:
-    configure_logs(logging.INFO)
+    configure_logs()
     wiring = Wiring.load()
     bot_token(wiring.settings)  # Before any slow set-up.
     with _only_server(wiring.settings):

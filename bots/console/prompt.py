@@ -47,7 +47,7 @@ async def _read_line(session: PromptSession[str], conversation: Conversation) ->
         return await session.prompt_async(bottom_toolbar=hint, refresh_interval=0.3, handle_sigint=False)
     except KeyboardInterrupt:
         return "!stop" if conversation.is_working else ""
-    except EOFError:
+    except (EOFError, OSError):  # Ctrl+D, or the terminal has closed.
         return None
     finally:
         watcher.cancel()

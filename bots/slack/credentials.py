@@ -75,6 +75,8 @@ def _checking(variable: str, fix: str) -> Iterator[None]:
         with slack_errors():
             yield
     except SlackRefusedError as error:
+        if error.code.startswith("HTTP"):
+            raise SettingsError(f"Slack's API is not at that address ({error.code}). Check SLACK_API_URL.") from None
         raise SettingsError(f"Slack refused {variable} ({error.code}). {fix}") from None
     except ChatUnavailableError as error:
         raise ChatUnavailableError(f"{error}. Check the network and SLACK_API_URL.") from None

@@ -30,8 +30,9 @@ def turns(events: Sequence[Event]) -> list[Turn]:
             case HistoryShortened() if event.before == first_step:
                 placed.append((first_step - 0.5, Said("[Earlier steps are left out here, to save room.]")))
             case Ending():
-                filler = "Delivered." if isinstance(event, Answered) else "Not run: the task ended first."
-                results += [filler] * (len(reply.calls) - len(results))
+                if isinstance(event, Answered) and reply.calls:
+                    results.append("Delivered.")
+                results += ["Not run: the task ended first."] * (len(reply.calls) - len(results))
                 if note := _ending_note(event, shown=reply.seq >= first_step):
                     placed.append((event.through + 0.75, Said(note)))
     return [turn for _, turn in sorted(placed, key=lambda entry: entry[0])]

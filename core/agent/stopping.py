@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from core import tools
 from core.errors import SandboxError
-from core.events import ActionEnded, Stopped, StopRequested
+from core.events import ActionEnded, Answered, Stopped, StopRequested
 from core.log import Log, Task
 from core.ports import Sandbox, StopReport
 from core.store.threads import Threads
@@ -17,22 +17,25 @@ _MOST_LISTED = 10
 
 async def carry_out_stop(log: Log, sandbox: Sandbox, threads: Threads) -> None:
     request = log.stops[0]
-    if task := _task_to_stop(log, request):
-        await _stop_task(log, task, request, sandbox)
-    elif log.unread and log.unread[0].seq < request.seq:
+    task = _task_to_stop(log, request)
+    if log.unread and log.unread[0].seq < request.seq and not log.task:
         text = "Stopped before the task had begun."
         await log.append(Stopped(question=log.unread[0].ref, through=request.seq, text=text))
+    elif task:
+        await _stop_task(log, task, request, sandbox)
     else:
         others = [await _await_stop(threads, log.thread.channel, ref) for ref in request.others]
         await log.append(_summary(request, [stopped for stopped in others if stopped.question]))
 
 
 def _task_to_stop(log: Log, request: StopRequested) -> Task | None:
-    """Also one that finished in the instant after the request."""
-    task = log.last_task
-    if task and task.ending and (task.ending.seq < request.seq or isinstance(task.ending, Stopped)):
-        return None
-    return task
+    """The running task, or the last one if it may have left work going that nobody asked for."""
+    match log.last_task and log.last_task.ending:
+        case Answered(seq=seq) if seq < request.seq:
+            return None
+        case Stopped(survivors=(), unchecked=None):
+            return None
+    return log.last_task
 
 
 async def _stop_task(log: Log, task: Task, request: StopRequested, sandbox: Sandbox) -> None:

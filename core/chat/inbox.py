@@ -1,6 +1,7 @@
 """Decides what a chat message means, and logs it. When a method returns, the message may be acknowledged."""
 
 import asyncio
+from collections import deque
 from dataclasses import dataclass
 from typing import Literal
 from weakref import WeakValueDictionary
@@ -10,7 +11,7 @@ import structlog
 from core.chat.commands import HELP, Status, command_in
 from core.errors import ChatError
 from core.events import Event, Message, Notice, Person, Quote
-from core.ports import Chat, Dispatcher
+from core.ports import Chat, Dispatcher, Thread
 from core.store.arrivals import Arrival, Arrivals
 from core.text import clip
 
@@ -26,11 +27,15 @@ class Incoming(Arrival):
     text: str  # As typed, less the mention of the bot.
     to: Literal["bot", "someone else"] | None
 
+    def follows(self, other: Arrival) -> bool:
+        return (self.channel, self.thread) == (other.channel, other.thread) and self.sent_at > other.sent_at
+
 
 class Inbox:
     def __init__(self, chat: Chat, arrivals: Arrivals, dispatcher: Dispatcher, status: Status) -> None:
         self._chat, self._arrivals, self._dispatcher, self._status = chat, arrivals, dispatcher, status
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
+        self._passed_over: deque[Incoming] = deque(maxlen=500)  # A reply can overtake the mention before it.
 
     async def receive(self, incoming: Incoming) -> None:
         if incoming.to == "someone else":
@@ -40,22 +45,31 @@ class Inbox:
             await self._stop(incoming, incoming.user)
             return
         async with self._queues.setdefault((incoming.channel, incoming.thread), asyncio.Lock()):
-            joined = incoming.in_thread and await self._arrivals.has_joined(incoming.channel, incoming.thread)
-            if not (command or incoming.to or (joined and incoming.text)):
-                return
-            if not (author := await self._chat.member(incoming.user)):
-                return
-            event = await self._event(incoming, command, author, joined)
-            if thread := await self._arrivals.accept(incoming, event):
-                self._dispatcher.wake(thread)
+            if thread := await self._accept(incoming, command):
+                try:
+                    for reply in [reply for reply in self._passed_over if reply.follows(incoming)]:
+                        await self._accept(reply, None)
+                finally:
+                    self._dispatcher.wake(thread)
 
     async def receive_stop_sign(self, channel: str, ref: str, user: str, reaction_id: str) -> None:
         """Someone put 🛑 on the message `ref`. That message is here, so the stop has overtaken nothing."""
         if thread := await self._arrivals.thread_of(channel, ref):
             await self._stop(Arrival(channel, thread.ref, f"{ref}/stop/{user}/{reaction_id}", sent_at=0), user)
 
+    async def _accept(self, incoming: Incoming, command: str | None) -> Thread | None:
+        joined = incoming.in_thread and await self._arrivals.has_joined(incoming.channel, incoming.thread)
+        if not (command or incoming.to or (joined and incoming.text)):
+            if incoming.in_thread and not joined:
+                self._passed_over.append(incoming)
+            return None
+        if not (author := await self._chat.member(incoming.user)):
+            return None
+        return await self._arrivals.accept(incoming, await self._event(incoming, command, author, joined))
+
     async def _stop(self, arrival: Arrival, user: str) -> None:
-        if person := await self._chat.member(user):
+        # Whoever has given the bot work can stop it, even while the platform can't say who they are.
+        if person := await self._arrivals.asker(arrival.channel, user) or await self._chat.member(user):
             for thread in await self._arrivals.accept_stop(arrival, person):
                 self._dispatcher.interrupt(thread)
 

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import structlog
 
@@ -17,6 +17,7 @@ from core.store.deliveries import Deliveries, Slot
 logger = structlog.get_logger()
 
 _LONGEST_PAUSE_SECONDS = 30
+_BACKLOG = 3  # With more steps than this waiting, what is urgent goes before them.
 _OUTCOMES: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopped": "stopped"}
 
 
@@ -33,11 +34,8 @@ class Outbox:
                 return await self._deliver_pending(thread)
             except ChatUnavailableError as error:
                 logger.warning("chat unavailable", channel=thread.channel, cause=str(error))
-                if error.retry_after is None:
-                    await asyncio.sleep(pause)
-                    pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
-                else:
-                    self._quiet_until[thread.channel] = time.monotonic() + error.retry_after
+                await asyncio.sleep(error.retry_after or pause)
+                pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
     async def _deliver_pending(self, thread: Thread) -> None:
         events = await self._deliveries.pending(thread)
@@ -45,6 +43,9 @@ class Outbox:
         results = {event.action: event for event in events if isinstance(event, ActionEnded)}
         whole: set[int] = set()
         delivered = 0
+        if sum(isinstance(event, ActionStarted) for event in events) > _BACKLOG:
+            for urgent in (event for event in events if isinstance(event, Stopped)):
+                await self._post_parts(thread, urgent)
         try:
             for event in events:
                 if isinstance(event, ActionStarted):
@@ -70,11 +71,17 @@ class Outbox:
         return None
 
     async def _announce(self, thread: Thread, event: Event) -> None:
+        await self._post_parts(thread, event)
+        with _refusal_logged(thread):
+            if isinstance(event, TaskStarted):
+                with suppress(ChatUnavailableError):  # Not worth holding up the steps for.
+                    await self._chat.show_progress(thread, event.question, "working")
+            elif isinstance(event, Ending) and event.question:
+                await self._chat.show_progress(thread, event.question, _OUTCOMES[event.type])
+
+    async def _post_parts(self, thread: Thread, event: Event) -> None:
         for part, post in enumerate(self._posts(event)):
             await self._post(Slot(thread, event.seq, part), post)
-        if isinstance(event, TaskStarted | Ending) and event.question:
-            with _refusal_logged(thread):
-                await self._chat.show_progress(thread, event.question, _OUTCOMES.get(event.type, "working"))
 
     def _posts(self, event: Event) -> list[Post]:
         match event:
@@ -107,8 +114,10 @@ class Outbox:
                 return True
         except ChatUnavailableError as error:
             if error.retry_after is not None:
+                self._quiet_until[slot.thread.channel] = time.monotonic() + error.retry_after
                 await self._deliveries.abandon(slot)
             raise
+        await self._deliveries.abandon(slot)
         return False
 
 

@@ -40,6 +40,16 @@ class Arrivals(Queries):
         return next(iter(select_threads(db, threads.c.channel == channel, threads.c.id.in_(holders))), None)
 
     @transaction
+    def asker(self, db: sa.Connection, channel: str, user: str) -> Person | None:
+        """The user, if they have written in a thread of this channel that is at work."""
+        author = events.c.data["author"]
+        theirs = (events.c.type == "message", events.c.data[("author", "id")].as_string() == user)
+        found = db.scalar(
+            sa.select(author).join(threads).where(threads.c.channel == channel, IS_BUSY, *theirs).limit(1)
+        )
+        return Person(**found) if found else None
+
+    @transaction
     def accept(self, db: sa.Connection, arrival: Arrival, event: Event) -> Thread | None:
         """None if it has been accepted before."""
         if _is_known(db, arrival):
@@ -56,7 +66,9 @@ class Arrivals(Queries):
             return []
         if arrival.in_thread:
             return [_log(db, arrival, StopRequested(by=by), stops="thread")]
-        others = select_threads(db, threads.c.channel == arrival.channel, threads.c.ref != arrival.thread, IS_BUSY)
+        # Slack may deliver a stop minutes late.
+        began_before = sa.exists().where(inbox.c.thread_id == threads.c.id, inbox.c.sent_at < arrival.sent_at)
+        others = select_threads(db, threads.c.channel == arrival.channel, IS_BUSY, began_before)
         for other in others:
             append_event(db, other, StopRequested(by=by))
         request = StopRequested(by=by, others=tuple(other.ref for other in others))

@@ -116,3 +116,16 @@ async def test_bad_usage_or_settings_give_one_line_and_exit_2(shellhand, model, 
     program = await shellhand(*arguments)
     assert (program.status, program.stdout, program.stderr.count("\n")) == (2, "", 1)
     assert words in program.stderr
+
+
+@pytest.mark.parametrize("pipeline", ["ask wait 2>&1 | true", "ask --json wait | head -4"])
+async def test_a_reader_that_goes_away_stops_the_task(model, variables, pipeline):
+    sleep = Sleep()
+    model.script(run(f"{sleep} &"), run(sleep))
+    shell = await asyncio.create_subprocess_shell(
+        f"{shlex.quote(str(SHELLHAND))} {pipeline}",
+        env=os.environ | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+    )
+    assert ((await shell.communicate())[1], sleep.count) == (b"", 0)

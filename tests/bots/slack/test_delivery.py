@@ -193,3 +193,20 @@ async def test_a_restart_joins_the_running_command(launch, slack, model, image, 
     assert step.shown.endswith("\nline\n✓ exit 0")
     assert "line\nline" not in step.shown
     assert answer.shown == "Answer\nappended"
+
+
+async def test_a_reply_that_overtakes_its_question_is_not_lost(serve, slack, model):
+    await serve()
+    model.script(done("ok"))
+    question = slack.write(f"<@{BOT}> clean up")
+    await slack.say("but keep the logs", thread=question)
+    await slack.deliver(question.event())
+    await slack.outcome(question)
+    assert model.requests[0].said == ["alice: clean up", "alice: but keep the logs"]
+
+
+async def test_a_rate_limit_on_reactions_holds_up_no_message(serve, slack, model):
+    await serve()
+    slack.faults["reactions.add"] = [rate_limited(3600)]
+    model.script(done("prompt"))
+    await slack.reply(await slack.ask("hi"), "prompt")

@@ -162,3 +162,50 @@ async def test_it_does_not_claim_what_it_could_not_check(serve, slack, model, im
         await held.asked.wait()
     await slack.say("!stop", thread=question)
     await slack.reply(question, "could not check that its processes are gone")
+
+
+async def test_it_ends_what_a_failed_task_left_running(serve, slack, model):
+    await serve()
+    sleep = Sleep()
+    model.script(run(f"{sleep} &"), error(401))
+    question = await slack.ask("work")
+    await slack.outcome(question)
+    await slack.say("!stop", thread=question)
+    await slack.reply(question, "Stopped. Ended 1 process")
+    await slack.say("!stop", thread=question)
+    await slack.reply(question, "No task was running")
+    assert sleep.count == 0
+
+
+async def test_the_asker_can_stop_while_slack_cannot_say_who_they_are(serve, slack, model, monkeypatch):
+    monkeypatch.setattr("bots.slack.people._FRESH_SECONDS", 0)
+    await serve()
+    model.script(held := Held())
+    question = await slack.ask("think")
+    await held.asked.wait()
+    slack.calls.clear()
+    await slack.say("!stop", thread=question)
+    await slack.reply(question, "Stopped")
+    assert "users.info" not in dict(slack.calls)
+
+
+async def test_a_stop_in_the_channel_that_comes_late_spares_newer_threads(serve, slack, model):
+    await serve()
+    model.script(held := Held(done("spared")))
+    stop = slack.write("!stop")
+    question = await slack.ask("think")
+    await slack.deliver(stop.event())
+    await slack.reply(stop, "No task was running")
+    held.release.set()
+    await slack.reply(question, "spared")
+
+
+async def test_the_reply_does_not_wait_behind_a_backlog(serve, slack, model):
+    slack.burst = 1
+    await serve()
+    model.script(*(run(f"echo {n}") for n in range(15)), held := Held())
+    question = await slack.ask("count")
+    await held.asked.wait()
+    await slack.say("!stop", thread=question)
+    await slack.reply(question, "Stopped")
+    assert len(slack.replies(question)) < 12

@@ -91,3 +91,11 @@ async def test_a_fault_of_its_own_ends_the_task_and_not_the_thread(converse, mod
     assert "ZeroDivisionError" in (await say("try")).text
     assert (await say("again")).text == "recovered"
     assert "unknown" in model.requests[-1].results[0]
+
+
+async def test_a_call_after_done_is_not_said_to_have_run(converse, model, api):
+    say = await converse()
+    model.script(done("over") + run("touch late"), done("again"))
+    await say("one")
+    await say("two")
+    assert model.requests[-1].results == ["Delivered.", "Not run: the task ended first."]
