@@ -3,12 +3,25 @@
 import re
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()*+#][ -~]|[78=>cDEM])")
+_BLANK_LOOKING = re.compile(
+    r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
+)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def without_controls(text: str) -> str:
     """Writes control characters out, so that no terminal obeys them."""
     return _CONTROL.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
+
+
+def revealed(text: str) -> str:
+    """Shows by its number each character that can't be seen, or that changes how others look."""
+
+    def shown(character: str) -> str:
+        is_visible = character.isprintable() and not _BLANK_LOOKING.match(character)
+        return character if is_visible or character in "\n\t" else f"⟨U+{ord(character):04X}⟩"
+
+    return "".join(map(shown, text))
 
 
 def plain(output: str) -> str:
@@ -48,3 +61,10 @@ def fenced(code: str) -> str:
     """A Markdown code block that nothing in the code can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
     return f"{fence}\n{code.rstrip()}\n{fence}"
+
+
+def duration(seconds: float) -> str:
+    for unit, size in (("hour", 3600), ("minute", 60)):
+        if round(seconds) >= 2 * size:
+            return count(round(seconds / size), unit)
+    return count(round(seconds), "second")
