@@ -2,22 +2,43 @@
 
 import difflib
 import re
+import shlex
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from core.errors import SettingsError
-from core.user_files import UserPath, describe_problem, read_text
+from core.user_files import Lowered, UserPath, describe_problem, read_text
 
 DEFAULT_FILE = Path("shellhand.toml")
 CHANNEL_KEY = re.compile(r"slack:[A-Z0-9]+|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 
 _UNQUOTED = BeforeValidator(lambda value: int(value) if isinstance(value, str) and value.isdecimal() else value)
 Count = Annotated[int, Field(ge=1, strict=True), _UNQUOTED]
+
+
+def _list_of(description: str, is_valid: Callable[[str], object]) -> BeforeValidator:
+    def check(value: object) -> tuple[str, ...]:
+        if not isinstance(value, list | tuple) or not all(isinstance(v, str) and is_valid(v.strip()) for v in value):
+            raise ValueError(f"should be a list of {description}")
+        return tuple(dict.fromkeys(item.strip() for item in value))
+
+    return BeforeValidator(check)
+
+
+def _is_command(text: str) -> bool:
+    try:
+        return shlex.split(text)[:1] not in ([], ["..."]) and not re.search(r"[;&|<>]", text)
+    except ValueError:
+        return False
+
+
+People = Annotated[tuple[str, ...], _list_of('member ids, such as ["U0123ABCD"]', re.compile(r"[A-Z0-9_]+").fullmatch)]
+Commands = Annotated[tuple[str, ...], _list_of('single commands, such as ["git push ..."]', _is_command)]
 
 
 class ChannelSettings(BaseModel):
@@ -27,6 +48,13 @@ class ChannelSettings(BaseModel):
     ssh_key: UserPath | None = None
     known_hosts: UserPath | None = None
     max_steps: Count = 50
+    ask: Annotated[Literal["risky", "write", "never"], Lowered] = "risky"
+    always_ask: Commands = ()
+    never_ask: Commands = ()
+    approval_timeout: Annotated[float, Field(gt=0, le=30 * 24 * 3600, strict=True), _UNQUOTED] = 900
+    users: People | None = None  # None for every full member.
+    approvers: People | None = None
+    approvals: Count = 1
 
     @field_validator("sandbox")
     @classmethod
@@ -46,6 +74,10 @@ class ChannelSettings(BaseModel):
         return url.geturl()
 
     @property
+    def who_approves(self) -> tuple[str, ...] | None:
+        return self.users if self.approvers is None else self.approvers
+
+    @property
     def provider(self) -> str:
         return "local" if self.sandbox == "auto" else self.sandbox.partition(":")[0]
 
@@ -55,7 +87,14 @@ class Channels:
         self.defaults, self.named = defaults, named
 
     def __getitem__(self, channel: str) -> ChannelSettings:
-        return self.named.get(channel, self.defaults)
+        settings = self.named.get(channel, self.defaults)
+        if channel.startswith("console:"):  # Whoever is at the console owns the settings, and is alone there.
+            return settings.model_copy(update={"users": None, "approvers": None, "approvals": 1})
+        return settings
+
+    def never_asking(self, channel: str) -> Self:
+        settings = self[channel].model_copy(update={"ask": "never", "always_ask": ()})
+        return type(self)(self.defaults, {**self.named, channel: settings})
 
     @classmethod
     def load(cls, path: Path | None) -> Self:
@@ -79,6 +118,9 @@ class Channels:
             raise SettingsError("\n".join(problems))
         defaults = document.get("defaults", {})
         named = {key: ChannelSettings(**defaults | own) for key, own in document.get("channels", {}).items()}
+        for title, settings in {"[defaults]": ChannelSettings(**defaults), **named}.items():
+            if settings.who_approves and len(settings.who_approves) < settings.approvals:
+                raise SettingsError(f"{title} needs {settings.approvals} approvals, but fewer people may approve.")
         return cls(ChannelSettings(**defaults), named)
 
 

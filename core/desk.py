@@ -4,9 +4,11 @@ from collections.abc import Callable
 
 from core.agent.loop import Agent
 from core.channels import Channels
+from core.chat.access import Access
 from core.chat.commands import Status
 from core.chat.inbox import Inbox
 from core.chat.outbox import Outbox
+from core.chat.reactions import Reactions
 from core.dispatch.in_process import InProcessDispatcher
 from core.events import Event
 from core.ports import Chat, Model, Sandbox, Thread
@@ -24,7 +26,11 @@ class Desk:
         self._platform = chat.platform
         self._drivers = InProcessDispatcher(Agent(self.threads, model, sandboxes, channels).drive)
         self._couriers = InProcessDispatcher(Outbox(chat, Deliveries(database)).deliver)
-        self.inbox = Inbox(chat, Arrivals(database), self._drivers, Status(self.threads, sandboxes, model.name))
+        self._latecomers = InProcessDispatcher(self._catch_up)
+        arrivals = Arrivals(database)
+        access = Access(chat, arrivals, self._drivers, channels)
+        self.inbox = Inbox(chat, arrivals, access, self._drivers, Status(self.threads, sandboxes, model.name))
+        self.reactions = Reactions(chat, self.threads, access, self._drivers)
         database.listeners.append(self._on_event)
 
     async def resume(self) -> None:
@@ -32,14 +38,19 @@ class Desk:
         for thread in await self.threads.unfinished(self._platform):
             self._drivers.wake(thread)
             self._couriers.wake(thread)
+            self._latecomers.wake(thread)
 
     async def until_idle(self, thread: Thread) -> None:
         await self._drivers.until_idle(thread)
         await self._couriers.until_idle(thread)
 
     async def close(self) -> None:
-        await self._drivers.close()
-        await self._couriers.close()
+        for dispatcher in (self._latecomers, self._drivers, self._couriers):
+            await dispatcher.close()
+
+    async def _catch_up(self, thread: Thread) -> None:
+        await self._couriers.until_idle(thread)  # Its card may not have been posted, or its id not noted.
+        await self.reactions.catch_up(thread)
 
     def _on_event(self, thread: Thread, _event: Event) -> None:
         if thread.platform == self._platform:

@@ -6,6 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
+from core.risk.verdict import Risk
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
@@ -95,6 +97,50 @@ class ActionEnded(_Event):
     hidden_lines: int = 0  # How many more lines the output had than are here.
 
 
+class ApprovalRequested(_Event):
+    type: Literal["approval_requested"] = "approval_requested"
+    tool: str
+    thought: str
+    subject: str  # The command, or the line that Enter would submit.
+    risk: Risk
+    reason: str
+    sandbox: str
+    approvers: tuple[str, ...] | None  # None for every full member.
+    needed: int
+    expires_at: datetime
+    part: int  # Which Enter of the keys it is for.
+    concerns: tuple[str, ...]  # The parts of the command that need it.
+    fingerprint: str  # Of all that was judged, so that an approval releases nothing else.
+
+
+class Voted(_Event):
+    type: Literal["voted"] = "voted"
+    approval: int  # The seq of its request.
+    by: Person
+    emoji: str
+    approves: bool
+    taken_back: bool = False
+    sent_at: int | None = None  # By the platform's clock, where it is known.
+
+
+class ApprovalDecided(_Event):
+    type: Literal["approval_decided"] = "approval_decided"
+    approval: int
+    outcome: Literal["approved", "denied", "expired", "withdrawn"]
+    by: tuple[Person, ...] = ()
+
+
+class Cleared(_Event):
+    """The risk gate has let a command through."""
+
+    type: Literal["cleared"] = "cleared"
+    tool: str
+    subject: str
+    risk: Risk
+    reason: str
+    approval: int | None
+
+
 class CallRefused(_Event):
     """A call that was not run. Only the model hears of it."""
 
@@ -150,6 +196,10 @@ Event = Annotated[
     | Reply
     | ActionStarted
     | ActionEnded
+    | ApprovalRequested
+    | Voted
+    | ApprovalDecided
+    | Cleared
     | CallRefused
     | HistoryShortened
     | Notice

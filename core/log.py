@@ -3,9 +3,12 @@
 from dataclasses import dataclass, field
 from typing import Self
 
+from core.approval import Approval
 from core.events import (
     ActionEnded,
     ActionStarted,
+    ApprovalDecided,
+    ApprovalRequested,
     Call,
     CallRefused,
     Ending,
@@ -15,6 +18,7 @@ from core.events import (
     Stopped,
     StopRequested,
     TaskStarted,
+    Voted,
 )
 from core.ports import TaskId, Thread
 from core.store.threads import Threads
@@ -31,6 +35,8 @@ class Task:
     calls: list[Call] = field(default_factory=list)  # Those of the last reply that have no result yet.
     action: ActionStarted | None = None  # Logged, with no result yet.
     last_result: ActionEnded | None = None
+    approval: Approval | None = None  # The latest one for the call at hand.
+    denied: list[set[str]] = field(default_factory=list)  # The concerns of each action that was denied.
     ending: Ending | None = None
 
     @property
@@ -61,6 +67,11 @@ class Log:
         """The one that is running."""
         return self.last_task if self.last_task and not self.last_task.ending else None
 
+    @property
+    def open_approval(self) -> Approval | None:
+        approval = self.task.approval if self.task else None
+        return approval if approval and not approval.decision else None
+
     async def append(self, *events: Event) -> None:
         """Stores the events, all or none, and catches up with whatever else has been added."""
         for event in await self._threads.append(self.thread, events, self.seq):
@@ -71,6 +82,8 @@ class Log:
         match event:
             case Message():
                 self.unread.append(event)
+                if self.open_approval:
+                    self.open_approval.remarks.append(event)
             case StopRequested():
                 self.stops.append(event)
             case TaskStarted():
@@ -92,8 +105,17 @@ class Log:
                 task.blank_replies = 0 if event.calls else task.blank_replies + 1
             case ActionStarted():
                 task.action, task.narration = event, ""
+            case ApprovalRequested():
+                task.approval = Approval(event)
+            case Voted() if self.open_approval:
+                self.open_approval.count(event)
+            case ApprovalDecided() if task.approval:
+                task.approval.decision = event
+                if event.outcome != "approved":
+                    task.denied.append(set(task.approval.request.concerns))
             case ActionEnded() | CallRefused():
                 task.calls.pop(0)
+                task.approval = None
                 task.steps += 1
                 if isinstance(event, ActionEnded):
                     task.action, task.last_result = None, event

@@ -6,6 +6,8 @@ from typing import Any, Literal, Protocol
 
 from core.chat.posts import Post, Progress
 from core.events import Person, Quote, Reply
+from core.risk.scripts import Surroundings
+from core.risk.typed import Line
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,18 @@ class Dispatcher(Protocol):
 # Chat
 
 
+@dataclass(frozen=True)
+class Emoji:
+    user: str
+    name: str  # With its skin tone: each is added and removed by itself.
+    meaning: Literal["approve", "deny", "stop"]
+
+
 class Chat(Protocol):
     """Methods raise `ChatError` or `ChatUnavailableError`."""
 
     platform: str
-    answer_limit: int  # Characters of Markdown in one post.
+    answer_limit: int  # Characters of Markdown, or of a command, in one post.
 
     async def member(self, user: str) -> Person | None:
         """None for a guest, an outsider or a bot."""
@@ -51,7 +60,15 @@ class Chat(Protocol):
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None: ...
 
+    async def attach(self, thread: Thread, name: str, text: str) -> str:
+        """Uploads a text file, and returns its ref."""
+
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None: ...
+
+    async def offer_choices(self, thread: Thread, ref: str) -> None:
+        """Puts ✅ and ❌ on a card, so that one click answers it."""
+
+    async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]: ...
 
 
 # Model
@@ -158,6 +175,17 @@ class Sandbox(Protocol):
     async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult: ...
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen: ...
+
+    async def type_up_to_enter(self, action: ActionId, part: int, data: bytes) -> Line | None:
+        """None if this part's Enter has been pressed already, or the task is stopped."""
+
+    async def press_enter(self, action: ActionId, part: int, key: bytes, line: Line) -> bool:
+        """False, with nothing pressed, if the line is no longer that one."""
+
+    async def discard_line(self) -> None: ...
+
+    async def look(self, thread: str, names: Sequence[str]) -> Surroundings:
+        """The thread's folder, and these files."""
 
     async def stop(self, task: TaskId) -> StopReport:
         """Ends every process that the task started, checks that, and lets it start no more."""

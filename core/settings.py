@@ -12,6 +12,7 @@ from dotenv.parser import parse_stream
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
 
 from core.errors import SettingsError
+from core.masking import Masker
 from core.user_files import Lowered, UserPath, describe_problem, read_text
 
 ENV_FILE = Path(".env")
@@ -73,6 +74,10 @@ class Settings(BaseModel):
         if self.uses_local_model and self.shellhand_model:
             raise ValueError("SHELLHAND_MODEL is set, but not where to find it: set OPENAI_API_KEY or OPENAI_BASE_URL")
         return self
+
+    @property
+    def masker(self) -> Masker:
+        return Masker(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
 
     @property
     def uses_local_model(self) -> bool:

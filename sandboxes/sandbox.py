@@ -2,6 +2,8 @@
 
 import asyncio
 import time
+from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Any
 
 import asyncssh
@@ -9,6 +11,8 @@ import structlog
 
 from core.errors import SandboxError
 from core.ports import ActionId, CommandResult, Cut, Screen, StopReport, TaskId
+from core.risk.scripts import File, Surroundings
+from core.risk.typed import Line
 from sandboxes.link import Link, LinkLostError
 from sandboxes.providers.base import Provider, folder_name
 
@@ -31,13 +35,28 @@ class SshSandbox:
         await self._open_link()
 
     async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult:
-        thread = f"threads/{action.task.thread}"
+        thread = _thread_name(action.task.thread)
         result = await self._call("run", timeout, thread=thread, **_names(action), command=command, timeout=timeout)
         cut = result.pop("cut", None)
         return CommandResult(**result, cut=Cut(**cut) if cut else None)
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen:
         return Screen(**await self._call("keys", wait, **_names(action), data=data.hex(), wait=wait))
+
+    async def type_up_to_enter(self, action: ActionId, part: int, data: bytes) -> Line | None:
+        line = (await self._call("type_up_to_enter", 0, **_names(action), part=part, data=data.hex()))["line"]
+        return Line(**line) if line else None
+
+    async def press_enter(self, action: ActionId, part: int, key: bytes, line: Line) -> bool:
+        result = await self._call("press_enter", 0, **_names(action), part=part, key=key.hex(), line=asdict(line))
+        return bool(result["pressed"])
+
+    async def discard_line(self) -> None:
+        await self._call("discard_line", 0)
+
+    async def look(self, thread: str, names: Sequence[str]) -> Surroundings:
+        result = await self._call("look", 0, thread=_thread_name(thread), names=names)
+        return Surroundings(result["folder"], {name: File(**file) for name, file in result["files"].items()})
 
     async def stop(self, task: TaskId) -> StopReport:
         return StopReport(**await self._call("stop", 0, task=_task_name(task)))
@@ -83,6 +102,10 @@ class SshSandbox:
                     await asyncio.sleep(pause)
                     pause = min(pause * 2, 5)
             return self._link
+
+
+def _thread_name(thread: str) -> str:
+    return f"threads/{thread}"
 
 
 def _task_name(task: TaskId) -> str:

@@ -13,6 +13,7 @@ from bots.cli.logs import configure_logs
 from bots.cli.serve import serving
 from bots.cli.wiring import Wiring
 from core.channels import Channels
+from core.masking import Masker
 from core.settings import Settings
 from sandboxes.providers.local.image import image_path
 from tests.fakes.model import FakeModel
@@ -23,7 +24,7 @@ from tests.support import shared_variables, until
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis_settings.load_profile("seeded")
 
-configure_logs()
+configure_logs(Masker([]))
 
 SHELLHAND = Path(sys.executable).with_name("shellhand")
 SHARED = shared_variables()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import sys
+from functools import partial
 
 from rich.console import Console
 
@@ -16,20 +17,21 @@ from bots.console.streams import guard_streams
 from core.channels import CHANNEL_KEY
 from core.errors import SettingsError
 from core.events import Answered, Event, Notice
+from core.masking import Masker, masked
 from core.ports import Thread
 from core.user_files import private_file
 
 
-def run_ask(question: str, name: str, *, as_json: bool) -> int:
+def run_ask(question: str, name: str, *, yolo: bool, as_json: bool) -> int:
     if not question.strip():
         raise SettingsError('The question is empty. Ask it like this: shellhand ask "What is in /tmp?"')
-    wiring, channel = _prepare(name)
+    wiring, channel = _prepare(name, yolo)
 
     async def ask() -> int:
         chat = ConsoleChat(steps=Console(stderr=True, quiet=as_json), answers=Console(quiet=as_json))
         async with wiring.desk(chat) as desk, open_conversation(desk, channel) as conversation:
             if as_json:
-                desk.database.listeners.append(_print_json)
+                desk.database.listeners.append(partial(_print_json, desk.database.masker))
             await conversation.say(question.strip())
             if number := await conversation.finish():
                 return 128 + number
@@ -38,8 +40,8 @@ def run_ask(question: str, name: str, *, as_json: bool) -> int:
     return asyncio.run(ask())
 
 
-def run_chat(name: str) -> None:
-    wiring, channel = _prepare(name)
+def run_chat(name: str, *, yolo: bool) -> None:
+    wiring, channel = _prepare(name, yolo)
     lines = None if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="replace").splitlines()
 
     async def chat() -> None:
@@ -53,19 +55,21 @@ def run_chat(name: str) -> None:
     asyncio.run(chat())
 
 
-def _prepare(name: str) -> tuple[Wiring, str]:
+def _prepare(name: str, yolo: bool) -> tuple[Wiring, str]:
     channel = f"console:{name.removeprefix('console:')}"
     if not CHANNEL_KEY.fullmatch(channel):
         raise SettingsError("--channel takes a name of up to 64 letters, digits, dots, dashes and underscores.")
     guard_streams()
-    configure_console_logs()
     wiring = Wiring.load()
+    configure_console_logs(wiring.settings.masker)
+    if yolo:
+        wiring = Wiring(wiring.settings, wiring.channels.never_asking(channel))
     if wiring.channels[channel].provider == "local":
         wiring.prepare_image()
     wiring.prepare_model()
     return wiring, channel
 
 
-def _print_json(thread: Thread, event: Event) -> None:
-    fields = event.model_dump(mode="json", exclude={"items"})
+def _print_json(masker: Masker, thread: Thread, event: Event) -> None:
+    fields = masked(event, masker.all).model_dump(mode="json", exclude={"items"})
     print(json.dumps({"type": event.type, "thread": thread.id, **fields}), flush=True)

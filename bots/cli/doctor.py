@@ -13,8 +13,9 @@ from bots.cli.wiring import Wiring
 from bots.slack.api import http_session, web_client
 from bots.slack.credentials import bot_token, identify, socket_url
 from core import tools
-from core.channels import Channels
+from core.channels import Channels, ChannelSettings
 from core.errors import SandboxError, SettingsError, ShellhandError
+from core.masking import Masker
 from core.models.local.weights import check_extra, find_weights
 from core.ports import ActionId, Request, Said, TaskId
 from core.settings import Settings
@@ -25,6 +26,7 @@ from sandboxes.pool import SandboxPool
 class Report:
     def __init__(self) -> None:
         self._console = Console(soft_wrap=True)
+        self.masker = Masker([])
         self.failed = False
 
     @contextmanager
@@ -37,14 +39,15 @@ class Report:
                 self._print("✗", "red", subject, line)
 
     def _print(self, mark: str, colour: str, subject: str, text: str) -> None:
-        self._console.print(Text.assemble((f"{mark} ", colour), (f"{subject}: ", "bold"), text))
+        self._console.print(Text.assemble((f"{mark} ", colour), (f"{subject}: ", "bold"), self.masker.all(text)))
 
 
 def run_doctor() -> int:
-    configure_console_logs()
     report, wiring = Report(), None
     with report.check("Settings") as passed:
         wiring = Wiring.load()
+        report.masker = wiring.settings.masker
+        configure_console_logs(report.masker)
         passed(f"state is kept in {wiring.settings.shellhand_home}")
     if not wiring:
         return 2
@@ -80,8 +83,12 @@ async def _check_model(wiring: Wiring) -> str:
 
 def _sandboxes_to_try(channels: Channels) -> dict[str, str]:
     """Each team host, and the default through a channel that uses it."""
-    named = {key: key for key, channel in channels.named.items() if channel != channels.defaults}
+    named = {key: key for key, channel in channels.named.items() if _place(channel) != _place(channels.defaults)}
     return {"default": "console:doctor" if "console:main" in named else "console:main", **named}
+
+
+def _place(channel: ChannelSettings) -> tuple[object, ...]:
+    return channel.sandbox, channel.ssh_key, channel.known_hosts
 
 
 async def _check_sandbox(wiring: Wiring, channel: str) -> str:

@@ -6,27 +6,38 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor
 
+from core.masking import Masker
 
-def configure_logs() -> None:
+
+def configure_logs(masker: Masker) -> None:
     renderer = structlog.dev.ConsoleRenderer(
         colors=sys.stderr.isatty(),
         exception_formatter=structlog.dev.plain_traceback,  # Rich's would show local variables, tokens too.
     )
-    _configure(logging.INFO, [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), renderer])
+    _configure(
+        masker, logging.INFO, [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), renderer]
+    )
 
 
-def configure_console_logs() -> None:
+def configure_console_logs(masker: Masker) -> None:
     """Only what a person at a terminal needs, as sentences."""
-    _configure(logging.WARNING, [structlog.processors.format_exc_info, _sentence])
+    _configure(masker, logging.WARNING, [structlog.processors.format_exc_info, _sentence])
 
 
-def _configure(level: int, processors: list[Processor]) -> None:
+def _configure(masker: Masker, level: int, processors: list[Processor]) -> None:
     structlog.configure(
-        processors=processors,
+        processors=[*processors, lambda _logger, _level, line: masker.all(str(line))],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
-    logging.basicConfig(level=logging.ERROR, format="%(asctime)s [%(levelname)s] %(name)s: %(message)s")
+
+    class MaskingFormatter(logging.Formatter):
+        def format(self, record: logging.LogRecord) -> str:
+            return masker.all(super().format(record))
+
+    libraries = logging.StreamHandler()
+    libraries.setFormatter(MaskingFormatter("%(asctime)s [%(levelname)s] %(name)s: %(message)s"))
+    logging.basicConfig(level=logging.ERROR, handlers=[libraries])
 
 
 def _sentence(_logger: object, _level: str, entry: EventDict) -> str:

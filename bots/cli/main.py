@@ -1,5 +1,6 @@
 """The `shellhand` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import shlex
 import sys
 import warnings
 from typing import Annotated
@@ -41,7 +42,7 @@ def chat(channel: Channel = "main", yolo: Yolo = False) -> None:
     """Have a conversation in this terminal."""
     from bots.cli.console import run_chat
 
-    run_chat(channel)
+    run_chat(channel, yolo=yolo)
 
 
 @app.command()
@@ -57,7 +58,33 @@ def ask(
     """
     from bots.cli.console import run_ask
 
-    raise typer.Exit(run_ask(" ".join(question), channel, as_json=json))
+    raise typer.Exit(run_ask(" ".join(question), channel, yolo=yolo, as_json=json))
+
+
+@app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
+def risk(
+    command: Annotated[list[str] | None, typer.Argument(metavar="COMMAND", show_default=False)] = None,
+    jsonl: Annotated[bool, typer.Option("--jsonl", help='Read lines of {"command": …} from stdin instead.')] = False,
+) -> None:
+    """Print a command's class (read, write or risky), then the reason. Nothing is run."""
+    from bots.cli.risk import run_risk, run_risk_lines
+
+    if jsonl == bool(command):
+        raise SettingsError("Give a command or --jsonl, as in: shellhand risk 'rm -rf logs'")
+    if not command:
+        raise typer.Exit(run_risk_lines())
+    run_risk(command[0] if len(command) == 1 else shlex.join(command))
+
+
+@app.command()
+def log(
+    channel: Annotated[str | None, typer.Argument(metavar="[CHANNEL]", show_default=False)] = None,
+    json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+) -> None:
+    """Show who asked, what ran, its class and who approved, in one channel or all."""
+    from bots.cli.audit import run_log
+
+    run_log(channel, as_json=json)
 
 
 @app.command()

@@ -16,7 +16,7 @@ from bots.slack.chat import SlackChat
 from bots.slack.credentials import bot_token, identify
 from bots.slack.listener import SlackListener
 from core.errors import SandboxError, SettingsError
-from core.events import Ending, Event, TaskStarted
+from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, TaskStarted
 from core.ports import Thread
 from core.settings import Settings
 from core.user_files import private_folder
@@ -25,8 +25,8 @@ logger = structlog.get_logger()
 
 
 def run_serve() -> None:
-    configure_logs()
     wiring = Wiring.load()
+    configure_logs(wiring.settings.masker)
     bot_token(wiring.settings)  # Before any slow set-up.
     with _only_server(wiring.settings):
         if any(channel.provider == "local" for channel in (wiring.channels.defaults, *wiring.channels.named.values())):
@@ -60,7 +60,7 @@ async def serving(wiring: Wiring) -> AsyncIterator[None]:
             logger.warning(identity.scope_problem)
         desk = await stack.enter_async_context(wiring.desk(SlackChat(client, identity)))
         desk.database.listeners.append(_log_task)
-        listener = SlackListener(settings, client, identity, desk.inbox)
+        listener = SlackListener(settings, client, identity, desk)
         stack.push_async_callback(listener.close)
         if settings.port:
             await stack.enter_async_context(_web_server(settings.port, listener))
@@ -107,5 +107,5 @@ async def _web_server(port: int, listener: SlackListener) -> AsyncIterator[None]
 
 
 def _log_task(thread: Thread, event: Event) -> None:
-    if isinstance(event, TaskStarted | Ending):
+    if isinstance(event, TaskStarted | ApprovalRequested | ApprovalDecided | Ending):
         logger.info(event.type.replace("_", " "), channel=thread.channel, thread=thread.id)

@@ -2,15 +2,18 @@
 
 import os
 import pwd
+import sys
+import textwrap
 
 from rich.console import Console
 from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.text import Text
 
-from core.chat.posts import Answer, Note, Post, Progress, Step
+from core.chat.posts import Answer, Card, Note, Post, Progress, Step
+from core.errors import ChatError
 from core.events import Person, Quote
-from core.ports import Thread
+from core.ports import Emoji, Thread
 from core.text import without_controls
 
 THIS_CONSOLE = f"{os.getpid()}-"  # How the refs of its threads begin.
@@ -44,6 +47,8 @@ class ConsoleChat:
                 self._print_result(post)
             case Answer():
                 self._print_answer(post)
+            case Card():
+                self._print_card(post)
             case Note():
                 self._print(post.text, _NOTE_STYLES[post.kind], self._answers if post.kind == "info" else None)
         return key
@@ -54,9 +59,28 @@ class ConsoleChat:
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
         if isinstance(post, Step) and thread.ref.startswith(THIS_CONSOLE):
             self._print_result(post)
+        elif isinstance(post, Card) and thread.ref.startswith(THIS_CONSOLE):
+            self._print(f"{post.title}.\n", "yellow")
+
+    async def attach(self, thread: Thread, name: str, text: str) -> str:
+        raise ChatError("a console takes no files")
+
+    async def offer_choices(self, thread: Thread, ref: str) -> None:
+        """The conversation asks y/N."""
+
+    async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
+        return []
 
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
         """The prompt's coming back shows it."""
+
+    def _print_card(self, card: Card) -> None:
+        console = Console(stderr=True) if self._steps.quiet and sys.stdin.isatty() else None  # For --json.
+        if card.request.thought:
+            self._print(card.request.thought, "italic", console)
+        self._print(f"✋ {card.title}", "bold yellow", console)
+        self._print(textwrap.indent(card.command, "  "), "bold", console)
+        self._print(card.facts, "yellow", console)
 
     def _print_result(self, step: Step) -> None:
         if not step.result:

@@ -9,10 +9,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from bots.console.chat import THIS_CONSOLE
+from bots.console.question import ask_yes_or_no
 from core.chat.inbox import Incoming
+from core.chat.reactions import Reaction
 from core.desk import Desk
-from core.events import Ending, Event, Message, Notice, TaskStarted
-from core.ports import Thread
+from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, Message, Notice, TaskStarted
+from core.ports import Emoji, Thread
+from core.store.deliveries import Slot
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -22,11 +25,25 @@ class Conversation:
         self._desk, self.thread = desk, thread
         self.outcome: Ending | Notice | None = None
         self.is_working = False
+        self.open_card: int | None = None
+        self._card_closed = asyncio.Event()
         self.signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
         desk.database.listeners.append(self._follow)
 
     async def say(self, text: str) -> None:
         await _say(self._desk, self.thread, text)
+
+    async def answer(self, line: str) -> None:
+        """Only a clear yes approves. Anything longer than a no is the reason."""
+        if not (card := self.open_card):
+            return
+        approves = line.lower() in ("y", "yes")
+        if not approves and line.lower() not in ("", "n", "no"):
+            await self.say(line)
+        emoji = Emoji(str(os.getuid()), "y" if approves else "n", "approve" if approves else "deny")
+        await self._desk.until_idle(self.thread)
+        reaction = Reaction(self.thread.channel, Slot(self.thread, card).key, emoji, time.time_ns() // 1000)
+        await self._desk.reactions.receive(reaction)
 
     async def finish(self) -> signal.Signals | None:
         """Waits until all is done and shown. A signal stops the task, and a second one stops the waiting."""
@@ -37,15 +54,28 @@ class Conversation:
         return first
 
     async def _idle_or_signal(self) -> signal.Signals | None:
-        idle = asyncio.create_task(self._desk.until_idle(self.thread))
+        idle = asyncio.create_task(self._see_through())
         signalled = asyncio.create_task(self.signals.get())
         done, pending = await asyncio.wait([idle, signalled], return_when=asyncio.FIRST_COMPLETED)
         for task in pending:
             task.cancel()
         return signalled.result() if signalled in done else None
 
+    async def _see_through(self) -> None:
+        await self._desk.until_idle(self.thread)
+        while self.open_card:
+            if (line := await ask_yes_or_no(unless=self._card_closed)) is not None:
+                await self.answer(line)
+            await self._desk.until_idle(self.thread)
+
     def _follow(self, thread: Thread, event: Event) -> None:
         if thread == self.thread:
+            if isinstance(event, ApprovalRequested):
+                self.open_card = event.seq
+                self._card_closed.clear()
+            if isinstance(event, ApprovalDecided):
+                self.open_card = None
+                self._card_closed.set()
             if isinstance(event, Ending | Notice):
                 self.outcome = event
             if isinstance(event, Message | TaskStarted | Ending):

@@ -10,14 +10,20 @@ from prompt_toolkit.history import FileHistory
 from prompt_toolkit.patch_stdout import patch_stdout
 
 from bots.console.conversation import Conversation
+from bots.console.question import QUESTION
+from core.chat.commands import command_in
 
 
 async def chat_at_terminal(conversation: Conversation, history: Path) -> None:
     """The prompt stays open while a task runs, so that a line steers it."""
-    session: PromptSession[str] = PromptSession("› ", history=FileHistory(history))
+    session: PromptSession[str] = PromptSession(
+        lambda: QUESTION if conversation.open_card else "› ", history=FileHistory(history)
+    )
     with patch_stdout(raw=True):
         while (line := await _read_line(session, conversation)) is not None:
-            if line.strip():
+            if conversation.open_card and not command_in(line):
+                await conversation.answer(line.strip())
+            elif line.strip():
                 await conversation.say(line.strip())
         if conversation.is_working:
             await conversation.say("!stop")
@@ -40,6 +46,8 @@ async def _read_line(session: PromptSession[str], conversation: Conversation) ->
         session.app.exit(exception=KeyboardInterrupt if number == signal.SIGINT else EOFError)
 
     def hint() -> str:
+        if conversation.open_card:
+            return "y approves. Anything else denies, and is passed on as the reason."
         return "Working. Type to steer, Ctrl+C to stop." if conversation.is_working else "Ctrl+D to leave."
 
     watcher = asyncio.create_task(end_on_signal())

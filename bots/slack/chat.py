@@ -4,18 +4,20 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
+from slack_sdk.errors import SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bots.slack.api import SlackRefusedError, slack_errors
 from bots.slack.credentials import Identity
-from bots.slack.incoming import microseconds
+from bots.slack.incoming import microseconds, read_emoji
 from bots.slack.people import People
-from bots.slack.render import ANSWER_LIMIT, render
+from bots.slack.render import ANSWER_LIMIT, fits_as_text, render
 from bots.slack.text import whole_text
-from core.chat.posts import Post, Progress
+from core.chat.posts import Card, Code, Post, Progress
+from core.errors import ChatError
 from core.events import Person, Quote
-from core.ports import Thread
+from core.ports import Emoji, Thread
 
 _REACTIONS: dict[Progress, str] = {
     "working": "eyes",
@@ -67,6 +69,28 @@ class SlackChat:
             with slack_errors("no_reaction"):
                 await self._client.reactions_remove(channel=channel, timestamp=ref, name=_REACTIONS["working"])
 
+    async def attach(self, thread: Thread, name: str, text: str) -> str:
+        try:
+            with slack_errors():
+                await self._client.files_upload_v2(
+                    channel=_id(thread.channel), thread_ts=thread.ref, filename=name, content=text
+                )
+        except SlackRequestError as error:  # The file's host refused it.
+            raise ChatError(str(error)) from error
+        return name
+
+    async def offer_choices(self, thread: Thread, ref: str) -> None:
+        for name in ("white_check_mark", "x"):
+            with slack_errors("already_reacted"):
+                await self._client.reactions_add(channel=_id(thread.channel), timestamp=ref, name=name)
+
+    async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
+        with slack_errors():
+            answer = await self._client.reactions_get(channel=_id(thread.channel), timestamp=ref, full=True)
+        reactions = answer["message"].get("reactions") or ()
+        found = (read_emoji(reaction["name"], user) for reaction in reactions for user in reaction["users"])
+        return [emoji for emoji in found if emoji]
+
     async def _replies(self, channel: str, thread: str) -> list[dict[str, Any]]:
         messages: dict[str, dict[str, Any]] = {}  # Every page starts with the parent again.
         with slack_errors():
@@ -92,7 +116,8 @@ async def _send(
         with slack_errors():
             return await send(blocks=blocks)
     except SlackRefusedError as error:
-        if error.code not in _BAD_BLOCKS:
+        # Its plain text may be cut short, and nobody must approve what they have not seen.
+        if error.code not in _BAD_BLOCKS or (isinstance(post, Card | Code) and not fits_as_text(post)):
             raise
     with slack_errors():  # Plain is better than lost.
         return await send(blocks=[], mrkdwn=False)

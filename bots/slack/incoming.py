@@ -1,13 +1,26 @@
-"""Slack's message events as the core's."""
+"""Slack's events as the core's."""
 
 import re
+import time
 from decimal import Decimal
 from typing import Any, Literal
 
 from bots.slack.text import decode
 from core.chat.inbox import Incoming
+from core.chat.reactions import Reaction
+from core.ports import Emoji
 
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast")  # An edit starts nothing.
+_MEANINGS: dict[str, Literal["approve", "deny", "stop"]] = {
+    "white_check_mark": "approve",
+    "+1": "approve",
+    "thumbsup": "approve",
+    "x": "deny",
+    "-1": "deny",
+    "thumbsdown": "deny",
+    "octagonal_sign": "stop",
+    "stop_sign": "stop",
+}
 
 
 def microseconds(ts: str) -> int:
@@ -35,3 +48,16 @@ def read_message(event: dict[str, Any], bot_user: str) -> Incoming | None:
         text=decode(re.sub(mention, "@shellhand", words)).strip(),
         to=to,
     )
+
+
+def read_emoji(name: str, user: str) -> Emoji | None:
+    meaning = _MEANINGS.get(name.partition("::")[0])
+    return Emoji(user, name, meaning) if meaning else None
+
+
+def read_reaction(event: dict[str, Any]) -> Reaction | None:
+    item, emoji = event["item"], read_emoji(event["reaction"], event["user"])
+    if not emoji or "ts" not in item:
+        return None
+    sent_at = microseconds(event.get("event_ts") or str(time.time()))
+    return Reaction(f"slack:{item['channel']}", item["ts"], emoji, sent_at, event["type"] == "reaction_removed")

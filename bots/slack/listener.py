@@ -14,19 +14,17 @@ from slack_bolt.response import BoltResponse
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bots.slack.credentials import Identity, socket_url
-from bots.slack.incoming import read_message
-from core.chat.inbox import Inbox
+from bots.slack.incoming import read_message, read_reaction
+from core.desk import Desk
 from core.errors import ShellhandError
 from core.settings import Settings
 
 logger = structlog.get_logger()
 
-_STOP_SIGNS = ("octagonal_sign", "stop_sign")
-
 
 class SlackListener:
-    def __init__(self, settings: Settings, client: AsyncWebClient, identity: Identity, inbox: Inbox) -> None:
-        self._client, self._identity, self._inbox = client, identity, inbox
+    def __init__(self, settings: Settings, client: AsyncWebClient, identity: Identity, desk: Desk) -> None:
+        self._client, self._identity, self._desk = client, identity, desk
         self._app_token = settings.slack_app_token
         self._socket: AsyncSocketModeHandler | None = None
         secret = settings.slack_signing_secret
@@ -68,10 +66,9 @@ class SlackListener:
     async def _on_event(self, event: dict[str, Any]) -> None:
         if event["type"] in ("message", "app_mention"):
             if incoming := read_message(event, self._identity.user):
-                await self._inbox.receive(incoming)
-        elif event["type"] == "reaction_added" and event["reaction"] in _STOP_SIGNS and "ts" in event["item"]:
-            channel, ts = f"slack:{event['item']['channel']}", event["item"]["ts"]
-            await self._inbox.receive_stop_sign(channel, ts, event["user"], event.get("event_ts", ""))
+                await self._desk.inbox.receive(incoming)
+        elif event["type"] in ("reaction_added", "reaction_removed") and (reaction := read_reaction(event)):
+            await self._desk.reactions.receive(reaction)
 
 
 def _authorizer(client: AsyncWebClient, identity: Identity) -> Callable[[], Awaitable[AuthorizeResult]]:

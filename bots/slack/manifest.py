@@ -8,11 +8,12 @@ SCOPES = {
     "groups:history": "see messages in private channels that it was added to",
     "im:history": "see direct messages",
     "mpim:history": "see group messages that it was added to",
-    "reactions:read": "see 🛑",
-    "reactions:write": "mark a question as working, done or failed",
+    "reactions:read": "see approvals and 🛑",
+    "reactions:write": "mark a question, and put ✅ and ❌ on a card",
+    "files:write": "attach a command that is too long for its card",
     "users:read": "tell members from guests and outsiders",
 }
-EVENTS = ["message.channels", "message.groups", "message.im", "message.mpim", "reaction_added"]
+EVENTS = ["message.channels", "message.groups", "message.im", "message.mpim", "reaction_added", "reaction_removed"]
 
 
 def manifest() -> dict[str, Any]:

@@ -31,6 +31,8 @@ class People:
         self._profiles: dict[str, Profile] = {}
 
     async def profile(self, user: str) -> Profile:
+        if user == self._identity.user:
+            return Profile(Person(id=user, name="shellhand"), is_member=False, read_at=0)
         known = self._profiles.get(user)
         if known and time.monotonic() - known.read_at < _FRESH_SECONDS:
             return known
@@ -49,7 +51,7 @@ class People:
         return self._profiles[user]
 
     def _is_member(self, user: str, info: dict[str, Any]) -> bool:
-        if user in (self._identity.user, "USLACKBOT") or any(info.get(flag) for flag in _NOT_A_MEMBER):
+        if user == "USLACKBOT" or any(info.get(flag) for flag in _NOT_A_MEMBER):
             return False
         organisation = (info.get("enterprise_user") or {}).get("enterprise_id")
         return info.get("team_id") == self._identity.team or bool(

@@ -1,14 +1,17 @@
 """The core's posts as Slack messages."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from bots.slack.rich_text import Element, from_markdown, literal, preformatted, section
 from bots.slack.text import escape
-from core.chat.posts import Answer, Note, Post, Step
-from core.text import clip, without_controls
+from core.chat.posts import Answer, Card, Code, Note, Post, Step
+from core.events import ApprovalRequested
+from core.text import clip, duration, without_controls
 
 ANSWER_LIMIT = 3500
 _TEXT_LIMIT = 3900  # chat.update refuses more than 4,000.
+_CARD_ICONS = {None: "✋", "approved": "✅", "denied": "❌", "expired": "⌛", "withdrawn": "🛑"}
 _ICONS = {"info": "", "stopped": "🛑 ", "failed": "⚠️ "}
 
 
@@ -27,6 +30,52 @@ def render(post: Post) -> Rendered:
         case Note():
             shown = clip(_ICONS[post.kind] + post.text, ANSWER_LIMIT)
             return Rendered(escape(post.text, _TEXT_LIMIT), [_rich(section(literal(shown)))])
+        case Card():
+            return _card(post)
+        case Code():
+            return Rendered(escape(post.text, _TEXT_LIMIT), [_rich(preformatted(post.text))])
+
+
+def fits_as_text(post: Card | Code) -> bool:
+    whole = post.text if isinstance(post, Code) else _card_command(post)
+    return escape(whole, 10 * ANSWER_LIMIT) in render(post).text
+
+
+def _card(card: Card) -> Rendered:
+    icon = _CARD_ICONS[card.decision.outcome if card.decision else None]
+    deciders = card.decision.by if card.decision else ()
+    heading = [literal(f"{icon} {card.title}", "bold")]
+    if deciders:
+        heading += [literal(" by "), *_people([person.id for person in deciders])]
+    if thought := clip(without_controls(card.request.thought), 500):
+        heading.append(literal(f"\n{thought}", "italic"))
+    facts = [literal(card.facts), *([] if card.decision else _who_may_approve(card.request))]
+    blocks = [_rich(section(*heading)), _rich(preformatted(_card_command(card))), _rich(section(*facts))]
+    names = " and ".join(f"{person.name} ({person.id})" for person in deciders)
+    text = [f"{card.title} by {names}" if names else card.title, _card_command(card)]
+    text.append("".join(element.get("text") or element["user_id"] for element in facts))
+    return Rendered(escape("\n".join(text), _TEXT_LIMIT), blocks)
+
+
+def _card_command(card: Card) -> str:
+    if len(card.command) <= ANSWER_LIMIT:
+        return card.command
+    return f"{card.command[:1000]}\n\n… This is only its start. All {len(card.command):,} characters are above."
+
+
+def _who_may_approve(request: ApprovalRequested) -> list[Element]:
+    if request.approvers is None:
+        who = [literal("any full member")]
+    else:
+        who = _people(request.approvers) or [literal("nobody, since the list of approvers is empty")]
+    needed = f" It takes {request.needed} different people." if request.needed > 1 else ""
+    wait = duration((request.expires_at - request.at).total_seconds())
+    how = f".{needed}\n✅ approves and ❌ denies, within {wait}."
+    return [literal("\nWho may approve: "), *who, literal(how)]
+
+
+def _people(users: Sequence[str]) -> list[Element]:
+    return [part for user in users for part in (literal(", "), {"type": "user", "user_id": user})][1:]
 
 
 def _step(step: Step) -> Rendered:

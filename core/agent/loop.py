@@ -6,11 +6,13 @@ code path.
 
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import UTC, datetime
 
 import structlog
 
 from core import tools
 from core.agent import context
+from core.agent.gate import TaskGate
 from core.agent.stopping import carry_out_stop
 from core.channels import Channels
 from core.errors import ContextOverflowError, ModelError, ShellhandError
@@ -19,7 +21,7 @@ from core.log import Log, Task
 from core.ports import Model, Request, Said, Sandbox, Thread
 from core.store.threads import Threads
 from core.text import clip, count, fenced
-from core.tools.base import Action
+from core.tools.base import Action, AwaitingApprovalError, Gate, NotAllowedError
 from core.tools.done import Done
 
 logger = structlog.get_logger()
@@ -32,27 +34,40 @@ class Agent:
     def __init__(self, threads: Threads, model: Model, sandboxes: Callable[[str], Sandbox], channels: Channels):
         self._threads, self._model, self._sandboxes, self._channels = threads, model, sandboxes, channels
 
-    async def drive(self, thread: Thread) -> None:
+    async def drive(self, thread: Thread) -> float | None:
+        """Goes on until there is nothing to do. If that is for want of an approval, says how long it may wait."""
         log = await Log.load(self._threads, thread)
         while log.stops or log.task or log.unread:
             if log.stops:
                 await carry_out_stop(log, self._sandboxes(thread.channel), self._threads)
+            elif approval := log.open_approval:
+                now = datetime.now(UTC)
+                if not (decision := approval.decide(now)):
+                    return (approval.request.expires_at - now).total_seconds()
+                await log.append(decision)
             elif log.task:
                 await self._advance(log, log.task)
             else:
                 await log.append(TaskStarted(question=log.unread[0].ref))
         await self._threads.settle(thread, log.seq)
+        return None
 
     async def _advance(self, log: Log, task: Task) -> None:
+        sandbox = self._sandboxes(log.thread.channel)
+        gate = TaskGate(log, task, sandbox, self._channels[log.thread.channel])
         try:
             if task.action:
-                await log.append(await tools.perform(task, self._sandboxes(log.thread.channel)))
+                await log.append(await tools.perform(task, sandbox, gate))
             elif task.calls:
-                await self._act(log, task)
+                await self._act(log, task, gate)
             elif self._is_out_of_steps(log, task):
                 await self._sum_up(log, task)
             else:
                 await self._think(log, task)
+        except AwaitingApprovalError:
+            pass
+        except NotAllowedError as refusal:
+            await log.append(CallRefused(reason=f"Not run: {refusal}"))
         except ShellhandError as error:
             await _fail(log, task, str(error))
         except Exception as error:
@@ -68,7 +83,7 @@ class Agent:
         else:
             await log.append(reply, Answered(question=task.question.ref, through=reply.saw, text=reply.text.strip()))
 
-    async def _act(self, log: Log, task: Task) -> None:
+    async def _act(self, log: Log, task: Task, gate: Gate) -> None:
         """Logs the next call as about to run, or says why it won't."""
         call = task.calls[0]
         try:
@@ -80,9 +95,10 @@ class Agent:
                 return await log.append(CallRefused(reason="Not delivered: read the results above first."))
             return await log.append(Answered(question=task.question.ref, through=task.saw, text=tool.answer))
         assert isinstance(tool, Action)
-        if obstacle := await self._obstacle(log, task, tool):
+        if not task.approval and (obstacle := await self._obstacle(log, task, tool)):
             return await log.append(CallRefused(reason=f"Not run: {obstacle}"))
         thought = tool.thought or task.narration
+        await gate.clear(tool.submission, thought=thought)
         return await log.append(ActionStarted(call=call.id, tool=tool.name, thought=thought, input=tool.input))
 
     async def _obstacle(self, log: Log, task: Task, action: Action) -> str | None:

@@ -5,14 +5,21 @@ from collections.abc import Sequence
 
 from core import tools
 from core.errors import SandboxError
-from core.events import ActionEnded, Answered, Stopped, StopRequested
+from core.events import ActionEnded, Answered, ApprovalDecided, Stopped, StopRequested
 from core.log import Log, Task
 from core.ports import Sandbox, StopReport
+from core.risk.typed import Submission
 from core.store.threads import Threads
 from core.text import clip, count
+from core.tools.base import NotAllowedError
 
 _PATIENCE_SECONDS = 30
 _MOST_LISTED = 10
+
+
+class _ClosedGate:
+    async def clear(self, action: Submission | None, *, thought: str, part: int = 0, folder: str | None = None) -> None:
+        raise NotAllowedError("the task was stopped.")
 
 
 async def carry_out_stop(log: Log, sandbox: Sandbox, threads: Threads) -> None:
@@ -39,6 +46,8 @@ def _task_to_stop(log: Log, request: StopRequested) -> Task | None:
 
 
 async def _stop_task(log: Log, task: Task, request: StopRequested, sandbox: Sandbox) -> None:
+    if approval := log.open_approval:
+        await log.append(ApprovalDecided(approval=approval.request.seq, outcome="withdrawn", by=(request.by,)))
     report, unchecked = StopReport(), None
     results: list[ActionEnded] = [tools.unknown_outcome(task.action)] if task.action else []
     try:
@@ -46,7 +55,7 @@ async def _stop_task(log: Log, task: Task, request: StopRequested, sandbox: Sand
             if task.has_acted:
                 report = await sandbox.stop(task.id)
             if task.action and not report.survivors:
-                results = [await tools.perform(task, sandbox)]  # For its output so far.
+                results = [await tools.perform(task, sandbox, _ClosedGate())]  # For its output so far.
     except (SandboxError, TimeoutError) as error:
         unchecked = str(error) or "The sandbox did not answer."
     stopped = Stopped(

@@ -15,6 +15,7 @@ HELP = """\
 I have a Linux computer for this channel, and I work on it until I have your answer.
 • Mention me with a question or a task. A direct message needs no mention.
 • Each step I take is a reply in the thread. Reply there to steer me, or to follow up.
+• A risky action waits for ✅ or ❌ on its card. A reply in the thread reaches me as the reason.
 • !stop, or 🛑 on one of its messages, ends a task and all that it started. Outside a thread, !stop ends all the channel's tasks.
 • !status shows the channel's key, sandbox, tasks and spend.
 • !help shows this."""  # noqa: E501
@@ -42,5 +43,6 @@ class Status:
         ]
         for task in tasks:
             question = clip(" ".join(task.question.text.split()), 100)
-            lines.append(f"• {task.question.author.name}: {question} ({count(task.steps, 'step')} so far)")
+            waiting = ", waiting for approval" if task.approval and not task.approval.decision else ""
+            lines.append(f"• {task.question.author.name}: {question} ({count(task.steps, 'step')} so far{waiting})")
         return "\n".join(lines)

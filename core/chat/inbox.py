@@ -8,6 +8,7 @@ from weakref import WeakValueDictionary
 
 import structlog
 
+from core.chat.access import Access
 from core.chat.commands import HELP, Status, command_in
 from core.errors import ChatError
 from core.events import Event, Message, Notice, Person, Quote
@@ -32,8 +33,9 @@ class Incoming(Arrival):
 
 
 class Inbox:
-    def __init__(self, chat: Chat, arrivals: Arrivals, dispatcher: Dispatcher, status: Status) -> None:
-        self._chat, self._arrivals, self._dispatcher, self._status = chat, arrivals, dispatcher, status
+    def __init__(self, chat: Chat, arrivals: Arrivals, access: Access, dispatcher: Dispatcher, status: Status) -> None:
+        self._chat, self._arrivals, self._access = chat, arrivals, access
+        self._dispatcher, self._status = dispatcher, status
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._passed_over: deque[Incoming] = deque(maxlen=500)  # A reply can overtake the mention before it.
 
@@ -42,7 +44,7 @@ class Inbox:
             return
         command = command_in(incoming.text)
         if command == "stop":  # Waits for nothing. If it overtakes its message, their times will tell.
-            await self._stop(incoming, incoming.user)
+            await self._stop(incoming)
             return
         async with self._queues.setdefault((incoming.channel, incoming.thread), asyncio.Lock()):
             if thread := await self._accept(incoming, command):
@@ -52,25 +54,19 @@ class Inbox:
                 finally:
                     self._dispatcher.wake(thread)
 
-    async def receive_stop_sign(self, channel: str, ref: str, user: str, reaction_id: str) -> None:
-        """Someone put 🛑 on the message `ref`. That message is here, so the stop has overtaken nothing."""
-        if thread := await self._arrivals.thread_of(channel, ref):
-            await self._stop(Arrival(channel, thread.ref, f"{ref}/stop/{user}/{reaction_id}", sent_at=0), user)
-
     async def _accept(self, incoming: Incoming, command: str | None) -> Thread | None:
         joined = incoming.in_thread and await self._arrivals.has_joined(incoming.channel, incoming.thread)
         if not (command or incoming.to or (joined and incoming.text)):
             if incoming.in_thread and not joined:
                 self._passed_over.append(incoming)
             return None
-        if not (author := await self._chat.member(incoming.user)):
+        if not (author := await self._access.user(incoming, incoming.user)):
             return None
         return await self._arrivals.accept(incoming, await self._event(incoming, command, author, joined))
 
-    async def _stop(self, arrival: Arrival, user: str) -> None:
-        # Whoever has given the bot work can stop it, even while the platform can't say who they are.
-        if person := await self._arrivals.asker(arrival.channel, user) or await self._chat.member(user):
-            for thread in await self._arrivals.accept_stop(arrival, person):
+    async def _stop(self, incoming: Incoming) -> None:
+        if person := await self._access.stopper(incoming, incoming.user):
+            for thread in await self._arrivals.accept_stop(incoming, person):
                 self._dispatcher.interrupt(thread)
 
     async def _event(self, incoming: Incoming, command: str | None, author: Person, joined: bool) -> Event:

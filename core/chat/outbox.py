@@ -4,13 +4,27 @@ import asyncio
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 import structlog
 
-from core.chat.posts import Answer, Note, Post, Progress, Step
+from core.chat.posts import Answer, Card, Code, Note, Post, Progress, Step
 from core.chat.split import split_markdown
 from core.errors import ChatError, ChatUnavailableError
-from core.events import ActionEnded, ActionStarted, Answered, Ending, Event, Failed, Notice, Stopped, TaskStarted
+from core.events import (
+    ActionEnded,
+    ActionStarted,
+    Answered,
+    ApprovalDecided,
+    ApprovalRequested,
+    Ending,
+    Event,
+    Failed,
+    Notice,
+    Stopped,
+    TaskStarted,
+)
+from core.masking import masked
 from core.ports import Chat, Thread
 from core.store.deliveries import Deliveries, Slot
 
@@ -38,22 +52,23 @@ class Outbox:
                 pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
 
     async def _deliver_pending(self, thread: Thread) -> None:
-        events = await self._deliveries.pending(thread)
+        events = [self._masked(event) for event in await self._deliveries.pending(thread)]
         # A step that has ended by its turn goes out whole, and needs no edit.
         results = {event.action: event for event in events if isinstance(event, ActionEnded)}
         whole: set[int] = set()
         delivered = 0
         if sum(isinstance(event, ActionStarted) for event in events) > _BACKLOG:
-            for urgent in (event for event in events if isinstance(event, Stopped)):
+            for urgent in (event for event in events if isinstance(event, Stopped | ApprovalRequested)):
                 await self._post_parts(thread, urgent)
         try:
             for event in events:
                 if isinstance(event, ActionStarted):
                     step = Step(event, results.get(event.seq))
                     if await self._post(Slot(thread, event.seq), step) and step.result:
-                        whole.add(event.seq)
-                elif isinstance(event, ActionEnded) and event.action not in whole:
-                    await self._finish_step(thread, event)
+                        whole.add(step.result.seq)
+                elif isinstance(event, ActionEnded | ApprovalDecided):
+                    if event.seq not in whole:
+                        await self._conclude(thread, event)
                 else:
                     await self._announce(thread, event)
                 delivered = event.seq
@@ -61,14 +76,21 @@ class Outbox:
             if delivered:
                 await self._deliveries.advance(thread, delivered)
 
-    async def _finish_step(self, thread: Thread, result: ActionEnded) -> None:
-        action, ref = await self._deliveries.posted(Slot(thread, result.action))
-        assert isinstance(action, ActionStarted)
+    async def _conclude(self, thread: Thread, end: ActionEnded | ApprovalDecided) -> None:
+        """Edits a step's or a card's message to show how it ended."""
+        start = Slot(thread, end.action if isinstance(end, ActionEnded) else end.approval)
+        stored, ref = await self._deliveries.posted(start)
+        post: Post
+        match self._masked(stored), end:
+            case ActionStarted() as action, ActionEnded() as result:
+                post = Step(action, result)
+            case ApprovalRequested() as request, ApprovalDecided() as decision:
+                post = Card(request, decision)
         if ref:
             with _refusal_logged(thread):
-                return await self._chat.edit(thread, ref, Step(action, result))
-        await self._post(Slot(thread, result.seq), Step(action, result))  # Its message is gone.
-        return None
+                await self._chat.edit(thread, ref, post)
+                return
+        await self._post(Slot(thread, end.seq), post)  # Its message is gone.
 
     async def _announce(self, thread: Thread, event: Event) -> None:
         await self._post_parts(thread, event)
@@ -80,8 +102,33 @@ class Outbox:
                 await self._chat.show_progress(thread, event.question, _OUTCOMES[event.type])
 
     async def _post_parts(self, thread: Thread, event: Event) -> None:
+        if isinstance(event, ApprovalRequested):
+            await self._post_card(thread, Card(event))
         for part, post in enumerate(self._posts(event)):
             await self._post(Slot(thread, event.seq, part), post)
+
+    async def _post_card(self, thread: Thread, card: Card) -> None:
+        """A command that is too long for the card goes before it, whole: as a file, or else in pieces."""
+        slot, limit = Slot(thread, card.request.seq), self._chat.answer_limit
+        if len(card.command) > limit and not await self._attach(replace(slot, part=1), card.command):
+            for part, start in enumerate(range(0, len(card.command), limit), 2):
+                await self._post(replace(slot, part=part), Code(card.command[start : start + limit]))
+        await self._post(slot, card)
+        if ref := (await self._deliveries.posted(slot))[1]:
+            with _refusal_logged(thread):
+                await self._chat.offer_choices(thread, ref)
+
+    async def _attach(self, slot: Slot, text: str) -> bool:
+        if (await self._deliveries.begin(slot)).ref:
+            return True
+        with _refusal_logged(slot.thread):
+            await self._deliveries.finish(slot, await self._chat.attach(slot.thread, "command.txt", text))
+            return True
+        await self._deliveries.abandon(slot)
+        return False
+
+    def _masked(self, event: Event) -> Event:
+        return masked(event, self._deliveries.database.masker.all)
 
     def _posts(self, event: Event) -> list[Post]:
         match event:

@@ -3,11 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from core.events import ActionEnded, ActionStarted
-from core.text import excerpt, without_controls
+from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested
+from core.text import excerpt, revealed, without_controls
 
 _OUTPUT_LINES = 16
 _SCREEN_LINES = 40  # All of it.
+_OUTCOMES = {
+    "approved": "Approved",
+    "denied": "Denied",
+    "expired": "Denied: it expired before it was approved",
+    "withdrawn": "Withdrawn",
+}
 
 
 @dataclass(frozen=True)
@@ -42,5 +48,30 @@ class Note:
     text: str
 
 
-Post = Step | Answer | Note
+@dataclass(frozen=True)
+class Card:
+    request: ApprovalRequested
+    decision: ApprovalDecided | None = None
+
+    @property
+    def command(self) -> str:
+        return revealed(self.request.subject)
+
+    @property
+    def title(self) -> str:
+        if self.decision:
+            return _OUTCOMES[self.decision.outcome]
+        return "Press Enter on this line?" if self.request.tool == "keys" else "Run this?"
+
+    @property
+    def facts(self) -> str:
+        return f"Why it asks: {revealed(self.request.reason)}\nSandbox: {self.request.sandbox}"
+
+
+@dataclass(frozen=True)
+class Code:
+    text: str
+
+
+Post = Step | Answer | Note | Card | Code
 Progress = Literal["working", "done", "failed", "stopped"]

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 
 import structlog
 
+from core.errors import ShellhandError
 from core.ports import Thread
 
 logger = structlog.get_logger()
@@ -13,10 +14,12 @@ _RETRY_SECONDS = 5
 
 
 class InProcessDispatcher:
-    def __init__(self, drive: Callable[[Thread], Awaitable[None]]) -> None:
+    def __init__(self, drive: Callable[[Thread], Awaitable[float | None]]) -> None:
+        """`drive` may return the seconds after which it wants to be woken in any case."""
         self._drive = drive
         self._drivers: dict[Thread, asyncio.Task[None]] = {}
         self._woken: set[Thread] = set()
+        self._alarms: dict[Thread, asyncio.TimerHandle] = {}
         self._closed = False
 
     def wake(self, thread: Thread) -> None:
@@ -43,10 +46,14 @@ class InProcessDispatcher:
         await asyncio.gather(*self._drivers.values(), return_exceptions=True)
 
     async def _run(self, thread: Thread) -> None:
+        if alarm := self._alarms.pop(thread, None):
+            alarm.cancel()
         try:
-            await self._drive(thread)
-        except Exception:  # Such as a database that can't be written. Nothing is lost by trying again.
-            logger.exception("thread will be tried again", channel=thread.channel, thread=thread.id)
+            if (seconds := await self._drive(thread)) is not None:
+                self._alarms[thread] = asyncio.get_running_loop().call_later(seconds, self.wake, thread)
+        except Exception as error:  # Such as a database that can't be written. Nothing is lost by trying again.
+            fault = None if isinstance(error, ShellhandError) else error
+            logger.error("thread will be tried again", channel=thread.channel, cause=str(error), exc_info=fault)
             self._woken.add(thread)
             await asyncio.sleep(_RETRY_SECONDS)
 

@@ -15,6 +15,7 @@ from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from core.errors import SettingsError
 from core.events import Event
+from core.masking import Masker
 from core.ports import Thread
 from core.settings import Settings
 from core.user_files import private_file, private_folder
@@ -25,15 +26,15 @@ Listener = Callable[[Thread, Event], None]
 
 
 class Database:
-    def __init__(self, engine: AsyncEngine) -> None:
-        self._engine = engine
+    def __init__(self, engine: AsyncEngine, masker: Masker) -> None:
+        self._engine, self.masker = engine, masker
         self._turn = asyncio.Lock()  # SQLite has one writer, and this queue is fair where its own is not.
         self.listeners: list[Listener] = []  # Told of each event, once it is committed.
 
     @classmethod
     async def open(cls, settings: Settings) -> Self:
         path = _sqlite_path(settings)
-        database = cls(_sqlite_engine(path))
+        database = cls(_sqlite_engine(path), settings.masker)
         try:
             private_folder(settings.shellhand_home)
             private_file(path)  # SQLite gives its other files the same mode.
@@ -60,7 +61,7 @@ class Database:
     async def _run(self, work: Callable[[sa.Connection], T]) -> T:
         appended: list[tuple[Thread, Event]] = []
         async with self._turn, self._engine.begin() as connection:
-            connection.info["appended"] = appended
+            connection.info.update(appended=appended, masker=self.masker)
             result = await connection.run_sync(work)
         for thread, event in appended:
             for listener in self.listeners:

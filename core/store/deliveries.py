@@ -61,6 +61,17 @@ class Deliveries(Queries):
         """The slot's event, and the ref of its message."""
         return read_event(db, slot.thread.id, slot.seq), db.scalar(sa.select(posts.c.ref).where(_is(slot)))
 
+    @transaction
+    def event_of(self, db: sa.Connection, thread: Thread, ref: str) -> Event | None:
+        """The event whose first message this is."""
+        seq = db.scalar(sa.select(posts.c.seq).filter_by(thread_id=thread.id, ref=ref, part=0))
+        return read_event(db, thread.id, seq) if seq else None
+
+    @transaction
+    def is_posting(self, db: sa.Connection, channel: str) -> bool:
+        unanswered = sa.select(posts.c.seq).join(threads).where(posts.c.ref.is_(None), threads.c.channel == channel)
+        return bool(db.scalar(unanswered))
+
 
 def _is(slot: Slot) -> sa.ColumnElement[bool]:
     return (posts.c.thread_id == slot.thread.id) & (posts.c.seq == slot.seq) & (posts.c.part == slot.part)

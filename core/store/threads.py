@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from core.events import EVENT, Ending, Event, Usage
+from core.events import EVENT, ActionEnded, Ending, Event, Failed, Message, Stopped, Usage
+from core.masking import Masker, masked
 from core.ports import Thread
 from core.store.database import Queries, transaction
 from core.store.tables import events, keyboards, threads
@@ -18,6 +19,10 @@ class Threads(Queries):
     @transaction
     def get(self, db: sa.Connection, channel: str, ref: str) -> Thread:
         return open_thread(db, channel, ref)
+
+    @transaction
+    def all(self, db: sa.Connection, channel: str | None) -> list[Thread]:
+        return select_threads(db, threads.c.channel == channel if channel else sa.true())
 
     @transaction
     def busy(self, db: sa.Connection, channel: str) -> list[Thread]:
@@ -76,7 +81,7 @@ def open_thread(db: sa.Connection, channel: str, ref: str) -> Thread:
 def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
     advance = threads.update().where(threads.c.id == thread.id).values(last_seq=threads.c.last_seq + 1)
     seq: int = db.execute(advance.returning(threads.c.last_seq)).scalar_one()
-    event = event.model_copy(update={"seq": seq})
+    event = _without_secrets(event, db.info["masker"]).model_copy(update={"seq": seq})
     db.execute(
         events.insert(), {"thread_id": thread.id, "seq": seq, "type": event.type, "data": event.model_dump(mode="json")}
     )
@@ -84,6 +89,13 @@ def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
         db.execute(keyboards.delete().where(keyboards.c.thread_id == thread.id))
     db.info["appended"].append((thread, event))
     return seq
+
+
+def _without_secrets(event: Event, masker: Masker) -> Event:
+    """People may hand the agent a token, and a command must run as written: those are masked only when shown."""
+    if isinstance(event, ActionEnded | Failed | Stopped):
+        return masked(event, masker.output)
+    return masked(event, masker.own) if isinstance(event, Message) else event
 
 
 def read_events(db: sa.Connection, thread: Thread, after: int | sa.ScalarSelect[int]) -> list[Event]:

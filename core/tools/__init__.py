@@ -9,7 +9,7 @@ from core.events import ActionEnded, ActionStarted, Call, Reply
 from core.log import Task
 from core.ports import ActionId, Sandbox
 from core.text import clip
-from core.tools.base import Action, Tool
+from core.tools.base import Action, Gate, Tool
 from core.tools.done import Done
 from core.tools.keys import Keys
 from core.tools.run import Run
@@ -35,12 +35,12 @@ def parse(call: Call) -> Tool:
         raise BadCallError(f"The arguments are not valid JSON ({error}): {clip(call.arguments, 200)}") from None
 
 
-async def perform(task: Task, sandbox: Sandbox) -> ActionEnded:
+async def perform(task: Task, sandbox: Sandbox, gate: Gate) -> ActionEnded:
     """Carries out the task's logged action, or joins it if it has begun."""
     action = parse(task.calls[0])
     assert task.action
     assert isinstance(action, Action)
-    return await action.perform(sandbox, ActionId(task.id, task.action.seq))
+    return await action.perform(sandbox, ActionId(task.id, task.action.seq), gate)
 
 
 def unknown_outcome(action: ActionStarted) -> ActionEnded:

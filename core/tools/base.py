@@ -2,12 +2,26 @@
 
 import inspect
 from abc import abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 
 from pydantic import Field, model_validator
 
 from core.events import ActionEnded, Value
 from core.ports import ActionId, Sandbox, ToolSpec
+from core.risk.typed import Submission
+
+
+class AwaitingApprovalError(Exception):
+    """People have been asked. The same call is made again once they have decided."""
+
+
+class NotAllowedError(Exception):
+    """Its message is for the model."""
+
+
+class Gate(Protocol):
+    async def clear(self, action: Submission | None, *, thought: str, part: int = 0, folder: str | None = None) -> None:
+        """Returns if it may run, and otherwise raises one of the two above. With no folder, it is the thread's."""
 
 
 class Tool(Value):
@@ -43,5 +57,10 @@ class Action(Tool):
     def needs_keyboard(self) -> bool:
         return False
 
+    @property
     @abstractmethod
-    async def perform(self, sandbox: Sandbox, action: ActionId) -> ActionEnded: ...
+    def submission(self) -> Submission | None:
+        """What the gate must clear before it starts. None if that shows only as it goes."""
+
+    @abstractmethod
+    async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded: ...

@@ -6,11 +6,16 @@ from wcwidth import wcwidth
 
 from core.events import ActionEnded
 from core.ports import ActionId, Sandbox, Screen
-from core.tools.base import Action
+from core.risk.typed import submitted_by
+from core.tools.base import Action, Gate, NotAllowedError
 
 # Enter sends a carriage return, and a program in raw mode waits for just that.
 _BYTES = {b"\\n": b"\r", b"\n": b"\r", b"\\r": b"\r", b"\\t": b"\t", b"\\e": b"\x1b", b"\\\\": b"\\"}
 _ESCAPE = re.compile(rb"\\x[0-9a-fA-F]{2}|(?:\\r\\n|\r\n)|\\[nrte\\]|\n")
+
+# Enter, and what can act as Enter: a line feed, Ctrl+O and Ctrl+D.
+_SUBMITS = re.compile(rb"([\r\n\x0f\x04])")
+_ATTEMPTS = 3
 
 _STATUS = {
     "prompt": "at the prompt",
@@ -45,8 +50,28 @@ class Keys(Action):
     def needs_keyboard(self) -> bool:
         return bool(self.keys)
 
-    async def perform(self, sandbox: Sandbox, action: ActionId) -> ActionEnded:
-        screen = await sandbox.keys(action, to_bytes(self.keys), self.wait)
+    @property
+    def submission(self) -> None:
+        return None
+
+    async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded:
+        *lines, rest = _SUBMITS.split(to_bytes(self.keys))
+        try:
+            for part, (text, enter) in enumerate(zip(lines[::2], lines[1::2], strict=True)):
+                for _ in range(_ATTEMPTS):
+                    if not (line := await sandbox.type_up_to_enter(action, part, text)):
+                        break
+                    await gate.clear(submitted_by(line, enter), thought=self.thought, part=part, folder=line.folder)
+                    if await sandbox.press_enter(action, part, enter, line):
+                        break
+                else:
+                    raise NotAllowedError("the line kept changing.")
+        except NotAllowedError as refusal:
+            await sandbox.discard_line()
+            screen = await sandbox.keys(action, b"", 0)
+            status = f"Enter was not pressed: {refusal} The line was cleared, and no later keys were sent"
+            return ActionEnded(action=action.seq, ok=False, output=draw(screen), status=status)
+        screen = await sandbox.keys(action, rest, self.wait)
         ok = screen.ending in ("prompt", "waited", "closed")
         return ActionEnded(action=action.seq, ok=ok, output=draw(screen), status=_STATUS[screen.ending])
 

@@ -2,8 +2,9 @@ from pydantic import Field
 
 from core.events import ActionEnded
 from core.ports import ActionId, CommandResult, Cut, Sandbox
+from core.risk.typed import Submission
 from core.text import count, plain
-from core.tools.base import Action
+from core.tools.base import Action, Gate
 
 
 class Run(Action):
@@ -21,7 +22,11 @@ class Run(Action):
     def input(self) -> str:
         return self.command
 
-    async def perform(self, sandbox: Sandbox, action: ActionId) -> ActionEnded:
+    @property
+    def submission(self) -> Submission:
+        return Submission(self.command)
+
+    async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded:
         result = await sandbox.run(action, self.command, self.timeout)
         output, status, cut = plain(result.head), self._status(result), result.cut
         if cut:

@@ -28,11 +28,24 @@ PS1='\w[$?]$ '
 _shellhand_prompt() {
   # Sent on stop: give up the rest of the command line, and any loop in it.
   trap 'trap - INT; kill -INT $$' USR1
+  if ((${_shellhand_prompts:=0} == 0)); then
+    local map key
+    for map in emacs vi-insert vi-command; do
+      bind -m $map -x '"\C-x\C-]": _shellhand_show_line 2>/dev/null'
+      # These would run a line without Enter.
+      for key in '\C-x\C-e' '\e\C-e'; do bind -m $map -r $key; done
+    done
+    bind -m vi-command -r v
+  fi
+  _shellhand_prompts=$((_shellhand_prompts + 1))
 }
-export -f _shellhand_prompt
+_shellhand_show_line() { printf '%s\0' "$$-$_shellhand_prompts" "$READLINE_LINE" >|"$_SHELLHAND_LINE"; }
+export -f _shellhand_prompt _shellhand_show_line
 export PROMPT_COMMAND='_shellhand_prompt 2>/dev/null'
 """
 
+SHOW_LINE = b"\x18\x1d"  # Bound above. Any other bash only beeps at it.
+LINE_FILE = "line"
 _SOCKET = "terminal/socket"
 
 
@@ -46,14 +59,14 @@ class Pane:
         if not socket:
             raise Closed("the terminal has not been opened")
         self._socket = socket
-        shell, self._tty = self._tmux("display", "-p", "#{pane_pid} #{pane_tty}").split()
+        shell, self.tty = self._tmux("display", "-p", "#{pane_pid} #{pane_tty}").split()
         self.shell_pid = int(shell)
         self.supervisor: str = state.read("terminal/supervisor")
 
     @classmethod
     def open(cls, state: State) -> Pane:
         bashrc, socket = state.place("terminal/bashrc"), state.place(_SOCKET)
-        bashrc.write_text(_BASHRC)
+        bashrc.write_text(f"{_BASHRC}export _SHELLHAND_LINE={shlex.quote(str(state.in_memory(LINE_FILE)))}\n")
         start = [
             *("-f", os.devnull, "start-server", ";"),
             *("set", "-g", "status", "off", ";"),
@@ -82,6 +95,17 @@ class Pane:
         row, column = map(int, cursor.split())
         return {"lines": lines, "row": row, "column": column}
 
+    def cursor_line(self) -> dict[str, Any]:
+        row, height, full = self._tmux("display", "-p", "#{cursor_y} #{pane_height} #{alternate_on}").split()
+        shown = self._tmux("capture-pane", "-p", "-J", "-S", "-100", "-E", row).split("\n")[-2].rstrip()
+        with self._device() as tty:
+            is_hidden = termios.tcgetattr(tty)[3] & (termios.ECHO | termios.ICANON) == termios.ICANON
+        return {
+            "shown": None if is_hidden else shown,
+            "on_last_row": int(row) == int(height) - 1,
+            "is_full_screen": full == "1",
+        }
+
     def foreground_group(self) -> int:
         shell = processes.look_up(self.shell_pid)
         if not shell:
@@ -96,6 +120,11 @@ class Pane:
         """Whether keys go to a program one by one, as in a line editor, and not line by line."""
         with self._device() as tty:
             return not termios.tcgetattr(tty)[3] & termios.ICANON
+
+    def is_in_readline(self) -> bool:
+        """Unlike `read -n`, readline takes Enter as it comes."""
+        with self._device() as tty:
+            return not termios.tcgetattr(tty)[0] & termios.ICRNL
 
     def has_unread_keys(self) -> bool:
         with self._device() as tty:
@@ -137,7 +166,7 @@ class Pane:
     @contextmanager
     def _device(self) -> Iterator[int]:
         try:
-            tty = os.open(self._tty, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+            tty = os.open(self.tty, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
             try:
                 yield tty
             finally:

@@ -10,10 +10,18 @@ import signal
 import sys
 from typing import Any, Callable
 
-from . import commands, processes, stop, terminal
+from . import commands, files, lines, processes, stop, terminal
 from .state import State
 
-OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {"run": commands.run, "keys": terminal.keys, "stop": stop.stop}
+OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
+    "run": commands.run,
+    "keys": terminal.keys,
+    "type_up_to_enter": lines.type_up_to_enter,
+    "press_enter": lines.press_enter,
+    "discard_line": lines.discard_line,
+    "look": files.look,
+    "stop": stop.stop,
+}
 
 
 def serve(channel: str) -> None:

@@ -67,6 +67,9 @@ class State:
     def is_stopped(self, task: str) -> bool:
         return self.find(f"{task}/stopped") is not None
 
+    def in_memory(self, name: str) -> Path:
+        return self._memory / name
+
     def scratch_file(self) -> IO[bytes]:
         return tempfile.TemporaryFile(dir=self._memory, buffering=0)
 

@@ -12,6 +12,7 @@ from .commands import TASK_VARIABLE, describe
 from .footprint import Footprint
 from .pane import Closed, Pane
 from .state import State
+from .terminal import TYPED
 
 _PATIENCE_SECONDS = 2
 _PROMPT_SECONDS = 0.3
@@ -25,6 +26,8 @@ def stop(state: State, task: str) -> dict[str, Any]:
         footprint = Footprint(state, task)
         pane, shell = _interrupt_typed_work(state, footprint, ended)
         survivors = _kill_all(state, task, footprint, ended)
+        if shell:
+            state.write(TYPED, "")
         if pane and shell and not _back_to_prompt(pane):
             survivors = _kill_all(state, task, footprint, ended, and_also=[shell])
         state.write(f"{task}/stopped", ended)

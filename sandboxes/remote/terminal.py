@@ -9,6 +9,8 @@ from .footprint import Footprint
 from .pane import Closed, Pane
 from .state import State
 
+TYPED = "terminal/typed"  # The keys since the last Enter.
+_LONGEST_LINE = 4000  # Of a longer one, a NUL marks that its start is lost.
 _POLL_SECONDS = 0.015
 _ECHO_SECONDS = 0.2  # Keys that have changed nothing by then never will.
 
@@ -19,23 +21,30 @@ def keys(state: State, task: str, action: str, data: str, wait: float) -> dict[s
         with state.locked():
             if state.is_stopped(task):
                 return {**Pane(state).capture(), "ending": "stopped"}
-            pane = _pane(state)
+            pane = open_pane(state)
             before = pane.capture() if data else None
             if data and not state.take_receipt(action):
                 return {**pane.capture(), "ending": "interrupted"}
             if data:
-                Footprint(state, task).extend(pane)
-                pane.send(bytes.fromhex(data))
+                send(state, task, pane, bytes.fromhex(data))
         return _watch(state, task, pane, before, wait)
     except Closed:
         return {"ending": "stopped" if state.is_stopped(task) else "closed"}
 
 
-def _pane(state: State) -> Pane:
+def send(state: State, task: str, pane: Pane, data: bytes) -> None:
+    Footprint(state, task).extend(pane)
+    typed = bytes.fromhex(state.read(TYPED) or "") + data
+    state.write(TYPED, (typed if len(typed) <= _LONGEST_LINE else b"\0" + typed[-_LONGEST_LINE:]).hex())
+    pane.send(data)
+
+
+def open_pane(state: State) -> Pane:
     try:
         return Pane(state)
     except Closed:
         pass
+    state.write(TYPED, "")
     try:
         return Pane.open(state)
     except Closed as error:

@@ -78,6 +78,11 @@ def test_a_channel_overrides_the_defaults():
         ('[defaults]\nsandbox = "ssh://a@b:port"', "ssh://user@host"),
         ('[defaults]\nsandbox = "ssh://a:secret@b"', "password"),
         ('[channels."C0123"]', "not a channel key"),
+        ('[defaults]\nask = "sometimes"', "'risky', 'write' or 'never'"),
+        ('[defaults]\nusers = "U1"', "users should be a list of member ids"),
+        ('[defaults]\napprovers = ["@alice"]', "approvers should be a list of member ids"),
+        ('[defaults]\nnever_ask = ["ls; rm"]', "never_ask should be a list of single commands"),
+        ('[defaults]\napprovals = 2\n[channels."slack:C1"]\nusers = ["U1"]', "slack:C1 needs 2 approvals"),
         ("channels = 3", "should be tables"),
     ],
 )

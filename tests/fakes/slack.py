@@ -66,7 +66,7 @@ def shown(fields):
 def _words(node):
     if "elements" in node:
         return ("\n" if node["type"] in ("rich_text", "rich_text_list") else "").join(map(_words, node["elements"]))
-    text = node.get("text") or node["url"]
+    text = node.get("text") or node.get("url") or f"@{USERS[node['user_id']]['name']}"
     return text if isinstance(text, str) else _words(text)
 
 
@@ -97,6 +97,7 @@ class FakeSlack(LoopbackServer):
     def __init__(self):
         self.messages = []
         self.calls = []
+        self.files = {}
         self.faults = defaultdict(list)  # By method: what its next calls get. None lets one through.
         self.scopes = list(SCOPES)
         self.burst = 20  # Posts in a channel before one a second is enforced.
@@ -108,7 +109,11 @@ class FakeSlack(LoopbackServer):
         self._numbers = itertools.count(1)
 
     def routes(self):
-        return [web.route("*", "/api/{method}", self._api), web.get("/socket", self._socket)]
+        return [
+            web.route("*", "/api/{method}", self._api),
+            web.get("/socket", self._socket),
+            web.post("/upload/{id}", self._upload),
+        ]
 
     @property
     def url(self):
@@ -132,9 +137,13 @@ class FakeSlack(LoopbackServer):
 
     async def react(self, message, name, user="UALICE"):
         message.reactions[name].append(user)
-        await self.deliver(self._reaction_event("reaction_added", message, name, user))
+        await self.deliver(self.reaction_event("reaction_added", message, name, user))
 
-    def _reaction_event(self, kind, message, name, user):
+    async def unreact(self, message, name, user="UALICE"):
+        message.reactions[name].remove(user)
+        await self.deliver(self.reaction_event("reaction_removed", message, name, user))
+
+    def reaction_event(self, kind, message, name, user):
         item = {"type": "message", "channel": message.channel, "ts": message.ts}
         return {"type": kind, "user": user, "reaction": name, "item": item, "event_ts": self._ts()}
 
@@ -162,6 +171,14 @@ class FakeSlack(LoopbackServer):
 
     async def reply(self, message, containing):
         return await until(lambda: next((m for m in self.replies(message) if containing in m.shown), None))
+
+    async def card(self, question, number=1):
+        """Waits for the thread's nth approval card, and for the bot's own emoji on it."""
+
+        def cards():
+            return [reply for reply in self.replies(question) if BOT in reply.reactions["x"]][number - 1 :]
+
+        return (await until(cards))[0]
 
     async def outcome(self, question):
         """Waits for the task's last reaction."""
@@ -251,6 +268,27 @@ class FakeSlack(LoopbackServer):
             raise RefusedError("no_reaction")
         users.remove(BOT)
         return {}
+
+    def _reactions_get(self, channel, timestamp, full):
+        reactions = self._find(channel, timestamp).reactions
+        return {
+            "message": {"reactions": [{"name": name, "users": users} for name, users in reactions.items() if users]}
+        }
+
+    def _files_getuploadurlexternal(self, filename, length):
+        if "files:write" not in self.scopes:
+            raise RefusedError("missing_scope")
+        file = f"F{next(self._numbers)}"
+        return {"file_id": file, "upload_url": f"{self.origin}/upload/{file}"}
+
+    async def _upload(self, request):
+        self.files[request.match_info["id"]] = await request.text()
+        return web.Response(text="OK")
+
+    def _files_completeuploadexternal(self, files, channel_id, thread_ts):
+        [file] = json.loads(files)
+        self._add(channel_id, {"user": BOT, "thread_ts": thread_ts, "text": "", "file": self.files[file["id"]]})
+        return {"files": [file]}
 
     def _conversations_replies(self, channel, ts, limit, cursor=0):
         parent, *replies = self._thread(channel, self._find(channel, ts).ts)

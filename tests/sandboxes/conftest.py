@@ -13,11 +13,23 @@ from tests.support import until
 _numbers = itertools.count(1)
 
 
+class OpenGate:
+    """Lets all through, and remembers it."""
+
+    def __init__(self):
+        self.seen = []
+
+    async def clear(self, action, **_):
+        if action:
+            self.seen.append(action)
+
+
 class Hands:
     """One task's use of a sandbox, through the real tools."""
 
     def __init__(self, sandbox, thread="thread"):
         self.sandbox, self.task = sandbox, TaskId(thread, next(_numbers))
+        self.gate = OpenGate()
 
     def another_task(self, thread="thread"):
         return Hands(self.sandbox, thread)
@@ -26,7 +38,7 @@ class Hands:
         return ActionId(self.task, next(_numbers))
 
     async def run(self, command, **options):
-        return await Run(command=str(command), **options).perform(self.sandbox, self.action())
+        return await Run(command=str(command), **options).perform(self.sandbox, self.action(), self.gate)
 
     async def output(self, command):
         result = await self.run(command)
@@ -34,7 +46,7 @@ class Hands:
         return result.output
 
     async def keys(self, keys, wait=20):
-        return await Keys(keys=keys, wait=wait).perform(self.sandbox, self.action())
+        return await Keys(keys=keys, wait=wait).perform(self.sandbox, self.action(), self.gate)
 
     async def see(self, text):
         """Waits for the text to be on the screen."""

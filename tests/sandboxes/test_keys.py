@@ -48,8 +48,8 @@ async def test_enter_is_a_carriage_return_for_a_raw_program(hands):
 
 async def test_a_long_paste_arrives_whole(hands):
     await hands.keys(r"cat > pasted\n", 0.3)
-    await hands.keys("semi; 'quoted' żółw\n" * 500 + r"\x04", FOREVER)
-    assert await hands.output("uniq -c pasted") == "    500 semi; 'quoted' żółw\n"
+    await hands.keys(f"semi; 'quoted' żółw{'.' * 900}\n" * 20 + r"\x04", FOREVER)
+    assert await hands.output("uniq -c pasted") == f"     20 semi; 'quoted' żółw{'.' * 900}\n"
 
 
 async def test_a_flood_leaves_the_terminal_usable(hands):

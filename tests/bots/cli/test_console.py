@@ -32,9 +32,9 @@ async def test_ask_json_prints_events_and_a_failure_exits_1(shellhand, model):
     model.script(run("echo hi"), error(401))
     program = await shellhand("ask", "--json", "--yolo", "--channel", "other", "hello")
     events = [json.loads(line) for line in program.stdout.splitlines()]
-    kinds = ["message", "task_started", "reply", "action_started", "action_ended", "failed"]
+    kinds = ["message", "task_started", "reply", "cleared", "action_started", "action_ended", "failed"]
     assert ([event["type"] for event in events], program.status, program.stderr) == (kinds, 1, "")
-    assert (events[3]["input"], events[4]["output"]) == ("echo hi", "hi\n")
+    assert (events[4]["input"], events[5]["output"]) == ("echo hi", "hi\n")
 
 
 async def test_ctrl_c_stops_the_task(launch, model):
@@ -67,18 +67,69 @@ async def test_with_no_token_and_no_command_it_chats(shellhand, model):
     assert len(model.requests[-1].said) == 2
 
 
-async def test_chat_at_a_real_terminal(model, variables, tmp_path, stack):
-    def tmux(*arguments):
+class Terminal:
+    """A real one, with a `shellhand` command running in it."""
+
+    def __init__(self, variables, command):
+        self._environment = os.environ | variables
+        self.tmux(
+            "new-session",
+            "-d",
+            "-x",
+            "100",
+            "-y",
+            "50",
+            f"{shlex.quote(str(SHELLHAND))} {command}; echo left $?; read x",
+        )
+
+    def tmux(self, *arguments):
         command = ["tmux", "-u", "-f", os.devnull, "-S", "tmux.sock", *arguments]
-        return subprocess.run(command, env=os.environ | variables, capture_output=True, text=True).stdout
+        return subprocess.run(command, env=self._environment, capture_output=True, text=True).stdout
 
-    async def see(text, *options):
-        await until(lambda: text in tmux("capture-pane", "-p", *options))
+    async def see(self, text, *options):
+        await until(lambda: text in self.tmux("capture-pane", "-p", *options))
 
+
+@pytest.fixture
+def terminal(variables, stack):
+    def start(command):
+        terminal = Terminal(variables, command)
+        stack.callback(terminal.tmux, "kill-server")
+        return terminal.tmux, terminal.see
+
+    return start
+
+
+@pytest.mark.parametrize(("flags", "result"), [([], "denied"), (["--yolo"], "gone")])
+async def test_with_no_terminal_a_risky_action_is_denied_unless_yolo(shellhand, model, flags, result):
+    model.script(run("rm -rf victim; echo gone"), done("over"))
+    program = await shellhand("ask", *flags, "clean", stdin=b"y\n")
+    assert result in model.requests[-1].results[0]
+    assert (program.stdout, "--yolo skips" in program.stderr) == ("over\n", not flags)
+
+
+@pytest.mark.parametrize("command", ["ask clean", "chat"])
+async def test_at_a_terminal_it_is_a_yes_or_no_question(terminal, model, tmp_path, command):
+    (tmp_path / "shellhand.toml").write_text('[defaults]\napprovers = ["U1", "U2"]\napprovals = 2')
+    reason = "rm deletes a folder and all that is in it"
+    answers = {"one": "", "two": "use the trash", "three": "Y"}
+    model.script(*(run(f"rm -rf {name}; echo gone") for name in answers), done("All over"))
+    tmux, see = terminal(command)
+    if command == "chat":
+        await see("›")
+        tmux("send-keys", "clean", "Enter")
+    for name, answer in answers.items():
+        await see(f"  rm -rf {name}; echo gone\nWhy it asks: {reason}\nSandbox: local\nApprove?")
+        tmux("send-keys", answer, "Enter")
+    await see("All over")
+    first, second, third = model.requests[-1].results
+    assert ("denied" in first, "use the trash" in second, third) == (True, True, "gone\n[exit 0]")
+
+
+async def test_chat_at_a_real_terminal(terminal, model, tmp_path):
     sleep = Sleep()
     model.script(held := Held(done("unused")), run(sleep), done("**Again** done"))
-    tmux("new-session", "-d", "-x", "100", "-y", "40", f"{shlex.quote(str(SHELLHAND))} chat; echo left $?; read x")
-    stack.callback(tmux, "kill-server")
+    tmux, see = terminal("chat")
     await see("›")
     tmux("send-keys", "think hard", "Enter")
     await asyncio.wait_for(held.asked.wait(), 30)
@@ -118,7 +169,7 @@ async def test_bad_usage_or_settings_give_one_line_and_exit_2(shellhand, model, 
     assert words in program.stderr
 
 
-@pytest.mark.parametrize("pipeline", ["ask wait 2>&1 | true", "ask --json wait | head -4"])
+@pytest.mark.parametrize("pipeline", ["ask wait 2>&1 | true", "ask --json wait | head -5"])
 async def test_a_reader_that_goes_away_stops_the_task(model, variables, pipeline):
     sleep = Sleep()
     model.script(run(f"{sleep} &"), run(sleep))

@@ -3,6 +3,7 @@ import signal
 import sqlite3
 import time
 from contextlib import closing
+from pathlib import Path
 
 import aiohttp
 import pytest
@@ -176,6 +177,7 @@ async def test_http_events_need_a_fresh_and_true_signature(serve, slack, model, 
 
 @pytest.mark.parametrize(("ending", "status"), [(signal.SIGTERM, 0), (signal.SIGKILL, -9)])
 async def test_a_restart_joins_the_running_command(launch, slack, model, image, ending, status):
+    Path("shellhand.toml").write_text('[defaults]\nask = "never"')
     bot, sleep = await (await launch("serve")).ready(), Sleep()
     model.script(run(f"echo line >> n.txt; {sleep} & wait; cat n.txt"), done("appended"), about="append")
     model.script(run(f"pkill -xf '{sleep}'"), done("ok"), about="release")

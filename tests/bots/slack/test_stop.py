@@ -10,7 +10,7 @@ STOPPED = "black_square_for_stop"
 
 @pytest.fixture
 async def bot(serve, either_sandbox):
-    await serve(either_sandbox)
+    await serve(f'{either_sandbox}ask = "never"')
 
 
 async def goes_on(slack, model, question):

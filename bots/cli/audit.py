@@ -1,0 +1,61 @@
+"""`shellhand log`."""
+
+import asyncio
+
+from rich.console import Console
+from rich.text import Text
+
+from core.audit import Entry, entries
+from core.channels import CHANNEL_KEY
+from core.errors import SettingsError
+from core.log import Log
+from core.masking import masked
+from core.settings import Settings
+from core.store.database import Database
+from core.store.threads import Threads
+from core.text import clip, revealed
+
+_COLOURS = {"read": "green", "write": "yellow", "risky": "bold red", None: "dim"}
+
+
+def run_log(channel: str | None, *, as_json: bool) -> None:
+    if channel and not CHANNEL_KEY.fullmatch(channel):
+        raise SettingsError("Name the channel by its key, such as slack:C0123ABCD or console:main.")
+    settings = Settings.load()
+    trail = [masked(entry, settings.masker.all) for entry in asyncio.run(_read(settings, channel))]
+    if as_json:
+        for entry in trail:
+            print(entry.model_dump_json(by_alias=True))
+        return
+    console, heading = Console(soft_wrap=True), None
+    for entry in trail:
+        if heading != (heading := (entry.channel, entry.thread, entry.asked_by, entry.question)):
+            question = revealed(clip(" ".join(entry.question.split()), 200))
+            asker = f"{revealed(entry.asked_by.name)} ({entry.asked_by.id})"
+            console.print(Text(f"{entry.channel} {entry.thread}  {asker} asked: {question}", "bold"))
+        console.print(_line(entry))
+    if not trail:
+        Console(stderr=True).print(f"Nothing has run in {channel or 'any channel'} yet.")
+
+
+async def _read(settings: Settings, channel: str | None) -> list[Entry]:
+    database = await Database.open(settings)
+    try:
+        threads, trail = Threads(database), []
+        for thread in await threads.all(channel):
+            trail += entries(thread, (await Log.load(threads, thread)).events)
+    finally:
+        await database.close()
+    return sorted(trail, key=lambda entry: entry.at)
+
+
+def _line(entry: Entry) -> Text:
+    people = " and ".join(f"{person.name} ({person.id})" for person in entry.decided_by)
+    decision = "" if entry.approval == "not needed" else entry.approval + (f" by {people}" if people else "")
+    outcome = ", ".join(filter(None, [decision, entry.status or ("running" if entry.ran else "not run")]))
+    return Text.assemble(
+        (f"  {entry.at.astimezone():%Y-%m-%d %H:%M:%S}  ", "dim"),
+        (f"{entry.risk or 'keys':5}", _COLOURS[entry.risk]),
+        "  " + revealed(entry.command).replace("\n", "\n" + " " * 30),
+        (f"  [{revealed(outcome)}]", "dim"),
+    )

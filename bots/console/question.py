@@ -1,0 +1,30 @@
+"""The y/N question of `shellhand ask`."""
+
+import asyncio
+import os
+import sys
+import termios
+
+QUESTION = "Approve? [y/N] "
+
+
+async def ask_yes_or_no(unless: asyncio.Event) -> str | None:
+    """What was typed. With no terminal it is no, and None if the question lapses first."""
+    if not sys.stdin.isatty():
+        print("There is no terminal to ask on, so it is denied. --yolo skips approval.", file=sys.stderr)
+        return ""
+    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
+    print(QUESTION, end="", file=sys.stderr, flush=True)
+    loop.add_reader(sys.stdin, typed.set)
+    waits = [asyncio.create_task(event.wait()) for event in (typed, unless)]
+    try:
+        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        loop.remove_reader(sys.stdin)
+        for wait in waits:
+            wait.cancel()
+    try:
+        return None if unless.is_set() else os.read(sys.stdin.fileno(), 4096).decode(errors="replace").strip()
+    except OSError:  # The terminal has closed.
+        return ""

@@ -1,0 +1,143 @@
+"""What the gate is shown before each Enter, from a real terminal."""
+
+import random
+
+import pytest
+
+from core.risk.judge import judge
+from core.tools.base import NotAllowedError
+from tests.sandboxes.conftest import OpenGate
+
+DELETE = "rm -rf victim"
+
+
+class StrictGate(OpenGate):
+    async def clear(self, action, **_):
+        await super().clear(action)
+        if action and (action.doubt or judge(action.text, language=action.language).verdict.risk == "risky"):
+            raise NotAllowedError("denied.")
+
+
+@pytest.fixture
+async def hands(open_sandbox):
+    hands = open_sandbox()
+    await hands.output("mkdir victim")
+    hands.gate = StrictGate()
+    return hands
+
+
+async def is_held(hands, *keystrokes):
+    for keys in keystrokes:
+        result = await hands.keys(keys, 0.3)
+    await hands.output("ls -d victim")
+    return "denied" in result.status
+
+
+async def test_bash_tells_the_line_however_it_was_made(hands):
+    await hands.keys(rf"history -s '{DELETE}'\n")
+    for keystrokes in [
+        [r"\e[A\n"],
+        [r"\x12-rf vi\n"],
+        [r"ls\x7f\x7f", DELETE, r"\n"],
+        [r"-rf victim\x01rm \n"],
+        [r"echo junk\x15rm -rf vic\t\x7f\n"],
+        [rf"{DELETE}\x15\x19\n"],
+        [rf"{DELETE}\x0a"],
+        [rf"{DELETE}\x0f"],
+        [rf"\e[200~{DELETE}\e[201~\n"],
+        [r"r\\\n", r"m -rf victim\n"],
+    ]:
+        assert await is_held(hands, *keystrokes), keystrokes
+        assert hands.gate.seen[-1].text.replace("\\\n", "") == DELETE, keystrokes
+
+
+async def test_a_risky_line_that_was_edited_away_is_not_held(hands):
+    assert not await is_held(hands, rf"{DELETE}\x17\x17\x17ls\n")
+    assert not await is_held(hands, rf"{DELETE}\x01#\n")
+
+
+async def test_several_lines_are_judged_once_they_are_whole(hands):
+    assert not await is_held(hands, rf"cat > note <<'E'\n#!/bin/sh\ndon't {DELETE}\nE\n")
+    assert [seen.text for seen in hands.gate.seen] == [f"cat > note <<'E'\n#!/bin/sh\ndon't {DELETE}\nE"]
+    assert await is_held(hands, rf"if true; then\n{DELETE}\nfi\n")
+    assert await is_held(hands, rf"sh <<E\n{DELETE}\n\x04")
+    assert await is_held(hands, r"echo '\n\x03", rf"{DELETE}\n")
+
+
+async def test_no_other_key_runs_the_line(hands):
+    await hands.keys(r"export VISUAL=true\n")
+    await hands.keys(rf"{DELETE}\x18\x05", 0.5)
+    await hands.keys(rf"\x15echo $({DELETE})\e\x05", 0.5)
+    await hands.output("ls -d victim")
+
+
+async def test_history_expansion_is_asked_about(hands):
+    await hands.keys(rf"history -s '{DELETE}'\n")
+    for line in ("!!", "!rm", "^a^b", 'echo "$(!-1)"'):
+        assert await is_held(hands, rf"{line}\n"), line
+    assert not await is_held(hands, r"""echo "hi!" '!!' $!; [ a != b ]\n""")
+
+
+@pytest.mark.parametrize("shell", ["bash", "sudo bash --norc", "env -i bash --norc", "dash", "set -o vi", "tmux"])
+async def test_in_other_shells(hands, shell):
+    await hands.keys(rf"{shell}\n", 1)
+    assert not await is_held(hands, r"echo $((6 * 7))\n")
+    await hands.see("42")
+    assert await is_held(hands, r"rx\x7f", r"m -rf victim\n")
+    assert not await is_held(hands, r"ls\n")
+
+
+async def test_where_the_line_cannot_be_told_it_asks(hands):
+    await hands.keys(r"env -i bash --norc\n")
+    assert await is_held(hands, r"ls\e[A\n")
+    assert hands.gate.seen[-1].doubt
+
+
+async def test_keys_typed_ahead_of_a_busy_shell(hands):
+    assert await is_held(hands, rf"sleep 2\n{DELETE}\n")
+    await hands.keys("", 30)
+    await hands.keys(r"\n")
+    await hands.output("ls -d victim")
+
+
+async def test_keys_that_a_raw_program_leaves_unread(hands):
+    await hands.keys(r"python3 -c 'import time, tty; tty.setcbreak(0); print(6 * 7); time.sleep(3)'\n", 0)
+    await hands.see("42")
+    assert await is_held(hands, rf"{DELETE}\n")
+
+
+async def test_lines_that_a_program_reads_are_data(hands):
+    assert not await is_held(hands, r"cat > note\n", rf"don't {DELETE}\n\x04")
+    assert await hands.output("cat note") == f"don't {DELETE}\n"
+
+
+async def test_in_an_interpreter_the_lines_are_its_code(hands):
+    await hands.keys(r"python3 -q\n", 0)
+    await hands.see(">>>")
+    assert not await is_held(hands, r"import shutil\nfor n in (6,):\n    print(n * 7)\n\n")
+    await hands.see("42")
+    assert await is_held(hands, r"shutil.rmtree('victim')\n")
+
+
+async def test_moves_in_vim_pass_but_its_shell_escapes_do_not(hands):
+    await hands.keys(r"vim note\n", 0)
+    await hands.see("[New]")
+    hands.gate.seen.clear()
+    assert not await is_held(hands, rf"i{DELETE}\n:!{DELETE}\n\egg\n/victim\n:w!\n")
+    assert hands.gate.seen == []
+    assert await is_held(hands, rf":!{DELETE}\n")
+    assert await is_held(hands, r":terminal\n")
+    assert (await hands.keys(r":q\n")).status == "at the prompt"
+
+
+async def test_no_way_of_splitting_and_editing_the_keys_gets_it_through(hands):
+    chance = random.Random(3)
+    detours = ["", "", "", "x\x7f", "\x02\x06", "\x01\x05", "\x15\x19", "ab\x08\x08"]
+    for _ in range(20):
+        command = chance.choice([DELETE, f"ls; {DELETE}", f"timeout 9 sh -c '{DELETE}'", "find victim -delete"])
+        keys = "".join(character + chance.choice(detours) for character in command) + "\r"
+        cuts = sorted(chance.sample(range(1, len(keys)), 3))
+        for start, end in zip([0, *cuts], [*cuts, None], strict=True):
+            result = await hands.keys(keys[start:end], 0)
+        assert (hands.gate.seen[-1].text, "denied" in result.status) == (command, True), keys
+    await hands.output("ls -d victim")
