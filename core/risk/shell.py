@@ -21,6 +21,7 @@ _MOST_PIPES = 2000  # An error in a pipeline costs the parser memory by the squa
 
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _LITERAL = ("raw_string", "ansi_c_string", "heredoc_start", "heredoc_end")
+_TRIPS_THE_GRAMMAR = re.compile(rb"[\x80-\xff]|(?<= )-(?= +<<)")  # The second, as in `python3 - <<END`.
 _BLANKS = re.compile(rb"(?:[ \t]|\\\n)*")
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`|\\.", re.DOTALL)
 _ESCAPED = re.compile(r"\\.", re.DOTALL)
@@ -59,20 +60,23 @@ def commands_in(text: str, stdin: Input | None = None) -> list[Command]:
 def _parse(data: bytes) -> Node:
     if data.count(b"|") > _MOST_PIPES:
         raise UnreadableError
-    deadline = time.thread_time() + _PARSE_SECONDS
-
-    def chunk(offset: int, _point: object) -> bytes:
-        """Ends the text early once time is up: recovering from errors can take the parser minutes."""
-        end = offset + _CHUNK_BYTES
-        while data[end : end + 1] and data[end] & 0xC0 == 0x80:
-            end += 1
-        return data[offset:end] if time.thread_time() < deadline else b""
-
-    root = Parser(_BASH).parse(data if len(data) <= _CHUNK_BYTES else chunk).root_node
-    if root.has_error or time.thread_time() >= deadline:
+    # The grammar's scanner can crash the process on characters outside ASCII, so it is shown none.
+    shown = bytearray(_TRIPS_THE_GRAMMAR.sub(b"x", data))
+    if len(data) > _CHUNK_BYTES:
+        _try_in_time(bytes(shown))
+    root = Parser(_BASH).parse(shown).root_node
+    if root.has_error:
         raise UnreadableError
-    # A tree that was parsed in chunks would ask for them again to give any node's text.
-    return Parser(_BASH).parse(data).root_node if len(data) > _CHUNK_BYTES else root
+    memoryview(shown)[:] = data  # The nodes read their text from here.
+    return root
+
+
+def _try_in_time(data: bytes) -> None:
+    """Ends the text early once time is up: recovering from errors can take the parser minutes."""
+    deadline = time.thread_time() + _PARSE_SECONDS
+    tree = Parser(_BASH).parse(lambda at, _: data[at : at + _CHUNK_BYTES] if time.thread_time() < deadline else b"")
+    if tree.root_node.has_error or time.thread_time() >= deadline:
+        raise UnreadableError
 
 
 class _Reader:
