@@ -80,20 +80,28 @@ class Table:
         return [child for parent in parents for child in self._children[parent.pid]]
 
     def trees(self, roots: Iterable[Process]) -> list[Process]:
-        """The roots and all their descendants."""
+        """The roots and all their descendants, each after its parent."""
         found: dict[int, Process] = {}
         generation = list(roots)
         while generation:
             found.update((process.pid, process) for process in generation)
             generation = [child for child in self.children(generation) if child.pid not in found]
-        return list(found.values())
+
+        def depth(process: Process) -> int:
+            ancestors = 0
+            while process.parent in found and ancestors < len(found):
+                process, ancestors = found[process.parent], ancestors + 1
+            return ancestors
+
+        return sorted(found.values(), key=depth)
 
     def kill(self, victims: list[Process]) -> None:
         pids = {victim.pid for victim in victims}
         shared_groups = {process.group for process in self.all if process.pid not in pids}
         # A signal to a group also reaches members that were forked after the table was read.
-        targets = [*{-victim.group for victim in victims if victim.group not in shared_groups}, *pids]
-        # Freeze all first, or a shell would see its child die and go on to its next command.
+        groups = {victim.group for victim in victims} - shared_groups
+        targets = [*(victim.pid for victim in victims), *(-group for group in groups)]
+        # Freeze all first, and parents before children, or a shell would go on to its next command.
         for target in targets:
             send(target, signal.SIGSTOP)
         refused = [str(target) for target in targets if not send(target, signal.SIGKILL)]

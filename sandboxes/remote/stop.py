@@ -46,7 +46,7 @@ def _kill_all(
         table = processes.Table()
         supervisors = table.having(identities)
         marked = [process for process in table.all if mark in process.read("environ")]
-        victims = table.trees([*table.children(supervisors), *marked, *footprint.roots(table)]) + table.having(and_also)
+        victims = table.having(and_also) + table.trees([*table.children(supervisors), *marked, *footprint.roots(table)])
         if not victims and not supervisors:
             return []
         if time.monotonic() > deadline:
