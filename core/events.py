@@ -105,6 +105,7 @@ class ApprovalRequested(_Event):
     risk: Risk
     reason: str
     sandbox: str
+    typed_into: str | None = None
     approvers: tuple[str, ...] | None  # None for every full member.
     needed: int
     expires_at: datetime

@@ -11,8 +11,8 @@ _SCREEN_WRAP = re.compile(r"^(.{120})\n", re.MULTILINE)
 
 # Each matches only the characters of a token, so that no mask can hide a part of a command on an approval card.
 _TOKENS = re.compile(
-    r"""(?<![A-Za-z0-9])(?:
-        sk-(?=[\w-]{0,200}?[A-Z0-9])[\w-]{20,}         # OpenAI, Anthropic
+    r"""(?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%3D))(?:
+        sk-(?=[\w-]{0,200}?\w{16})[\w-]{20,}           # OpenAI, Anthropic
       | [sr]k_(?:live|test)_\w{16,}                    # Stripe
       | (?:xox[a-z]|xapp)-[\w-]{10,}                   # Slack
       | gh[pousr]_\w{30,} | github_pat_\w{30,} | glpat-[\w-]{20,}
@@ -26,21 +26,17 @@ _TOKENS = re.compile(
 )
 _AFTER_A_LABEL = re.compile(
     r"""(?:
-        (?P<label>://[\w.%+-]{0,100}:)[\w.~%+=!*,-]{3,}+(?=@)
+        (?P<label>://[\w.%+-]{0,100}:)[\w.~%+=!*,$^-]{3,}+(?=@)
       | (?P<header>authorization["']?:\s{0,3}["']?(?:bearer|basic|token)\ )[\w.~+/=-]{12,}
       | (?P<aws>secret_?access_?key["']?\s{0,3}[=:]\s{0,3}["']?)[A-Za-z0-9+/]{40}
       | (?P<hook>hooks\.slack\.com/services/)[\w/]{20,}
     )""",
     re.VERBOSE | re.IGNORECASE | re.ASCII,
 )
-_KEY_LINE = r"(?:\r?\n|\\n)[ \t]{0,20}[A-Za-z0-9+/=]"
-_PRIVATE_KEY = re.compile(
-    rf"(?P<begin>-----BEGIN [A-Z ]{{0,20}}PRIVATE KEY(?: BLOCK)?-----)(?:\n[\w-]+: [\w,. -]+)*+\n?"
-    rf"(?:{_KEY_LINE}{{40,}}+)++(?:{_KEY_LINE}++(?=(?:\r?\n|\\n)[ \t]*-----END))?"
-)
-_END_OF_PRIVATE_KEY = re.compile(  # Where its beginning was cut off.
-    r"(?:^[A-Za-z0-9+/=]{60,76}\n){1,60}+(?:[A-Za-z0-9+/=]{1,59}\n)?(?=-----END [A-Z ]{0,20}PRIVATE KEY)", re.MULTILINE
-)
+# From its BEGIN or to its END, since output may be cut at either. Its lines may have a prefix, as from grep.
+_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+_KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*")
+_LONGEST_KEY = 7000
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -57,9 +53,8 @@ class Masker:
         return text
 
     def all(self, text: str) -> str:
-        text = _PRIVATE_KEY.sub(rf"\g<begin>{MASK}", text)
         if "PRIVATE KEY" in text:
-            text = _END_OF_PRIVATE_KEY.sub(f"{MASK}\n", text)
+            text = _without_private_keys(text)
         text = _TOKENS.sub(MASK, self.own(text))
         return _AFTER_A_LABEL.sub(lambda found: found[found.lastgroup or 0] + MASK, text)
 
@@ -67,6 +62,18 @@ class Masker:
         """Also finds a secret that the terminal has wrapped."""
         unwrapped = _SCREEN_WRAP.sub(r"\1", text)
         return self.all(text if self.all(unwrapped) == unwrapped else unwrapped)
+
+
+def _without_private_keys(text: str) -> str:
+    pieces, position, is_inside = [], 0, False
+    for edge in _KEY_EDGE.finditer(text):
+        before = text[position : edge.start()]
+        if is_inside or edge[1] == "END":
+            before = before[:-_LONGEST_KEY] + _KEY_LINE.sub(MASK, before[-_LONGEST_KEY:])
+        pieces += [before, edge[0]]
+        position, is_inside = edge.end(), edge[1] == "BEGIN"
+    rest = text[position:]
+    return "".join(pieces) + (_KEY_LINE.sub(MASK, rest[:_LONGEST_KEY]) + rest[_LONGEST_KEY:] if is_inside else rest)
 
 
 def masked(value: M, mask: Callable[[str], str]) -> M:

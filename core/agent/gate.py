@@ -14,6 +14,7 @@ from core.risk.judge import Judgement, judge
 from core.risk.scripts import Surroundings
 from core.risk.typed import Submission
 from core.risk.verdict import Finding
+from core.risk.words import UNKNOWN
 from core.text import clip
 from core.tools.base import AwaitingApprovalError, NotAllowedError
 
@@ -38,7 +39,7 @@ class TaskGate:
         if approval and approval.request.fingerprint != fingerprint:
             raise NotAllowedError("the line, its folder or a script has changed since it was approved.")
         if not approval and (concerns := self._concerns(judgement)):
-            await self._log.append(self._request(action, concerns, thought, part, fingerprint))
+            await self._log.append(self._request(action, concerns, judgement.runs, thought, part, fingerprint))
             raise AwaitingApprovalError
         verdict = approval.request if approval else judgement.verdict
         seq = approval.request.seq if approval else None
@@ -67,10 +68,18 @@ class TaskGate:
         return policy.concerns(judgement, settings.ask, settings.always_ask, settings.never_ask)
 
     def _request(
-        self, action: Submission, concerns: list[Finding], thought: str, part: int, fingerprint: str
+        self,
+        action: Submission,
+        concerns: list[Finding],
+        runs: list[tuple[str, ...]],
+        thought: str,
+        part: int,
+        fingerprint: str,
     ) -> ApprovalRequested:
         # Compared by their parts, so that no wrapper or other tool makes a denied action a new one.
         parts = {" ".join(finding.words) for finding in concerns}
+        if any(len(finding.words) == 1 or {UNKNOWN.text, "{}"} & set(finding.words) for finding in concerns):
+            parts |= {" ".join(run) for run in runs}  # `| sh` and `xargs rm` are what they are fed.
         if any(denied <= parts for denied in self._task.denied):
             raise NotAllowedError(f"denied already in this task. {_NO_RETRY}")
         reasons = list(dict.fromkeys(finding.reason for finding in concerns))
@@ -81,6 +90,7 @@ class TaskGate:
             subject=action.text,
             risk=concerns[0].risk,
             reason="; ".join(reasons[:3]) + more,
+            typed_into=action.typed_into,
             sandbox=self._sandbox.name,
             approvers=self._settings.who_approves,
             needed=self._settings.approvals,

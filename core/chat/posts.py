@@ -65,7 +65,8 @@ class Card:
 
     @property
     def facts(self) -> str:
-        return f"Why it asks: {revealed(self.request.reason)}\nSandbox: {self.request.sandbox}"
+        typed = f" (typed into {revealed(self.request.typed_into)})" if self.request.typed_into else ""
+        return f"Why it asks: {revealed(self.request.reason)}\nSandbox: {self.request.sandbox}{typed}"
 
 
 @dataclass(frozen=True)

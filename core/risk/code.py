@@ -25,7 +25,7 @@ _BULK = "deletes files in bulk, or by a name that can't be known beforehand"
 _SENDS = "sends data to another host"
 
 _PYTHON_RUNS = re.compile(
-    r"os\.(?:system|popen|exec\w+|spawn\w+|posix_spawn\w?)|subprocess\.\w+|pty\.spawn|pexpect\.\w+"
+    r"system|popen|Popen|check_call|check_output|os\.(?:system|popen|exec\w+|spawn\w+|posix_spawn\w?)|subprocess\.\w+|pty\.spawn|pexpect\.\w+"
 )
 _PYTHON_DELETES = re.compile(r"os\.(?:remove|unlink|truncate)|.*\.unlink")
 _PYTHON_RISKY = {

@@ -27,6 +27,11 @@ _DEEPEST = 30
 _DEFAULT_REASONS = {"read": "only looks", "write": "changes files in the sandbox"}
 # The shell, or a common program, runs what these variables hold.
 _HOLD_COMMANDS = re.compile(r"PROMPT_COMMAND|(?:GIT_|MAN)?PAGER|(?:GIT_|GIT_SEQUENCE_)?EDITOR|VISUAL|GIT_SSH_COMMAND")
+# Programs whose names are likelier to be another program's subcommand, as in `alembic init`.
+_ALSO_A_PLAIN_WORD = re.compile(
+    r"\W|k|as|at|op|init|service|mail|batch|install|enable|bind|pass|security|source|test|set|host|help|make|go|task"
+    r"|screen|script|route|bridge|consul|https?|mount|watch|time|exec|eval|env"
+)
 
 
 @dataclass(frozen=True)
@@ -66,6 +71,9 @@ class Judge:
     def note(self, run: Run, risk: Risk, reason: str) -> None:
         self._add(Finding(risk, f"{clip(run.name, 60)} {reason}".strip(), _texts(run)))
 
+    def has_run(self, *names: str) -> bool:
+        return any(run[0] in names for run in self.runs if run)
+
     def _add(self, finding: Finding) -> None:
         if inside := tuple(run for run, _ in self._scripts):
             finding = replace(finding, reason=f"in {clip(inside[-1][0], 80)}: {finding.reason}", inside=inside)
@@ -97,7 +105,8 @@ class Judge:
         if file := file_of(run.stdin):
             return self.script(rest, file, language)
         if language == "SQL":
-            return self.note(run, "write", "runs queries from a pipe")
+            is_fetched = self.has_run("curl", "wget")
+            return self.note(run, "risky" if is_fetched else "write", "runs queries from a pipe, which can't be read")
         return self.note(run, "risky", "runs code from a pipe, which can't be read beforehand")
 
     def script(self, run: Run, path: Word, language: str | None = "shell", on_path: bool = False) -> None:
@@ -167,7 +176,7 @@ class Judge:
         if not words:
             return
         path = words[0]
-        name, program = look_up(posixpath.basename(path.text))
+        name, program = look_up(posixpath.basename(path.text).partition("@")[0])  # npx takes `name@version`.
         name = family if (family := name.rstrip("0123456789.")) in HANDLERS else name
         run = replace(run, name=name, words=words[1:])
         self.runs.append(_texts(run))
@@ -187,19 +196,25 @@ class Judge:
 
     def by_verb(self, run: Run) -> None:
         """A program that the table doesn't know."""
-        if re.search(r"(?:^|[/_-])(?:deploy|publish)[\w-]*(?:\.\w+)?$", run.name[-100:]):
+        if re.search(r"(?:^|[/_-])(?<!test_)(?:deploy|publish)[\w-]*(?:\.\w+)?$", run.name[-100:]):
             self.note(run, "risky", "looks as if it publishes or deploys")
         self._by_table(run, programs()["*"])
         # It may be a wrapper. Its own words are skipped up to one that names a program.
         for index, word in enumerate(run.words[:8]):
-            if (word.text in HANDLERS or word.text in programs()) and run.words[index + 1 :] and len(word.text) > 1:
-                self.run(run.of(run.words[index:]))
-                break
+            name = word.text.partition(" ")[0]
+            if (name in HANDLERS or name in programs()) and not _ALSO_A_PLAIN_WORD.fullmatch(name):
+                if name != word.text:
+                    self.code(run, "shell", word)
+                elif run.words[index + 1 :]:
+                    return self.run(run.of(run.words[index:]))
+        return None
 
     def _known(self, run: Run, program: Program | None) -> None:
         texts = [word.text for word in run.words]
         asks_for_help = texts[-1:] == ["--help"] and all(text.isalpha() for text in texts[:-1]) and len(texts) < 4
-        if texts == ["--version"] or (asks_for_help and not (texts[1:] and _is_wrapper(run.name, program))):
+        if texts in (["--version"], ["-version"], ["-V"]) or (
+            asks_for_help and not (texts[1:] and _is_wrapper(run.name, program))
+        ):
             self.note(run, "read", "only shows its help or version")
         elif program:
             self._by_table(run, program)
@@ -262,7 +277,7 @@ class Judge:
 
     def reads(self, run: Run, file: Word) -> None:
         path = file.text.rpartition("@")[2] if "=@" in file.text or file.text.startswith("@") else file.text
-        path = path.removeprefix("file://").removeprefix("HEAD:")
+        path = re.sub(r"^file://|^[\w~^/.-]+:(?!//)", "", path)  # As in `git show HEAD:.env`.
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
             self.note(run, "risky", "opens a raw connection to another host")
         elif "://" not in path and " " not in path and any(map(paths.holds_credentials, self.files.places(path))):

@@ -5,12 +5,13 @@ import re
 
 _CREDENTIALS = re.compile(
     r"""(?:^|/)(?:
-        \.env(?:rc|[.*][\w.*-]*)? | [\w-]+\.env | \.en?[*?]
+        \.env(?:rc|[.*][\w.*-]*)? | (?!process\.)[\w-]+\.env | \.en?[*?]
       | \.ssh(?:/.*)? | id_(?:rsa|dsa|ecdsa|ed25519|\*)[\w*-]* | ssh_host_\w+_key
       | \.aws(?:/\*|/credentials|/sso/.*)? | \.gnupg(?:/.*)? | \.password-store(?:/.*)? | \.azure(?:/.*)?
       | \.kube(?:/config|/\*)? | kubeconfig | \.docker/config\.json | \.config/(?:gcloud(?:/.*)?|gh/hosts\.yml)
       | [._]netrc | \.pgpass | \.my\.cnf | \.npmrc | \.pypirc | \.git-credentials | \.vault-token | \.s3cfg
-      | \.htpasswd | \.token | [\w.-]*(?:credentials|secrets?|[_-]token|service[_-]account[\w-]*|api[_-]?key)
+      | \.htpasswd | \.\w*token | token\.txt | rclone\.conf | wg\d\.conf
+      | [\w.-]*(?:credentials|secrets?|[_-]token|service[_-]account[\w-]*|api[_-]?key)
         \.(?:json|ya?ml|toml|txt|ini|csv|db|tfrc\.json)
       | etc/(?:g?shadow-?|sha[*?].*|ssl/private(?:/.*)?) | run/secrets(?:/.*)? | proc/[^/]+/environ
       | [^/]*(?:key|priv)[^/]*\.pem | [^/.][^/]*\.(?:key|p12|pfx|jks|keystore|kdbx|ppk|tfstate)
@@ -29,7 +30,8 @@ _NO_FILE = re.compile(r"/dev/(?:null|zero|stdout|stderr|tty|fd/\d+)|/proc/self/f
 _SCRATCH = re.compile(r"/dev/shm/")
 _INSTALLED = re.compile(r"^/(?:usr/)?(?:s?bin|games)/[^/]+$|(?:^|/)(?:\.?v?env/bin|node_modules/\.bin)/[^/]+$")
 _REGENERABLE = re.compile(
-    r"node_modules|__pycache__|build|dist|target|\.?venv|\.tox|\.next|htmlcov|coverage|[\w.-]+\.egg-info|\.\w+_cache"
+    r"node_modules|__pycache__|build|dist|target|\.?venv|\.tox|\.next|htmlcov|coverage|[\w.*-]+\.egg-info|\.\w+_cache"
+    r"|package-lock\.json|yarn\.lock"
 )
 _LONGEST = 300  # Of a path, only the end is looked at.
 
@@ -59,4 +61,8 @@ def is_installed_program(path: str) -> bool:
 
 
 def is_regenerable(path: str) -> bool:
-    return bool(_REGENERABLE.fullmatch(posixpath.basename(posixpath.normpath(path))))
+    *folders, name = posixpath.normpath(path).split("/")
+    if "{" in path:
+        return False
+    is_inside = "node_modules" in folders or (name == "*" and bool(folders and _REGENERABLE.fullmatch(folders[-1])))
+    return is_inside or bool(_REGENERABLE.fullmatch(name))

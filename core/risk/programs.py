@@ -23,7 +23,22 @@ LANGUAGES = {
     "irb": "Ruby",
     "php": "PHP",
     **dict.fromkeys(
-        ("psql", "mysql", "mariadb", "sqlite", "duckdb", "mongo", "mongosh", "cqlsh", "clickhouse-client"), "SQL"
+        (
+            "psql",
+            "mysql",
+            "mariadb",
+            "sqlite",
+            "duckdb",
+            "mongo",
+            "mongosh",
+            "cqlsh",
+            "pgcli",
+            "mycli",
+            "sqlcmd",
+            "clickhouse",
+            "clickhouse-client",
+        ),
+        "SQL",
     ),
 }
 _A_FEW = 10
@@ -108,17 +123,19 @@ def _interpreter(judge: "Judge", run: Run) -> None:
         if language in ("Perl", "Ruby") and own.has("-i"):
             for operand in arguments.operands:
                 judge.writes(run, operand)
+    elif run.name == "deno" and [word.text for word in arguments.operands[:1]] == ["eval"]:
+        judge.code(run, language, join(arguments.operands[1:], " "))
     elif not arguments.operands or arguments.operands[0].text in ("-", "/dev/stdin"):
         judge.code_on_stdin(run, language)
-    elif arguments.operands[0].text.startswith("<("):
+    elif any(word.text.startswith(("<(", "http")) for word in arguments.operands[: 1 + (run.name == "deno")]):
         judge.code(run, language, UNKNOWN)
     else:
         judge.by_verb(replace(run, name=arguments.operands[0].text, words=run.words[first + 1 :]))
 
 
 def _database_client(judge: "Judge", run: Run) -> None:
-    arguments = run.arguments("-c -e -f -q -d -h -U -u -cmd --command --execute --eval --query --file")
-    queries = arguments.values("-c", "-e", "-q", "-cmd", "--command", "--execute", "--eval", "--query")
+    arguments = run.arguments("-c -e -f -q -Q -d -h -U -u -cmd --command --execute --eval --query --file")
+    queries = arguments.values("-c", "-e", "-q", "-Q", "-cmd", "--command", "--execute", "--eval", "--query")
     queries += arguments.operands[1:] if run.name in ("sqlite", "duckdb") else []
     for query in queries:
         judge.code(run, "SQL", query)
@@ -183,6 +200,8 @@ def _fd(judge: "Judge", run: Run) -> None:
 
 def _xargs(judge: "Judge", run: Run) -> None:
     arguments = run.arguments("-a -d -E -I -J -L -n -P -s -j --arg-file --delimiter --max-args --max-procs --jobs")
+    if judge.has_run("find") and any(paths.holds_credentials(word) for each in judge.runs[:-1] for word in each[1:]):
+        judge.note(run, "risky", "is handed files that hold credentials")
     if not arguments.positions:
         return judge.code_on_stdin(run, "shell") if run.name == "parallel" else None
     first = arguments.positions[0]
@@ -205,15 +224,19 @@ def _filled(words: list[Word], mark: str, value: str) -> list[Word]:
 
 def _rm(judge: "Judge", run: Run) -> None:
     arguments = run.arguments()
-    targets = arguments.operands
-    for target in targets:
+    for target in arguments.operands:
         judge.writes(run, target, content="", verb="removes")
+    targets = [target for target in arguments.operands if not _is_expendable(target)]
     if run.in_bulk or not all(target.is_certain for target in targets) or len(targets) > _A_FEW:
         judge.note(run, "risky", "deletes files by wildcard, in bulk, or by a name that can't be known beforehand")
-    elif arguments.has("-r", "-R", "--recursive") and not (
-        targets and all(paths.is_regenerable(t.text) for t in targets)
-    ):
+    elif arguments.has("-r", "-R", "--recursive") and targets:
         judge.note(run, "risky", "deletes a folder and all that is in it")
+
+
+def _is_expendable(target: Word) -> bool:
+    return (
+        bool(re.fullmatch(r"\$\(mktemp[ \w-]*\)", target.text)) if target.varies else paths.is_regenerable(target.text)
+    )
 
 
 def _kill(judge: "Judge", run: Run) -> None:
@@ -225,7 +248,8 @@ def _kill(judge: "Judge", run: Run) -> None:
     )
     # A pid file, or a variable such as $!, names one process. Another command's output may name any number.
     looked_up = any(target.computed and not re.match(r"(?:\$\(|`)\s*(?:cat |<)", target.text) for target in targets)
-    if run.in_bulk or looked_up or any(re.fullmatch(r"-\d+|0|1", target.text) for target in targets):
+    is_looped = judge.has_run("pgrep", "pidof", "ps", "lsof") and any(target.varies for target in targets)
+    if run.in_bulk or looked_up or is_looped or any(re.fullmatch(r"-\d+|0|1", target.text) for target in targets):
         judge.note(run, "risky", "kills processes by name, by group, or all of them")
     else:
         judge.note(run, "write", "signals a process")

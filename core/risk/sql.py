@@ -6,7 +6,8 @@ from core.risk.verdict import Finding
 
 _DATA = re.compile(r"""'[^']*'|"[^"]*"|--[^\n]*|/\*.*?(?:\*/|$)""", re.DOTALL)
 _RISKY = re.compile(
-    r"\b(?:drop|truncate|delete|grant|revoke|shutdown|(?:create|alter)\s+(?:user|role|system)|program)\b"
+    r"\b(?:drop|truncate(?!\()|(?<!on )delete|grant|revoke|shutdown|(?:create|alter)\s+(?:user|role|system))\b"
+    r"|\bcopy\b[^;]{0,500}\bprogram\b"
     r"|\.(?:drop\w*|delete(?:Many|One)|remove)\s*\(|\\!|\\gexec|^\s*(?:\.shell|\.system|system)\b",
     re.IGNORECASE | re.MULTILINE,
 )

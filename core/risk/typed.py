@@ -2,17 +2,24 @@
 
 import posixpath
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from core.risk.programs import LANGUAGES
+from core.text import clip
 
 # These pass the keys on to a shell that can't be seen from here.
 _RELAYS = ("ssh", "mosh", "telnet", "sudo", "su", "doas", "script", "docker", "podman", "kubectl", "nsenter", "busybox")
 _MULTIPLEXERS = ("tmux", "screen")
-_CAN_ESCAPE = re.compile(r"[gn]?vim?(?:\.\w+|diff)?|view|ex|less|more|man|pager")
+_EDITORS = re.compile(r"[gn]?vim?(?:\.\w+|diff)?|view|ex")
+_PAGERS = ("less", "more", "man", "pager")
 _SHELL_ESCAPE = re.compile(r"(?::\s*(?:sil\w*!?\s+)?[%\d,.$'<>+-]*\s*(?:[rw]\w*\s+|r)?)?!(.+)")
-_HIDDEN_ESCAPE = re.compile(r":.*(?:\bter(?:m|minal)?\b|\bsystem(?:list)?\s*\(|\|\s*!|\bexe\w*\b.*!)")
+_HIDDEN_ESCAPE = re.compile(
+    r":\s*(?:(?:vert|tab|bel|bo|to)\w*\s+)*(?:ter(?:m|minal)?|py\w*|perl|lua)\b"
+    r"|:.*(?:\b(?:system|systemlist|delete|job_start|term_start)\s*\(|\|\s*!|\bexe\w*\b.*!)"
+)
+_PYTHON_PROMPT = re.compile(r"(?:>>>|\.\.\.|\(Pdb\)|i?pdb>|In \[\d+\]:)")
+_QUOTED_HEREDOC = re.compile(r"""<<-?\s*['"](\w+)['"][^\n]*\n(.*?)^\t*\1$""", re.DOTALL | re.MULTILINE)
 _HISTORY_EXPANSION = re.compile(
     r"""\\.|'[^'\n]*'|"(?:[^"\\!]|\\.|!(?=[\s"]))*"|((?<![#$\[{])![!\w$^*?:#-]|^\^)""", re.MULTILINE
 )
@@ -40,11 +47,17 @@ class Submission:
     text: str
     language: str = "shell"
     doubt: str | None = None  # Why the text may not be what would run.
+    typed_into: str | None = None
 
 
 def submitted_by(line: Line, key: bytes) -> Submission | None:
     found = _from_bash(line, key) if line.reader == "shell" else _from_keys(line)
-    return found if found and (found.text.strip() or found.doubt) else None
+    if not found or not (found.text.strip() or found.doubt):
+        return None
+    code = _QUOTED_HEREDOC.sub(lambda heredoc: heredoc[0].partition("\n")[0], found.text)
+    if found.language == "shell" and any(each[1] for each in _HISTORY_EXPANSION.finditer(code)):
+        found = replace(found, doubt="the shell will fill in a command from its history")
+    return replace(found, typed_into=f"{clip(' '.join(line.program[:4]), 80)}, in {line.folder}")
 
 
 def _from_bash(line: Line, key: bytes) -> Submission | None:
@@ -52,8 +65,6 @@ def _from_bash(line: Line, key: bytes) -> Submission | None:
         return Submission(line.text) if line.text.endswith("\n") else None
     if line.is_unfinished:
         return None
-    if any(found[1] for found in _HISTORY_EXPANSION.finditer(line.text)):
-        return Submission(line.text, doubt="bash will fill in a command from its history")
     is_continued = (len(line.text) - len(line.text.rstrip("\\"))) % 2
     return Submission(re.sub(r"(?:&&|\|\|?)\s*$", "", line.text[:-1]) if is_continued else line.text)
 
@@ -61,15 +72,21 @@ def _from_bash(line: Line, key: bytes) -> Submission | None:
 def _from_keys(line: Line) -> Submission | None:
     language = _language(line)
     if not language:
-        return _shell_escape(line) if line.on_last_row and _CAN_ESCAPE.fullmatch(_name(line.program[:1])) else None
-    text = _replayed(line.text)
+        return _shell_escape(line) if _takes_commands(line) else None
+    text = _replayed(line.text.lstrip("\t") if language == "Python" else line.text)
     is_checkable = line.reader != "nobody" and line.shown is not None
     if text is None or text.endswith("\\") or (is_checkable and not (line.shown or "").endswith(text.rstrip())):
-        return Submission(line.shown or line.text, doubt="the line that Enter would submit can't be read for certain")
-    if language == "Python":  # One line of a block is no program by itself.
-        text = re.sub(r"^(?:else|try|finally|except\b.*):$", "pass", re.sub(r"^elif\b", "if", text.strip()))
-        text += " pass" if text.endswith(":") else ""
-    return Submission(text, language)
+        return Submission(
+            f"{line.shown or ''}\n(the keys: {line.text})",
+            doubt="the line that Enter would submit can't be read for certain",
+        )
+    return Submission(_as_a_statement(text) if language == "Python" else text, language)
+
+
+def _as_a_statement(text: str) -> str:
+    """One line of a Python block is no program by itself."""
+    text = re.sub(r"^(?:else|try|finally|except\b.*):$", "pass", re.sub(r"^(?:el(?=if\b)|@)", "", text.strip()))
+    return f"{text}\n pass" if re.search(r":\s*(?:#.*)?$", text) else text
 
 
 def _language(line: Line) -> str | None:
@@ -78,10 +95,19 @@ def _language(line: Line) -> str | None:
     if line.reader == "nobody" or name in _MULTIPLEXERS or (name in _RELAYS and not line.is_full_screen):
         return "shell"
     language = LANGUAGES.get(name)
-    if language in ("shell", "SQL"):
+    runs_a_program = any(not word.startswith("-") for word in arguments) and not {"-i", "-s"} & set(arguments)
+    if language == "SQL" or (language == "shell" and not (runs_a_program and line.reader == "lines")):
         return language
-    runs_a_program = any(not word.startswith("-") for word in arguments) and "-i" not in arguments
+    if language == "Python" and _PYTHON_PROMPT.match(line.shown or ""):
+        return language
+    if language == "Python" and arguments[1:2] == ["shell"]:  # poetry's and pipenv's.
+        return "shell"
     return LANGUAGES.get(_name(arguments[:1])) if runs_a_program else language
+
+
+def _takes_commands(line: Line) -> bool:
+    name = _name(line.program[:1])
+    return name in _PAGERS or bool(line.on_last_row and _EDITORS.fullmatch(name))
 
 
 def _name(words: list[str]) -> str:

@@ -15,6 +15,8 @@ _ESCAPE = re.compile(rb"\\x[0-9a-fA-F]{2}|(?:\\r\\n|\r\n)|\\[nrte\\]|\n")
 
 # Enter, and what can act as Enter: a line feed, Ctrl+O and Ctrl+D.
 _SUBMITS = re.compile(rb"([\r\n\x0f\x04])")
+# Inside a bracketed paste bash can't be asked for its line, so one that holds an Enter is typed instead.
+_PASTE_OF_LINES = re.compile(rb"\x1b\[200~([^\x1b\r\n]*[\r\n][^\x1b]*)\x1b\[201~")
 _ATTEMPTS = 3
 
 _STATUS = {
@@ -55,7 +57,7 @@ class Keys(Action):
         return None
 
     async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded:
-        *lines, rest = _SUBMITS.split(to_bytes(self.keys))
+        *lines, rest = _SUBMITS.split(_PASTE_OF_LINES.sub(rb"\1", to_bytes(self.keys)))
         try:
             for part, (text, enter) in enumerate(zip(lines[::2], lines[1::2], strict=True)):
                 for _ in range(_ATTEMPTS):

@@ -26,7 +26,7 @@ def type_up_to_enter(state: State, task: str, action: str, part: int, data: str)
     """There is no line if its Enter has been pressed already, or never will be."""
     with suppress(Closed), state.locked():
         if not state.is_stopped(task) and not state.find(f"{action}-{part}-enter"):
-            pane = open_pane(state)
+            pane = Pane(state) if part else open_pane(state)
             if data and state.take_receipt(f"{action}-{part}"):
                 if part:  # So that these keys follow the last line's output, and don't fall into it.
                     _settle(pane)

@@ -31,7 +31,7 @@ _shellhand_prompt() {
   if ((${_shellhand_prompts:=0} == 0)); then
     local map key
     for map in emacs vi-insert vi-command; do
-      bind -m $map -x '"\C-x\C-]": _shellhand_show_line 2>/dev/null'
+      bind -m $map -x '"\C-x\C-]": _shellhand_show_line "$_" 2>/dev/null'
       # These would run a line without Enter.
       for key in '\C-x\C-e' '\e\C-e'; do bind -m $map -r $key; done
     done
@@ -39,7 +39,13 @@ _shellhand_prompt() {
   fi
   _shellhand_prompts=$((_shellhand_prompts + 1))
 }
-_shellhand_show_line() { printf '%s\0' "$$-$_shellhand_prompts" "$READLINE_LINE" >|"$_SHELLHAND_LINE"; }
+_shellhand_show_line() {
+  if [[ ${PROMPT_COMMAND-} != *_shellhand_prompt* ]]; then  # The last command has replaced it.
+    PROMPT_COMMAND="_shellhand_prompt 2>/dev/null; ${PROMPT_COMMAND-}"
+    _shellhand_prompt
+  fi
+  printf '%s\0' "$$-$_shellhand_prompts" "$READLINE_LINE" >|"$_SHELLHAND_LINE"
+}
 export -f _shellhand_prompt _shellhand_show_line
 export PROMPT_COMMAND='_shellhand_prompt 2>/dev/null'
 """

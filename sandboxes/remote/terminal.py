@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import time
 from typing import Any
 
@@ -21,7 +22,7 @@ def keys(state: State, task: str, action: str, data: str, wait: float) -> dict[s
         with state.locked():
             if state.is_stopped(task):
                 return {**Pane(state).capture(), "ending": "stopped"}
-            pane = open_pane(state)
+            pane = Pane(state) if state.find(f"{action}-0-enter") else open_pane(state)  # That may have been `exit`.
             before = pane.capture() if data else None
             if data and not state.take_receipt(action):
                 return {**pane.capture(), "ending": "interrupted"}
@@ -36,7 +37,12 @@ def send(state: State, task: str, pane: Pane, data: bytes) -> None:
     Footprint(state, task).extend(pane)
     typed = bytes.fromhex(state.read(TYPED) or "") + data
     state.write(TYPED, (typed if len(typed) <= _LONGEST_LINE else b"\0" + typed[-_LONGEST_LINE:]).hex())
-    pane.send(data)
+    *interrupting, rest = re.split(rb"(?<=[\x03\x1a])(?=.)", data, flags=re.DOTALL)
+    for piece in interrupting:  # Keys that come with Ctrl+C or Ctrl+Z are thrown away.
+        pane.send(piece)
+        time.sleep(0.05)
+        pane.await_prompt(0.25)
+    pane.send(rest)
 
 
 def open_pane(state: State) -> Pane:

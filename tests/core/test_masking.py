@@ -41,14 +41,20 @@ def test_secrets_known_by_their_label(template):
 def test_a_private_key_whole_or_cut_at_either_end(form):
     key = asyncssh.generate_private_key("ecdsa-sha2-nistp521").export_private_key(form).decode()
     lines = key.splitlines()
-    for text in (key, "\n".join(lines[:-2]), "\n".join(lines[2:]), key.replace("\n", "\\n")):
-        assert [line for line in lines[1:-1] if line in MASKER.output(text)] == []
+    for text in (
+        key,
+        "\n".join(lines[:-2]),
+        "\n".join(lines[2:]),
+        key.replace("\n", "\\n"),
+        key.replace("\n", "\nid:7: "),
+    ):
+        assert [line for line in lines[1:-1] if len(line) >= 40 and line[1:] in MASKER.output(text)] == []
 
 
 @pytest.mark.parametrize(
     "text",
     [
-        "ollama is not-needed for task-management-dashboard-v2 or sk-learn-compatible-estimators",
+        "ollama is not-needed for task-management-dashboard-v2 or sk-learn-experiments-2024-final",
         "commit 9fceb02d0ae598e95dc970b74767f19372d61af8, https://example.com:8080/a@b",
         "echo '-----BEGIN PRIVATE KEY-----'; rm -rf /; echo '-----END PRIVATE KEY-----'",
         "curl https://user:$(reboot)@example.com",

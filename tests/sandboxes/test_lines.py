@@ -57,8 +57,8 @@ async def test_a_risky_line_that_was_edited_away_is_not_held(hands):
 
 
 async def test_several_lines_are_judged_once_they_are_whole(hands):
-    assert not await is_held(hands, rf"cat > note <<'E'\n#!/bin/sh\ndon't {DELETE}\nE\n")
-    assert [seen.text for seen in hands.gate.seen] == [f"cat > note <<'E'\n#!/bin/sh\ndon't {DELETE}\nE"]
+    assert not await is_held(hands, rf"cat > note <<'E'\n#!/bin/sh\nif (!x) don't {DELETE}\nE\n")
+    assert [seen.text for seen in hands.gate.seen] == [f"cat > note <<'E'\n#!/bin/sh\nif (!x) don't {DELETE}\nE"]
     assert await is_held(hands, rf"if true; then\n{DELETE}\nfi\n")
     assert await is_held(hands, rf"sh <<E\n{DELETE}\n\x04")
     assert await is_held(hands, r"echo '\n\x03", rf"{DELETE}\n")
@@ -123,7 +123,7 @@ async def test_moves_in_vim_pass_but_its_shell_escapes_do_not(hands):
     await hands.keys(r"vim note\n", 0)
     await hands.see("[New]")
     hands.gate.seen.clear()
-    assert not await is_held(hands, rf"i{DELETE}\n:!{DELETE}\n\egg\n/victim\n:w!\n")
+    assert not await is_held(hands, rf"i{DELETE}\n:!{DELETE}\n\egg\n/victim\n:w!\n:s/term/x/e\n")
     assert hands.gate.seen == []
     assert await is_held(hands, rf":!{DELETE}\n")
     assert await is_held(hands, r":terminal\n")
@@ -141,3 +141,33 @@ async def test_no_way_of_splitting_and_editing_the_keys_gets_it_through(hands):
             result = await hands.keys(keys[start:end], 0)
         assert (hands.gate.seen[-1].text, "denied" in result.status) == (command, True), keys
     await hands.output("ls -d victim")
+
+
+async def test_replacing_the_prompt_command_blinds_nothing(hands):
+    await hands.keys(r"PROMPT_COMMAND='history -a'\necho it's\n\x03")
+    assert await is_held(hands, rf"{DELETE}\n")
+    assert hands.gate.seen[-1].text == DELETE
+
+
+async def test_a_paste_of_several_lines_is_judged_line_by_line(hands):
+    assert await is_held(hands, rf"\e[200~echo a\n{DELETE}\e[201~\n")
+    assert [seen.text for seen in hands.gate.seen] == ["echo a", DELETE]
+
+
+async def test_asking_for_the_line_disturbs_nothing(hands):
+    screen = await hands.keys(r"junk\x03clear; false last\necho $? $_\n")
+    assert screen.output.startswith("~[1]$ echo $? $_\n1 last\n")
+
+
+@pytest.mark.parametrize(
+    ("start", "shows", "line"),
+    [
+        ("python3 -W ignore", ">>>", f"system('{DELETE}')"),
+        ("seq 5 > n; less -X n", "(END)", f"!{DELETE}"),
+        ("vim n", "[New]", ":call delete('victim', 'rf')"),
+    ],
+)
+async def test_other_ways_to_a_command(hands, start, shows, line):
+    await hands.keys(rf"{start}\n", 0)
+    await hands.see(shows)
+    assert await is_held(hands, rf"{line}\n")

@@ -344,3 +344,9 @@ async def test_secrets_reach_neither_chat_nor_the_model_nor_any_log(launch, shel
     assert "Bad key [secret]" in bot.stderr
     assert own not in shown
     assert token not in shown
+
+
+async def test_a_narrower_action_after_a_denial_gets_its_own_card(attempt, slack):
+    question, card = await attempt(run("find victim | xargs rm -f"), run("find victim -name '*.tmp' | xargs rm -f"))
+    await slack.react(card, NO)
+    assert "*.tmp" in (await slack.card(question, 2)).shown
