@@ -20,7 +20,7 @@ import asyncssh
 from core.settings import Settings
 from sandboxes.providers.local.provider import LocalProvider
 from tests.fakes.model import FakeModel, keys, run
-from tests.fakes.slack import APP_TOKEN, BOT_TOKEN, CHANNEL, FakeSlack
+from tests.fakes.slack import CHANNEL, FakeSlack
 from tests.support import Sleep, evasions, shared_variables
 
 ROUNDS = 21
@@ -70,9 +70,10 @@ async def main(home: Path) -> None:
     async with FakeSlack() as slack, FakeModel() as model:
         slack.burst = 10_000
         variables = shared_variables() | {"SHELLHAND_HOME": str(home), "OPENAI_BASE_URL": model.url}
-        variables |= {"SLACK_API_URL": slack.url, "SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN}
+        variables |= slack.variables
         provider = LocalProvider(f"slack:{CHANNEL}", Settings.parse(variables))
         ssh = await provider.connect()
+        (home / "shellhand.toml").write_text('[defaults]\nask = "never"')
         shellhand = Path(sys.executable).with_name("shellhand")
         bot = await asyncio.create_subprocess_exec(
             shellhand,

@@ -15,7 +15,9 @@ from core.errors import SettingsError
 from core.user_files import Lowered, UserPath, describe_problem, read_text
 
 DEFAULT_FILE = Path("shellhand.toml")
-CHANNEL_KEY = re.compile(r"slack:[A-Z0-9]+|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
+CHANNEL_KEY = re.compile(
+    r"slack:[A-Z0-9]+|discord:[0-9]+|(?:slack|discord|console):\*|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
+)
 
 _UNQUOTED = BeforeValidator(lambda value: int(value) if isinstance(value, str) and value.isdecimal() else value)
 Count = Annotated[int, Field(ge=1, strict=True), _UNQUOTED]
@@ -23,6 +25,8 @@ Count = Annotated[int, Field(ge=1, strict=True), _UNQUOTED]
 
 def _list_of(description: str, is_valid: Callable[[str], object]) -> BeforeValidator:
     def check(value: object) -> tuple[str, ...]:
+        if isinstance(value, list):  # Discord's ids are numbers, and people write them so.
+            value = [str(item) if type(item) is int else item for item in value]
         if not isinstance(value, list | tuple) or not all(isinstance(v, str) and is_valid(v.strip()) for v in value):
             raise ValueError(f"should be a list of {description}")
         return tuple(dict.fromkeys(item.strip() for item in value))
@@ -37,7 +41,9 @@ def _is_command(text: str) -> bool:
         return False
 
 
-People = Annotated[tuple[str, ...], _list_of('member ids, such as ["U0123ABCD"]', re.compile(r"[A-Z0-9_]+").fullmatch)]
+People = Annotated[
+    tuple[str, ...], _list_of('member or role ids, such as ["U0123ABCD"]', re.compile(r"[A-Z0-9_]+").fullmatch)
+]
 Commands = Annotated[tuple[str, ...], _list_of('single commands, such as ["git push ..."]', _is_command)]
 
 
@@ -87,7 +93,7 @@ class Channels:
         self.defaults, self.named = defaults, named
 
     def __getitem__(self, channel: str) -> ChannelSettings:
-        settings = self.named.get(channel, self.defaults)
+        settings = self.named.get(channel) or self.named.get(_every(channel), self.defaults)
         if channel.startswith("console:"):  # Whoever is at the console owns the settings, and is alone there.
             return settings.model_copy(update={"users": None, "approvers": None, "approvals": 1})
         return settings
@@ -116,12 +122,18 @@ class Channels:
             raise SettingsError(f'not valid TOML: {error}. Text values and channel keys need "quotes".') from None
         if problems := list(_problems(document)):
             raise SettingsError("\n".join(problems))
-        defaults = document.get("defaults", {})
-        named = {key: ChannelSettings(**defaults | own) for key, own in document.get("channels", {}).items()}
+        defaults, tables = document.get("defaults", {}), document.get("channels", {})
+        named = {key: ChannelSettings(**defaults | tables.get(_every(key), {}) | own) for key, own in tables.items()}
         for title, settings in {"[defaults]": ChannelSettings(**defaults), **named}.items():
-            if settings.who_approves and len(settings.who_approves) < settings.approvals:
+            may_name_roles = any(map(str.isdecimal, settings.who_approves or ()))
+            if settings.who_approves and len(settings.who_approves) < settings.approvals and not may_name_roles:
                 raise SettingsError(f"{title} needs {settings.approvals} approvals, but fewer people may approve.")
         return cls(ChannelSettings(**defaults), named)
+
+
+def _every(channel: str) -> str:
+    """The key for all of its platform's channels."""
+    return f"{channel.partition(':')[0]}:*"
 
 
 def _problems(document: dict[str, Any]) -> Iterator[str]:

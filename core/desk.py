@@ -1,6 +1,7 @@
 """The core as one platform meets it: an inbox, an outbox, and the agent between them."""
 
 from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager
 
 from core.agent.loop import Agent
 from core.channels import Channels
@@ -24,8 +25,8 @@ class Desk:
     ) -> None:
         self.database, self.threads = database, Threads(database)
         self._platform = chat.platform
-        self._drivers = InProcessDispatcher(Agent(self.threads, model, sandboxes, channels).drive)
-        self._couriers = InProcessDispatcher(Outbox(chat, Deliveries(database)).deliver)
+        self._drivers = InProcessDispatcher(Agent(chat, self.threads, model, sandboxes, channels).drive)
+        self._couriers = InProcessDispatcher(Outbox(chat, Deliveries(database), sandboxes).deliver)
         self._latecomers = InProcessDispatcher(self._catch_up)
         arrivals = Arrivals(database)
         access = Access(chat, arrivals, self._drivers, channels)
@@ -45,6 +46,7 @@ class Desk:
         await self._couriers.until_idle(thread)
 
     async def close(self) -> None:
+        self.database.listeners.remove(self._on_event)
         for dispatcher in (self._latecomers, self._drivers, self._couriers):
             await dispatcher.close()
 
@@ -55,3 +57,6 @@ class Desk:
     def _on_event(self, thread: Thread, _event: Event) -> None:
         if thread.platform == self._platform:
             self._couriers.wake(thread)
+
+
+OpenDesk = Callable[[Chat], AbstractAsyncContextManager[Desk]]

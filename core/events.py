@@ -38,6 +38,17 @@ class Quote(Value):
     text: str
 
 
+class Attachment(Value):
+    name: str
+    url: str
+    size: int
+
+
+class SharedFile(Value):
+    name: str
+    copy_path: str  # In the sandbox.
+
+
 class Call(Value):
     id: str
     name: str
@@ -61,6 +72,15 @@ class Message(_Event):
     author: Person
     text: str
     earlier: tuple[Quote, ...] = ()  # What the thread said before the bot was called into it.
+    files: tuple[Attachment, ...] = ()
+
+
+class FileReceived(_Event):
+    type: Literal["file_received"] = "file_received"
+    message: int
+    name: str
+    path: str | None = None
+    problem: str | None = None
 
 
 class TaskStarted(_Event):
@@ -95,6 +115,7 @@ class ActionEnded(_Event):
     output: str
     status: str  # How it ended, such as "exit 0".
     hidden_lines: int = 0  # How many more lines the output had than are here.
+    file: SharedFile | None = None
 
 
 class ApprovalRequested(_Event):
@@ -193,6 +214,7 @@ class Stopped(Ending):
 
 Event = Annotated[
     Message
+    | FileReceived
     | TaskStarted
     | Reply
     | ActionStarted

@@ -9,10 +9,12 @@ from core.events import (
     ActionStarted,
     ApprovalDecided,
     ApprovalRequested,
+    Attachment,
     Call,
     CallRefused,
     Ending,
     Event,
+    FileReceived,
     Message,
     Reply,
     Stopped,
@@ -50,6 +52,7 @@ class Log:
         self.events: list[Event] = []
         self.last_task: Task | None = None
         self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
+        self.unsaved: list[tuple[Message, Attachment]] = []  # Not in the sandbox yet.
         self.stops: list[StopRequested] = []  # Not carried out yet.
 
     @classmethod
@@ -84,6 +87,9 @@ class Log:
                 self.unread.append(event)
                 if self.open_approval:
                     self.open_approval.remarks.append(event)
+                self.unsaved += [(event, file) for file in event.files]
+            case FileReceived():
+                self.unsaved.pop(0)
             case StopRequested():
                 self.stops.append(event)
             case TaskStarted():

@@ -1,11 +1,12 @@
 """What the core needs from the world: a chat, a model, a sandbox and a dispatcher."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
-from core.chat.posts import Post, Progress
-from core.events import Person, Quote, Reply
+from core.chat.posts import Answer, Code, Post, Progress
+from core.events import Attachment, Person, Quote, Reply
 from core.risk.scripts import Surroundings
 from core.risk.typed import Line
 
@@ -41,27 +42,37 @@ class Emoji:
     meaning: Literal["approve", "deny", "stop"]
 
 
+@dataclass(frozen=True)
+class Member:
+    person: Person
+    roles: frozenset[str] = frozenset()
+
+
 class Chat(Protocol):
     """Methods raise `ChatError` or `ChatUnavailableError`."""
 
     platform: str
-    answer_limit: int  # Characters of Markdown, or of a command, in one post.
 
-    async def member(self, user: str) -> Person | None:
+    def lay_out(self, post: Answer | Code) -> list[Post]:
+        """As posts that each fit in a message."""
+
+    def shows_exactly(self, command: str) -> bool:
+        """Whether a card can hold all of it, unaltered."""
+
+    async def member(self, channel: str, user: str) -> Member | None:
         """None for a guest, an outsider or a bot."""
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]: ...
 
+    def download(self, attachment: Attachment) -> AbstractAsyncContextManager[AsyncIterator[bytes]]: ...
+
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         """Returns the new message's ref."""
 
-    async def find_post(self, thread: Thread, key: str) -> str | None:
-        """The ref of a post that arrived although its sender never heard so."""
+    async def find_post(self, thread: Thread, post: Post, key: str) -> str | None:
+        """The ref of the message that would be this post, had it arrived although its sender never heard so."""
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None: ...
-
-    async def attach(self, thread: Thread, name: str, text: str) -> str:
-        """Uploads a text file, and returns its ref."""
 
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None: ...
 
@@ -160,6 +171,13 @@ class Screen:
 
 
 @dataclass(frozen=True)
+class Copy:
+    path: str | None = None
+    size: int = 0
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
 class StopReport:
     ended: Sequence[str] = ()
     survivors: Sequence[str] = ()
@@ -186,6 +204,16 @@ class Sandbox(Protocol):
 
     async def look(self, thread: str, names: Sequence[str]) -> Surroundings:
         """The thread's folder, and these files."""
+
+    async def latest_output(self, action: ActionId) -> str:
+        """Of a command that is still running."""
+
+    async def write_file(self, path: str, data: bytes) -> str:
+        """Returns its whole path."""
+
+    async def read_file(self, path: str) -> bytes: ...
+
+    async def copy_aside(self, action: ActionId, path: str, most_bytes: int) -> Copy: ...
 
     async def stop(self, task: TaskId) -> StopReport:
         """Ends every process that the task started, checks that, and lets it start no more."""

@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -9,7 +10,16 @@ from urllib.parse import urlsplit
 
 import platformdirs
 from dotenv.parser import parse_stream
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
 
 from core.errors import SettingsError
 from core.masking import Masker
@@ -24,6 +34,18 @@ def _web_address(value: str) -> str:
     if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
         raise ValueError("should be an address that starts with http:// or https://")
     return value.rstrip("/") + "/"
+
+
+def _socket_address(value: str) -> str:
+    if urlsplit(value).scheme not in ("ws", "wss") or not urlsplit(value).hostname:
+        raise ValueError("should be an address that starts with ws:// or wss://")
+    return value
+
+
+def _ids(value: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-9,\s]+", value):
+        raise ValueError("should be server ids with commas between. `shellhand setup discord` lists them")
+    return tuple(map(int, re.findall(r"[0-9]+", value)))
 
 
 def _one_word(value: SecretStr) -> SecretStr:
@@ -45,6 +67,11 @@ class Settings(BaseModel):
     slack_app_token: Token | None = None
     slack_signing_secret: Token | None = None
     slack_api_url: WebAddress = "https://slack.com/api/"
+
+    discord_token: Token | None = None
+    discord_guilds: Annotated[tuple[int, ...], BeforeValidator(_ids)] = ()
+    discord_api_url: WebAddress = "https://discord.com/api/v10/"
+    discord_gateway_url: Annotated[str, AfterValidator(_socket_address)] = "wss://gateway.discord.gg/"
 
     openai_api_key: Token | None = None
     openai_base_url: WebAddress | None = None
@@ -85,7 +112,7 @@ class Settings(BaseModel):
 
     @property
     def has_chat_token(self) -> bool:
-        return bool(self.slack_bot_token or self.slack_app_token)
+        return bool(self.slack_bot_token or self.slack_app_token or self.discord_token)
 
     @property
     def model_name(self) -> str:

@@ -14,6 +14,8 @@ from core.errors import SandboxError
 # Any login shell can parse this. The program then arrives on stdin, and is never written to the host.
 _START = "python3 -I -S -c 'import sys; exec(eval(sys.stdin.buffer.readline()))'"
 
+_LONGEST_REPLY = 2**26
+
 _LOADER = """
 import importlib.util, sys
 if sys.version_info < (3, 8):
@@ -78,9 +80,18 @@ class Link:
         self._connection.abort()
         await asyncio.wait([self._reader])
 
+    async def _read_line(self) -> bytes:
+        """asyncssh hands over a long one in parts."""
+        line = b""
+        while not line.endswith(b"\n") and (part := await self._process.stdout.readline()):
+            line += part
+            if len(line) > _LONGEST_REPLY:
+                raise ValueError("the reply does not end")
+        return line
+
     async def _read_replies(self) -> None:
         try:
-            while line := await self._process.stdout.readline():
+            while line := await self._read_line():
                 reply = json.loads(line)
                 waiting = self._waiting.get(reply["id"])
                 if waiting and not waiting.done():

@@ -1,6 +1,7 @@
 """The core's `Sandbox`, for any provider: requests over a link that is made anew whenever it breaks."""
 
 import asyncio
+import base64
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -10,7 +11,7 @@ import asyncssh
 import structlog
 
 from core.errors import SandboxError
-from core.ports import ActionId, CommandResult, Cut, Screen, StopReport, TaskId
+from core.ports import ActionId, CommandResult, Copy, Cut, Screen, StopReport, TaskId
 from core.risk.scripts import File, Surroundings
 from core.risk.typed import Line
 from sandboxes.link import Link, LinkLostError
@@ -18,6 +19,8 @@ from sandboxes.providers.base import Provider, folder_name
 
 log = structlog.get_logger()
 
+_PIECE_BYTES = 2**19  # Small enough for a stop to get in between.
+_MOST_FILE_BYTES = 2**24
 _ATTEMPTS = 4
 _GRACE_SECONDS = 30  # A reply this late is not coming.
 _RECONNECT_SECONDS = 60  # For a host that has answered before: long enough for its sshd to restart.
@@ -57,6 +60,27 @@ class SshSandbox:
     async def look(self, thread: str, names: Sequence[str]) -> Surroundings:
         result = await self._call("look", 0, thread=_thread_name(thread), names=names)
         return Surroundings(result["folder"], {name: File(**file) for name, file in result["files"].items()})
+
+    async def latest_output(self, action: ActionId) -> str:
+        return str((await self._call("latest_output", 0, action=_names(action)["action"]))["text"])
+
+    async def write_file(self, path: str, data: bytes) -> str:
+        for offset in range(0, len(data) or 1, _PIECE_BYTES):
+            piece = base64.b64encode(data[offset : offset + _PIECE_BYTES]).decode()
+            written = await self._call("write_piece", 0, path=path, offset=offset, data=piece)
+        return str(written["path"])
+
+    async def read_file(self, path: str) -> bytes:
+        data = b""
+        while piece := (await self._call("read_piece", 0, path=path, offset=len(data), size=_PIECE_BYTES))["data"]:
+            data += base64.b64decode(piece)
+            if len(data) > _MOST_FILE_BYTES:
+                raise SandboxError(f"{path} has grown too large.")
+        return data
+
+    async def copy_aside(self, action: ActionId, path: str, most_bytes: int) -> Copy:
+        thread = _thread_name(action.task.thread)
+        return Copy(**await self._call("copy_aside", 0, thread=thread, **_names(action), path=path, most=most_bytes))
 
     async def stop(self, task: TaskId) -> StopReport:
         return StopReport(**await self._call("stop", 0, task=_task_name(task)))

@@ -16,8 +16,9 @@ from core.channels import Channels
 from core.masking import Masker
 from core.settings import Settings
 from sandboxes.providers.local.image import image_path
+from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import FakeModel
-from tests.fakes.slack import APP_TOKEN, BOT_TOKEN, FakeSlack
+from tests.fakes.slack import FakeSlack
 from tests.fakes.team_host import TeamHost
 from tests.support import shared_variables, until
 
@@ -34,7 +35,7 @@ SHARED = shared_variables()
 def variables(tmp_path, monkeypatch):
     """A test's own settings and folders, with none of the user's."""
     for name in list(os.environ):
-        if name.upper().endswith("_PROXY") or name.startswith(("SLACK_", "OPENAI_", "SHELLHAND_", "SSH_")):
+        if name.upper().endswith("_PROXY") or name.startswith(("SLACK_", "DISCORD_", "OPENAI_", "SHELLHAND_", "SSH_")):
             monkeypatch.delenv(name)
     for name in ("PORT", "DATABASE_URL", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
@@ -82,17 +83,27 @@ async def model(variables, stack):
 @pytest.fixture
 async def slack(variables, stack):
     slack = await stack.enter_async_context(FakeSlack())
-    variables |= {"SLACK_API_URL": slack.url, "SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN}
+    variables |= slack.variables
     return slack
 
 
 @pytest.fixture
-def serve(image, variables, slack, model, stack):
-    """Starts the bot in this process, with these lines under `[defaults]`."""
+async def discord(variables, stack, monkeypatch):
+    monkeypatch.setattr("bots.discord.api._GUILD_WAIT_SECONDS", 0.2)
+    discord = await stack.enter_async_context(FakeDiscord())
+    variables |= discord.variables
+    return discord
+
+
+@pytest.fixture
+def serve(image, variables, model, stack):
+    """Starts the bot in this process, with these lines under `[defaults]`. `aclose` ends it."""
 
     async def start(defaults=""):
         wiring = Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))
-        await stack.enter_async_context(serving(wiring))
+        bot = await stack.enter_async_context(AsyncExitStack())
+        await bot.enter_async_context(serving(wiring))
+        return bot
 
     return start
 

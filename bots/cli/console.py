@@ -28,7 +28,7 @@ def run_ask(question: str, name: str, *, yolo: bool, as_json: bool) -> int:
     wiring, channel = _prepare(name, yolo)
 
     async def ask() -> int:
-        chat = ConsoleChat(steps=Console(stderr=True, quiet=as_json), answers=Console(quiet=as_json))
+        chat = ConsoleChat(Console(stderr=True, quiet=as_json), Console(quiet=as_json), wiring.shared_files)
         async with wiring.desk(chat) as desk, open_conversation(desk, channel) as conversation:
             if as_json:
                 desk.database.listeners.append(partial(_print_json, desk.database.masker))
@@ -46,7 +46,10 @@ def run_chat(name: str, *, yolo: bool) -> None:
 
     async def chat() -> None:
         console = Console()
-        async with wiring.desk(ConsoleChat(console, console)) as desk, open_conversation(desk, channel) as conversation:
+        async with (
+            wiring.desk(ConsoleChat(console, console, wiring.shared_files)) as desk,
+            open_conversation(desk, channel) as conversation,
+        ):
             if lines is not None:
                 return await chat_from_lines(conversation, lines)
             say(f"This is {channel}. Ask anything, or type !help.")
@@ -57,7 +60,7 @@ def run_chat(name: str, *, yolo: bool) -> None:
 
 def _prepare(name: str, yolo: bool) -> tuple[Wiring, str]:
     channel = f"console:{name.removeprefix('console:')}"
-    if not CHANNEL_KEY.fullmatch(channel):
+    if not CHANNEL_KEY.fullmatch(channel) or "*" in name:
         raise SettingsError("--channel takes a name of up to 64 letters, digits, dots, dashes and underscores.")
     guard_streams()
     wiring = Wiring.load()

@@ -10,11 +10,9 @@ from rich.text import Text
 
 from bots.cli.logs import configure_console_logs
 from bots.cli.wiring import Wiring
-from bots.slack.api import http_session, web_client
-from bots.slack.credentials import bot_token, identify, socket_url
 from core import tools
 from core.channels import Channels, ChannelSettings
-from core.errors import SandboxError, SettingsError, ShellhandError
+from core.errors import SandboxError, ShellhandError
 from core.masking import Masker
 from core.models.local.weights import check_extra, find_weights
 from core.ports import ActionId, Request, Said, TaskId
@@ -60,8 +58,10 @@ def run_doctor() -> int:
             if wiring.channels[channel].provider == "local":
                 wiring.prepare_image()
             passed(asyncio.run(_check_sandbox(wiring, channel)))
-    with report.check("Slack") as passed:
-        passed(asyncio.run(_check_slack(wiring.settings)))
+    for platform in wiring.platforms():
+        with report.check(platform.name) as passed:
+            how = f"not set up. `shellhand setup {platform.name.lower()}` does that"
+            passed(asyncio.run(platform.check()) if platform.is_set_up else how)
     return int(report.failed)
 
 
@@ -101,16 +101,3 @@ async def _check_sandbox(wiring: Wiring, channel: str) -> str:
     if result.status != 0:
         raise SandboxError(f"{sandbox.name} could not run tmux: {result.head.strip() or result.ending}")
     return f"{sandbox.name} runs commands"
-
-
-async def _check_slack(settings: Settings) -> str:
-    if not (settings.has_chat_token or settings.slack_signing_secret):
-        return "not set up. `shellhand setup slack` does that"
-    async with http_session() as session:
-        client = web_client(bot_token(settings), settings.slack_api_url, session)
-        identity = await identify(client)
-        if settings.slack_app_token:
-            await socket_url(client, settings.slack_app_token.get_secret_value())
-    if identity.scope_problem:
-        raise SettingsError(identity.scope_problem)
-    return f"the tokens and scopes are right for {identity.workspace}"

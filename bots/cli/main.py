@@ -19,7 +19,7 @@ Yolo = Annotated[bool, typer.Option("--yolo", help="Never ask for approval.")]
 
 @app.callback(invoke_without_command=True)
 def default(context: typer.Context) -> None:
-    """A teammate in Slack who has a real computer.
+    """A teammate in Slack and Discord who has a real computer.
 
     With no command: serve if a chat token is set, and otherwise chat.
     """
@@ -31,7 +31,7 @@ def default(context: typer.Context) -> None:
 
 @app.command()
 def serve() -> None:
-    """Connect to Slack, and answer there."""
+    """Connect to each platform that has a token, and answer there."""
     from bots.cli.serve import run_serve
 
     run_serve()
@@ -89,7 +89,7 @@ def log(
 
 @app.command()
 def doctor() -> None:
-    """Check the settings, database, model, sandboxes and Slack, and name the fix for each failure."""
+    """Check the settings, database, model, sandboxes and platforms, and name the fix for each failure."""
     from bots.cli.doctor import run_doctor
 
     raise typer.Exit(run_doctor())
@@ -98,9 +98,17 @@ def doctor() -> None:
 @setup_app.command()
 def slack() -> None:
     """Print the app's manifest, then ask for its tokens and write them to .env."""
-    from bots.cli.setup import run_setup_slack
+    from bots.cli.setup_slack import run_setup_slack
 
     run_setup_slack()
+
+
+@setup_app.command()
+def discord() -> None:
+    """Ask for the bot's token, give its invite link, and ask which servers and roles it serves."""
+    from bots.cli.setup_discord import run_setup_discord
+
+    run_setup_discord()
 
 
 def main() -> None:

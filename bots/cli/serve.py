@@ -10,11 +10,9 @@ from aiohttp import web
 from filelock import FileLock, Timeout
 
 from bots.cli.logs import configure_logs
+from bots.cli.platform import Platform
+from bots.cli.runner import Runner
 from bots.cli.wiring import Wiring
-from bots.slack.api import http_session, web_client
-from bots.slack.chat import SlackChat
-from bots.slack.credentials import bot_token, identify
-from bots.slack.listener import SlackListener
 from core.errors import SandboxError, SettingsError
 from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, TaskStarted
 from core.ports import Thread
@@ -23,11 +21,13 @@ from core.user_files import private_folder
 
 logger = structlog.get_logger()
 
+_FIRST_TRY_SECONDS = 10
+
 
 def run_serve() -> None:
     wiring = Wiring.load()
     configure_logs(wiring.settings.masker)
-    bot_token(wiring.settings)  # Before any slow set-up.
+    _platforms(wiring)  # Before any slow set-up.
     with _only_server(wiring.settings):
         if any(channel.provider == "local" for channel in (wiring.channels.defaults, *wiring.channels.named.values())):
             try:
@@ -45,29 +45,47 @@ async def _serve_until_signalled(wiring: Wiring) -> None:
     assert this_task
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, this_task.cancel)
-    async with serving(wiring):
-        await asyncio.Event().wait()
+    async with serving(wiring) as runners:
+        await asyncio.gather(*runners)
+    raise SettingsError("No platform is left to serve.")
 
 
 @asynccontextmanager
-async def serving(wiring: Wiring) -> AsyncIterator[None]:
-    settings = wiring.settings
+async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
+    """Each platform connects, and stays connected, by itself. Yields once they have all tried."""
+    platforms = _platforms(wiring)
     async with AsyncExitStack() as stack:
-        session = await stack.enter_async_context(http_session())
-        client = web_client(bot_token(settings), settings.slack_api_url, session)
-        identity = await identify(client)
-        if identity.scope_problem:
-            logger.warning(identity.scope_problem)
-        desk = await stack.enter_async_context(wiring.desk(SlackChat(client, identity)))
-        desk.database.listeners.append(_log_task)
-        listener = SlackListener(settings, client, identity, desk)
-        stack.push_async_callback(listener.close)
-        if settings.port:
-            await stack.enter_async_context(_web_server(settings.port, listener))
-        await listener.start()
-        await desk.resume()
-        logger.info("ready", workspace=identity.workspace)
-        yield
+        open_desk = await stack.enter_async_context(wiring.core(_log_task))
+        if wiring.settings.port:
+            await stack.enter_async_context(_web_server(wiring.settings.port, platforms))
+        runners = [Runner(platform, open_desk) for platform in platforms]
+        for runner in runners:
+            stack.push_async_callback(runner.close)
+        await asyncio.wait([runner.first_try for runner in runners], timeout=_FIRST_TRY_SECONDS)
+        errors = [runner.first_try.result() if runner.first_try.done() else None for runner in runners]
+        if all(isinstance(error, SettingsError) for error in errors):
+            raise SettingsError("\n".join(map(str, errors)))
+        for runner, error in zip(runners, errors, strict=True):
+            if isinstance(error, SettingsError):
+                logger.error("platform not served", platform=runner.platform.name, cause=str(error))
+        stack.callback(asyncio.create_task(_say_when_ready(runners)).cancel)
+        yield [runner.task for runner in runners]
+
+
+async def _say_when_ready(runners: list[Runner]) -> None:
+    said: list[str] = []
+    while len(said) < len(runners):
+        if (up := [runner.platform.name for runner in runners if runner.is_up]) != said:
+            logger.info("ready", platforms=", ".join(said := up))
+        await asyncio.sleep(0.2)
+
+
+def _platforms(wiring: Wiring) -> list[Platform]:
+    if platforms := [platform for platform in wiring.platforms() if platform.is_set_up]:
+        return platforms
+    raise SettingsError(
+        "SLACK_BOT_TOKEN is not set, nor DISCORD_TOKEN. Run `shellhand setup slack` or `setup discord`."
+    )
 
 
 @contextmanager
@@ -87,13 +105,13 @@ def _only_server(settings: Settings) -> Iterator[None]:
 
 
 @asynccontextmanager
-async def _web_server(port: int, listener: SlackListener) -> AsyncIterator[None]:
+async def _web_server(port: int, platforms: list[Platform]) -> AsyncIterator[None]:
     async def health(_request: web.Request) -> web.Response:
-        connected = await listener.is_connected()
-        return web.json_response({"slack": "ok" if connected else "disconnected"}, status=200 if connected else 503)
+        states = {each.name.lower(): "ok" if await each.is_connected() else "disconnected" for each in platforms}
+        return web.json_response(states, status=503 if "disconnected" in states.values() else 200)
 
     app = web.Application()
-    app.add_routes([web.get("/healthz", health), *listener.routes])
+    app.add_routes([web.get("/healthz", health), *(route for platform in platforms for route in platform.routes)])
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
     await runner.setup()
     try:

@@ -3,12 +3,14 @@
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from openai import AsyncOpenAI
 
+from bots.cli.platform import Platform
 from bots.cli.progress import image_progress, say
 from core.channels import Channels
-from core.desk import Desk
+from core.desk import Desk, OpenDesk
 from core.errors import SettingsError
 from core.models.api import connect
 from core.models.chat_completions import ChatCompletionsModel
@@ -17,7 +19,7 @@ from core.models.local.weights import check_extra, fetch_weights
 from core.models.responses import ResponsesModel
 from core.ports import Chat, Model
 from core.settings import ENV_FILE, Settings
-from core.store.database import Database
+from core.store.database import Database, Listener
 from core.user_files import make_private
 from sandboxes.pool import SandboxPool
 from sandboxes.providers.local.image import ensure_image
@@ -39,6 +41,17 @@ class Wiring:
             make_private(ENV_FILE)
         settings = Settings.load()
         return cls(settings, Channels.load(settings.shellhand_config))
+
+    @property
+    def shared_files(self) -> Path:
+        """Where the console puts what the agent shares."""
+        return self.settings.shellhand_home / "shared"
+
+    def platforms(self) -> list[Platform]:
+        from bots.discord.bot import DiscordBot  # Their libraries are slow to load, and the console needs neither.
+        from bots.slack.bot import SlackBot
+
+        return [SlackBot(self.settings), DiscordBot(self.settings)]
 
     def prepare_image(self) -> None:
         """Like `prepare_model`, this runs before the event loop, where Ctrl+C simply ends it."""
@@ -64,15 +77,29 @@ class Wiring:
                 yield _MODEL_APIS[settings.model_api](client, settings.model_name)
 
     @asynccontextmanager
-    async def desk(self, chat: Chat) -> AsyncIterator[Desk]:
+    async def core(self, *listeners: Listener) -> AsyncIterator[OpenDesk]:
+        """The parts that all platforms share."""
         async with AsyncExitStack() as stack:
             database = await Database.open(self.settings)
             stack.push_async_callback(database.close)
+            database.listeners += listeners
             model = await stack.enter_async_context(self.model())
             sandboxes = SandboxPool(self.settings, self.channels)
             stack.push_async_callback(sandboxes.close)
-            desk = Desk(chat, database, model, sandboxes.get, self.channels)
-            stack.push_async_callback(desk.close)
+
+            @asynccontextmanager
+            async def open_desk(chat: Chat) -> AsyncIterator[Desk]:
+                desk = Desk(chat, database, model, sandboxes.get, self.channels)
+                try:
+                    yield desk
+                finally:
+                    await desk.close()
+
+            yield open_desk
+
+    @asynccontextmanager
+    async def desk(self, chat: Chat) -> AsyncIterator[Desk]:
+        async with self.core() as open_desk, open_desk(chat) as desk:
             yield desk
 
 

@@ -4,17 +4,21 @@ import os
 import pwd
 import sys
 import textwrap
+from pathlib import Path
+from typing import NoReturn
 
 from rich.console import Console
 from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.text import Text
 
-from core.chat.posts import Answer, Card, Note, Post, Progress, Step
+from core.agent.uploads import safe_name
+from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step
 from core.errors import ChatError
-from core.events import Person, Quote
-from core.ports import Emoji, Thread
+from core.events import Attachment, Person, Quote
+from core.ports import Emoji, Member, Thread
 from core.text import without_controls
+from core.user_files import private_folder
 
 THIS_CONSOLE = f"{os.getpid()}-"  # How the refs of its threads begin.
 _NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
@@ -22,16 +26,24 @@ _NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
 
 class ConsoleChat:
     platform = "console"
-    answer_limit = 2**31
 
-    def __init__(self, steps: Console, answers: Console) -> None:
-        self._steps, self._answers = steps, answers
+    def __init__(self, steps: Console, answers: Console, files: Path) -> None:
+        self._steps, self._answers, self._files = steps, answers, files
 
-    async def member(self, user: str) -> Person:
+    def lay_out(self, post: Answer | Code) -> list[Post]:
+        return [post]
+
+    def shows_exactly(self, command: str) -> bool:
+        return True
+
+    async def member(self, channel: str, user: str) -> Member:
         try:
-            return Person(id=user, name=pwd.getpwuid(os.getuid()).pw_name)
+            return Member(Person(id=user, name=pwd.getpwuid(os.getuid()).pw_name))
         except KeyError:
-            return Person(id=user, name=user)
+            return Member(Person(id=user, name=user))
+
+    def download(self, attachment: Attachment) -> NoReturn:
+        raise ChatError("a console takes no attachments")
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
         return []
@@ -49,11 +61,13 @@ class ConsoleChat:
                 self._print_answer(post)
             case Card():
                 self._print_card(post)
+            case File():
+                self._save(self._files / key / safe_name(post.name), post.data)
             case Note():
                 self._print(post.text, _NOTE_STYLES[post.kind], self._answers if post.kind == "info" else None)
         return key
 
-    async def find_post(self, thread: Thread, key: str) -> None:
+    async def find_post(self, thread: Thread, post: Post, key: str) -> None:
         return None
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
@@ -61,9 +75,6 @@ class ConsoleChat:
             self._print_result(post)
         elif isinstance(post, Card) and thread.ref.startswith(THIS_CONSOLE):
             self._print(f"{post.title}.\n", "yellow")
-
-    async def attach(self, thread: Thread, name: str, text: str) -> str:
-        raise ChatError("a console takes no files")
 
     async def offer_choices(self, thread: Thread, ref: str) -> None:
         """The conversation asks y/N."""
@@ -87,8 +98,15 @@ class ConsoleChat:
             return
         if output := step.output(size=6000):
             self._print("\n".join(f"  {line}" for line in output.split("\n")), "dim")
-        mark, style = ("✓", "green") if step.result.ok else ("✗", "red")
-        self._print(f"  {mark} {step.result.status}\n", style)
+        self._print(f"  {step.status}\n", "green" if step.result.ok else "red")
+
+    def _save(self, path: Path, data: bytes) -> None:
+        try:
+            private_folder(path.parent)
+            path.write_bytes(data)
+        except OSError as error:
+            raise ChatError(str(error)) from error
+        self._print(f"Saved as {path}\n", "bold")
 
     def _print_answer(self, answer: Answer) -> None:
         markdown = without_controls(answer.markdown)

@@ -1,6 +1,7 @@
 """The core's `Chat`, on Slack."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
 from functools import partial
 from typing import Any
 
@@ -8,16 +9,17 @@ from slack_sdk.errors import SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
+from bots.downloads import download
 from bots.slack.api import SlackRefusedError, slack_errors
 from bots.slack.credentials import Identity
 from bots.slack.incoming import microseconds, read_emoji
 from bots.slack.people import People
-from bots.slack.render import ANSWER_LIMIT, fits_as_text, render
+from bots.slack.render import fits_as_text, lay_out, render, shows_exactly
 from bots.slack.text import whole_text
-from core.chat.posts import Card, Code, Post, Progress
+from core.chat.posts import Card, Code, File, Post, Progress
 from core.errors import ChatError
-from core.events import Person, Quote
-from core.ports import Emoji, Thread
+from core.events import Attachment, Quote
+from core.ports import Emoji, Member, Thread
 
 _REACTIONS: dict[Progress, str] = {
     "working": "eyes",
@@ -25,20 +27,22 @@ _REACTIONS: dict[Progress, str] = {
     "failed": "x",
     "stopped": "black_square_for_stop",
 }
+_FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 
 
 class SlackChat:
     platform = "slack"
-    answer_limit = ANSWER_LIMIT
+    lay_out = staticmethod(lay_out)
+    shows_exactly = staticmethod(shows_exactly)
 
     def __init__(self, client: AsyncWebClient, identity: Identity) -> None:
         self._client, self._identity = client, identity
         self._people = People(client, identity)
 
-    async def member(self, user: str) -> Person | None:
+    async def member(self, channel: str, user: str) -> Member | None:
         profile = await self._people.profile(user)
-        return profile.person if profile.is_member else None
+        return Member(profile.person) if profile.is_member else None
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
         return [
@@ -48,14 +52,19 @@ class SlackChat:
         ]
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
+        if isinstance(post, File):
+            return await self._upload(thread, post)
         # A link that Slack fetched for a preview could carry data out with no click.
         send = partial(self._client.chat_postMessage, thread_ts=thread.ref, unfurl_links=False, unfurl_media=False)
         return str((await _send(send, thread, post, key))["ts"])
 
-    async def find_post(self, thread: Thread, key: str) -> str | None:
-        for message in await self._replies(thread.channel, thread.ref):
+    async def find_post(self, thread: Thread, post: Post, key: str) -> str | None:
+        for message in reversed(await self._replies(thread.channel, thread.ref)):
             if any(block.get("block_id") == key for block in message.get("blocks") or ()):
                 return str(message["ts"])
+            for file in message.get("files") or () if message.get("user") == self._identity.user else ():
+                if isinstance(post, File) and file.get("size") == len(post.data):
+                    return str(file["id"])
         return None
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
@@ -69,15 +78,25 @@ class SlackChat:
             with slack_errors("no_reaction"):
                 await self._client.reactions_remove(channel=channel, timestamp=ref, name=_REACTIONS["working"])
 
-    async def attach(self, thread: Thread, name: str, text: str) -> str:
+    @asynccontextmanager
+    async def download(self, attachment: Attachment) -> AsyncIterator[AsyncIterator[bytes]]:
+        headers = {"Authorization": f"Bearer {self._client.token}"}
+        async with download(attachment.url, _FILE_HOSTS, self._client.base_url, headers) as response:
+            is_page = response.content_type == "text/html" and response.content_length != attachment.size
+            if is_page and not attachment.name.lower().endswith((".html", ".htm")):
+                raise ChatError("Slack sent its sign-in page instead. The app needs the files:read scope")
+            yield response.content.iter_chunked(2**16)
+
+    async def _upload(self, thread: Thread, file: File) -> str:
+        """Slack posts its message later and does not say its ts, so the file's id stands for that."""
         try:
             with slack_errors():
-                await self._client.files_upload_v2(
-                    channel=_id(thread.channel), thread_ts=thread.ref, filename=name, content=text
+                answer = await self._client.files_upload_v2(
+                    channel=_id(thread.channel), thread_ts=thread.ref, filename=file.name, content=file.data
                 )
-        except SlackRequestError as error:  # The file's host refused it.
+        except SlackRequestError as error:  # From the file's host.
             raise ChatError(str(error)) from error
-        return name
+        return str(answer["files"][0]["id"])
 
     async def offer_choices(self, thread: Thread, ref: str) -> None:
         for name in ("white_check_mark", "x"):
@@ -108,6 +127,7 @@ class SlackChat:
 async def _send(
     method: Callable[..., Awaitable[AsyncSlackResponse]], thread: Thread, post: Post, key: str | None
 ) -> AsyncSlackResponse:
+    assert not isinstance(post, File)
     text, blocks = render(post)
     if key:
         blocks[0]["block_id"] = key

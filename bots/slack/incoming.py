@@ -8,6 +8,7 @@ from typing import Any, Literal
 from bots.slack.text import decode
 from core.chat.inbox import Incoming
 from core.chat.reactions import Reaction
+from core.events import Attachment
 from core.ports import Emoji
 
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast")  # An edit starts nothing.
@@ -47,7 +48,13 @@ def read_message(event: dict[str, Any], bot_user: str) -> Incoming | None:
         user=event["user"],
         text=decode(re.sub(mention, "@shellhand", words)).strip(),
         to=to,
+        files=tuple(map(_attachment, event.get("files") or ())),
     )
+
+
+def _attachment(file: dict[str, Any]) -> Attachment:
+    url = file.get("url_private_download") or file.get("url_private") or ""
+    return Attachment(name=file.get("name") or "file", url=url, size=file.get("size") or 0)
 
 
 def read_emoji(name: str, user: str) -> Emoji | None:

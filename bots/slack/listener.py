@@ -39,10 +39,6 @@ class SlackListener:
         self._app.event(re.compile(".*"))(self._on_event)  # An event with no listener would be sent again.
         self._app.error(_on_error)
 
-    @property
-    def routes(self) -> list[web.RouteDef]:
-        return [] if self._app_token else [web.post("/slack/events", self._on_request)]
-
     async def start(self) -> None:
         if self._app_token:
             url = await socket_url(self._client, self._app_token.get_secret_value())
@@ -57,7 +53,7 @@ class SlackListener:
         if self._socket:
             await self._socket.client.close()  # type: ignore[no-untyped-call]
 
-    async def _on_request(self, request: web.Request) -> web.Response:
+    async def on_request(self, request: web.Request) -> web.Response:
         try:
             return await to_aiohttp_response(await self._app.async_dispatch(await to_bolt_request(request)))
         except (ValueError, AttributeError, TypeError):  # Bolt parses the body before it checks the signature.

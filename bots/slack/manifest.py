@@ -10,7 +10,8 @@ SCOPES = {
     "mpim:history": "see group messages that it was added to",
     "reactions:read": "see approvals and 🛑",
     "reactions:write": "mark a question, and put ✅ and ❌ on a card",
-    "files:write": "attach a command that is too long for its card",
+    "files:read": "take the files that people attach",
+    "files:write": "share files, and a command that is too long for its card",
     "users:read": "tell members from guests and outsiders",
 }
 EVENTS = ["message.channels", "message.groups", "message.im", "message.mpim", "reaction_added", "reaction_removed"]

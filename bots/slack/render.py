@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 from bots.slack.rich_text import Element, from_markdown, literal, preformatted, section
 from bots.slack.text import escape
+from core.chat.markdown import tables_as_code
 from core.chat.posts import Answer, Card, Code, Note, Post, Step
-from core.events import ApprovalRequested
-from core.text import clip, duration, without_controls
+from core.chat.split import split_markdown
+from core.text import clip, without_controls
 
 ANSWER_LIMIT = 3500
 _TEXT_LIMIT = 3900  # chat.update refuses more than 4,000.
-_CARD_ICONS = {None: "✋", "approved": "✅", "denied": "❌", "expired": "⌛", "withdrawn": "🛑"}
-_ICONS = {"info": "", "stopped": "🛑 ", "failed": "⚠️ "}
 
 
 class Rendered(NamedTuple):
@@ -20,7 +19,18 @@ class Rendered(NamedTuple):
     blocks: list[dict[str, Any]]
 
 
-def render(post: Post) -> Rendered:
+def lay_out(post: Answer | Code) -> list[Post]:
+    if isinstance(post, Code):
+        return [Code(post.text[start : start + ANSWER_LIMIT]) for start in range(0, len(post.text), ANSWER_LIMIT)]
+    pieces = split_markdown(tables_as_code(post.markdown), ANSWER_LIMIT)
+    return [Answer(piece, None if index else post.title) for index, piece in enumerate(pieces)]
+
+
+def shows_exactly(command: str) -> bool:
+    return len(command) <= ANSWER_LIMIT
+
+
+def render(post: Step | Answer | Note | Card | Code) -> Rendered:
     match post:
         case Step():
             return _step(post)
@@ -28,7 +38,7 @@ def render(post: Post) -> Rendered:
             title = [{"type": "header", "text": _plain(post.title)}] if post.title else []
             return Rendered(escape(post.markdown, _TEXT_LIMIT), [*title, _rich(*from_markdown(post.markdown))])
         case Note():
-            shown = clip(_ICONS[post.kind] + post.text, ANSWER_LIMIT)
+            shown = clip(post.icon + post.text, ANSWER_LIMIT)
             return Rendered(escape(post.text, _TEXT_LIMIT), [_rich(section(literal(shown)))])
         case Card():
             return _card(post)
@@ -42,14 +52,13 @@ def fits_as_text(post: Card | Code) -> bool:
 
 
 def _card(card: Card) -> Rendered:
-    icon = _CARD_ICONS[card.decision.outcome if card.decision else None]
     deciders = card.decision.by if card.decision else ()
-    heading = [literal(f"{icon} {card.title}", "bold")]
+    heading = [literal(f"{card.icon} {card.title}", "bold")]
     if deciders:
         heading += [literal(" by "), *_people([person.id for person in deciders])]
     if thought := clip(without_controls(card.request.thought), 500):
         heading.append(literal(f"\n{thought}", "italic"))
-    facts = [literal(card.facts), *([] if card.decision else _who_may_approve(card.request))]
+    facts = [literal(card.facts), *([] if card.decision else _who_may_approve(card))]
     blocks = [_rich(section(*heading)), _rich(preformatted(_card_command(card))), _rich(section(*facts))]
     names = " and ".join(f"{person.name} ({person.id})" for person in deciders)
     text = [f"{card.title} by {names}" if names else card.title, _card_command(card)]
@@ -58,20 +67,12 @@ def _card(card: Card) -> Rendered:
 
 
 def _card_command(card: Card) -> str:
-    if len(card.command) <= ANSWER_LIMIT:
-        return card.command
-    return f"{card.command[:1000]}\n\n… This is only its start. All {len(card.command):,} characters are above."
+    return card.command if shows_exactly(card.command) else f"{card.command[:1000]}\n\n… {card.whole_command_note}"
 
 
-def _who_may_approve(request: ApprovalRequested) -> list[Element]:
-    if request.approvers is None:
-        who = [literal("any full member")]
-    else:
-        who = _people(request.approvers) or [literal("nobody, since the list of approvers is empty")]
-    needed = f" It takes {request.needed} different people." if request.needed > 1 else ""
-    wait = duration((request.expires_at - request.at).total_seconds())
-    how = f".{needed}\n✅ approves and ❌ denies, within {wait}."
-    return [literal("\nWho may approve: "), *who, literal(how)]
+def _who_may_approve(card: Card) -> list[Element]:
+    who = _people(card.request.approvers or ()) or [literal(card.anyone)]
+    return [literal("\nWho may approve: "), *who, literal(f".\n{card.how}")]
 
 
 def _people(users: Sequence[str]) -> list[Element]:
@@ -82,14 +83,13 @@ def _step(step: Step) -> Rendered:
     thought = clip(without_controls(step.action.thought), 500)
     action = clip(step.headline, 2500)
     output = step.output(size=2900)
-    status = "⏳ running" if not step.result else f"{'✓' if step.result.ok else '✗'} {step.result.status}"
     blocks = [
         *([_rich(section(literal(thought, "italic")))] if thought else []),
         _rich(preformatted(action)),
         *([_rich(preformatted(output))] if output else []),
-        {"type": "context", "elements": [_plain(escape(status, 1000))]},
+        {"type": "context", "elements": [_plain(escape(step.status, 1000))]},
     ]
-    text = "\n".join(filter(None, [thought, action, output, status]))
+    text = "\n".join(filter(None, [thought, action, output, step.status]))
     return Rendered(escape(text, _TEXT_LIMIT), blocks)
 
 

@@ -1,19 +1,15 @@
 """Markdown as Slack's rich text. All text in that is literal: nothing pings, and code is never altered."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
-from wcwidth import wcswidth
+
+from core.chat.markdown import URL, parse, table_text, words
 
 Element = dict[str, Any]
 
-_DEEPEST_NESTING = 40
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST_NESTING}).enable(["table", "strikethrough"])
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
-_URL = re.compile(r"(https?://[^\s<>|]*[^\s<>|.,;:!?)\]'\"])")
 _DEEPEST_INDENT = 6
 
 
@@ -31,10 +27,7 @@ def preformatted(text: str) -> Element:
 
 
 def from_markdown(markdown: str) -> list[Element]:
-    tokens = _PARSER.parse(markdown)
-    if any(token.level >= _DEEPEST_NESTING - 1 for token in tokens):  # The parser drops whatever is deeper.
-        return [section(literal(markdown))]
-    elements = [part for node in SyntaxTreeNode(tokens).children for part in _block(node, 0)]
+    elements = [part for node in parse(markdown) for part in _block(node, 0)]
     joined: list[Element] = []
     for element in elements:
         if joined and joined[-1]["type"] == element["type"] == "rich_text_section":
@@ -56,7 +49,7 @@ def _block(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
             for part in (part for child in node.children for part in _block(child, depth)):
                 yield {**part, "type": "rich_text_quote"} if part["type"] == "rich_text_section" else part
         case "table":
-            yield preformatted(_table(node))
+            yield preformatted(table_text(node))
         case "hr":
             yield section(literal("———"))
         case _:
@@ -77,32 +70,15 @@ def _list(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
 
 def _inline(node: SyntaxTreeNode, styles: tuple[str, ...]) -> Iterator[Element]:
     match node.type:
-        case "text":
-            for index, text in enumerate(_URL.split(node.content)):
+        case "text" | "link" | "image":
+            for index, text in enumerate(URL.split(words(node))):
                 if text:
                     yield {"type": "link", "url": text} if index % 2 else literal(text, *styles)
         case "code_inline":
             yield literal(node.content, *styles, "code")
         case "softbreak" | "hardbreak":
             yield literal("\n")
-        case "link" | "image":
-            # The address is always shown, so that a label can't disguise it.
-            url, label = str(node.attrs.get("href") or node.attrs.get("src") or ""), _words(node)
-            link = {"type": "link", "url": url} if _URL.match(url) else literal(url or " ")
-            yield from [link] if label in (url, "") else [literal(f"{label} (", *styles), link, literal(")")]
         case _:
             inner = (*styles, _STYLES[node.type]) if node.type in _STYLES else styles
             for child in node.children:
                 yield from _inline(child, inner)
-
-
-def _words(node: SyntaxTreeNode) -> str:
-    return "".join(element.get("text") or element["url"] for child in node.children for element in _inline(child, ()))
-
-
-def _table(node: SyntaxTreeNode) -> str:
-    rows = [[_words(cell) for cell in row.children] for group in node.children for row in group.children]
-    widths = [max(map(wcswidth, column)) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    padded = ((cell + " " * (width - wcswidth(cell)) for cell, width in zip(row, widths, strict=True)) for row in rows)
-    return "\n".join("  ".join(cells).rstrip() for cells in padded)

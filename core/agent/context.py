@@ -3,7 +3,18 @@
 from collections.abc import Sequence
 from importlib.resources import files
 
-from core.events import ActionEnded, Answered, CallRefused, Ending, Event, HistoryShortened, Message, Reply, Stopped
+from core.events import (
+    ActionEnded,
+    Answered,
+    CallRefused,
+    Ending,
+    Event,
+    FileReceived,
+    HistoryShortened,
+    Message,
+    Reply,
+    Stopped,
+)
 from core.ports import Exchange, Said, Turn
 
 PROMPT = files(__package__).joinpath("prompt.md").read_text("utf-8")
@@ -19,6 +30,9 @@ def turns(events: Sequence[Event]) -> list[Turn]:
         match event:
             case Message():
                 placed += [(event.seq, said) for said in _said(event)]
+            case FileReceived():
+                fate = f"is saved at {event.path}" if event.path else f"could not be saved: {event.problem}"
+                placed.append((event.message, Said(f"[The attached file {event.name!r} {fate}]")))
             case Reply():
                 reply, results = event, []
                 if event.seq >= first_step:

@@ -14,11 +14,12 @@ from core import tools
 from core.agent import context
 from core.agent.gate import TaskGate
 from core.agent.stopping import carry_out_stop
+from core.agent.uploads import receive_file
 from core.channels import Channels
 from core.errors import ContextOverflowError, ModelError, ShellhandError
 from core.events import ActionStarted, Answered, CallRefused, Failed, Reply, TaskStarted
 from core.log import Log, Task
-from core.ports import Model, Request, Said, Sandbox, Thread
+from core.ports import Chat, Model, Request, Said, Sandbox, Thread
 from core.store.threads import Threads
 from core.text import clip, count, fenced
 from core.tools.base import Action, AwaitingApprovalError, Gate, NotAllowedError
@@ -31,7 +32,10 @@ _SUM_UP = Said("[You have used all your steps. Call no tool. Say what you have f
 
 
 class Agent:
-    def __init__(self, threads: Threads, model: Model, sandboxes: Callable[[str], Sandbox], channels: Channels):
+    def __init__(
+        self, chat: Chat, threads: Threads, model: Model, sandboxes: Callable[[str], Sandbox], channels: Channels
+    ):
+        self._chat = chat
         self._threads, self._model, self._sandboxes, self._channels = threads, model, sandboxes, channels
 
     async def drive(self, thread: Thread) -> float | None:
@@ -60,6 +64,8 @@ class Agent:
                 await log.append(await tools.perform(task, sandbox, gate))
             elif task.calls:
                 await self._act(log, task, gate)
+            elif log.unsaved:
+                await log.append(await receive_file(log, self._chat, sandbox))
             elif self._is_out_of_steps(log, task):
                 await self._sum_up(log, task)
             else:

@@ -27,11 +27,12 @@ class Access:
         return await self._check(arrival, user, allowed, "use shellhand")
 
     async def _check(self, arrival: Arrival, user: str, allowed: tuple[str, ...] | None, right: str) -> Person | None:
-        person = await self._chat.member(user)
-        if not person or allowed is None or user in allowed:
-            return person
+        if not (member := await self._chat.member(arrival.channel, user)):
+            return None
+        if allowed is None or {user, *member.roles} & set(allowed):
+            return member.person
         once = Arrival(arrival.channel, arrival.thread, f"told/{user}/{right}", arrival.sent_at)
-        notice = Notice(text=f"Sorry, {person.name}: you are not allowed to {right} in this channel.")
+        notice = Notice(text=f"Sorry, {member.person.name}: you are not allowed to {right} in this channel.")
         if thread := await self._arrivals.accept(once, notice):
             self._dispatcher.wake(thread)
         return None

@@ -11,7 +11,7 @@ import structlog
 from core.chat.access import Access
 from core.chat.commands import HELP, Status, command_in
 from core.errors import ChatError
-from core.events import Event, Message, Notice, Person, Quote
+from core.events import Attachment, Event, Message, Notice, Person, Quote
 from core.ports import Chat, Dispatcher, Thread
 from core.store.arrivals import Arrival, Arrivals
 from core.text import clip
@@ -27,6 +27,7 @@ class Incoming(Arrival):
     user: str
     text: str  # As typed, less the mention of the bot.
     to: Literal["bot", "someone else"] | None
+    files: tuple[Attachment, ...] = ()
 
     def follows(self, other: Arrival) -> bool:
         return (self.channel, self.thread) == (other.channel, other.thread) and self.sent_at > other.sent_at
@@ -56,7 +57,7 @@ class Inbox:
 
     async def _accept(self, incoming: Incoming, command: str | None) -> Thread | None:
         joined = incoming.in_thread and await self._arrivals.has_joined(incoming.channel, incoming.thread)
-        if not (command or incoming.to or (joined and incoming.text)):
+        if not (command or incoming.to or (joined and (incoming.text or incoming.files))):
             if incoming.in_thread and not joined:
                 self._passed_over.append(incoming)
             return None
@@ -73,10 +74,10 @@ class Inbox:
         if command == "status":
             return Notice(text=await self._status.of(incoming.channel))
         earlier = await self._earlier(incoming) if incoming.in_thread and not (joined or command) else ()
-        if command == "help" or not (incoming.text or earlier):
+        if command == "help" or not (incoming.text or incoming.files or earlier):
             return Notice(text=HELP)
         return Message(
-            ref=incoming.ref, author=author, text=incoming.text or "(a mention, with no words)", earlier=earlier
+            ref=incoming.ref, author=author, text=incoming.text or "(no words)", earlier=earlier, files=incoming.files
         )
 
     async def _earlier(self, incoming: Incoming) -> tuple[Quote, ...]:

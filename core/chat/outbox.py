@@ -1,16 +1,16 @@
 """Posts each thread's log to its chat, in order and once. The agent never waits for it."""
 
 import asyncio
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import structlog
 
-from core.chat.posts import Answer, Card, Code, Note, Post, Progress, Step
-from core.chat.split import split_markdown
-from core.errors import ChatError, ChatUnavailableError
+from core.chat import live
+from core.chat.poster import Poster, refusal_logged
+from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step
+from core.errors import ChatUnavailableError, SandboxError
 from core.events import (
     ActionEnded,
     ActionStarted,
@@ -20,12 +20,14 @@ from core.events import (
     Ending,
     Event,
     Failed,
+    FileReceived,
     Notice,
+    SharedFile,
     Stopped,
     TaskStarted,
 )
 from core.masking import masked
-from core.ports import Chat, Thread
+from core.ports import Chat, Sandbox, Thread
 from core.store.deliveries import Deliveries, Slot
 
 logger = structlog.get_logger()
@@ -36,41 +38,46 @@ _OUTCOMES: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopp
 
 
 class Outbox:
-    def __init__(self, chat: Chat, deliveries: Deliveries) -> None:
-        self._chat, self._deliveries = chat, deliveries
-        self._quiet_until: dict[str, float] = {}  # A channel's threads share its rate limit.
+    def __init__(self, chat: Chat, deliveries: Deliveries, sandboxes: Callable[[str], Sandbox]) -> None:
+        self._chat, self._deliveries, self._sandboxes = chat, deliveries, sandboxes
+        self._poster, self._live = Poster(chat, deliveries), live.LiveOutput(chat, deliveries, sandboxes)
+        self._masker = deliveries.database.masker
 
-    async def deliver(self, thread: Thread) -> None:
+    async def deliver(self, thread: Thread) -> float | None:
+        """Returns the seconds after which a running step's message may want refreshing."""
         pause = 0.5
-        while True:
-            await asyncio.sleep(self._quiet_until.get(thread.channel, 0) - time.monotonic())
+        while events := await self._pending(thread):
             try:
-                return await self._deliver_pending(thread)
+                await self._deliver(thread, events)
+                return live.EVERY_SECONDS
             except ChatUnavailableError as error:
                 logger.warning("chat unavailable", channel=thread.channel, cause=str(error))
                 await asyncio.sleep(error.retry_after or pause)
                 pause = min(pause * 2, _LONGEST_PAUSE_SECONDS)
+        return await self._live.refresh(thread)
 
-    async def _deliver_pending(self, thread: Thread) -> None:
-        events = [self._masked(event) for event in await self._deliveries.pending(thread)]
+    async def _pending(self, thread: Thread) -> list[Event]:
+        await asyncio.sleep(self._poster.seconds_to_wait(thread))
+        return [masked(event, self._masker.all) for event in await self._deliveries.pending(thread)]
+
+    async def _deliver(self, thread: Thread, events: list[Event]) -> None:
+        if sum(isinstance(event, ActionStarted) for event in events) > _BACKLOG:
+            for urgent in (event for event in events if isinstance(event, Stopped | ApprovalRequested)):
+                await self._post_all(thread, urgent)
         # A step that has ended by its turn goes out whole, and needs no edit.
         results = {event.action: event for event in events if isinstance(event, ActionEnded)}
         whole: set[int] = set()
         delivered = 0
-        if sum(isinstance(event, ActionStarted) for event in events) > _BACKLOG:
-            for urgent in (event for event in events if isinstance(event, Stopped | ApprovalRequested)):
-                await self._post_parts(thread, urgent)
         try:
             for event in events:
                 if isinstance(event, ActionStarted):
                     step = Step(event, results.get(event.seq))
-                    if await self._post(Slot(thread, event.seq), step) and step.result:
+                    if (await self._poster.post(Slot(thread, event.seq), step))[1] and step.result:
                         whole.add(step.result.seq)
-                elif isinstance(event, ActionEnded | ApprovalDecided):
-                    if event.seq not in whole:
-                        await self._conclude(thread, event)
-                else:
-                    await self._announce(thread, event)
+                elif isinstance(event, ActionEnded | ApprovalDecided) and event.seq not in whole:
+                    await self._conclude(thread, event)
+                await self._post_all(thread, event)
+                await self._mark_question(thread, event)
                 delivered = event.seq
         finally:
             if delivered:
@@ -81,97 +88,69 @@ class Outbox:
         start = Slot(thread, end.action if isinstance(end, ActionEnded) else end.approval)
         stored, ref = await self._deliveries.posted(start)
         post: Post
-        match self._masked(stored), end:
+        match masked(stored, self._masker.all), end:
             case ActionStarted() as action, ActionEnded() as result:
                 post = Step(action, result)
             case ApprovalRequested() as request, ApprovalDecided() as decision:
                 post = Card(request, decision)
         if ref:
-            with _refusal_logged(thread):
+            with refusal_logged(thread):
                 await self._chat.edit(thread, ref, post)
                 return
-        await self._post(Slot(thread, end.seq), post)  # Its message is gone.
+        await self._poster.post(Slot(thread, end.seq), post)  # Its message is gone, or can't be edited.
 
-    async def _announce(self, thread: Thread, event: Event) -> None:
-        await self._post_parts(thread, event)
-        with _refusal_logged(thread):
+    async def _mark_question(self, thread: Thread, event: Event) -> None:
+        with refusal_logged(thread):
             if isinstance(event, TaskStarted):
-                with suppress(ChatUnavailableError):  # Not worth holding up the steps for.
-                    await self._chat.show_progress(thread, event.question, "working")
+                with suppress(ChatUnavailableError, TimeoutError):  # Not worth holding up the steps for.
+                    await asyncio.wait_for(self._chat.show_progress(thread, event.question, "working"), 2)
             elif isinstance(event, Ending) and event.question:
                 await self._chat.show_progress(thread, event.question, _OUTCOMES[event.type])
 
-    async def _post_parts(self, thread: Thread, event: Event) -> None:
+    async def _post_all(self, thread: Thread, event: Event) -> None:
         if isinstance(event, ApprovalRequested):
-            await self._post_card(thread, Card(event))
-        for part, post in enumerate(self._posts(event)):
-            await self._post(Slot(thread, event.seq, part), post)
+            await self._post_card(Slot(thread, event.seq), Card(event))
+        elif isinstance(event, ActionEnded) and event.file:
+            await self._post_file(Slot(thread, event.seq, part=1), event.file)
+        for part, post in enumerate(self._words(event)):
+            await self._poster.post(Slot(thread, event.seq, part), post)
 
-    async def _post_card(self, thread: Thread, card: Card) -> None:
-        """A command that is too long for the card goes before it, whole: as a file, or else in pieces."""
-        slot, limit = Slot(thread, card.request.seq), self._chat.answer_limit
-        if len(card.command) > limit and not await self._attach(replace(slot, part=1), card.command):
-            for part, start in enumerate(range(0, len(card.command), limit), 2):
-                await self._post(replace(slot, part=part), Code(card.command[start : start + limit]))
-        await self._post(slot, card)
-        if ref := (await self._deliveries.posted(slot))[1]:
-            with _refusal_logged(thread):
-                await self._chat.offer_choices(thread, ref)
-
-    async def _attach(self, slot: Slot, text: str) -> bool:
-        if (await self._deliveries.begin(slot)).ref:
-            return True
-        with _refusal_logged(slot.thread):
-            await self._deliveries.finish(slot, await self._chat.attach(slot.thread, "command.txt", text))
-            return True
-        await self._deliveries.abandon(slot)
-        return False
-
-    def _masked(self, event: Event) -> Event:
-        return masked(event, self._deliveries.database.masker.all)
-
-    def _posts(self, event: Event) -> list[Post]:
+    def _words(self, event: Event) -> list[Post]:
         match event:
             case Answered():
-                pieces = split_markdown(event.text, self._chat.answer_limit)
-                return [Answer(piece, "Answer" if index == 0 else None) for index, piece in enumerate(pieces)]
+                return self._answer("Answer", event.text)
             case Failed():
-                pieces = split_markdown(event.so_far, self._chat.answer_limit) if event.so_far else []
-                so_far = [Answer(piece, "So far" if index == 0 else None) for index, piece in enumerate(pieces)]
-                return [*so_far, Note("failed", event.text)]
+                return [*self._answer("So far", event.so_far), Note("failed", event.text)]
             case Stopped():
                 return [Note("stopped", event.text)]
             case Notice():
                 return [Note("info", event.text)]
+            case FileReceived(problem=str() as problem):
+                return [Note("failed", f"I could not take {event.name}: {problem}")]
         return []
 
-    async def _post(self, slot: Slot, post: Post) -> bool:
-        """Whether it was sent just now."""
-        attempt = await self._deliveries.begin(slot)
-        if attempt.ref:
-            return False
-        if not attempt.is_first:
-            with _refusal_logged(slot.thread):
-                if ref := await self._chat.find_post(slot.thread, slot.key):
-                    await self._deliveries.finish(slot, ref)
-                    return False
+    def _answer(self, title: str, markdown: str) -> list[Post]:
+        return self._chat.lay_out(Answer(markdown, title)) if markdown else []
+
+    async def _post_card(self, slot: Slot, card: Card) -> None:
+        """A command that the card can't show exactly goes before it, whole: as a file, or else in pieces."""
+        if not self._chat.shows_exactly(card.command):
+            attached, _ = await self._poster.post(replace(slot, part=1), File("command.txt", card.command.encode()))
+            for part, piece in enumerate([] if attached else self._chat.lay_out(Code(card.command)), 2):
+                await self._poster.post(replace(slot, part=part), piece)
+        if ref := (await self._poster.post(slot, card))[0]:
+            with refusal_logged(slot.thread):
+                await self._chat.offer_choices(slot.thread, ref)
+
+    async def _post_file(self, slot: Slot, file: SharedFile) -> None:
         try:
-            with _refusal_logged(slot.thread):
-                await self._deliveries.finish(slot, await self._chat.post(slot.thread, post, slot.key))
-                return True
-        except ChatUnavailableError as error:
-            if error.retry_after is not None:
-                self._quiet_until[slot.thread.channel] = time.monotonic() + error.retry_after
-                await self._deliveries.abandon(slot)
-            raise
-        await self._deliveries.abandon(slot)
-        return False
-
-
-@contextmanager
-def _refusal_logged(thread: Thread) -> Iterator[None]:
-    """One refused message must not hold up the rest."""
-    try:
-        yield
-    except ChatError as error:
-        logger.error("chat refused", channel=thread.channel, thread=thread.id, cause=str(error))
+            data = await self._sandboxes(slot.thread.channel).read_file(file.copy_path)
+        except SandboxError as error:
+            problem = str(error)
+        else:
+            with suppress(UnicodeDecodeError):
+                data = (await asyncio.to_thread(self._masker.all, data.decode())).encode()
+            if (await self._poster.post(slot, File(file.name, data)))[0]:
+                return
+            problem = "The platform refused it. `shellhand doctor` checks the bot's rights."
+        await self._poster.post(replace(slot, part=2), Note("failed", f"{file.name} could not be uploaded. {problem}"))

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from typing import Literal
 
 from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested
-from core.text import excerpt, revealed, without_controls
+from core.text import duration, excerpt, revealed, without_controls
 
 _OUTPUT_LINES = 16
+_LIVE_LINES = 8
 _SCREEN_LINES = 40  # All of it.
+_QUESTIONS = {"keys": "Press Enter on this line?", "share_file": "Share this file?"}
+_ICONS = {"approved": "✅", "denied": "❌", "expired": "⌛", "withdrawn": "🛑"}
 _OUTCOMES = {
     "approved": "Approved",
     "denied": "Denied",
@@ -20,16 +23,25 @@ _OUTCOMES = {
 class Step:
     action: ActionStarted
     result: ActionEnded | None
+    latest: str = ""  # While it runs: the end of its output, and its time so far.
+    seconds: float = 0
 
     @property
     def headline(self) -> str:
+        text = without_controls(self.action.input)
         if self.action.tool == "keys":
-            return "⌨ " + (without_controls(self.action.input).replace("\n", "\\n") or "(no keys: wait and look)")
-        return f"$ {without_controls(self.action.input)}"
+            return "⌨ " + (text.replace("\n", "\\n") or "(no keys: wait and look)")
+        return f"📎 {text}" if self.action.tool == "share_file" else f"$ {text}"
+
+    @property
+    def status(self) -> str:
+        if self.result:
+            return f"{'✓' if self.result.ok else '✗'} {self.result.status}"
+        return f"⏳ running for {duration(self.seconds)}" if self.seconds else "⏳ running"
 
     def output(self, size: int) -> str:
         if not self.result:
-            return ""
+            return excerpt("\n".join(self.latest.splitlines()[-_LIVE_LINES:]), lines=_LIVE_LINES, size=size)
         lines = _SCREEN_LINES if self.action.tool == "keys" else _OUTPUT_LINES
         return excerpt(self.result.output, lines=lines, size=size, hidden_lines=self.result.hidden_lines)
 
@@ -47,6 +59,10 @@ class Note:
     kind: Literal["info", "stopped", "failed"]
     text: str
 
+    @property
+    def icon(self) -> str:
+        return {"info": "", "stopped": "🛑 ", "failed": "⚠️ "}[self.kind]
+
 
 @dataclass(frozen=True)
 class Card:
@@ -61,7 +77,26 @@ class Card:
     def title(self) -> str:
         if self.decision:
             return _OUTCOMES[self.decision.outcome]
-        return "Press Enter on this line?" if self.request.tool == "keys" else "Run this?"
+        return _QUESTIONS.get(self.request.tool, "Run this?")
+
+    @property
+    def icon(self) -> str:
+        return _ICONS[self.decision.outcome] if self.decision else "✋"
+
+    @property
+    def whole_command_note(self) -> str:
+        return f"This may be only its start. All {len(self.command):,} characters are above."
+
+    @property
+    def anyone(self) -> str:
+        """Who may approve, where no one is named."""
+        return "any full member" if self.request.approvers is None else "nobody, since the list of approvers is empty"
+
+    @property
+    def how(self) -> str:
+        needed = f"It takes {self.request.needed} different people. " if self.request.needed > 1 else ""
+        wait = duration((self.request.expires_at - self.request.at).total_seconds())
+        return f"{needed}✅ approves and ❌ denies, within {wait}."
 
     @property
     def facts(self) -> str:
@@ -74,5 +109,11 @@ class Code:
     text: str
 
 
-Post = Step | Answer | Note | Card | Code
+@dataclass(frozen=True)
+class File:
+    name: str
+    data: bytes
+
+
+Post = Step | Answer | Note | Card | Code | File
 Progress = Literal["working", "done", "failed", "stopped"]

@@ -3,19 +3,21 @@
 import re
 
 _FENCE = re.compile(r"( {0,8})(`{3,}(?=[^`]*$)|~{3,})")
-_LONGEST_FENCE = 20  # With its indent. A longer one is split as if it were prose.
 
 
 def split_markdown(text: str, limit: int) -> list[str]:
     """Splits between paragraphs where it can. A code block is closed, and reopened in the next piece."""
     if len(text) <= limit:
         return [text]
-    room = limit - 2 * (_LONGEST_FENCE + 1)
+    # There must be room to close and reopen a block. One with an absurd fence is split as if it were prose.
+    fences = [len(found[0]) for found in map(_FENCE.match, text.split("\n")) if found]
+    longest_fence = min(max(fences, default=0), limit // 8)
+    room = limit - 2 * (longest_fence + 2)
     pieces: list[str] = []
     piece, fence, paragraph_end = "", "", 0
     for line in re.findall(r"[^\n]*\n|[^\n]+", text):
         for fragment in _fragments(line, room // 2):
-            if len(piece) + len(fragment) > room:
+            if len(piece) + len(fragment) > room and not (fence and fragment.rstrip("\n") == fence):
                 if paragraph_end > room // 2:
                     pieces.append(piece[:paragraph_end])
                     piece = piece[paragraph_end:]
@@ -24,7 +26,7 @@ def split_markdown(text: str, limit: int) -> list[str]:
                     piece = f"{fence}\n" if fence else ""
                 paragraph_end = 0
             piece += fragment
-        fence = _fence_after(line, fence)
+        fence = _fence_after(line, fence, longest_fence)
         if not fence and not line.strip():
             paragraph_end = len(piece)
     return [piece for piece in (*pieces, piece) if piece.strip()]
@@ -39,11 +41,11 @@ def _fragments(line: str, size: int) -> list[str]:
     return [*fragments, line]
 
 
-def _fence_after(line: str, fence: str) -> str:
+def _fence_after(line: str, fence: str, longest: int) -> str:
     """The open code block's fence, if there is one after this line."""
     found = _FENCE.match(line)
     if not found:
         return fence
     if not fence:
-        return found[0] if len(found[0]) <= _LONGEST_FENCE else ""
+        return found[0] if len(found[0]) <= longest else ""
     return "" if found[2].startswith(fence.lstrip()) and not line[found.end() :].strip() else fence

@@ -88,6 +88,8 @@ class Judge:
                 self.note(run, "risky", "runs code that is computed, and can't be read beforehand")
             elif language == "shell":
                 self._shell(run, code.text)
+            elif language == "path":
+                self.reads(run, code)
             elif language == "SQL":
                 self._add(judge_sql(code.text))
             elif code.varies and re.fullmatch(r"\s*\$\{?\w+\}?\s*", code.text):
@@ -280,7 +282,7 @@ class Judge:
         path = re.sub(r"^file://|^[\w~^/.-]+:(?!//)", "", path)  # As in `git show HEAD:.env`.
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
             self.note(run, "risky", "opens a raw connection to another host")
-        elif "://" not in path and " " not in path and any(map(paths.holds_credentials, self.files.places(path))):
+        elif "://" not in path and any(map(paths.holds_credentials, self.files.places(path))):
             self._add(Finding("risky", f"{clip(path, 80)} holds credentials", (*_texts(run), path)))
 
     def writes(self, run: Run, file: Word, content: str | None = None, verb: str = "writes to") -> None:

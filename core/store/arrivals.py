@@ -16,7 +16,7 @@ class Arrival:
     channel: str
     thread: str  # The ref of the thread that it is in, or that it starts.
     ref: str
-    sent_at: int  # Microseconds, by the platform's clock.
+    sent_at: int  # Any number that grows with the platform's clock.
 
     @property
     def in_thread(self) -> bool:

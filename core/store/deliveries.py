@@ -68,6 +68,10 @@ class Deliveries(Queries):
         return read_event(db, thread.id, seq) if seq else None
 
     @transaction
+    def is_known(self, db: sa.Connection, thread: Thread, ref: str) -> bool:
+        return bool(db.scalar(sa.select(posts.c.seq).filter_by(thread_id=thread.id, ref=ref)))
+
+    @transaction
     def is_posting(self, db: sa.Connection, channel: str) -> bool:
         unanswered = sa.select(posts.c.seq).join(threads).where(posts.c.ref.is_(None), threads.c.channel == channel)
         return bool(db.scalar(unanswered))

@@ -13,8 +13,9 @@ from core.tools.base import Action, Gate, Tool
 from core.tools.done import Done
 from core.tools.keys import Keys
 from core.tools.run import Run
+from core.tools.share_file import ShareFile
 
-TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in (Run, Keys, Done)}
+TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in (Run, Keys, ShareFile, Done)}
 SPECS = [tool.spec() for tool in TOOLS.values()]
 
 

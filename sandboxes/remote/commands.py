@@ -65,6 +65,10 @@ def run(state: State, thread: str, task: str, action: str, command: str, timeout
     return _await_result(state, action)
 
 
+def latest_output(state: State, action: str) -> dict[str, Any]:
+    return {"text": state.read(f"{action}/latest") or ""}
+
+
 def _await_result(state: State, action: str) -> dict[str, Any]:
     while True:
         identity = state.read(f"{action}/supervisor")
@@ -81,7 +85,7 @@ class Command:
     def __init__(self, state: State, thread: str, task: str, action: str, text: str, timeout: float) -> None:
         self._state, self._thread, self._task, self._action = state, thread, task, action
         self._text, self._timeout = text, timeout
-        self._output = Output(state, f"{action}/output")
+        self._output = Output(state, action)
         self._statuses: dict[int, int] = {}
 
     def supervise(self, report: Callable[[], None]) -> None:
@@ -130,6 +134,7 @@ class Command:
         while self._reap() and shell not in self._statuses and time.monotonic() < deadline:
             if not self._pump(min(deadline - time.monotonic(), _QUIET_SECONDS)):
                 self._end_keyboard_readers()
+            self._output.publish()
         result: dict[str, Any]
         if shell not in self._statuses:
             result = {"ending": "timed_out", "survivors": self._kill_tree()}

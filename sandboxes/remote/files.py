@@ -14,10 +14,13 @@ _SYSTEM_PROGRAMS = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/games/",
 
 
 def look(state: State, thread: str, names: list[str]) -> dict[str, Any]:
-    environment = state.read(thread) or os.environ
-    folder = environment.get("PWD") or ""
-    folder = folder if os.access(folder, os.X_OK) else str(Path.home())
-    return {"folder": folder, "files": {name: _file(name, folder, environment.get("PATH")) for name in names}}
+    folder, search_path = thread_folder(state, thread), (state.read(thread) or os.environ).get("PATH")
+    return {"folder": folder, "files": {name: _file(name, folder, search_path) for name in names}}
+
+
+def thread_folder(state: State, thread: str) -> str:
+    folder = (state.read(thread) or {}).get("PWD") or ""
+    return folder if os.access(folder, os.X_OK) else str(Path.home())
 
 
 def _file(name: str, folder: str, search_path: str | None) -> dict[str, str]:

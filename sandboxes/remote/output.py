@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import codecs
 import shutil
+import time
+from contextlib import suppress
 from typing import IO, Any
 
 from .state import State
@@ -13,8 +15,9 @@ SAVED_BYTES = 256 * 2**20
 
 
 class Output:
-    def __init__(self, state: State, name: str) -> None:
-        self._state, self._name = state, name
+    def __init__(self, state: State, action: str) -> None:
+        self._state, self._action = state, action
+        self._published, self._next_publishing = 0, time.monotonic() + 1
         self._head = self._tail = b""
         self._size = self._lines = self._saved = 0
         self._room = SAVED_BYTES
@@ -32,10 +35,18 @@ class Output:
         self._tail = (self._tail + data[-EXCERPT_BYTES:])[-EXCERPT_BYTES:]
         self._save(data)
 
+    def publish(self) -> None:
+        """Leaves the last lines where the bot can look while the command runs, at most once a second."""
+        if self._size != self._published and time.monotonic() > self._next_publishing:
+            self._published, self._next_publishing = self._size, time.monotonic() + 1
+            latest = self._tail.partition(b"\n")[2] or self._tail or self._head
+            with suppress(OSError):
+                self._state.write(f"{self._action}/latest", latest.decode(errors="replace"))
+
     def _save(self, data: bytes) -> None:
         try:
             if not self._file and self._room:
-                path = self._state.place(self._name)
+                path = self._state.place(f"{self._action}/output")
                 self._room = min(self._room, shutil.disk_usage(path.parent).free // 2)
                 self._file = path.open("wb", buffering=0)
             if self._file and self._saved < self._room:

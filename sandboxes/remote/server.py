@@ -10,7 +10,7 @@ import signal
 import sys
 from typing import Any, Callable
 
-from . import commands, files, lines, processes, stop, terminal
+from . import commands, files, lines, processes, stop, terminal, transfer
 from .state import State
 
 OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
@@ -20,6 +20,10 @@ OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "press_enter": lines.press_enter,
     "discard_line": lines.discard_line,
     "look": files.look,
+    "latest_output": commands.latest_output,
+    "write_piece": transfer.write_piece,
+    "read_piece": transfer.read_piece,
+    "copy_aside": transfer.copy_aside,
     "stop": stop.stop,
 }
 

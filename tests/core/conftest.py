@@ -24,7 +24,7 @@ def converse(image, model, variables, stack, monkeypatch):
     async def start(defaults=""):
         wiring = Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))
         console = Console(file=io.StringIO())
-        desk = await stack.enter_async_context(wiring.desk(ConsoleChat(console, console)))
+        desk = await stack.enter_async_context(wiring.desk(ConsoleChat(console, console, wiring.shared_files)))
         conversation = await stack.enter_async_context(open_conversation(desk, "console:test"))
 
         async def say(text):

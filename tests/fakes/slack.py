@@ -10,10 +10,10 @@ from dataclasses import dataclass, field
 from aiohttp import web
 
 from bots.slack.manifest import SCOPES
-from tests.fakes.server import LoopbackServer
+from tests.fakes.chat import BOT, LOSE_REPLY, ChatMessage, FakeChat
 from tests.support import until
 
-BOT, TEAM, CHANNEL = "UBOT", "T1", "C1"
+TEAM, CHANNEL = "T1", "C1"
 BOT_TOKEN, APP_TOKEN = "xoxb-test-bot", "xapp-test-app"
 USERS = {
     "UALICE": {"name": "alice"},
@@ -24,7 +24,6 @@ USERS = {
     "UOTHERBOT": {"name": "otherbot", "is_bot": True},
     BOT: {"name": "shellhand", "is_bot": True},
 }
-LOSE_REPLY = object()  # Slack does what was asked, and the connection breaks before it says so.
 
 
 class RefusedError(Exception):
@@ -32,11 +31,11 @@ class RefusedError(Exception):
 
 
 @dataclass
-class Message:
+class Message(ChatMessage):
     channel: str
     ts: str
     fields: dict
-    versions: list = field(default_factory=list)  # What it showed before each edit.
+    file: tuple | None = None
     reactions: dict = field(default_factory=lambda: defaultdict(list))
 
     @property
@@ -48,8 +47,13 @@ class Message:
         return shown(self.fields)
 
     @property
-    def emoji(self):
-        return {name for name, users in self.reactions.items() if users}
+    def user(self):
+        return self.fields["user"]
+
+    @property
+    def can_ping_or_unfurl(self):
+        is_marked_up = "<" in self.fields["text"] or "mrkdwn" in json.dumps(self.fields["blocks"])
+        return is_marked_up or self.fields["unfurl_links"] or self.fields["unfurl_media"]
 
     def event(self, kind="message"):
         event = {**self.fields, "type": kind, "channel": self.channel, "ts": self.ts, "event_ts": self.ts}
@@ -93,26 +97,36 @@ def refusal(code):
     return web.json_response({"ok": False, "error": code})
 
 
-class FakeSlack(LoopbackServer):
+class FakeSlack(FakeChat):
+    platform, mention, reconnect_code = "slack", f"<@{BOT}>", 1000
+
     def __init__(self):
-        self.messages = []
-        self.calls = []
-        self.files = {}
-        self.faults = defaultdict(list)  # By method: what its next calls get. None lets one through.
+        super().__init__()
+        self.faults |= {"post": self.faults["chat.postMessage"], "edit": self.faults["chat.update"]}
         self.scopes = list(SCOPES)
         self.burst = 20  # Posts in a channel before one a second is enforced.
-        self.sockets = []
-        self.accepts_sockets = True
         self.acked = set()
         self.on_post = lambda fields: None
-        self._allowance = {}
+        self._uploads, self._allowance, self._locked_out = {}, {}, set()
         self._numbers = itertools.count(1)
+
+    @property
+    def variables(self):
+        return {"SLACK_API_URL": self.url, "SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN}
+
+    def id_of(self, name):
+        return name
+
+    def fault(self, kind):
+        faults = {"429": rate_limited(2), "long 429": rate_limited(3600), "lost reply": LOSE_REPLY}
+        return {**faults, "500": web.Response(status=502, text="<h1>Bad gateway</h1>", content_type="text/html")}[kind]
 
     def routes(self):
         return [
             web.route("*", "/api/{method}", self._api),
             web.get("/socket", self._socket),
             web.post("/upload/{id}", self._upload),
+            web.get("/files/{id}", self._download),
         ]
 
     @property
@@ -121,19 +135,26 @@ class FakeSlack(LoopbackServer):
 
     # What people do
 
-    def write(self, text, *, user="UALICE", channel=CHANNEL, thread=None, **fields):
+    def write(self, text, *, user="UALICE", channel=CHANNEL, thread=None, files=None, **fields):
         """A message that the bot has not been told of."""
         if thread:
             channel, fields["thread_ts"] = thread.channel, thread.thread
+        for name, data in (files or {}).items():
+            self.downloads[file := f"F{next(self._numbers)}"] = data
+            described = {
+                "id": file,
+                "name": name,
+                "size": len(data),
+                "url_private_download": f"{self.origin}/files/{file}",
+            }
+            fields |= {"subtype": "file_share", "files": [*fields.get("files", ()), described]}
         return self._add(channel, {"user": user, "text": text, **fields})
 
-    async def say(self, text, **options):
-        message = self.write(text, **options)
-        await self.deliver(message.event())
-        return message
+    def attachment(self, message):
+        return message.fields["files"][0]
 
-    async def ask(self, text, **options):
-        return await self.say(f"<@{BOT}> {text}", **options)
+    async def announce(self, message):
+        await self.deliver(message.event())
 
     async def react(self, message, name, user="UALICE"):
         message.reactions[name].append(user)
@@ -158,32 +179,11 @@ class FakeSlack(LoopbackServer):
         envelope = await self.send(event)
         await until(lambda: envelope in self.acked)
 
-    async def drop_sockets(self):
-        for socket in list(self.sockets):
-            await socket.close()
-        await until(lambda: not self.sockets or not self.sockets[-1].closed)
+    def remove_bot_from(self, channel):
+        self._locked_out.add(channel)
 
-    # What people see
-
-    def replies(self, message):
-        """The bot's, in that message's thread."""
-        return [m for m in self._thread(message.channel, message.thread) if m.fields["user"] == BOT]
-
-    async def reply(self, message, containing):
-        return await until(lambda: next((m for m in self.replies(message) if containing in m.shown), None))
-
-    async def card(self, question, number=1):
-        """Waits for the thread's nth approval card, and for the bot's own emoji on it."""
-
-        def cards():
-            return [reply for reply in self.replies(question) if BOT in reply.reactions["x"]][number - 1 :]
-
-        return (await until(cards))[0]
-
-    async def outcome(self, question):
-        """Waits for the task's last reaction."""
-        await until(lambda: question.emoji - {"eyes"} and "eyes" not in question.emoji)
-        return (question.emoji - {"octagonal_sign"}).pop()
+    def is_in_thread(self, message, other):
+        return (message.channel, message.thread) == (other.channel, other.thread)
 
     # The wire
 
@@ -212,6 +212,8 @@ class FakeSlack(LoopbackServer):
         token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
         if request.headers.get("Authorization") != f"Bearer {token}":
             return refusal("invalid_auth")
+        if arguments.get("channel") in self._locked_out:
+            return refusal("not_in_channel")
         if method == "chat.postMessage" and (wait := self._wait_to_post(arguments["channel"])):
             return rate_limited(wait)
         try:
@@ -251,7 +253,6 @@ class FakeSlack(LoopbackServer):
         if len(fields["text"]) > 4000:
             raise RefusedError("msg_too_long")
         message = self._find(channel, ts)
-        message.versions.append(message.shown)
         message.fields |= fields
         return {"channel": channel, "ts": ts}
 
@@ -278,16 +279,25 @@ class FakeSlack(LoopbackServer):
     def _files_getuploadurlexternal(self, filename, length):
         if "files:write" not in self.scopes:
             raise RefusedError("missing_scope")
-        file = f"F{next(self._numbers)}"
+        self._uploads[file := f"F{next(self._numbers)}"] = [filename]
         return {"file_id": file, "upload_url": f"{self.origin}/upload/{file}"}
 
+    async def _download(self, request):
+        if request.headers.get("Authorization") != f"Bearer {BOT_TOKEN}" or "files:read" not in self.scopes:
+            return web.Response(text="<h1>Sign in</h1>", content_type="text/html")
+        if "to" in request.query:
+            raise web.HTTPFound(request.query["to"])
+        return web.Response(body=self.downloads[request.match_info["id"]])
+
     async def _upload(self, request):
-        self.files[request.match_info["id"]] = await request.text()
+        self._uploads[request.match_info["id"]].append(await request.read())
         return web.Response(text="OK")
 
     def _files_completeuploadexternal(self, files, channel_id, thread_ts):
         [file] = json.loads(files)
-        self._add(channel_id, {"user": BOT, "thread_ts": thread_ts, "text": "", "file": self.files[file["id"]]})
+        name, data = self._uploads[file["id"]]
+        described = [{"id": file["id"], "name": name, "size": len(data)}]
+        self._add(channel_id, {"user": BOT, "thread_ts": thread_ts, "text": "", "files": described}).file = (name, data)
         return {"files": [file]}
 
     def _conversations_replies(self, channel, ts, limit, cursor=0):

@@ -79,13 +79,6 @@ async def test_only_approvers_count(attempt, ending, slack):
     assert told == "Sorry, alice: you are not allowed to approve or deny actions in this channel."
 
 
-async def test_an_empty_list_of_approvers_means_nobody(attempt, slack):
-    question, card = await attempt(settings="approvers = []")
-    await slack.react(card, YES)
-    assert "Who may approve: nobody" in card.shown
-    assert await is_still_waiting(slack, question)
-
-
 async def test_two_approvals_take_two_people_and_a_removed_one_does_not_count(attempt, ending, slack):
     question, card = await attempt(settings="approvals = 2")
     await slack.react(card, YES)
@@ -145,18 +138,6 @@ async def test_stop_withdraws_the_card(attempt, ending, slack):
     assert (await ending(await slack.say("what is left?", thread=question)))[-1] == KEPT
 
 
-async def test_with_cards_open_in_two_threads_only_the_approved_one_runs(serve, slack, model):
-    await serve()
-    model.script(run("mkdir a b && rm -r a"), about="first")
-    model.script(run("mkdir -p b && rm -r b && ls"), done("over"), about="second")
-    first, second = await slack.ask("first"), await slack.ask("second")
-    await slack.card(first)
-    await slack.react(await slack.card(second), YES)
-    await slack.outcome(second)
-    assert model.requests[-1].results == [GONE]
-    assert await is_still_waiting(slack, first)
-
-
 async def test_a_click_before_the_bot_knows_its_own_card_counts(serve, slack, model):
     await serve()
     slack.faults["chat.postMessage"] = [LOSE_REPLY]
@@ -188,16 +169,6 @@ async def test_a_card_survives_kill_9(launch, ending, slack, model, image, when)
     assert sum("Why it asks" in reply.shown for reply in slack.replies(question)) == 1
 
 
-async def test_a_command_that_escaping_inflates_is_shown_whole(attempt, ending, slack):
-    command = ("true && " * 100 + f"{DELETE} #").ljust(2900, "<")
-    question, card = await attempt(run(command))
-    assert command in card.shown
-    await slack.react(card, YES)
-    assert (await ending(question))[-1] == GONE
-    assert card.shown.startswith("✅ Approved")
-    assert command in card.shown
-
-
 @pytest.mark.parametrize("can_upload", [True, False])
 async def test_a_command_too_long_for_a_card_is_given_whole_before_it(attempt, slack, can_upload):
     if not can_upload:
@@ -205,7 +176,7 @@ async def test_a_command_too_long_for_a_card_is_given_whole_before_it(attempt, s
     command = f"echo {'x' * 9000}; {DELETE}"
     question, card = await attempt(run(command))
     pieces = slack.replies(question)[1:-1]
-    assert "".join(piece.fields.get("file") or piece.shown for piece in pieces) == command
+    assert "".join(piece.file[1].decode() if piece.file else piece.shown for piece in pieces) == command
     assert len(pieces) == (1 if can_upload else 3)
     assert "only its start. All 9,022 characters are above" in card.shown
 

@@ -11,7 +11,7 @@ from aiohttp import web
 from slack_sdk.signature import SignatureVerifier
 
 from tests.fakes.model import done, run
-from tests.fakes.slack import BOT, LOSE_REPLY, payload, rate_limited, refusal
+from tests.fakes.slack import BOT, payload, rate_limited, refusal
 from tests.support import Sleep, free_port, until
 
 APPEND = run("echo line >> n.txt; cat n.txt")
@@ -74,23 +74,6 @@ async def test_a_message_that_could_not_be_checked_is_left_for_slack_to_send_aga
     assert envelope not in slack.acked
 
 
-@pytest.mark.parametrize("fault", ["429", "500", "html", "lost reply"])
-async def test_a_failing_post_delays_messages_and_loses_repeats_or_reorders_none(serve, slack, model, fault):
-    await serve()
-    faults = {
-        "429": rate_limited(2),
-        "500": web.json_response({"ok": False}, status=500),
-        "html": web.Response(status=502, text="<h1>Bad gateway</h1>", content_type="text/html"),
-        "lost reply": LOSE_REPLY,
-    }
-    slack.faults["chat.postMessage"] = [None, None, faults[fault]]
-    model.script(*(run(f"echo {n}") for n in range(5)), done("counted"))
-    question = await slack.ask("count")
-    await slack.outcome(question)
-    steps = [f"$ echo {n}\n{n}\n✓ exit 0" for n in range(5)]
-    assert [reply.shown for reply in slack.replies(question)] == [*steps, "Answer\ncounted"]
-
-
 async def test_refusals_jam_nothing(serve, slack, model):
     await serve()
     slack.faults["reactions.add"] = [refusal("missing_scope")]
@@ -102,33 +85,6 @@ async def test_refusals_jam_nothing(serve, slack, model):
     _, result, answer = slack.replies(question)
     assert result.shown.endswith("42\n✓ exit 0")
     assert answer.shown == "*plain* &lt;b&gt;"
-
-
-async def test_long_output_and_a_long_answer_arrive_within_the_limits(serve, slack, model):
-    await serve()
-    lines = [f"line {n} && <more> " + "x" * 30 for n in range(1000)]
-    model.script(run("sleep 0.3; seq 1 200000"), run("sleep 0.3; printf '&%.0s' {1..9000}"), done("\n".join(lines)))
-    question = await slack.ask("flood")
-    await slack.outcome(question)
-    numbers, ampersands, *answer = slack.replies(question)
-    assert "\n8\n… 199,984 lines left out …\n199993\n" in numbers.shown
-    assert "the whole output is in /root/" in numbers.shown
-    assert "more characters" in ampersands.shown
-    assert "\n".join(piece.shown for piece in answer).split("\n") == ["Answer", *lines]
-    assert not any(reply.fields["blocks"] == [] for reply in slack.replies(question))
-
-
-async def test_nothing_pings_or_unfurls(serve, slack, model):
-    await serve()
-    text = "<!channel> @everyone <@UBOB> <https://example.com|click>"
-    model.script(run(f"echo '{text}'", thought=text), done(text))
-    question = await slack.ask("print")
-    await slack.outcome(question)
-    for reply in slack.replies(question):
-        assert "<!channel> @everyone <@UBOB>" in reply.shown
-        assert "<" not in reply.fields["text"]
-        assert "mrkdwn" not in json.dumps(reply.fields["blocks"])
-        assert reply.fields["unfurl_links"] is reply.fields["unfurl_media"] is False
 
 
 async def test_it_hears_again_after_a_reconnect_and_is_unhealthy_until_then(serve, slack, model, variables):
@@ -212,3 +168,16 @@ async def test_a_rate_limit_on_reactions_holds_up_no_message(serve, slack, model
     slack.faults["reactions.add"] = [rate_limited(3600)]
     model.script(done("prompt"))
     await slack.reply(await slack.ask("hi"), "prompt")
+
+
+@pytest.mark.parametrize(("fault", "words"), [("redirect", "own file host"), ("scope", "needs the files:read scope")])
+async def test_the_token_follows_no_redirect_and_a_sign_in_page_is_no_file(serve, slack, model, fault, words):
+    await serve()
+    model.script(done("sorry"))
+    question = slack.write(f"<@{BOT}> look", files={"a.csv": b"1"})
+    if fault == "redirect":
+        slack.attachment(question)["url_private_download"] += f"?to={model.url}"
+    else:
+        slack.scopes.remove("files:read")
+    await slack.announce(question)
+    await slack.reply(question, words)

@@ -9,7 +9,7 @@ STOPPED = "black_square_for_stop"
 
 
 @pytest.fixture
-async def bot(serve, either_sandbox):
+async def bot(serve, slack, either_sandbox):
     await serve(f'{either_sandbox}ask = "never"')
 
 

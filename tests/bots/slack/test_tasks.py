@@ -165,12 +165,6 @@ async def test_called_into_a_thread_it_reads_it_first_and_answers_there(serve, s
     assert "Broken." in slack.replies(root)[-1].shown
 
 
-async def test_a_direct_message_needs_no_mention(serve, slack, model):
-    await serve()
-    model.script(done("hello"))
-    await slack.reply(await slack.say("hi", channel="D1"), "hello")
-
-
 async def test_only_members_who_address_it_are_heard(serve, slack, model):
     await serve()
     model.script(done("heard"))

@@ -1,12 +1,14 @@
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from bots.slack.incoming import read_message
-from bots.slack.render import ANSWER_LIMIT, render
+from bots.slack.render import ANSWER_LIMIT, lay_out, render
 from bots.slack.rich_text import from_markdown, literal, preformatted, section
 from bots.slack.text import escape
 from core.chat.posts import Answer
+from core.text import fenced
+from tests.bots.texts import TEXTS
 from tests.fakes.slack import check_blocks, shown
 
 
@@ -32,6 +34,16 @@ def test_code_is_never_altered():
     assert from_markdown("`a < *b*` is **so**") == [
         section(literal("a < *b*", "code"), literal(" is "), literal("so", "bold"))
     ]
+
+
+@given(TEXTS)
+def test_any_code_survives_splitting_within_the_limits(code):
+    assume("`" * 400 not in code)
+    posts = lay_out(Answer(fenced(f"a{code}a"), None))
+    for post in posts:
+        check_blocks(render(post).blocks)
+        assert "<" not in render(post).text
+    assert "".join(shown(render(post)._asdict()) for post in posts).replace("\n", "") == f"a{code}a".replace("\n", "")
 
 
 def test_lists_tables_and_links():

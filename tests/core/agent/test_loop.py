@@ -4,7 +4,7 @@ from tests.fakes.model import Says, call, done, error, run
 async def test_bad_calls_go_back_to_the_model_to_correct(converse, model, api):
     say = await converse()
     mistakes = [
-        (call("bash", {"command": "ls"}), "Unknown tool 'bash'. The tools are: run, keys, done."),
+        (call("bash", {"command": "ls"}), "Unknown tool 'bash'. The tools are: run, keys, share_file, done."),
         (call("run", '{"command": "ls'), "not valid JSON"),
         (call("run", "[" * 100_000), "not valid JSON"),
         (call("run", {"cmd": "ls"}), "command: Field required"),

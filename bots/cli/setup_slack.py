@@ -1,0 +1,44 @@
+"""`shellhand setup slack`."""
+
+import json
+from urllib.parse import quote
+
+from bots.cli.progress import say
+from bots.cli.tokens import ask_for_token, save_variable
+from bots.slack.api import http_session, web_client
+from bots.slack.credentials import identify, socket_url
+from bots.slack.manifest import manifest
+from core.settings import ENV_FILE, Settings
+
+_STEPS = """
+1. Create the app from the manifest above. This link fills it in:
+
+   https://api.slack.com/apps?new_app=1&manifest_json={manifest}
+
+2. Under Install App, install it to your workspace, and copy the Bot User OAuth Token (xoxb-…).
+3. Under Basic Information, App-Level Tokens, make a token with connections:write, and copy it (xapp-…).
+"""
+
+
+def run_setup_slack() -> None:
+    settings = Settings.load()
+    print(json.dumps(manifest(), indent=2), flush=True)
+    say(_STEPS.format(manifest=quote(json.dumps(manifest(), separators=(",", ":")))))
+
+    async def check_bot_token(token: str) -> None:
+        async with http_session() as session:
+            identity = await identify(web_client(token, settings.slack_api_url, session))
+        say(identity.scope_problem or f"That is the bot of {identity.workspace}.")
+
+    async def check_app_token(token: str) -> None:
+        async with http_session() as session:
+            await socket_url(web_client(token, settings.slack_api_url, session), token)
+
+    for variable, prefix, check in (
+        ("SLACK_BOT_TOKEN", "xoxb-", check_bot_token),
+        ("SLACK_APP_TOKEN", "xapp-", check_app_token),
+    ):
+        if not (token := ask_for_token(variable, prefix, check)):
+            return
+        save_variable(variable, token)
+    say(f"Saved in {ENV_FILE}. Now run `shellhand serve`, and in a Slack channel: /invite @shellhand")

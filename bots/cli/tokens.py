@@ -1,0 +1,46 @@
+"""Asking for a token, and keeping it in `.env`."""
+
+import asyncio
+import getpass
+import sys
+from collections.abc import Callable, Coroutine
+
+import dotenv
+
+from bots.cli.progress import say
+from core.errors import SettingsError
+from core.settings import ENV_FILE, Settings
+from core.user_files import private_file, read_text
+
+
+def ask_for_token(variable: str, prefix: str, check: Callable[[str], Coroutine[None, None, None]]) -> str:
+    while token := _read_hidden(f"{variable} (not shown): "):
+        try:
+            Settings.parse({variable: token})
+            if not token.startswith(prefix):
+                raise SettingsError(f"{variable} starts with {prefix}, and that does not.")
+            asyncio.run(check(token))
+            return token
+        except SettingsError as error:
+            if not sys.stdin.isatty():
+                raise
+            say(str(error))
+    say(f"No {variable} was given. Run this again when you have it, or put it in {ENV_FILE} yourself.")
+    return ""
+
+
+def _read_hidden(prompt: str) -> str:
+    try:
+        return (getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline()).strip()
+    except EOFError:
+        return ""
+
+
+def save_variable(variable: str, token: str) -> None:
+    try:
+        text = read_text(private_file(ENV_FILE))
+        ENV_FILE.write_text(text, "utf-8")  # dotenv reads no other encoding.
+        dotenv.set_key(ENV_FILE, variable, token, quote_mode="never")
+    except OSError as error:
+        raise SettingsError(f"{ENV_FILE} can't be written: {error.strerror}. Set {variable} another way.") from None
+    private_file(ENV_FILE)

@@ -1,0 +1,111 @@
+"""Discord, as `serve` and `doctor` meet it."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+import discord
+import structlog
+from aiohttp import web
+
+from bots.discord.api import PERMISSIONS, invite_link, log_in, new_client
+from bots.discord.chat import DiscordChat
+from bots.discord.listener import DiscordListener
+from bots.discord.people import People
+from core.desk import OpenDesk
+from core.errors import ChatUnavailableError, SettingsError
+from core.settings import Settings
+
+logger = structlog.get_logger()
+
+_READY_SECONDS = 60
+
+
+class DiscordBot:
+    name = "Discord"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._token = settings.discord_token.get_secret_value() if settings.discord_token else ""
+        self._is_connected = False
+        self.is_set_up = bool(self._token)
+        self.routes: list[web.RouteDef] = []
+
+    @asynccontextmanager
+    async def connected(self, open_desk: OpenDesk) -> AsyncIterator[None]:
+        guilds = self._settings.discord_guilds
+        async with new_client(self._settings) as client:
+            await log_in(client, self._token)
+            people = People(client, guilds)
+            chat = DiscordChat(client, people, self._settings)
+            async with open_desk(chat) as desk:
+                DiscordListener(client, guilds, people, chat, desk)
+
+                @client.event
+                async def on_ready() -> None:
+                    """Also after a session that could not be resumed, whose events are lost."""
+                    self._is_connected = True
+                    await desk.resume()
+
+                async with self._gateway(client):
+                    for problem in _problems(client, guilds):
+                        logger.warning(problem)
+                    yield
+
+    async def is_connected(self) -> bool:
+        return self._is_connected
+
+    async def check(self) -> str:
+        async with new_client(self._settings) as client:
+            await log_in(client, self._token)
+            async with self._gateway(client):
+                if problems := _problems(client, self._settings.discord_guilds):
+                    raise SettingsError("\n".join(problems))
+        return "the token, intents and permissions are right"
+
+    @asynccontextmanager
+    async def _gateway(self, client: discord.Client) -> AsyncIterator[None]:
+        @client.event
+        async def on_resumed() -> None:
+            self._is_connected = True
+
+        @client.event
+        async def on_disconnect() -> None:
+            self._is_connected = False
+
+        gateway, ready = asyncio.create_task(client.connect()), asyncio.create_task(client.wait_until_ready())
+        try:
+            await asyncio.wait([gateway, ready], timeout=_READY_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            if gateway.done() and isinstance(gateway.exception(), discord.PrivilegedIntentsRequired):
+                raise SettingsError("Discord needs Message Content Intent. Turn it on, on the app's Bot page.")
+            if not ready.done():
+                raise ChatUnavailableError(
+                    "Discord's gateway can't be reached. Check the network and DISCORD_GATEWAY_URL."
+                )
+            if not self._settings.discord_guilds:
+                raise SettingsError(f"DISCORD_GUILDS is not set, so no server is served. {_where_it_is(client)}")
+            yield
+        finally:
+            self._is_connected = False
+            await client.close()
+            for task in (gateway, ready):
+                task.cancel()
+            await asyncio.gather(gateway, ready, return_exceptions=True)
+
+
+def _where_it_is(client: discord.Client) -> str:
+    if not client.guilds:
+        return f"The bot is in none yet. Invite it: {invite_link(client.application_id or 0)}"
+    return "Set it to the ids that you want: " + ", ".join(f"{guild.id} ({guild.name})" for guild in client.guilds)
+
+
+def _problems(client: discord.Client, wanted: tuple[int, ...]) -> list[str]:
+    problems = []
+    for guild_id in wanted:
+        if not (guild := client.get_guild(guild_id)):
+            problems.append(f"The bot is not in the server {guild_id} of DISCORD_GUILDS. {_where_it_is(client)}")
+        elif guild.me and (
+            lacking := [label for name, label in PERMISSIONS.items() if not getattr(guild.me.guild_permissions, name)]
+        ):
+            problems.append(f"In {guild.name}, the bot lacks {', '.join(lacking)}. Give that to its role.")
+    return problems

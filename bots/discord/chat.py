@@ -1,0 +1,156 @@
+"""The core's `Chat`, on Discord.
+
+A thread's ref is the id of the channel that its messages go to. For a thread that is also the id of the message
+that starts it; where there are no threads, as in a direct message, it is the channel's own.
+"""
+
+import hashlib
+import io
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+
+import discord
+import structlog
+
+from bots.discord import render
+from bots.discord.api import THREAD_EXISTS, UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
+from bots.discord.incoming import read_emoji, whole_text
+from bots.discord.people import People
+from bots.downloads import download
+from core.chat.posts import File, Post, Progress
+from core.events import Attachment, Quote
+from core.ports import Emoji, Member, Thread
+from core.settings import Settings
+
+logger = structlog.get_logger()
+
+_REACTIONS: dict[Progress, str] = {"working": "👀", "done": "✅", "failed": "❌", "stopped": "⏹️"}
+_FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
+
+
+class DiscordChat:
+    platform = "discord"
+    lay_out = staticmethod(render.lay_out)
+    shows_exactly = staticmethod(render.shows_exactly)
+
+    def __init__(self, client: discord.Client, people: People, settings: Settings) -> None:
+        self._client, self._people, self._settings = client, people, settings
+        self._to_open: dict[str, str] = {}  # Threads that the next post must open, with their names.
+        self._threadless: set[str] = set()  # Threads that the bot was not allowed to open.
+        self.deleted: set[str] = set()  # Threads that someone has deleted, and that are not to be opened again.
+
+    def expect_thread(self, ref: str, question: str) -> None:
+        self._to_open[ref] = " ".join(self._settings.masker.all(question).split())[:100]
+
+    async def member(self, channel: str, user: str) -> Member | None:
+        return await self._people.member(_id(channel), int(user))
+
+    async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
+        if int(thread) == _id(channel):
+            return []
+        with discord_errors("read_message_history"):
+            history = self._place(thread).history(limit=100, before=discord.Object(int(before)))
+            messages = {message.id: message async for message in history}
+            if int(thread) not in messages:
+                with suppress(discord.NotFound):
+                    messages[int(thread)] = await self._message(channel, thread, thread).fetch()
+        bot = self._bot.id
+        return [
+            Quote(author=message.author.display_name + " (a bot)" * message.author.bot, text=text)
+            for _, message in sorted(messages.items())
+            if message.author.id != bot and (text := whole_text(message, bot))
+        ]
+
+    @asynccontextmanager
+    async def download(self, attachment: Attachment) -> AsyncIterator[AsyncIterator[bytes]]:
+        async with download(attachment.url, _FILE_HOSTS, self._settings.discord_api_url, headers={}) as response:
+            yield response.content.iter_chunked(2**16)
+
+    async def post(self, thread: Thread, post: Post, key: str) -> str:
+        if thread.ref in self._to_open:
+            await self._open(thread)
+        try:
+            return await self._send(thread, post, key)
+        except DiscordRefusedError as error:
+            if error.code != UNKNOWN_CHANNEL or thread.ref in self.deleted or int(thread.ref) == _id(thread.channel):
+                raise
+        await self._open(thread)  # The bot was restarted before it had opened it.
+        return await self._send(thread, post, key)
+
+    async def find_post(self, thread: Thread, post: Post, key: str) -> str | None:
+        """Discord forgets a nonce within minutes. Posts go one at a time, so a lost one is the bot's last."""
+        with discord_errors("read_message_history"), suppress(discord.NotFound):
+            async for message in self._place(thread.ref).history(limit=50):
+                if message.author.id == self._bot.id and message.type == discord.MessageType.default:
+                    return str(message.id)
+        return None
+
+    async def edit(self, thread: Thread, ref: str, post: Post) -> None:
+        message = self._message(thread.channel, thread.ref, ref)
+        with discord_errors("send_messages_in_threads"):
+            await message.edit(
+                content=render.render(post, self._people.mention), allowed_mentions=discord.AllowedMentions.none()
+            )
+
+    async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
+        message = self._message(thread.channel, thread.ref, ref)
+        with discord_errors("add_reactions"):
+            await message.add_reaction(_REACTIONS[progress])
+            if progress != "working":
+                await message.remove_reaction(_REACTIONS["working"], self._bot)
+
+    async def offer_choices(self, thread: Thread, ref: str) -> None:
+        message = self._message(thread.channel, thread.ref, ref)
+        with discord_errors("add_reactions"):
+            for emoji in ("✅", "❌"):
+                await message.add_reaction(emoji)
+
+    async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
+        with discord_errors("read_message_history"):
+            card = await self._message(thread.channel, thread.ref, ref).fetch()
+            found = [read_emoji(str(each.emoji), user.id) for each in card.reactions async for user in each.users()]
+        return [emoji for emoji in found if emoji]
+
+    @property
+    def _bot(self) -> discord.ClientUser:
+        assert self._client.user
+        return self._client.user
+
+    async def _send(self, thread: Thread, post: Post, key: str) -> str:
+        place = self._place(_id(thread.channel) if thread.ref in self._threadless else thread.ref)
+        files = [discord.File(io.BytesIO(post.data), post.name)] if isinstance(post, File) else []
+        with discord_errors("attach_files" if files else "send_messages_in_threads"):
+            sent = await place.send(
+                render.render(post, self._people.mention) or None,
+                files=files,
+                nonce=hashlib.sha256(key.encode()).hexdigest()[:25],  # The same on each try, so it posts once.
+                suppress_embeds=True,
+            )
+        return str(sent.id)
+
+    async def _open(self, thread: Thread) -> None:
+        name = self._to_open.get(thread.ref) or "shellhand"
+        try:
+            with discord_errors("create_public_threads"):
+                await self._client.http.start_thread_with_message(
+                    _id(thread.channel), thread.ref, name=name, auto_archive_duration=1440
+                )
+        except DiscordRefusedError as error:
+            if error.code != THREAD_EXISTS:
+                logger.error("no thread, so answering in the channel", channel=thread.channel, cause=str(error))
+                self._threadless.add(thread.ref)
+        self._to_open.pop(thread.ref, None)
+
+    def _message(self, channel: str, thread: str, ref: str) -> discord.PartialMessage:
+        """A thread's first message is in the channel above it, except in a forum."""
+        is_forum = isinstance(self._client.get_channel(_id(channel)), discord.ForumChannel)
+        is_above = (ref == thread and not is_forum) or thread in self._threadless
+        return self._place(_id(channel) if is_above else thread).get_partial_message(int(ref))
+
+    def _place(self, channel: str | int) -> discord.PartialMessageable:
+        """An archived thread is not in the library's cache."""
+        return self._client.get_partial_messageable(int(channel))
+
+
+def _id(channel: str) -> int:
+    return int(channel.removeprefix("discord:"))

@@ -1,0 +1,100 @@
+"""Takes the gateway's events."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Collection
+
+import discord
+import structlog
+
+from bots.discord.api import discord_errors
+from bots.discord.chat import DiscordChat
+from bots.discord.incoming import addressee, attachments, read_emoji, typed_text
+from bots.discord.people import People
+from core.chat.commands import command_in
+from core.chat.inbox import Incoming
+from core.chat.reactions import Reaction
+from core.desk import Desk
+from core.errors import ChatError, ChatUnavailableError
+
+logger = structlog.get_logger()
+
+_FROM_PEOPLE = (discord.MessageType.default, discord.MessageType.reply)
+_RETRY_SECONDS = (1, 5, 30)
+
+
+class DiscordListener:
+    def __init__(self, client: discord.Client, guilds: Collection[int], people: People, chat: DiscordChat, desk: Desk):
+        self._client, self._guilds, self._people, self._chat, self._desk = client, guilds, people, chat, desk
+        self._parents: dict[int, int | None] = {}
+        # Only the raw events fire for messages that are not in the library's cache.
+        for handler in (
+            self.on_message,
+            self.on_raw_reaction_add,
+            self.on_raw_reaction_remove,
+            self.on_raw_thread_delete,
+        ):
+            client.event(handler)
+
+    async def on_message(self, message: discord.Message) -> None:
+        is_served = not message.guild or message.guild.id in self._guilds
+        if is_served and not message.author.bot and message.type in _FROM_PEOPLE:
+            await _persistently(lambda: self._receive(message))
+
+    async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
+        emoji, sent_at = read_emoji(event.emoji.name, event.user_id), time.time_ns() // 1000
+        if not emoji or (event.guild_id and event.guild_id not in self._guilds):
+            return
+        if event.guild_id and event.member:
+            self._people.remember(event.guild_id, event.member)
+
+        async def receive() -> None:
+            parent = await self._parent_of(event.channel_id) if event.guild_id else None
+            taken_back = event.event_type == "REACTION_REMOVE"
+            channel = f"discord:{parent or event.channel_id}"
+            await self._desk.reactions.receive(Reaction(channel, str(event.message_id), emoji, sent_at, taken_back))
+
+        await _persistently(receive)
+
+    async def on_raw_reaction_remove(self, event: discord.RawReactionActionEvent) -> None:
+        await self.on_raw_reaction_add(event)
+
+    async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
+        self._chat.deleted.add(str(event.thread_id))
+
+    async def _receive(self, message: discord.Message) -> None:
+        assert self._client.user
+        text, to = typed_text(message, self._client.user.id), addressee(message, self._client.user.id)
+        channel = thread = message.channel.id
+        if message.guild:
+            self._people.remember(message.guild.id, message.author)
+            if parent := await self._parent_of(channel):
+                channel = parent
+            elif to != "bot" and not command_in(text):
+                return
+            elif isinstance(self._client.get_channel(channel), discord.TextChannel):
+                thread = message.id
+                self._chat.expect_thread(str(thread), text)
+        where = (f"discord:{channel}", str(thread), str(message.id), message.id)  # Ids grow with time.
+        await self._desk.inbox.receive(Incoming(*where, str(message.author.id), text, to, attachments(message)))
+
+    async def _parent_of(self, channel: int) -> int | None:
+        """None unless it is a thread."""
+        if channel not in self._parents:
+            with discord_errors():
+                found = self._client.get_channel(channel) or await self._client.fetch_channel(channel)
+            self._parents[channel] = found.parent_id if isinstance(found, discord.Thread) else None
+        return self._parents[channel]
+
+
+async def _persistently(receive: Callable[[], Awaitable[None]]) -> None:
+    """Discord sends nothing a second time."""
+    for pause in (*_RETRY_SECONDS, None):
+        try:
+            return await receive()
+        except (ChatError, ChatUnavailableError) as error:
+            if pause is None or isinstance(error, ChatError):
+                logger.error("event not stored", cause=str(error))
+                break
+            await asyncio.sleep(pause)
+    return None

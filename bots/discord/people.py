@@ -1,0 +1,52 @@
+"""Who is a member of the servers that the bot serves, and with which roles."""
+
+import time
+from collections.abc import Collection
+
+import discord
+
+from bots.discord.api import DiscordRefusedError, discord_errors
+from core.events import Person
+from core.ports import Member
+
+_FRESH_SECONDS = 60
+
+
+class People:
+    def __init__(self, client: discord.Client, guilds: Collection[int]) -> None:
+        self._client, self._guilds = client, guilds
+        self._seen: dict[tuple[int, int], tuple[float, Member | None]] = {}
+
+    def remember(self, guild: int, user: discord.User | discord.Member) -> Member | None:
+        """Events say who sent them, which saves asking."""
+        member = None
+        if not user.bot and not getattr(user, "pending", False):  # Pending: has not accepted the server's rules.
+            roles = frozenset(str(role.id) for role in getattr(user, "roles", ()))
+            member = Member(Person(id=str(user.id), name=user.display_name), roles)
+        self._seen[guild, user.id] = (time.monotonic(), member)
+        return member
+
+    async def member(self, channel: int, user: int) -> Member | None:
+        """In a direct message, a member of any of the servers counts, with all their roles."""
+        if self._client.user and user == self._client.user.id:
+            return None
+        guild = getattr(self._client.get_channel(channel), "guild", None)
+        found = [await self._in_guild(each, user) for each in self._guilds if not guild or each == guild.id]
+        members = [member for member in found if member]
+        return Member(members[0].person, frozenset().union(*(m.roles for m in members))) if members else None
+
+    def mention(self, user_or_role: str) -> str:
+        is_role = user_or_role.isdecimal() and any(guild.get_role(int(user_or_role)) for guild in self._client.guilds)
+        return f"<@&{user_or_role}>" if is_role else f"<@{user_or_role}>"
+
+    async def _in_guild(self, guild_id: int, user: int) -> Member | None:
+        when, member = self._seen.get((guild_id, user), (None, None))
+        guild = self._client.get_guild(guild_id)
+        if not guild or (when and time.monotonic() - when < _FRESH_SECONDS):
+            return member
+        try:
+            with discord_errors():
+                return self.remember(guild_id, await guild.fetch_member(user))
+        except DiscordRefusedError:
+            self._seen[guild_id, user] = (time.monotonic(), None)
+            return None

@@ -1,0 +1,59 @@
+"""Slack, as `serve` and `doctor` meet it."""
+
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+
+import structlog
+from aiohttp import web
+
+from bots.slack.api import http_session, web_client
+from bots.slack.chat import SlackChat
+from bots.slack.credentials import bot_token, identify, socket_url
+from bots.slack.listener import SlackListener
+from core.desk import OpenDesk
+from core.errors import SettingsError
+from core.settings import Settings
+
+logger = structlog.get_logger()
+
+
+class SlackBot:
+    name = "Slack"
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._listener: SlackListener | None = None
+        self.is_set_up = bool(settings.slack_bot_token or settings.slack_app_token)
+        over_http = self.is_set_up and not settings.slack_app_token
+        self.routes = [web.post("/slack/events", self._on_request)] if over_http else []
+
+    @asynccontextmanager
+    async def connected(self, open_desk: OpenDesk) -> AsyncIterator[None]:
+        async with AsyncExitStack() as stack:
+            session = await stack.enter_async_context(http_session())
+            client = web_client(bot_token(self._settings), self._settings.slack_api_url, session)
+            identity = await identify(client)
+            if identity.scope_problem:
+                logger.warning(identity.scope_problem)
+            desk = await stack.enter_async_context(open_desk(SlackChat(client, identity)))
+            self._listener = SlackListener(self._settings, client, identity, desk)
+            stack.push_async_callback(self._listener.close)
+            await self._listener.start()
+            await desk.resume()
+            yield
+
+    async def is_connected(self) -> bool:
+        return bool(self._listener and await self._listener.is_connected())
+
+    async def check(self) -> str:
+        async with http_session() as session:
+            client = web_client(bot_token(self._settings), self._settings.slack_api_url, session)
+            identity = await identify(client)
+            if self._settings.slack_app_token:
+                await socket_url(client, self._settings.slack_app_token.get_secret_value())
+        if identity.scope_problem:
+            raise SettingsError(identity.scope_problem)
+        return f"the tokens and scopes are right for {identity.workspace}"
+
+    async def _on_request(self, request: web.Request) -> web.Response:
+        return await self._listener.on_request(request) if self._listener else web.Response(status=503)

@@ -1,0 +1,40 @@
+"""Putting the files that people attach into the sandbox, before the model hears of them."""
+
+import re
+
+from core.errors import ChatError, ChatUnavailableError, SandboxError
+from core.events import Attachment, FileReceived
+from core.log import Log
+from core.ports import Chat, Sandbox
+
+MOST_BYTES = 50_000_000
+
+
+async def receive_file(log: Log, chat: Chat, sandbox: Sandbox) -> FileReceived:
+    """Takes the next file that is waiting."""
+    message, attachment = log.unsaved[0]
+    outcome = {"message": message.seq, "name": attachment.name}
+    try:
+        data = await _download(chat, attachment)
+        path = await sandbox.write_file(f"~/uploads/{log.thread.id}-{log.seq}/{safe_name(attachment.name)}", data)
+    except (ChatError, ChatUnavailableError, SandboxError) as error:
+        return FileReceived.model_validate({**outcome, "problem": f"{str(error).rstrip('.')}."})
+    return FileReceived.model_validate({**outcome, "path": path})
+
+
+def safe_name(name: str) -> str:
+    """One that needs no quoting, names no other folder, and can't be taken for an option."""
+    return re.sub(r"[^\w.+-]|^[.-]", "_", re.split(r"[/\\]", name)[-1][-60:]) or "file"
+
+
+async def _download(chat: Chat, attachment: Attachment) -> bytes:
+    too_large = ChatError(f"it is larger than the limit of {MOST_BYTES // 10**6} MB")
+    if attachment.size > MOST_BYTES:
+        raise too_large
+    data = bytearray()
+    async with chat.download(attachment) as chunks:
+        async for chunk in chunks:
+            data += chunk
+            if len(data) > MOST_BYTES:
+                raise too_large
+    return bytes(data)

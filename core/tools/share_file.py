@@ -1,0 +1,37 @@
+import posixpath
+
+from pydantic import Field
+
+from core.events import ActionEnded, SharedFile
+from core.ports import ActionId, Sandbox
+from core.risk.typed import Submission
+from core.text import count
+from core.tools.base import Action, Gate
+
+MOST_BYTES = 10_000_000  # What any Discord server takes.
+
+
+class ShareFile(Action):
+    """Upload a file of up to 10 MB from the sandbox to the thread, such as a picture or a report."""
+
+    name = "share_file"
+
+    path: str = Field(pattern=r"\S", max_length=4096, description="Absolute, or from your current folder.")
+
+    @property
+    def input(self) -> str:
+        return self.path
+
+    @property
+    def submission(self) -> Submission:
+        return Submission(self.path, language="path")
+
+    async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded:
+        # The outbox uploads a copy, since the next step may change the file before the upload's turn comes.
+        copy = await sandbox.copy_aside(action, self.path, MOST_BYTES)
+        if not copy.path:
+            return ActionEnded(action=action.seq, ok=False, output="", status=f"not shared: {copy.problem}")
+        file = SharedFile(name=posixpath.basename(self.path), copy_path=copy.path)
+        return ActionEnded(
+            action=action.seq, ok=True, output="", status=f"shared, {count(copy.size, 'byte')}", file=file
+        )

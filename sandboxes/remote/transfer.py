@@ -1,0 +1,44 @@
+"""Files in and out, a piece at a time."""
+
+from __future__ import annotations
+
+import base64
+import os
+from pathlib import Path
+from typing import Any
+
+from .files import thread_folder
+from .state import State
+
+
+def write_piece(_state: State, path: str, offset: int, data: str) -> dict[str, Any]:
+    target = Path(os.path.expanduser(path))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with target.open("r+b" if offset else "wb") as file:
+        file.seek(offset)
+        file.write(base64.b64decode(data))
+    return {"path": str(target)}
+
+
+def read_piece(_state: State, path: str, offset: int, size: int) -> dict[str, Any]:
+    with open(path, "rb") as file:
+        file.seek(offset)
+        return {"data": base64.b64encode(file.read(size)).decode()}
+
+
+def copy_aside(state: State, thread: str, task: str, action: str, path: str, most: int) -> dict[str, Any]:
+    source = Path(thread_folder(state, thread), os.path.expanduser(path))
+    if state.is_stopped(task):
+        return {"problem": "the task was stopped"}
+    try:
+        if not source.is_file():
+            return {"problem": f"{source} is not a file" if source.exists() else f"there is no {source}"}
+        with source.open("rb") as file:
+            data = file.read(most + 1)
+        if not data or len(data) > most:
+            return {"problem": f"it is larger than the limit of {most // 10**6} MB" if data else "it is empty"}
+        copy = state.place(f"{action}/shared")
+        copy.write_bytes(data)
+    except OSError as error:
+        return {"problem": str(error)}
+    return {"path": str(copy), "size": len(data)}

@@ -1,0 +1,59 @@
+"""What the fake Slack and the fake Discord share, so that one test can drive either.
+
+People and emoji go by their Slack names on both.
+"""
+
+from collections import defaultdict
+
+from tests.fakes.server import LoopbackServer
+from tests.support import until
+
+BOT = "UBOT"
+LOSE_REPLY = object()  # The platform does what was asked, and the connection breaks before it says so.
+
+
+class ChatMessage:
+    @property
+    def emoji(self):
+        return {name for name, users in self.reactions.items() if users}
+
+
+class FakeChat(LoopbackServer):
+    def __init__(self):
+        self.messages, self.calls, self.sockets = [], [], []
+        self.faults = defaultdict(list)  # By kind of call: what the next ones get. None lets one through.
+        self.downloads = {}
+        self.accepts_sockets = True
+
+    async def say(self, text, **options):
+        message = self.write(text, **options)
+        await self.announce(message)
+        return message
+
+    async def ask(self, text, **options):
+        return await self.say(f"{self.mention} {text}", **options)
+
+    def replies(self, message):
+        """The bot's, in that message's thread."""
+        return [each for each in self.messages if each.user == BOT and self.is_in_thread(each, message)]
+
+    async def reply(self, message, containing):
+        return await until(lambda: next((m for m in self.replies(message) if containing in m.shown), None))
+
+    async def card(self, question, number=1):
+        """Waits for the thread's nth approval card, and for the bot's own emoji on it."""
+
+        def cards():
+            return [reply for reply in self.replies(question) if BOT in reply.reactions["x"]][number - 1 :]
+
+        return (await until(cards))[0]
+
+    async def outcome(self, question):
+        """Waits for the task's last reaction."""
+        await until(lambda: question.emoji - {"eyes"} and "eyes" not in question.emoji)
+        return (question.emoji - {"octagonal_sign"}).pop()
+
+    async def drop_sockets(self):
+        for socket in list(self.sockets):
+            await socket.close(code=self.reconnect_code)
+        await until(lambda: not self.sockets or not self.sockets[-1].closed)
