@@ -24,9 +24,18 @@ class LiveOutput:
     def __init__(self, chat: Chat, deliveries: Deliveries, sandboxes: Callable[[str], Sandbox]) -> None:
         self._chat, self._deliveries, self._sandboxes = chat, deliveries, sandboxes
         self._next_turn = 0.0
+        self._due: dict[Thread, float] = {}
+
+    def postpone(self, thread: Thread) -> float:
+        """Something was just posted there. Returns the seconds until a refresh is worth it."""
+        self._due[thread] = time.monotonic() + EVERY_SECONDS
+        return EVERY_SECONDS
 
     async def refresh(self, thread: Thread) -> float | None:
         """Returns the seconds until it is worth doing again."""
+        if (wait := self._due.get(thread, 0) - time.monotonic()) > 0:
+            return wait
+        self._due.pop(thread, None)
         task = (await Log.load(Threads(self._deliveries.database), thread)).task
         if not (task and task.action and task.action.tool == "run"):
             return None

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import structlog
 
-from core.chat import live
+from core.chat.live import LiveOutput
 from core.chat.poster import Poster, refusal_logged
 from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step
 from core.errors import ChatUnavailableError, SandboxError
@@ -40,7 +40,7 @@ _OUTCOMES: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopp
 class Outbox:
     def __init__(self, chat: Chat, deliveries: Deliveries, sandboxes: Callable[[str], Sandbox]) -> None:
         self._chat, self._deliveries, self._sandboxes = chat, deliveries, sandboxes
-        self._poster, self._live = Poster(chat, deliveries), live.LiveOutput(chat, deliveries, sandboxes)
+        self._poster, self._live = Poster(chat, deliveries), LiveOutput(chat, deliveries, sandboxes)
         self._masker = deliveries.database.masker
 
     async def deliver(self, thread: Thread) -> float | None:
@@ -49,7 +49,7 @@ class Outbox:
         while events := await self._pending(thread):
             try:
                 await self._deliver(thread, events)
-                return live.EVERY_SECONDS
+                return self._live.postpone(thread)
             except ChatUnavailableError as error:
                 logger.warning("chat unavailable", channel=thread.channel, cause=str(error))
                 await asyncio.sleep(error.retry_after or pause)
