@@ -30,7 +30,10 @@ async def download(
                         yield response
                         return
                     if "Location" not in response.headers:
-                        raise ChatError(f"its download failed (HTTP {response.status})")
+                        failure = (
+                            ChatUnavailableError if response.status == 429 or response.status >= 500 else ChatError
+                        )
+                        raise failure(f"its download failed (HTTP {response.status})")
                     url = url.join(URL(response.headers["Location"]))
             raise ChatError("its download was redirected too often")
     except (aiohttp.ClientError, TimeoutError, ValueError) as error:

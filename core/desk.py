@@ -23,7 +23,7 @@ class Desk:
     def __init__(
         self, chat: Chat, database: Database, model: Model, sandboxes: Callable[[str], Sandbox], channels: Channels
     ) -> None:
-        self.database, self.threads = database, Threads(database)
+        self.database, self.threads, self.channels = database, Threads(database), channels
         self._platform = chat.platform
         self._drivers = InProcessDispatcher(Agent(chat, self.threads, model, sandboxes, channels).drive)
         self._couriers = InProcessDispatcher(Outbox(chat, Deliveries(database), sandboxes).deliver)

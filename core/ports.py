@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, Literal, Protocol
 
 from core.chat.posts import Answer, Code, Post, Progress
@@ -69,7 +70,7 @@ class Chat(Protocol):
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         """Returns the new message's ref."""
 
-    async def find_post(self, thread: Thread, post: Post, key: str) -> str | None:
+    async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
         """The ref of the message that would be this post, had it arrived although its sender never heard so."""
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None: ...

@@ -24,9 +24,13 @@ def revealed(text: str) -> str:
     return "".join(map(shown, text))
 
 
+def without_colours(text: str) -> str:
+    return _ESCAPE_SEQUENCE.sub("", text)
+
+
 def plain(output: str) -> str:
     """Drops colour codes, and keeps only the last state of a line that was redrawn."""
-    lines = _ESCAPE_SEQUENCE.sub("", output).split("\n")
+    lines = without_colours(output).split("\n")
     return without_controls("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
 
 

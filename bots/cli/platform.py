@@ -1,5 +1,6 @@
 """What `serve` and `doctor` need from a chat platform."""
 
+from asyncio import Future
 from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING, Protocol
 
@@ -14,8 +15,10 @@ class Platform(Protocol):
     is_set_up: bool
     routes: "list[web.RouteDef]"
 
-    def connected(self, open_desk: OpenDesk) -> AbstractAsyncContextManager[None]:
-        """Takes messages while it is entered. Raises `SettingsError` or `ChatUnavailableError` if it can't."""
+    def connected(self, open_desk: OpenDesk) -> AbstractAsyncContextManager[Future[None]]:
+        """Takes messages while it is entered. Entering raises `SettingsError` or `ChatUnavailableError` if it can't,
+        and so does the future if the connection is lost for good.
+        """
 
     async def is_connected(self) -> bool: ...
 

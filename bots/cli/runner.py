@@ -26,10 +26,10 @@ class Runner:
         pause = 1
         while True:
             try:
-                async with self.platform.connected(self._open_desk):
+                async with self.platform.connected(self._open_desk) as lost:
                     self.is_up = True
                     self._tried(None)
-                    await asyncio.Event().wait()
+                    await asyncio.shield(lost)
             except SettingsError as error:
                 if self.first_try.done():
                     logger.error("platform not served", platform=self.platform.name, cause=str(error))

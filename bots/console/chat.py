@@ -4,6 +4,7 @@ import os
 import pwd
 import sys
 import textwrap
+from datetime import datetime
 from pathlib import Path
 from typing import NoReturn
 
@@ -67,7 +68,7 @@ class ConsoleChat:
                 self._print(post.text, _NOTE_STYLES[post.kind], self._answers if post.kind == "info" else None)
         return key
 
-    async def find_post(self, thread: Thread, post: Post, key: str) -> None:
+    async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> None:
         return None
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:

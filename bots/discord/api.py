@@ -1,5 +1,6 @@
 """discord.py's client, with its failures turned into the core's."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -21,7 +22,7 @@ PERMISSIONS = {
     "add_reactions": "Add Reactions",
     "attach_files": "Attach Files",
 }
-UNKNOWN_CHANNEL, THREAD_EXISTS = 10003, 160004
+UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, THREAD_EXISTS = 10003, 10008, 160004
 _GUILD_WAIT_SECONDS = 2.0
 
 
@@ -36,6 +37,7 @@ def new_client(settings: Settings) -> discord.Client:
     # discord.py has only these process-wide settings for them.
     Route.BASE = settings.discord_api_url.rstrip("/")
     DiscordWebSocket.DEFAULT_GATEWAY = URL(settings.discord_gateway_url)
+    logging.getLogger("discord.client").addFilter(_without_reconnect_traceback)
     intents = discord.Intents(guilds=True, messages=True, reactions=True, message_content=True)
     return discord.Client(
         intents=intents,
@@ -43,6 +45,12 @@ def new_client(settings: Settings) -> discord.Client:
         max_messages=None,
         guild_ready_timeout=_GUILD_WAIT_SECONDS,
     )
+
+
+def _without_reconnect_traceback(record: logging.LogRecord) -> bool:
+    if "reconnect" in str(record.msg):
+        record.exc_info = None
+    return True
 
 
 async def log_in(client: discord.Client, token: str) -> None:

@@ -19,6 +19,11 @@ from core.settings import Settings
 logger = structlog.get_logger()
 
 _READY_SECONDS = 60
+_BAD_TOKEN = 4004
+_OPEN_TO_ALL = (
+    "Every member of your Discord servers may use the bot, also by direct message. To limit that, set users "
+    'under [channels."discord:*"] in shellhand.toml.'
+)
 
 
 class DiscordBot:
@@ -32,7 +37,7 @@ class DiscordBot:
         self.routes: list[web.RouteDef] = []
 
     @asynccontextmanager
-    async def connected(self, open_desk: OpenDesk) -> AsyncIterator[None]:
+    async def connected(self, open_desk: OpenDesk) -> AsyncIterator[asyncio.Future[None]]:
         guilds = self._settings.discord_guilds
         async with new_client(self._settings) as client:
             await log_in(client, self._token)
@@ -47,10 +52,12 @@ class DiscordBot:
                     self._is_connected = True
                     await desk.resume()
 
-                async with self._gateway(client):
+                async with self._gateway(client) as gateway:
                     for problem in _problems(client, guilds):
                         logger.warning(problem)
-                    yield
+                    if desk.channels["discord:*"].users is None:
+                        logger.warning(_OPEN_TO_ALL)
+                    yield gateway
 
     async def is_connected(self) -> bool:
         return self._is_connected
@@ -64,7 +71,7 @@ class DiscordBot:
         return "the token, intents and permissions are right"
 
     @asynccontextmanager
-    async def _gateway(self, client: discord.Client) -> AsyncIterator[None]:
+    async def _gateway(self, client: discord.Client) -> AsyncIterator[asyncio.Task[None]]:
         @client.event
         async def on_resumed() -> None:
             self._is_connected = True
@@ -73,24 +80,36 @@ class DiscordBot:
         async def on_disconnect() -> None:
             self._is_connected = False
 
-        gateway, ready = asyncio.create_task(client.connect()), asyncio.create_task(client.wait_until_ready())
+        gateway, ready = asyncio.create_task(_stay_connected(client)), asyncio.create_task(client.wait_until_ready())
         try:
             await asyncio.wait([gateway, ready], timeout=_READY_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-            if gateway.done() and isinstance(gateway.exception(), discord.PrivilegedIntentsRequired):
-                raise SettingsError("Discord needs Message Content Intent. Turn it on, on the app's Bot page.")
+            if gateway.done():
+                gateway.result()
             if not ready.done():
                 raise ChatUnavailableError(
                     "Discord's gateway can't be reached. Check the network and DISCORD_GATEWAY_URL."
                 )
             if not self._settings.discord_guilds:
                 raise SettingsError(f"DISCORD_GUILDS is not set, so no server is served. {_where_it_is(client)}")
-            yield
+            yield gateway
         finally:
             self._is_connected = False
             await client.close()
             for task in (gateway, ready):
                 task.cancel()
             await asyncio.gather(gateway, ready, return_exceptions=True)
+
+
+async def _stay_connected(client: discord.Client) -> None:
+    """The library reconnects by itself. This raises when it has given up."""
+    try:
+        await client.connect()
+    except discord.PrivilegedIntentsRequired:
+        raise SettingsError("Discord needs Message Content Intent. Turn it on, on the app's Bot page.") from None
+    except discord.ConnectionClosed as error:
+        if error.code == _BAD_TOKEN:
+            raise SettingsError("Discord refused DISCORD_TOKEN. Reset it on the app's Bot page, and copy it.") from None
+    raise ChatUnavailableError("Discord's gateway closed the connection.")
 
 
 def _where_it_is(client: discord.Client) -> str:

@@ -4,16 +4,19 @@ A thread's ref is the id of the channel that its messages go to. For a thread th
 that starts it; where there are no threads, as in a direct message, it is the channel's own.
 """
 
+import asyncio
 import hashlib
 import io
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Coroutine
 from contextlib import asynccontextmanager, suppress
+from datetime import datetime, timedelta
+from weakref import WeakValueDictionary
 
 import discord
 import structlog
 
 from bots.discord import render
-from bots.discord.api import THREAD_EXISTS, UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
+from bots.discord.api import THREAD_EXISTS, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, DiscordRefusedError, discord_errors
 from bots.discord.incoming import read_emoji, whole_text
 from bots.discord.people import People
 from bots.downloads import download
@@ -25,6 +28,7 @@ from core.settings import Settings
 logger = structlog.get_logger()
 
 _REACTIONS: dict[Progress, str] = {"working": "👀", "done": "✅", "failed": "❌", "stopped": "⏹️"}
+_CLOCK_SKEW = timedelta(seconds=30)
 _FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
 
 
@@ -37,10 +41,14 @@ class DiscordChat:
         self._client, self._people, self._settings = client, people, settings
         self._to_open: dict[str, str] = {}  # Threads that the next post must open, with their names.
         self._threadless: set[str] = set()  # Threads that the bot was not allowed to open.
+        self._edits: WeakValueDictionary[str, asyncio.Task[None]] = WeakValueDictionary()
         self.deleted: set[str] = set()  # Threads that someone has deleted, and that are not to be opened again.
 
     def expect_thread(self, ref: str, question: str) -> None:
         self._to_open[ref] = " ".join(self._settings.masker.all(question).split())[:100]
+
+    def thread_exists(self, ref: str) -> None:
+        self._threadless.discard(ref)
 
     async def member(self, channel: str, user: str) -> Member | None:
         return await self._people.member(_id(channel), int(user))
@@ -77,27 +85,37 @@ class DiscordChat:
         await self._open(thread)  # The bot was restarted before it had opened it.
         return await self._send(thread, post, key)
 
-    async def find_post(self, thread: Thread, post: Post, key: str) -> str | None:
+    async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
         """Discord forgets a nonce within minutes. Posts go one at a time, so a lost one is the bot's last."""
         with discord_errors("read_message_history"), suppress(discord.NotFound):
             async for message in self._place(thread.ref).history(limit=50):
                 if message.author.id == self._bot.id and message.type == discord.MessageType.default:
-                    return str(message.id)
+                    return str(message.id) if message.created_at > since - _CLOCK_SKEW else None
         return None
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
-        message = self._message(thread.channel, thread.ref, ref)
-        with discord_errors("send_messages_in_threads"):
-            await message.edit(
-                content=render.render(post, self._people.mention), allowed_mentions=discord.AllowedMentions.none()
-            )
+        message, earlier = self._message(thread.channel, thread.ref, ref), self._edits.get(ref)
+
+        async def edit() -> None:
+            if earlier:  # Its caller gave up on it, but it may still land.
+                await asyncio.wait([earlier])
+            with discord_errors("send_messages_in_threads"):
+                content = render.render(post, self._people.mention)
+                await message.edit(content=content, allowed_mentions=discord.AllowedMentions.none())
+
+        self._edits[ref] = request = _to_its_end(edit())
+        await asyncio.shield(request)
 
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
         message = self._message(thread.channel, thread.ref, ref)
-        with discord_errors("add_reactions"):
-            await message.add_reaction(_REACTIONS[progress])
-            if progress != "working":
-                await message.remove_reaction(_REACTIONS["working"], self._bot)
+
+        async def react() -> None:
+            with discord_errors("add_reactions"):
+                await message.add_reaction(_REACTIONS[progress])
+                if progress != "working":
+                    await message.remove_reaction(_REACTIONS["working"], self._bot)
+
+        await asyncio.shield(_to_its_end(react()))
 
     async def offer_choices(self, thread: Thread, ref: str) -> None:
         message = self._message(thread.channel, thread.ref, ref)
@@ -136,7 +154,9 @@ class DiscordChat:
                     _id(thread.channel), thread.ref, name=name, auto_archive_duration=1440
                 )
         except DiscordRefusedError as error:
-            if error.code != THREAD_EXISTS:
+            if error.code == UNKNOWN_MESSAGE:
+                self.deleted.add(thread.ref)
+            elif error.code != THREAD_EXISTS:
                 logger.error("no thread, so answering in the channel", channel=thread.channel, cause=str(error))
                 self._threadless.add(thread.ref)
         self._to_open.pop(thread.ref, None)
@@ -150,6 +170,13 @@ class DiscordChat:
     def _place(self, channel: str | int) -> discord.PartialMessageable:
         """An archived thread is not in the library's cache."""
         return self._client.get_partial_messageable(int(channel))
+
+
+def _to_its_end(request: Coroutine[None, None, None]) -> asyncio.Task[None]:
+    """Cancelled while it waits out a global rate limit, discord.py would never send anything again."""
+    task = asyncio.create_task(request)
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its caller may be gone.
+    return task
 
 
 def _id(channel: str) -> int:

@@ -70,6 +70,7 @@ class DiscordListener:
             self._people.remember(message.guild.id, message.author)
             if parent := await self._parent_of(channel):
                 channel = parent
+                self._chat.thread_exists(str(thread))
             elif to != "bot" and not command_in(text):
                 return
             elif isinstance(self._client.get_channel(channel), discord.TextChannel):

@@ -38,9 +38,10 @@ def from_markdown(markdown: str) -> str:
     return "\n\n".join(text for node in parse(markdown) for text in _block(node, 0)) or escape(markdown)
 
 
-def unfenceable_code(markdown: str) -> list[str]:
-    """The code blocks that `code_block` has to alter."""
-    return [node.content for top in parse(markdown) for node in top.walk() if _is_code(node) and FENCE in node.content]
+def altered_code(markdown: str, longest_line: int) -> list[str]:
+    """The code blocks that can't be shown exactly."""
+    blocks = [node.content for top in parse(markdown) for node in top.walk() if _is_code(node)]
+    return [code for code in blocks if FENCE in code or max(map(len, code.split("\n"))) > longest_line]
 
 
 def _is_code(node: SyntaxTreeNode) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from bots.discord.markdown import FENCE, code_block, escape_within, from_markdown, unfenceable_code
+from bots.discord.markdown import FENCE, altered_code, code_block, escape_within, from_markdown
 from core.chat.posts import Answer, Card, Code, File, Note, Post, Step
 from core.chat.split import split_markdown
 from core.text import clip, without_controls
@@ -17,7 +17,9 @@ def lay_out(post: Answer | Code) -> list[Post]:
     if isinstance(post, Code):
         return [Code(post.text[start : start + 900]) for start in range(0, len(post.text), 900)]
     pieces = split_markdown(from_markdown(post.markdown), LIMIT - 30)
-    exact = [File(f"code-{n}.txt", code.encode()) for n, code in enumerate(unfenceable_code(post.markdown)[:5], 1)]
+    exact = [
+        File(f"code-{n}.txt", code.encode()) for n, code in enumerate(altered_code(post.markdown, LIMIT - 100)[:5], 1)
+    ]
     return [*(Answer(piece, None if index else post.title) for index, piece in enumerate(pieces)), *exact]
 
 

@@ -1,5 +1,6 @@
 """Slack, as `serve` and `doctor` meet it."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 
@@ -28,7 +29,7 @@ class SlackBot:
         self.routes = [web.post("/slack/events", self._on_request)] if over_http else []
 
     @asynccontextmanager
-    async def connected(self, open_desk: OpenDesk) -> AsyncIterator[None]:
+    async def connected(self, open_desk: OpenDesk) -> AsyncIterator[asyncio.Future[None]]:
         async with AsyncExitStack() as stack:
             session = await stack.enter_async_context(http_session())
             client = web_client(bot_token(self._settings), self._settings.slack_api_url, session)
@@ -40,7 +41,7 @@ class SlackBot:
             stack.push_async_callback(self._listener.close)
             await self._listener.start()
             await desk.resume()
-            yield
+            yield asyncio.Future()  # Its SDK never gives up.
 
     async def is_connected(self) -> bool:
         return bool(self._listener and await self._listener.is_connected())

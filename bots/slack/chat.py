@@ -1,7 +1,9 @@
 """The core's `Chat`, on Slack."""
 
+import re
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -17,7 +19,7 @@ from bots.slack.people import People
 from bots.slack.render import fits_as_text, lay_out, render, shows_exactly
 from bots.slack.text import whole_text
 from core.chat.posts import Card, Code, File, Post, Progress
-from core.errors import ChatError
+from core.errors import ChatError, ChatUnavailableError
 from core.events import Attachment, Quote
 from core.ports import Emoji, Member, Thread
 
@@ -58,7 +60,7 @@ class SlackChat:
         send = partial(self._client.chat_postMessage, thread_ts=thread.ref, unfurl_links=False, unfurl_media=False)
         return str((await _send(send, thread, post, key))["ts"])
 
-    async def find_post(self, thread: Thread, post: Post, key: str) -> str | None:
+    async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
         for message in reversed(await self._replies(thread.channel, thread.ref)):
             if any(block.get("block_id") == key for block in message.get("blocks") or ()):
                 return str(message["ts"])
@@ -95,7 +97,8 @@ class SlackChat:
                     channel=_id(thread.channel), thread_ts=thread.ref, filename=file.name, content=file.data
                 )
         except SlackRequestError as error:  # From the file's host.
-            raise ChatError(str(error)) from error
+            may_pass = re.search(r"status: (?:429|5\d\d)", str(error))
+            raise (ChatUnavailableError if may_pass else ChatError)(str(error)) from error
         return str(answer["files"][0]["id"])
 
     async def offer_choices(self, thread: Thread, ref: str) -> None:

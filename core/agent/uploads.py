@@ -1,6 +1,8 @@
 """Putting the files that people attach into the sandbox, before the model hears of them."""
 
+import asyncio
 import re
+from contextlib import suppress
 
 from core.errors import ChatError, ChatUnavailableError, SandboxError
 from core.events import Attachment, FileReceived
@@ -8,6 +10,7 @@ from core.log import Log
 from core.ports import Chat, Sandbox
 
 MOST_BYTES = 50_000_000
+_RETRY_SECONDS = (0.5, 2, 5)
 
 
 async def receive_file(log: Log, chat: Chat, sandbox: Sandbox) -> FileReceived:
@@ -15,7 +18,7 @@ async def receive_file(log: Log, chat: Chat, sandbox: Sandbox) -> FileReceived:
     message, attachment = log.unsaved[0]
     outcome = {"message": message.seq, "name": attachment.name}
     try:
-        data = await _download(chat, attachment)
+        data = await _download_patiently(chat, attachment)
         path = await sandbox.write_file(f"~/uploads/{log.thread.id}-{log.seq}/{safe_name(attachment.name)}", data)
     except (ChatError, ChatUnavailableError, SandboxError) as error:
         return FileReceived.model_validate({**outcome, "problem": f"{str(error).rstrip('.')}."})
@@ -25,6 +28,14 @@ async def receive_file(log: Log, chat: Chat, sandbox: Sandbox) -> FileReceived:
 def safe_name(name: str) -> str:
     """One that needs no quoting, names no other folder, and can't be taken for an option."""
     return re.sub(r"[^\w.+-]|^[.-]", "_", re.split(r"[/\\]", name)[-1][-60:]) or "file"
+
+
+async def _download_patiently(chat: Chat, attachment: Attachment) -> bytes:
+    for pause in _RETRY_SECONDS:
+        with suppress(ChatUnavailableError):
+            return await _download(chat, attachment)
+        await asyncio.sleep(pause)
+    return await _download(chat, attachment)
 
 
 async def _download(chat: Chat, attachment: Attachment) -> bytes:

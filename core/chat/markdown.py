@@ -9,7 +9,8 @@ from wcwidth import wcswidth
 from core.text import fenced
 
 _DEEPEST_NESTING = 40
-_PARSER = MarkdownIt("commonmark", {"html": False, "maxNesting": _DEEPEST_NESTING}).enable(["table", "strikethrough"])
+_PARSER = MarkdownIt("commonmark", {"html": False, "linkify": True, "maxNesting": _DEEPEST_NESTING})
+_PARSER.enable(["table", "strikethrough", "linkify"])  # The last keeps the `__` in a bare address from being bold.
 URL = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?)\]'\"])")
 
 
@@ -28,7 +29,7 @@ def words(node: SyntaxTreeNode) -> str:
     if node.type in ("text", "code_inline"):
         return node.content
     label = "".join(map(words, node.children)) if node.type != "softbreak" else " "
-    if node.type in ("link", "image") and label != address(node):
+    if node.type in ("link", "image") and node.markup not in ("linkify", "autolink") and label != address(node):
         return f"{label} ({address(node)})" if label else address(node)
     return label
 

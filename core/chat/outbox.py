@@ -1,6 +1,7 @@
 """Posts each thread's log to its chat, in order and once. The agent never waits for it."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -29,10 +30,12 @@ from core.events import (
 from core.masking import masked
 from core.ports import Chat, Sandbox, Thread
 from core.store.deliveries import Deliveries, Slot
+from core.text import without_colours
 
 logger = structlog.get_logger()
 
 _LONGEST_PAUSE_SECONDS = 30
+_EDIT_SECONDS = 2
 _BACKLOG = 3  # With more steps than this waiting, what is urgent goes before them.
 _OUTCOMES: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopped": "stopped"}
 
@@ -41,6 +44,7 @@ class Outbox:
     def __init__(self, chat: Chat, deliveries: Deliveries, sandboxes: Callable[[str], Sandbox]) -> None:
         self._chat, self._deliveries, self._sandboxes = chat, deliveries, sandboxes
         self._poster, self._live = Poster(chat, deliveries), LiveOutput(chat, deliveries, sandboxes)
+        self._edits_wait_until = 0.0  # Slack limits edits for a whole workspace.
         self._masker = deliveries.database.masker
 
     async def deliver(self, thread: Thread) -> float | None:
@@ -48,8 +52,9 @@ class Outbox:
         pause = 0.5
         while events := await self._pending(thread):
             try:
-                await self._deliver(thread, events)
-                return self._live.postpone(thread)
+                if await self._deliver(thread, events):
+                    return self._live.postpone(thread)
+                return max(self._edits_wait_until - time.monotonic(), 0)
             except ChatUnavailableError as error:
                 logger.warning("chat unavailable", channel=thread.channel, cause=str(error))
                 await asyncio.sleep(error.retry_after or pause)
@@ -60,14 +65,15 @@ class Outbox:
         await asyncio.sleep(self._poster.seconds_to_wait(thread))
         return [masked(event, self._masker.all) for event in await self._deliveries.pending(thread)]
 
-    async def _deliver(self, thread: Thread, events: list[Event]) -> None:
+    async def _deliver(self, thread: Thread, events: list[Event]) -> bool:
+        """False if an edit had to be put off. The events from there on then come again, and post nothing twice."""
         if sum(isinstance(event, ActionStarted) for event in events) > _BACKLOG:
             for urgent in (event for event in events if isinstance(event, Stopped | ApprovalRequested)):
                 await self._post_all(thread, urgent)
         # A step that has ended by its turn goes out whole, and needs no edit.
         results = {event.action: event for event in events if isinstance(event, ActionEnded)}
         whole: set[int] = set()
-        delivered = 0
+        delivered, is_complete = 0, True
         try:
             for event in events:
                 if isinstance(event, ActionStarted):
@@ -75,16 +81,17 @@ class Outbox:
                     if (await self._poster.post(Slot(thread, event.seq), step))[1] and step.result:
                         whole.add(step.result.seq)
                 elif isinstance(event, ActionEnded | ApprovalDecided) and event.seq not in whole:
-                    await self._conclude(thread, event)
+                    is_complete &= await self._conclude(thread, event)
                 await self._post_all(thread, event)
                 await self._mark_question(thread, event)
-                delivered = event.seq
+                delivered = event.seq if is_complete else delivered
         finally:
             if delivered:
                 await self._deliveries.advance(thread, delivered)
+        return is_complete
 
-    async def _conclude(self, thread: Thread, end: ActionEnded | ApprovalDecided) -> None:
-        """Edits a step's or a card's message to show how it ended."""
+    async def _conclude(self, thread: Thread, end: ActionEnded | ApprovalDecided) -> bool:
+        """Edits a step's or a card's message to show how it ended. No new message waits long for that."""
         start = Slot(thread, end.action if isinstance(end, ActionEnded) else end.approval)
         stored, ref = await self._deliveries.posted(start)
         post: Post
@@ -94,10 +101,17 @@ class Outbox:
             case ApprovalRequested() as request, ApprovalDecided() as decision:
                 post = Card(request, decision)
         if ref:
-            with refusal_logged(thread):
-                await self._chat.edit(thread, ref, post)
-                return
+            if time.monotonic() < self._edits_wait_until:
+                return False
+            try:
+                with refusal_logged(thread):
+                    await asyncio.wait_for(self._chat.edit(thread, ref, post), _EDIT_SECONDS)
+                    return True
+            except (ChatUnavailableError, TimeoutError) as error:
+                self._edits_wait_until = time.monotonic() + (getattr(error, "retry_after", None) or _EDIT_SECONDS)
+                return False
         await self._poster.post(Slot(thread, end.seq), post)  # Its message is gone, or can't be edited.
+        return True
 
     async def _mark_question(self, thread: Thread, event: Event) -> None:
         with refusal_logged(thread):
@@ -130,7 +144,7 @@ class Outbox:
         return []
 
     def _answer(self, title: str, markdown: str) -> list[Post]:
-        return self._chat.lay_out(Answer(markdown, title)) if markdown else []
+        return self._chat.lay_out(Answer(without_colours(markdown), title)) if markdown else []
 
     async def _post_card(self, slot: Slot, card: Card) -> None:
         """A command that the card can't show exactly goes before it, whole: as a file, or else in pieces."""

@@ -29,7 +29,8 @@ class Poster:
             return attempt.ref, False
         if not attempt.is_first:
             with refusal_logged(slot.thread):
-                ref = await self._chat.find_post(slot.thread, post, slot.key)
+                event, _ = await self._deliveries.posted(slot)
+                ref = await self._chat.find_post(slot.thread, post, slot.key, since=event.at)
                 if ref and not await self._deliveries.is_known(slot.thread, ref):
                     await self._deliveries.finish(slot, ref)
                     return ref, False

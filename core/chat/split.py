@@ -16,8 +16,8 @@ def split_markdown(text: str, limit: int) -> list[str]:
     pieces: list[str] = []
     piece, fence, paragraph_end = "", "", 0
     for line in re.findall(r"[^\n]*\n|[^\n]+", text):
-        for fragment in _fragments(line, room // 2):
-            if len(piece) + len(fragment) > room and not (fence and fragment.rstrip("\n") == fence):
+        for fragment in _fragments(line, room - longest_fence - 1, is_code=bool(fence)):
+            while len(piece) + len(fragment) > room and not (fence and fragment.rstrip("\n") == fence):
                 if paragraph_end > room // 2:
                     pieces.append(piece[:paragraph_end])
                     piece = piece[paragraph_end:]
@@ -32,10 +32,12 @@ def split_markdown(text: str, limit: int) -> list[str]:
     return [piece for piece in (*pieces, piece) if piece.strip()]
 
 
-def _fragments(line: str, size: int) -> list[str]:
+def _fragments(line: str, size: int, is_code: bool) -> list[str]:
     fragments = []
     while len(line) > size:
         cut = line.rfind(" ", size // 2, size) + 1 or size
+        if not is_code and line.count("`", 0, cut) % 2:  # Not inside inline code.
+            cut = line.rfind("`", 0, cut) or cut
         fragments.append(line[:cut])
         line = line[cut:]
     return [*fragments, line]

@@ -183,6 +183,17 @@ async def test_a_progress_edit_that_is_rate_limited_holds_up_no_stop_reply(serve
     await chat.reply(question, "Stopped")
 
 
+async def test_a_final_edit_that_is_rate_limited_holds_up_no_answer_and_is_made_later(serve, chat, model):
+    await serve()
+    chat.faults["edit"] += [chat.fault("429"), chat.fault("429")]
+    model.script(run("sleep 0.5; echo $((6 * 7))"), done("over"))
+    question = await chat.ask("wait")
+    await chat.reply(question, "over")
+    assert "running" in shown(chat, question)[0]
+    await chat.reply(question, "42\n✓ exit 0")
+    assert len(chat.replies(question)) == 2
+
+
 async def test_a_deleted_message_or_a_lost_channel_jams_nothing(serve, chat, model):
     await serve('ask = "never"')
     sleep = Sleep()

@@ -5,8 +5,10 @@ import json
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from aiohttp import web
+from discord.utils import time_snowflake
 
 from tests.fakes.chat import BOT, LOSE_REPLY, ChatMessage, FakeChat
 from tests.support import until
@@ -90,7 +92,7 @@ class FakeDiscord(FakeChat):
         self.archived, self.locked_out, self.permissions = set(), set(), 309237746752
         self.allows_message_content = True
         self._nonces, self._events = {}, []
-        self._ids = itertools.count(10**18)
+        self._ids = itertools.count(time_snowflake(datetime.now(UTC)))
 
     def routes(self):
         return [
@@ -118,6 +120,7 @@ class FakeDiscord(FakeChat):
             "long 429": lambda: reply(
                 {"message": "Slow down", "retry_after": 3600, "global": False}, 429, Via="1.1 google"
             ),
+            "global 429": lambda: reply({"message": "Wait", "retry_after": 2.5, "global": True}, 429, Via="1.1 google"),
             "500": lambda: reply({"message": "Oops", "code": 0}, 503),
             "lost reply": lambda: LOSE_REPLY,
         }[kind]()

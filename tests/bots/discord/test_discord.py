@@ -136,3 +136,38 @@ async def test_setup_gives_the_invite_link_and_saves_the_servers_and_roles(shell
     channels = Channels.load(None)
     assert (channels["discord:201"].users, channels["discord:201"].max_steps) == ((OPS_ROLE,), 9)
     assert channels["slack:C1"].users is None
+
+
+async def test_a_global_rate_limit_passes(serve, discord, model):
+    await serve()
+    discord.faults["react"] += [discord.fault("global 429")]
+    model.script(done("after it"))
+    await discord.reply(await discord.ask("hi"), "after it")
+
+
+async def test_a_token_that_is_reset_while_it_serves_is_named(launch, discord, model, image):
+    bot = await (await launch("serve")).ready()
+    assert "Every member of your Discord servers" in bot.stderr
+    await discord.sockets[-1].close(code=4004)
+    assert (await bot.ended()).status == 2
+    assert "refused DISCORD_TOKEN" in bot.stderr
+
+
+async def test_an_old_message_of_its_own_is_not_taken_for_a_lost_post(serve, discord, model):
+    await serve()
+    discord.write("from an earlier install", user=BOT, channel="D1").id = str(10**18)
+    discord.faults["post"] += [discord.fault("500")]
+    model.script(done("new"))
+    await discord.reply(await discord.say("hi", channel="D1"), "new")
+
+
+async def test_a_question_that_is_deleted_early_spills_nothing_into_the_channel(serve, discord, model):
+    await serve()
+    model.script(held := Held(run("true")), done("unheard"), done("next"))
+    question = await discord.ask("oops")
+    await held.asked.wait()
+    discord.messages.remove(question)
+    held.release.set()
+    await until(lambda: len(model.requests) == 2)
+    await discord.outcome(await discord.ask("again"))
+    assert [each.shown for each in discord.messages if each.user == BOT] == ["Answer\nnext"]

@@ -70,3 +70,10 @@ def test_the_dialect():
     assert from_markdown(markdown) == (
         "### Title\n\n**bold** snake_case 2 \\* 3 `a*b` docs (https://a.b/c_d_)\n\n3. one\n   - inner\n\n> quote"
     )
+
+
+def test_splitting_keeps_a_code_line_inline_code_and_an_address_whole():
+    line, inline, address = "x " * 700, "`find . -name *.py -o -name __init__.py`", "https://a.bc/d/__init__.py"
+    for whole, markdown in [(line, "word " * 150 + f"\n{fenced(line + '.')}"), (inline, "word " * 388 + inline)]:
+        assert any(whole in content for content in sent(markdown))
+    assert from_markdown(address) == address
