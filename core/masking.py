@@ -19,14 +19,14 @@ _TOKENS = re.compile(
       | (?:AKIA|ASIA)[A-Z0-9]{16}                      # AWS
       | AIza[\w-]{35} | ya29\.[\w-]{20,}               # Google
       | (?:hf|npm)_[A-Za-z0-9]{30,} | pypi-[\w-]{50,} | SG\.[\w-]{20,}\.[\w-]{20,}
-      | (?<![_-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]{8,}  # JWT
+      | (?<![_-])eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}  # JWT
       | [MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,}        # Discord
     )""",
     re.VERBOSE | re.ASCII,
 )
 _AFTER_A_LABEL = re.compile(
     r"""(?:
-        (?P<label>://[\w.%+-]{0,100}:)[\w.~%+=!*,$^-]{3,}+(?=@)
+        (?P<label>://[\w.%+-]{0,100}:)[\w.~%+=!*,$^-]{3,}(?=@)
       | (?P<header>authorization["']?:\s{0,3}["']?(?:bearer|basic|token)\ )[\w.~+/=-]{12,}
       | (?P<aws>secret_?access_?key["']?\s{0,3}[=:]\s{0,3}["']?)[A-Za-z0-9+/]{40}
       | (?P<hook>hooks\.slack\.com/services/)[\w/]{20,}
@@ -35,7 +35,7 @@ _AFTER_A_LABEL = re.compile(
 )
 # From its BEGIN or to its END, since output may be cut at either. Its lines may have a prefix, as from grep.
 _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
-_KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}+=*")
+_KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}=*")
 _LONGEST_KEY = 7000
 
 M = TypeVar("M", bound=BaseModel)

@@ -126,7 +126,7 @@ def _path_literal(method: ast.expr) -> str | None:
 
 
 # JavaScript, Perl, Ruby, PHP and awk are only scanned: each string is set aside, and the rest is searched.
-_STRING = re.compile(r"""(["'`])(?:(?!\1)[^\\]|\\.)*+(?:\1|\\?\Z)""", re.DOTALL)
+_STRING = re.compile(r"""(["'`])(?:(?!\1)[^\\]|\\.)*(?:\1|\\?\Z)""", re.DOTALL)
 _ALONE = r"\s*\(?\s*(?:«(\d+)»\s*(?=[);}\n]|$|,\s*[{(]))?"  # A first argument that is one string, and no more.
 _SCANNED_RUNS = re.compile(
     r"(?:(?<![\w.$/])(?:system|exec|popen|shell_exec|passthru|qx|spawn|eval|Function)|%x"

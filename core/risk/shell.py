@@ -23,7 +23,7 @@ _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _LITERAL = ("raw_string", "ansi_c_string", "heredoc_start", "heredoc_end")
 _TRIPS_THE_GRAMMAR = re.compile(rb"[\x80-\xff]|(?<= )-(?= +<<)")  # The second, as in `python3 - <<END`.
 _BLANKS = re.compile(rb"(?:[ \t]|\\\n)*")
-_BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*+)`|\\.", re.DOTALL)
+_BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`|\\.", re.DOTALL)
 _ESCAPED = re.compile(r"\\.", re.DOTALL)
 _KEYWORDS = ("{", "}", "if", "then", "else", "fi", "for", "while", "until", "do", "done", "case", "esac", "coproc")
 
