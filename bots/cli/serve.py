@@ -1,6 +1,7 @@
 """`shellhand serve`."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
@@ -46,6 +47,7 @@ async def _serve_until_signalled(wiring: Wiring) -> None:
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, this_task.cancel)
     async with serving(wiring) as runners:
+        gc.freeze()  # A full collection of all that the libraries have loaded could hold up a stop.
         await asyncio.gather(*runners)
     raise SettingsError("No platform is left to serve.")
 
