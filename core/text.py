@@ -1,6 +1,7 @@
 """Making a command's output fit to read."""
 
 import re
+from collections.abc import Callable
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()*+#][ -~]|[78=>cDEM])")
 _BLANK_LOOKING = re.compile(
@@ -39,6 +40,14 @@ def clip(text: str, limit: int) -> str:
         return text
     kept = max(limit - 30, limit // 2)
     return f"{text[:kept]}… ({len(text) - kept:,} more characters)"[:limit]
+
+
+def clip_escaped(text: str, escape: Callable[[str], str], limit: int) -> str:
+    """Within `limit` characters once it is escaped, and never cut inside an escape."""
+    size = limit
+    while len(escaped := escape(clip(text, size))) > limit:
+        size = size * limit // len(escaped)
+    return escaped
 
 
 def excerpt(text: str, *, lines: int, size: int, hidden_lines: int = 0) -> str:

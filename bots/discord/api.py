@@ -23,6 +23,7 @@ PERMISSIONS = {
     "attach_files": "Attach Files",
 }
 UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, THREAD_EXISTS = 10003, 10008, 160004
+TOKEN_REFUSED = "Discord refused DISCORD_TOKEN. Reset it on the app's Bot page, and copy it."
 _GUILD_WAIT_SECONDS = 2.0
 
 
@@ -58,7 +59,7 @@ async def log_in(client: discord.Client, token: str) -> None:
         with discord_errors():
             await client.login(token)
     except discord.LoginFailure:
-        raise SettingsError("Discord refused DISCORD_TOKEN. Reset it on the app's Bot page, and copy it.") from None
+        raise SettingsError(TOKEN_REFUSED) from None
     except (DiscordRefusedError, TypeError, KeyError):
         raise SettingsError("Discord's API is not at that address. Check DISCORD_API_URL.") from None
 

@@ -8,7 +8,7 @@ import discord
 import structlog
 from aiohttp import web
 
-from bots.discord.api import PERMISSIONS, invite_link, log_in, new_client
+from bots.discord.api import PERMISSIONS, TOKEN_REFUSED, invite_link, log_in, new_client
 from bots.discord.chat import DiscordChat
 from bots.discord.listener import DiscordListener
 from bots.discord.people import People
@@ -108,7 +108,7 @@ async def _stay_connected(client: discord.Client) -> None:
         raise SettingsError("Discord needs Message Content Intent. Turn it on, on the app's Bot page.") from None
     except discord.ConnectionClosed as error:
         if error.code == _BAD_TOKEN:
-            raise SettingsError("Discord refused DISCORD_TOKEN. Reset it on the app's Bot page, and copy it.") from None
+            raise SettingsError(TOKEN_REFUSED) from None
     raise ChatUnavailableError("Discord's gateway closed the connection.")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from markdown_it.tree import SyntaxTreeNode
 
 from core.chat.markdown import URL, address, parse, table_text, words
-from core.text import clip
+from core.text import clip_escaped
 
 FENCE = "```"
 # A lone underscore inside a word is no emphasis, and names are full of them.
@@ -22,10 +22,7 @@ def escape(text: str) -> str:
 
 
 def escape_within(text: str, limit: int) -> str:
-    size = limit
-    while len(escaped := escape(clip(text, size))) > limit:
-        size = size * limit // len(escaped)
-    return escaped
+    return clip_escaped(text, escape, limit)
 
 
 def code_block(code: str, language: str = "") -> str:

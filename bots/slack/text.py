@@ -1,10 +1,12 @@
 """Slack's encoding of message text, both ways."""
 
+import html
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
-from core.text import clip
+from core.text import clip_escaped
 
 _TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
@@ -28,10 +30,7 @@ def _unwrap(token: re.Match[str]) -> str:
 
 def escape(text: str, limit: int) -> str:
     """Text in which no mention or link is live, within `limit` characters once it is escaped."""
-    size = limit
-    while len(escaped := clip(text, size).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")) > limit:
-        size = size * limit // len(escaped)
-    return escaped
+    return clip_escaped(text, partial(html.escape, quote=False), limit)
 
 
 def whole_text(message: dict[str, Any]) -> str:
