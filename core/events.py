@@ -49,6 +49,14 @@ class SharedFile(Value):
     copy_path: str  # In the sandbox.
 
 
+class Frame(Value):
+    """The terminal as it looked."""
+
+    ansi: str  # Its rows, with colour codes and no other escapes.
+    cursor: tuple[int, int] | None  # The row and column, unless it was hidden.
+    is_full_screen: bool
+
+
 class Call(Value):
     id: str
     name: str
@@ -106,6 +114,7 @@ class ActionStarted(_Event):
     tool: str
     thought: str
     input: str  # The command or the keys.
+    continues: int | None = None  # The first of the waits that it follows. They share a message.
 
 
 class ActionEnded(_Event):
@@ -116,6 +125,7 @@ class ActionEnded(_Event):
     status: str  # How it ended, such as "exit 0".
     hidden_lines: int = 0  # How many more lines the output had than are here.
     file: SharedFile | None = None
+    screen: Frame | None = None
 
 
 class ApprovalRequested(_Event):

@@ -37,6 +37,7 @@ class Task:
     calls: list[Call] = field(default_factory=list)  # Those of the last reply that have no result yet.
     action: ActionStarted | None = None  # Logged, with no result yet.
     last_result: ActionEnded | None = None
+    first_wait: int | None = None  # Of the steps that it has just spent only looking at the terminal.
     approval: Approval | None = None  # The latest one for the call at hand.
     denied: list[set[str]] = field(default_factory=list)  # The concerns of each action that was denied.
     ending: Ending | None = None
@@ -85,6 +86,8 @@ class Log:
         match event:
             case Message():
                 self.unread.append(event)
+                if self.task:
+                    self.task.first_wait = None  # Their message would be above this one.
                 if self.open_approval:
                     self.open_approval.remarks.append(event)
                 self.unsaved += [(event, file) for file in event.files]
@@ -111,6 +114,7 @@ class Log:
                 task.blank_replies = 0 if event.calls else task.blank_replies + 1
             case ActionStarted():
                 task.action, task.narration = event, ""
+                task.first_wait = (event.continues or event.seq) if (event.tool, event.input) == ("keys", "") else None
             case ApprovalRequested():
                 task.approval = Approval(event)
             case Voted() if self.open_approval:

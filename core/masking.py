@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from core.text import without_colours
+
 MASK = "[secret]"
 _SCREEN_WRAP = re.compile(r"^(.{120})\n", re.MULTILINE)
 
@@ -59,9 +61,12 @@ class Masker:
         return _AFTER_A_LABEL.sub(lambda found: found[found.lastgroup or 0] + MASK, text)
 
     def output(self, text: str) -> str:
-        """Also finds a secret that the terminal has wrapped."""
-        unwrapped = _SCREEN_WRAP.sub(r"\1", text)
-        return self.all(text if self.all(unwrapped) == unwrapped else unwrapped)
+        """Also finds a secret that the terminal has wrapped or coloured. The text then loses its colours."""
+        colourless = without_colours(text)
+        for bare in dict.fromkeys([_SCREEN_WRAP.sub(r"\1", colourless), colourless]):
+            if (hidden := self.all(bare)) != bare:
+                return hidden
+        return text
 
 
 def _without_private_keys(text: str) -> str:

@@ -53,6 +53,7 @@ class Chat(Protocol):
     """Methods raise `ChatError` or `ChatUnavailableError`."""
 
     platform: str
+    shows_pictures: bool
 
     def lay_out(self, post: Answer | Code) -> list[Post]:
         """As posts that each fit in a message."""
@@ -166,9 +167,12 @@ class CommandResult:
 @dataclass(frozen=True)
 class Screen:
     ending: Literal["prompt", "waited", "stopped", "interrupted", "closed"]
-    lines: Sequence[str] = ()
+    ansi: str | None = None  # Its rows, with their colours.
     row: int = 0
     column: int = 0
+    shows_cursor: bool = True
+    is_alternate: bool = False  # The screen that most full-screen programs switch to.
+    is_new: bool = False  # The last terminal had ended.
 
 
 @dataclass(frozen=True)

@@ -29,6 +29,13 @@ def without_colours(text: str) -> str:
     return _ESCAPE_SEQUENCE.sub("", text)
 
 
+def only_colours(text: str) -> str:
+    """Keeps colour codes, and nothing else that a terminal would obey."""
+    pieces = re.split(r"(\x1b\[[0-9;:]{0,60}m)", text)
+    pieces[::2] = (_CONTROL.sub("", without_colours(piece)).replace("\t", " ") for piece in pieces[::2])
+    return "".join(pieces)
+
+
 def plain(output: str) -> str:
     """Drops colour codes, and keeps only the last state of a line that was redrawn."""
     lines = without_colours(output).split("\n")

@@ -27,6 +27,7 @@ _NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
 
 class ConsoleChat:
     platform = "console"
+    shows_pictures = False
 
     def __init__(self, steps: Console, answers: Console, files: Path) -> None:
         self._steps, self._answers, self._files = steps, answers, files

@@ -34,6 +34,7 @@ _FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
 
 class DiscordChat:
     platform = "discord"
+    shows_pictures = True
     lay_out = staticmethod(render.lay_out)
     shows_exactly = staticmethod(render.shows_exactly)
 

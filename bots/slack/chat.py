@@ -35,6 +35,7 @@ _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 
 class SlackChat:
     platform = "slack"
+    shows_pictures = True
     lay_out = staticmethod(lay_out)
     shows_exactly = staticmethod(shows_exactly)
 

@@ -105,7 +105,10 @@ class Agent:
             return await log.append(CallRefused(reason=f"Not run: {obstacle}"))
         thought = tool.thought or task.narration
         await gate.clear(tool.submission, thought=thought)
-        return await log.append(ActionStarted(call=call.id, tool=tool.name, thought=thought, input=tool.input))
+        continues = None if tool.input else task.first_wait
+        return await log.append(
+            ActionStarted(call=call.id, tool=tool.name, thought=thought, input=tool.input, continues=continues)
+        )
 
     async def _obstacle(self, log: Log, task: Task, action: Action) -> str | None:
         if log.unread:

@@ -22,6 +22,7 @@ from core.events import (
     Event,
     Failed,
     FileReceived,
+    Frame,
     Notice,
     SharedFile,
     Stopped,
@@ -30,6 +31,7 @@ from core.events import (
 from core.masking import masked
 from core.ports import Chat, Sandbox, Thread
 from core.store.deliveries import Deliveries, Slot
+from core.terminal.picture import picture
 from core.text import without_colours
 
 logger = structlog.get_logger()
@@ -76,7 +78,7 @@ class Outbox:
         delivered, is_complete = 0, True
         try:
             for event in events:
-                if isinstance(event, ActionStarted):
+                if isinstance(event, ActionStarted) and not event.continues:
                     step = Step(event, results.get(event.seq))
                     if (await self._poster.post(Slot(thread, event.seq), step))[1] and step.result:
                         whole.add(step.result.seq)
@@ -98,6 +100,8 @@ class Outbox:
         match masked(stored, self._masker.all), end:
             case ActionStarted() as action, ActionEnded() as result:
                 post = Step(action, result)
+                if action.continues:
+                    _, ref = await self._deliveries.posted(Slot(thread, action.continues))
             case ApprovalRequested() as request, ApprovalDecided() as decision:
                 post = Card(request, decision)
         if ref:
@@ -126,6 +130,8 @@ class Outbox:
             await self._post_card(Slot(thread, event.seq), Card(event))
         elif isinstance(event, ActionEnded) and event.file:
             await self._post_file(Slot(thread, event.seq, part=1), event.file)
+        elif isinstance(event, ActionEnded) and event.screen and event.screen.is_full_screen:
+            await self._post_picture(Slot(thread, event.action), event.screen)
         for part, post in enumerate(self._words(event)):
             await self._poster.post(Slot(thread, event.seq, part), post)
 
@@ -168,3 +174,11 @@ class Outbox:
                 return
             problem = "The platform refused it. `shellhand doctor` checks the bot's rights."
         await self._poster.post(replace(slot, part=2), Note("failed", f"{file.name} could not be uploaded. {problem}"))
+
+    async def _post_picture(self, step: Slot, screen: Frame) -> None:
+        if self._chat.shows_pictures:
+            action, _ = await self._deliveries.posted(step)
+            assert isinstance(action, ActionStarted)
+            slot = Slot(step.thread, action.continues or action.seq, part=1)  # A run of waits gets one picture.
+            if not (await self._deliveries.posted(slot))[1]:
+                await self._poster.post(slot, File("screen.png", await asyncio.to_thread(picture, screen)))

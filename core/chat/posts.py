@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested
+from core.terminal.notation import readable
 from core.text import duration, excerpt, revealed, without_controls
 
 _OUTPUT_LINES = 16
@@ -28,9 +29,9 @@ class Step:
 
     @property
     def headline(self) -> str:
-        text = without_controls(self.action.input)
         if self.action.tool == "keys":
-            return "⌨ " + (text.replace("\n", "\\n") or "(no keys: wait and look)")
+            return f"⌨ {readable(self.action.input) or '(no keys: wait and look)'}"
+        text = without_controls(self.action.input)
         return f"📎 {text}" if self.action.tool == "share_file" else f"$ {text}"
 
     @property

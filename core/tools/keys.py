@@ -2,16 +2,14 @@ import json
 import re
 
 from pydantic import Field
-from wcwidth import wcwidth
 
-from core.events import ActionEnded
+from core.events import ActionEnded, Frame
 from core.ports import ActionId, Sandbox, Screen
 from core.risk.typed import submitted_by
+from core.terminal.cells import columns
+from core.terminal.notation import to_bytes
+from core.text import only_colours, without_colours
 from core.tools.base import Action, Gate, NotAllowedError
-
-# Enter sends a carriage return, and a program in raw mode waits for just that.
-_BYTES = {b"\\n": b"\r", b"\n": b"\r", b"\\r": b"\r", b"\\t": b"\t", b"\\e": b"\x1b", b"\\\\": b"\\"}
-_ESCAPE = re.compile(rb"\\x[0-9a-fA-F]{2}|(?:\\r\\n|\r\n)|\\[nrte\\]|\n")
 
 # Enter, and what can act as Enter: a line feed, Ctrl+O and Ctrl+D.
 _SUBMITS = re.compile(rb"([\r\n\x0f\x04])")
@@ -72,38 +70,30 @@ class Keys(Action):
             await sandbox.discard_line()
             screen = await sandbox.keys(action, b"", 0)
             status = f"Enter was not pressed: {refusal} The line was cleared, and no later keys were sent"
-            return ActionEnded(action=action.seq, ok=False, output=draw(screen), status=status)
+            return _result(action, screen, status, ok=False)
         screen = await sandbox.keys(action, rest, self.wait)
-        ok = screen.ending in ("prompt", "waited", "closed")
-        return ActionEnded(action=action.seq, ok=ok, output=draw(screen), status=_STATUS[screen.ending])
+        return _result(action, screen, _STATUS[screen.ending], ok=screen.ending in ("prompt", "waited", "closed"))
 
 
-def to_bytes(keys: str) -> bytes:
-    def replace(found: re.Match[bytes]) -> bytes:
-        return bytes([int(found[0][2:], 16)]) if found[0].startswith(b"\\x") else _BYTES.get(found[0], b"\r")
+def _result(action: ActionId, screen: Screen, status: str, ok: bool) -> ActionEnded:
+    if screen.is_new:
+        status += "; this is a new terminal, since the last one had ended with all that ran in it"
+    if screen.ansi is None:
+        return ActionEnded(action=action.seq, ok=ok, output="", status=status)
+    frame = Frame(
+        ansi=only_colours(screen.ansi),
+        cursor=(screen.row, screen.column) if screen.shows_cursor else None,
+        is_full_screen=screen.is_alternate or not screen.shows_cursor,
+    )
+    output = _as_text(frame.ansi, screen.row, screen.column)
+    return ActionEnded(action=action.seq, ok=ok, output=output, status=status, screen=frame)
 
-    return _ESCAPE.sub(replace, keys.encode())
 
-
-def draw(screen: Screen) -> str:
-    if not screen.lines:
-        return ""
-    lines = list(screen.lines)
-    cells = _cells(lines[screen.row])
-    cells += [" "] * (screen.column + 1 - len(cells))
-    under_cursor, cells[screen.column] = cells[screen.column] or " ", "▮"
-    lines[screen.row] = "".join(cells)
-    info = f"Cursor info: row={screen.row}, col={screen.column}, char={json.dumps(under_cursor, ensure_ascii=False)}"
+def _as_text(ansi: str, row: int, column: int) -> str:
+    lines = [line.rstrip(" ") for line in without_colours(ansi).split("\n")]
+    cells = columns(lines[row])
+    cells += [" "] * (column + 1 - len(cells))
+    under_cursor, cells[column] = cells[column] or " ", "▮"
+    lines[row] = "".join(cells)
+    info = f"Cursor info: row={row}, col={column}, char={json.dumps(under_cursor, ensure_ascii=False)}"
     return "\n".join(lines).rstrip("\n") + "\n" + info
-
-
-def _cells(line: str) -> list[str]:
-    """One entry for each column. The second column of a wide character is empty."""
-    cells: list[str] = []
-    for character in line:
-        width = wcwidth(character)
-        if width == 0 and cells:
-            cells[-1] += character
-        else:
-            cells += [character, ""] if width == 2 else [character]
-    return cells

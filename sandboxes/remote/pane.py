@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import re
 import shlex
 import subprocess
 import termios
@@ -19,6 +20,7 @@ from .supervisor import Supervisor
 COLUMNS, ROWS = 120, 36
 _SHELLS = ("bash", "zsh")
 _KEYS_AT_ONCE = 512  # tmux limits a command's length.
+_BOXES = dict(zip("+,-.0`afghijklmnopqrstuvwxyz{|}~", "→←↑↓█◆▒°±░☃┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·"))
 
 # PROMPT_COMMAND is exported, so that a bash which is started in the terminal is set up in the same way.
 _BASHRC = r"""
@@ -96,10 +98,20 @@ class Pane:
             self._tmux("send-keys", "-H", *(f"{byte:02x}" for byte in data[start : start + _KEYS_AT_ONCE]))
 
     def capture(self) -> dict[str, Any]:
-        shown = self._tmux("display", "-p", "#{cursor_y} #{cursor_x}", ";", "capture-pane", "-p")
-        cursor, *lines = shown.split("\n")[:-1]
-        row, column = map(int, cursor.split())
-        return {"lines": lines, "row": row, "column": column}
+        ask = ("display", "-p", "#{cursor_y} #{cursor_x} #{cursor_flag} #{alternate_on}", ";", "capture-pane", "-pe")
+        try:
+            shown = self._tmux(*ask, "-N")  # With the blanks at a row's end, which may be coloured.
+        except Closed:  # tmux 3.0 has no such option.
+            shown = self._tmux(*ask)
+        facts, _, rows = shown[:-1].partition("\n")
+        row, column, shows_cursor, is_alternate = map(int, facts.split())
+        return {
+            "ansi": _with_boxes(rows),
+            "row": row,
+            "column": column,
+            "shows_cursor": bool(shows_cursor),
+            "is_alternate": bool(is_alternate),
+        }
 
     def cursor_line(self) -> dict[str, Any]:
         row, height, full = self._tmux("display", "-p", "#{cursor_y} #{pane_height} #{alternate_on}").split()
@@ -183,6 +195,15 @@ class Pane:
 
     def _tmux(self, *arguments: str) -> str:
         return _tmux(self._socket, *arguments)
+
+
+def _with_boxes(rows: str) -> str:
+    """Between Shift Out and Shift In, letters stand for the VT100's line-drawing characters."""
+
+    def translate(shifted: re.Match[str]) -> str:
+        return re.sub(r"\x1b\[[0-9;:]*m|.", lambda each: _BOXES.get(each[0], each[0]), shifted[1])
+
+    return re.sub("\x0e([^\x0f]*)\x0f?", translate, rows)
 
 
 def _tmux(socket: Path, *arguments: str) -> str:

@@ -11,6 +11,7 @@ from .pane import Closed, Pane
 from .state import State
 
 TYPED = "terminal/typed"  # The keys since the last Enter.
+_REPLACED = "terminal/replaced"  # And nobody has been told yet.
 _LONGEST_LINE = 4000  # Of a longer one, a NUL marks that its start is lost.
 _POLL_SECONDS = 0.015
 _ECHO_SECONDS = 0.2  # Keys that have changed nothing by then never will.
@@ -28,7 +29,10 @@ def keys(state: State, task: str, action: str, data: str, wait: float) -> dict[s
                 return {**pane.capture(), "ending": "interrupted"}
             if data:
                 send(state, task, pane, bytes.fromhex(data))
-        return _watch(state, task, pane, before, wait)
+            is_new = bool(state.read(_REPLACED))
+            if is_new:
+                state.write(_REPLACED, False)
+        return {**_watch(state, task, pane, before, wait), "is_new": is_new}
     except Closed:
         return {"ending": "stopped" if state.is_stopped(task) else "closed"}
 
@@ -51,6 +55,7 @@ def open_pane(state: State) -> Pane:
     except Closed:
         pass
     state.write(TYPED, "")
+    state.write(_REPLACED, bool(state.find("terminal/supervisor")))
     try:
         return Pane.open(state)
     except Closed as error:

@@ -1,6 +1,7 @@
 import asyncio
 
-from core.tools.keys import to_bytes
+from core.terminal.cells import grid
+from core.terminal.notation import to_bytes
 from tests.support import Sleep
 
 FOREVER = 3600  # A wait that the test's own timeout would cut short.
@@ -58,7 +59,26 @@ async def test_a_flood_leaves_the_terminal_usable(hands):
 
 async def test_an_exited_shell_is_reported_and_replaced(hands):
     assert "shell has exited" in (await hands.keys(r"exit\n", FOREVER)).status
-    assert "42\n" in (await hands.keys(r"echo $((6 * 7))\n", FOREVER)).output
+    result = await hands.keys(r"echo $((6 * 7))\n", FOREVER)
+    assert ("42\n" in result.output, "a new terminal" in result.status) == (True, True)
+    assert (await hands.keys("")).status == "at the prompt"
+
+
+async def test_a_killed_tmux_is_replaced_and_that_is_said(hands):
+    assert (await hands.keys(r"answer=42\n")).status == "at the prompt"
+    await hands.output("pkill -9 tmux")
+    result = await hands.keys(r"echo is $answer.\n")
+    assert ("is .\n" in result.output, "a new terminal" in result.status) == (True, True)
+
+
+async def test_the_screen_keeps_its_colours_and_its_line_drawing(hands):
+    await hands.output(r"printf '\e[?1049h\e[H\e[31m\e(0lq\e[1mqk\e(Blqk\e[44m  \e[0m\e[?25l' > art")
+    await hands.keys(r"cat art; read\n", 0)
+    await hands.see("┌──┐lqk")
+    screen = (await hands.keys("", 0)).screen
+    assert (screen.is_full_screen, screen.cursor) == (True, None)
+    first, *_, last = grid(screen)[0][:9]
+    assert (first.text, first.look.ink.red > 200, last.text, last.look.paper.blue > 200) == ("┌", True, " ", True)
 
 
 async def test_keys_asked_for_twice_are_sent_once(hands):

@@ -1,0 +1,1 @@
+"""The terminal as people see it: keys by their names, and screens as cells and pictures."""
