@@ -24,7 +24,10 @@ _ARGUMENT = {"run": "command", "done": "answer"}
 
 
 def _opening() -> list[dict[str, str]]:
-    """The prompt file is the system message, then example turns."""
+    """The prompt file is the system message, then example turns.
+
+    The `ps` example looks as it does in a sandbox. With a tidier one, SmolLM2 picked the name that it saw twice.
+    """
     text = files(__package__).joinpath("prompt.md").read_text("utf-8")
     parts = ["system", *re.split(r"\n\n\*\*(user|assistant):\*\* ", text.strip())]
     return [{"role": role, "content": content} for role, content in zip(parts[::2], parts[1::2], strict=True)]

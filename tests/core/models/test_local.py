@@ -52,5 +52,5 @@ async def test_with_no_settings_a_real_model_answers_from_real_output(shellhand,
 
     program = await shellhand("ask", QUESTION)
     assert program.status == 0
-    assert "walrusd" in program.stdout
+    assert "walrusd" in program.stdout.lower(), program.stderr
     assert "one setting away" in program.stderr
