@@ -6,12 +6,12 @@ from contextlib import AbstractAsyncContextManager
 from core.agent.loop import Agent
 from core.channels import Channels
 from core.chat.access import Access
-from core.chat.commands import Status
+from core.chat.commands import Commands
 from core.chat.inbox import Inbox
 from core.chat.outbox import Outbox
 from core.chat.reactions import Reactions
 from core.dispatch.in_process import InProcessDispatcher
-from core.events import Event
+from core.events import Event, Intervened
 from core.ports import Chat, Model, Sandbox, Thread
 from core.store.arrivals import Arrivals
 from core.store.database import Database
@@ -30,7 +30,7 @@ class Desk:
         self._latecomers = InProcessDispatcher(self._catch_up)
         arrivals = Arrivals(database)
         access = Access(chat, arrivals, self._drivers, channels)
-        self.inbox = Inbox(chat, arrivals, access, self._drivers, Status(self.threads, sandboxes, model.name))
+        self.inbox = Inbox(chat, arrivals, access, self._drivers, Commands(self.threads, sandboxes, model.name))
         self.reactions = Reactions(chat, self.threads, access, self._drivers)
         database.listeners.append(self._on_event)
 
@@ -43,6 +43,9 @@ class Desk:
 
     async def until_idle(self, thread: Thread) -> None:
         await self._drivers.until_idle(thread)
+        await self.until_posted(thread)
+
+    async def until_posted(self, thread: Thread) -> None:
         await self._couriers.until_idle(thread)
 
     async def close(self) -> None:
@@ -51,12 +54,14 @@ class Desk:
             await dispatcher.close()
 
     async def _catch_up(self, thread: Thread) -> None:
-        await self._couriers.until_idle(thread)  # Its card may not have been posted, or its id not noted.
+        await self.until_posted(thread)  # Its card may not have been posted, or its id not noted.
         await self.reactions.catch_up(thread)
 
-    def _on_event(self, thread: Thread, _event: Event) -> None:
+    def _on_event(self, thread: Thread, event: Event) -> None:
         if thread.platform == self._platform:
             self._couriers.wake(thread)
+            if isinstance(event, Intervened):
+                self._drivers.wake(thread)
 
 
 OpenDesk = Callable[[Chat], AbstractAsyncContextManager[Desk]]

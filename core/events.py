@@ -66,7 +66,10 @@ class Call(Value):
 class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
-    cached_tokens: int = 0
+    cached_tokens: int = 0  # Of the input.
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(**{name: number + getattr(other, name) for name, number in self})
 
 
 class _Event(Value):
@@ -81,6 +84,18 @@ class Message(_Event):
     text: str
     earlier: tuple[Quote, ...] = ()  # What the thread said before the bot was called into it.
     files: tuple[Attachment, ...] = ()
+    call: Call | None = None  # What its author wants done, with no model.
+
+
+class Intervened(_Event):
+    """A person used the sandbox themselves."""
+
+    type: Literal["intervened"] = "intervened"
+    by: Person
+    tool: Literal["run", "keys", "attach"]
+    input: str = ""
+    output: str = ""
+    status: str | None = None  # None while they are still at it.
 
 
 class FileReceived(_Event):
@@ -194,10 +209,15 @@ class Notice(_Event):
     text: str
 
 
+class ExportRequested(_Event):
+    type: Literal["export_requested"] = "export_requested"
+    format: Literal["html", "cast"]
+
+
 class StopRequested(_Event):
     type: Literal["stop_requested"] = "stop_requested"
     by: Person
-    others: tuple[str, ...] = ()  # The threads that a stop in the channel also went to.
+    others: tuple[str, ...] = ()  # The ids of the threads and asides that it also went to.
 
 
 class Ending(_Event):
@@ -224,6 +244,7 @@ class Stopped(Ending):
 
 Event = Annotated[
     Message
+    | Intervened
     | FileReceived
     | TaskStarted
     | Reply
@@ -236,6 +257,7 @@ Event = Annotated[
     | CallRefused
     | HistoryShortened
     | Notice
+    | ExportRequested
     | StopRequested
     | Answered
     | Failed

@@ -15,6 +15,7 @@ from core.events import (
     Ending,
     Event,
     FileReceived,
+    Intervened,
     Message,
     Reply,
     Stopped,
@@ -40,7 +41,13 @@ class Task:
     first_wait: int | None = None  # Of the steps that it has just spent only looking at the terminal.
     approval: Approval | None = None  # The latest one for the call at hand.
     denied: list[set[str]] = field(default_factory=list)  # The concerns of each action that was denied.
+    intervention: Intervened | None = None  # The last time that a person typed in the terminal.
+    looked: int = 0  # The first event since then that shows the screen.
     ending: Ending | None = None
+
+    @property
+    def is_by_hand(self) -> bool:
+        return bool(self.question.call)
 
     @property
     def has_acted(self) -> bool:
@@ -96,7 +103,11 @@ class Log:
             case StopRequested():
                 self.stops.append(event)
             case TaskStarted():
-                self.last_task = Task(TaskId(self.thread.id, event.seq), self.unread[0], saw=event.seq)
+                question = self.unread[0]
+                self.last_task = Task(TaskId(self.thread.id, event.seq, self.thread.parent), question, saw=event.seq)
+                if question.call:
+                    self.last_task.calls.append(question.call)
+                    self._mark_read(event.seq)
             case Ending():
                 self._mark_read(event.through)
                 if isinstance(event, Stopped):
@@ -115,6 +126,8 @@ class Log:
             case ActionStarted():
                 task.action, task.narration = event, ""
                 task.first_wait = (event.continues or event.seq) if (event.tool, event.input) == ("keys", "") else None
+            case Intervened() if event.tool != "run":
+                task.intervention, task.looked, task.first_wait = event, event.seq if event.output else 0, None
             case ApprovalRequested():
                 task.approval = Approval(event)
             case Voted() if self.open_approval:
@@ -129,6 +142,7 @@ class Log:
                 task.steps += 1
                 if isinstance(event, ActionEnded):
                     task.action, task.last_result = None, event
+                    task.looked = task.looked or (event.seq if event.screen else 0)
 
     def _mark_read(self, seq: int) -> None:
         self.unread = [message for message in self.unread if message.seq > seq]

@@ -17,10 +17,17 @@ class Thread:
     id: str
     channel: str  # Such as `slack:C0123ABCD`.
     ref: str  # The platform's id for it.
+    # An aside is the log of one `!run`, `!keys` or `!screen`. It shows in its parent's thread, and has its own log so
+    # that neither it nor the agent waits for the other.
+    parent: str | None = None
 
     @property
     def platform(self) -> str:
         return self.channel.partition(":")[0]
+
+    @property
+    def main(self) -> "Thread":
+        return Thread(self.parent or self.id, self.channel, self.ref)
 
 
 class Dispatcher(Protocol):
@@ -136,6 +143,7 @@ class Model(Protocol):
 class TaskId:
     thread: str
     seq: int
+    parent: str | None = None  # The thread whose folder and variables it uses, if not its own.
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,11 @@ class Link:
         finally:
             del self._waiting[number]
 
+    async def open_pty(self, command: str, size: tuple[int, int]) -> asyncssh.SSHClientProcess[bytes]:
+        return await self._connection.create_process(
+            command, request_pty="force", term_type="xterm-256color", term_size=size, encoding=None
+        )
+
     async def close(self) -> None:
         self._connection.abort()
         await asyncio.wait([self._reader])

@@ -2,6 +2,8 @@
 
 import asyncio
 import base64
+import posixpath
+import shlex
 import time
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -38,7 +40,7 @@ class SshSandbox:
         await self._open_link()
 
     async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult:
-        thread = _thread_name(action.task.thread)
+        thread = _thread_name(action.task.parent or action.task.thread)
         result = await self._call("run", timeout, thread=thread, **_names(action), command=command, timeout=timeout)
         cut = result.pop("cut", None)
         return CommandResult(**result, cut=Cut(**cut) if cut else None)
@@ -84,6 +86,16 @@ class SshSandbox:
 
     async def stop(self, task: TaskId) -> StopReport:
         return StopReport(**await self._call("stop", 0, task=_task_name(task)))
+
+    async def attach(self, size: tuple[int, int], read_only: bool) -> tuple[asyncssh.SSHClientProcess[bytes], bool]:
+        """A view of the terminal, and whether that is a new one in place of one that had ended."""
+        prepared = await self._call("prepare_attach", 0)
+        folder, socket = posixpath.split(prepared["socket"])  # The whole path might be too long for a socket.
+        script = f"cd {shlex.quote(folder)} && exec tmux -u -S {shlex.quote(socket)} attach{' -r' if read_only else ''}"
+        return await (await self._open_link()).open_pty(f"sh -c {shlex.quote(script)}", size), prepared["is_new"]
+
+    async def person_types(self) -> None:
+        await self._call("person_types", 0)
 
     async def close(self) -> None:
         """Leaves the sandbox, and whatever runs in it, as it is."""

@@ -21,6 +21,9 @@ def shared_variables():
     return variables | {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
+GAME_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages")  # `tests.prepare` fetches them.
+
+
 async def until(condition, seconds=30):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds

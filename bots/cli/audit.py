@@ -11,7 +11,7 @@ from core.errors import SettingsError
 from core.log import Log
 from core.masking import masked
 from core.settings import Settings
-from core.store.database import Database
+from core.store.database import opened
 from core.store.threads import Threads
 from core.text import clip, revealed
 
@@ -39,13 +39,10 @@ def run_log(channel: str | None, *, as_json: bool) -> None:
 
 
 async def _read(settings: Settings, channel: str | None) -> list[Entry]:
-    database = await Database.open(settings)
-    try:
+    async with opened(settings) as database:
         threads, trail = Threads(database), []
         for thread in await threads.all(channel):
-            trail += entries(thread, (await Log.load(threads, thread)).events)
-    finally:
-        await database.close()
+            trail += entries(thread.main, (await Log.load(threads, thread)).events)
     return sorted(trail, key=lambda entry: entry.at)
 
 

@@ -17,7 +17,7 @@ from core.masking import Masker
 from core.models.local.weights import check_extra, find_weights
 from core.ports import ActionId, Request, Said, TaskId
 from core.settings import Settings
-from core.store.database import Database
+from core.store.database import opened
 from sandboxes.pool import SandboxPool
 
 
@@ -66,9 +66,8 @@ def run_doctor() -> int:
 
 
 async def _check_database(settings: Settings) -> str:
-    database = await Database.open(settings)
-    await database.close()
-    return "opens, and is up to date"
+    async with opened(settings):
+        return "opens, and is up to date"
 
 
 async def _check_model(wiring: Wiring) -> str:

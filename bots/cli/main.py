@@ -3,7 +3,8 @@
 import shlex
 import sys
 import warnings
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -18,15 +19,26 @@ Yolo = Annotated[bool, typer.Option("--yolo", help="Never ask for approval.")]
 
 
 @app.callback(invoke_without_command=True)
-def default(context: typer.Context) -> None:
+def default(
+    context: typer.Context,
+    question: Annotated[
+        str | None, typer.Option("-c", metavar="QUESTION", help="The same as ask, as sshd calls a login shell.")
+    ] = None,
+) -> None:
     """A teammate in Slack and Discord who has a real computer.
 
-    With no command: serve if a chat token is set, and otherwise chat.
+    With no command: serve if a chat token is set, and otherwise chat. As a login shell, it always chats.
     """
+    if context.invoked_subcommand and question is not None:
+        raise SettingsError('-c takes the whole question in quotes, as in: shellhand -c "What is in /tmp?"')
     if not context.invoked_subcommand:
+        from bots.cli.login_shell import is_login_shell, refuse_transfers
         from core.settings import Settings
 
-        (serve if Settings.load().has_chat_token else chat)()
+        if question is not None:
+            refuse_transfers(question)
+            ask([question])
+        (serve if Settings.load().has_chat_token and not is_login_shell() else chat)()
 
 
 @app.command()
@@ -85,6 +97,34 @@ def log(
     from bots.cli.audit import run_log
 
     run_log(channel, as_json=json)
+
+
+@app.command()
+def attach(
+    channel: Annotated[str, typer.Argument(metavar="CHANNEL", show_default=False)],
+    read_only: Annotated[bool, typer.Option("--read-only", "-r", help="Only watch.")] = False,
+) -> None:
+    """Join a channel's terminal, such as that of slack:C0123ABCD or console:main. Ctrl+] leaves it."""
+    from bots.cli.attach import run_attach
+
+    run_attach(channel, read_only=read_only)
+
+
+@app.command()
+def export(
+    thread: Annotated[str, typer.Argument(metavar="THREAD", show_default=False)],
+    output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Where to save it.")] = None,
+    form: Annotated[
+        Literal["html", "cast"] | None, typer.Option("--format", help="Default: cast for a .cast file, else html.")
+    ] = None,
+) -> None:
+    """Save a thread as one web page, or as an asciicast.
+
+    THREAD is its id, the platform's id for it, or a channel's key for the latest thread there.
+    """
+    from bots.cli.export import run_export
+
+    run_export(thread, output, form)
 
 
 @app.command()

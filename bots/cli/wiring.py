@@ -19,7 +19,7 @@ from core.models.local.weights import check_extra, fetch_weights
 from core.models.responses import ResponsesModel
 from core.ports import Chat, Model
 from core.settings import ENV_FILE, Settings
-from core.store.database import Database, Listener
+from core.store.database import Listener, opened
 from core.user_files import make_private
 from sandboxes.pool import SandboxPool
 from sandboxes.providers.local.image import ensure_image
@@ -80,8 +80,7 @@ class Wiring:
     async def core(self, *listeners: Listener) -> AsyncIterator[OpenDesk]:
         """The parts that all platforms share."""
         async with AsyncExitStack() as stack:
-            database = await Database.open(self.settings)
-            stack.push_async_callback(database.close)
+            database = await stack.enter_async_context(opened(self.settings))
             database.listeners += listeners
             model = await stack.enter_async_context(self.model())
             sandboxes = SandboxPool(self.settings, self.channels)

@@ -25,6 +25,13 @@ THIS_CONSOLE = f"{os.getpid()}-"  # How the refs of its threads begin.
 _NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
 
 
+def this_user() -> Person:
+    try:
+        return Person(id=str(os.getuid()), name=pwd.getpwuid(os.getuid()).pw_name)
+    except KeyError:
+        return Person(id=str(os.getuid()), name=str(os.getuid()))
+
+
 class ConsoleChat:
     platform = "console"
     shows_pictures = False
@@ -39,10 +46,7 @@ class ConsoleChat:
         return True
 
     async def member(self, channel: str, user: str) -> Member:
-        try:
-            return Member(Person(id=user, name=pwd.getpwuid(os.getuid()).pw_name))
-        except KeyError:
-            return Member(Person(id=user, name=user))
+        return Member(this_user())
 
     def download(self, attachment: Attachment) -> NoReturn:
         raise ChatError("a console takes no attachments")
@@ -58,12 +62,12 @@ class ConsoleChat:
                 if post.action.thought:
                     self._print(post.action.thought, "italic")
                 self._print(post.headline, "bold cyan")
-                self._print_result(post)
+                self._print_result(thread, post)
             case Answer():
                 self._print_answer(post)
             case Card():
                 self._print_card(post)
-            case File():
+            case File() if not thread.parent:  # An aside's output has been printed whole.
                 self._save(self._files / key / safe_name(post.name), post.data)
             case Note():
                 self._print(post.text, _NOTE_STYLES[post.kind], self._answers if post.kind == "info" else None)
@@ -74,7 +78,7 @@ class ConsoleChat:
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
         if isinstance(post, Step) and thread.ref.startswith(THIS_CONSOLE):
-            self._print_result(post)
+            self._print_result(thread, post)
         elif isinstance(post, Card) and thread.ref.startswith(THIS_CONSOLE):
             self._print(f"{post.title}.\n", "yellow")
 
@@ -95,10 +99,12 @@ class ConsoleChat:
         self._print(textwrap.indent(card.command, "  "), "bold", console)
         self._print(card.facts, "yellow", console)
 
-    def _print_result(self, step: Step) -> None:
+    def _print_result(self, thread: Thread, step: Step) -> None:
         if not step.result:
             return
-        if output := step.output(size=6000):
+        if thread.parent and step.result.output:  # A person asked for just this.
+            self._print_exactly(without_controls(step.result.output).removesuffix("\n"))
+        elif output := step.output(size=6000):
             self._print("\n".join(f"  {line}" for line in output.split("\n")), "dim")
         self._print(f"  {step.status}\n", "green" if step.result.ok else "red")
 
@@ -113,11 +119,14 @@ class ConsoleChat:
     def _print_answer(self, answer: Answer) -> None:
         markdown = without_controls(answer.markdown)
         if not self._answers.is_terminal:
-            if not self._answers.quiet:
-                print(markdown, file=self._answers.file, flush=True)  # Rich would wrap it and expand tabs.
+            self._print_exactly(markdown)
             return
         self._answers.rule(answer.title or "", style="green", align="left")
         self._answers.print(Padding(Markdown(markdown, hyperlinks=False), (0, 0, 1, 0)))
+
+    def _print_exactly(self, text: str) -> None:
+        if not self._answers.quiet:
+            print(text, file=self._answers.file, flush=True)  # Rich would wrap it and expand tabs.
 
     def _print(self, text: str, style: str, console: Console | None = None) -> None:
         (console or self._steps).print(Text(without_controls(text), style), soft_wrap=True)

@@ -13,7 +13,7 @@ from bots.console.question import ask_yes_or_no
 from core.chat.inbox import Incoming
 from core.chat.reactions import Reaction
 from core.desk import Desk
-from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, Message, Notice, TaskStarted
+from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, ExportRequested, Message, Notice, TaskStarted
 from core.ports import Emoji, Thread
 from core.store.deliveries import Slot
 
@@ -23,12 +23,21 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class Conversation:
     def __init__(self, desk: Desk, thread: Thread) -> None:
         self._desk, self.thread = desk, thread
-        self.outcome: Ending | Notice | None = None
-        self.is_working = False
-        self.open_card: int | None = None
+        self.outcome: Ending | Notice | ExportRequested | None = None
+        self._working: set[Thread] = set()
+        self._open_cards: dict[Thread, Slot] = {}
         self._card_closed = asyncio.Event()
         self.signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
         desk.database.listeners.append(self._follow)
+
+    @property
+    def is_working(self) -> bool:
+        return bool(self._working)
+
+    @property
+    def open_card(self) -> Slot | None:
+        """The latest, which is the last one printed."""
+        return next(reversed(self._open_cards.values()), None)
 
     async def say(self, text: str) -> None:
         await _say(self._desk, self.thread, text)
@@ -41,8 +50,8 @@ class Conversation:
         if not approves and line.lower() not in ("", "n", "no"):
             await self.say(line)
         emoji = Emoji(str(os.getuid()), "y" if approves else "n", "approve" if approves else "deny")
-        await self._desk.until_idle(self.thread)
-        reaction = Reaction(self.thread.channel, Slot(self.thread, card).key, emoji, time.time_ns() // 1000)
+        await self._desk.until_posted(card.thread)
+        reaction = Reaction(self.thread.channel, card.key, emoji, time.time_ns() // 1000)
         await self._desk.reactions.receive(reaction)
 
     async def finish(self) -> signal.Signals | None:
@@ -69,17 +78,19 @@ class Conversation:
             await self._desk.until_idle(self.thread)
 
     def _follow(self, thread: Thread, event: Event) -> None:
-        if thread == self.thread:
+        if thread.main == self.thread:
             if isinstance(event, ApprovalRequested):
-                self.open_card = event.seq
+                self._open_cards[thread] = Slot(thread, event.seq)
                 self._card_closed.clear()
             if isinstance(event, ApprovalDecided):
-                self.open_card = None
+                del self._open_cards[thread]
                 self._card_closed.set()
-            if isinstance(event, Ending | Notice):
+            if isinstance(event, Ending | Notice | ExportRequested):
                 self.outcome = event
-            if isinstance(event, Message | TaskStarted | Ending):
-                self.is_working = not isinstance(event, Ending)
+            if isinstance(event, Message | TaskStarted):
+                self._working.add(thread)
+            if isinstance(event, Ending):
+                self._working.discard(thread)
 
 
 @asynccontextmanager
@@ -101,7 +112,7 @@ async def _stop_abandoned(desk: Desk, channel: str) -> None:
     for thread in await desk.threads.busy(channel):
         if not _is_alive(int(thread.ref.partition("-")[0])):
             await _say(desk, thread, "!stop")
-            await desk.until_idle(thread)
+            await desk.until_idle(thread.main)
 
 
 def _is_alive(pid: int) -> bool:

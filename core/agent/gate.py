@@ -30,7 +30,7 @@ class TaskGate:
     async def clear(self, action: Submission | None, *, thought: str, part: int = 0, folder: str | None = None) -> None:
         approval = self._task.approval if self._task.approval and self._task.approval.request.part == part else None
         if approval and approval.decision and approval.decision.outcome != "approved":
-            raise NotAllowedError(_denial(approval))
+            raise NotAllowedError("denied." if self._task.is_by_hand else _denial(approval))
         if not action and not approval:
             return
         action = action or Submission("")
@@ -49,13 +49,13 @@ class TaskGate:
         )
 
     async def _judge(self, action: Submission, folder: str | None) -> tuple[Judgement, Surroundings]:
-        known = Surroundings(folder or (await self._sandbox.look(self._log.thread.id, [])).folder)
+        known = Surroundings(folder or (await self._sandbox.look(self._log.thread.main.id, [])).folder)
         doubt = action.doubt
         for _ in range(_MOST_LOOKS):
             judgement = await asyncio.to_thread(judge, action.text, known, action.language)
             if not judgement.wanted:
                 break
-            more = await self._sandbox.look(self._log.thread.id, sorted(judgement.wanted)[:_MOST_FILES])
+            more = await self._sandbox.look(self._log.thread.main.id, sorted(judgement.wanted)[:_MOST_FILES])
             known = Surroundings(known.folder, {**known.files, **more.files})
         else:
             doubt = "it runs too many scripts to read beforehand"

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import structlog
 
 from core import tools
-from core.agent import context
+from core.agent import by_hand, context
 from core.agent.gate import TaskGate
 from core.agent.stopping import carry_out_stop
 from core.agent.uploads import receive_file
@@ -64,6 +64,8 @@ class Agent:
                 await log.append(await tools.perform(task, sandbox, gate))
             elif task.calls:
                 await self._act(log, task, gate)
+            elif task.is_by_hand:
+                await by_hand.conclude(log, task, self._threads)
             elif log.unsaved:
                 await log.append(await receive_file(log, self._chat, sandbox))
             elif self._is_out_of_steps(log, task):
@@ -116,6 +118,14 @@ class Agent:
         if self._is_out_of_steps(log, task):
             return "no steps are left."
         await self._sandboxes(log.thread.channel).connect()
+        if task.is_by_hand:
+            if action.needs_keyboard:
+                await by_hand.warn_of_typing(log, task, action.input, self._threads)
+            return None
+        if (typed := task.intervention) and typed.seq > task.saw:
+            return f"{typed.by.name} typed in the terminal first. Read what they did, then decide again."
+        if typed and action.needs_keyboard and not 0 < task.looked <= task.saw:
+            return f"{typed.by.name} has typed in the terminal. Look at it again first, with empty keys."
         if action.needs_keyboard and (holder := await self._threads.claim_keyboard(log.thread)) != log.thread:
             other = (await Log.load(self._threads, holder)).last_task
             assert other

@@ -7,7 +7,7 @@ from core import tools
 from core.errors import SandboxError
 from core.events import ActionEnded, Answered, ApprovalDecided, Stopped, StopRequested
 from core.log import Log, Task
-from core.ports import Sandbox, StopReport
+from core.ports import Sandbox, StopReport, Thread
 from core.risk.typed import Submission
 from core.store.threads import Threads
 from core.text import clip, count
@@ -31,8 +31,12 @@ async def carry_out_stop(log: Log, sandbox: Sandbox, threads: Threads) -> None:
     elif task:
         await _stop_task(log, task, request, sandbox)
     else:
-        others = [await _await_stop(threads, log.thread.channel, ref) for ref in request.others]
-        await log.append(_summary(request, [stopped for stopped in others if stopped.question]))
+        others = [thread for name in request.others for thread in await threads.named(name)]
+        tasks = [stopped for thread in others if (stopped := await _await_stop(threads, thread)).question]
+        if tasks and all(thread.parent == log.thread.id for thread in others):  # They have said so here themselves.
+            await log.append(Stopped(question=None, through=request.seq, text=""))
+        else:
+            await log.append(_summary(request, tasks))
 
 
 def _task_to_stop(log: Log, request: StopRequested) -> Task | None:
@@ -69,8 +73,8 @@ async def _stop_task(log: Log, task: Task, request: StopRequested, sandbox: Sand
     await log.append(*results, stopped)
 
 
-async def _await_stop(threads: Threads, channel: str, ref: str) -> Stopped:
-    log = await Log.load(threads, await threads.get(channel, ref))
+async def _await_stop(threads: Threads, thread: Thread) -> Stopped:
+    log = await Log.load(threads, thread)
     while log.stops:
         await asyncio.sleep(0.02)
         await log.append()

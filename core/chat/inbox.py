@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 import structlog
 
 from core.chat.access import Access
-from core.chat.commands import HELP, Status, command_in
+from core.chat.commands import HELP, Commands, command_in
 from core.errors import ChatError
 from core.events import Attachment, Event, Message, Notice, Person, Quote
 from core.ports import Chat, Dispatcher, Thread
@@ -34,9 +34,11 @@ class Incoming(Arrival):
 
 
 class Inbox:
-    def __init__(self, chat: Chat, arrivals: Arrivals, access: Access, dispatcher: Dispatcher, status: Status) -> None:
+    def __init__(
+        self, chat: Chat, arrivals: Arrivals, access: Access, dispatcher: Dispatcher, commands: Commands
+    ) -> None:
         self._chat, self._arrivals, self._access = chat, arrivals, access
-        self._dispatcher, self._status = dispatcher, status
+        self._dispatcher, self._commands = dispatcher, commands
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._passed_over: deque[Incoming] = deque(maxlen=500)  # A reply can overtake the mention before it.
 
@@ -71,10 +73,10 @@ class Inbox:
                 self._dispatcher.interrupt(thread)
 
     async def _event(self, incoming: Incoming, command: str | None, author: Person, joined: bool) -> Event:
-        if command == "status":
-            return Notice(text=await self._status.of(incoming.channel))
-        earlier = await self._earlier(incoming) if incoming.in_thread and not (joined or command) else ()
-        if command == "help" or not (incoming.text or incoming.files or earlier):
+        if command:
+            return await self._commands.event_for(incoming, incoming.text, author)
+        earlier = await self._earlier(incoming) if incoming.in_thread and not joined else ()
+        if not (incoming.text or incoming.files or earlier):
             return Notice(text=HELP)
         return Message(
             ref=incoming.ref, author=author, text=incoming.text or "(no words)", earlier=earlier, files=incoming.files

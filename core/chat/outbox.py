@@ -8,10 +8,11 @@ from dataclasses import replace
 
 import structlog
 
+from core.chat.files import Files
 from core.chat.live import LiveOutput
 from core.chat.poster import Poster, refusal_logged
 from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step
-from core.errors import ChatUnavailableError, SandboxError
+from core.errors import ChatUnavailableError
 from core.events import (
     ActionEnded,
     ActionStarted,
@@ -20,18 +21,16 @@ from core.events import (
     ApprovalRequested,
     Ending,
     Event,
+    ExportRequested,
     Failed,
     FileReceived,
-    Frame,
     Notice,
-    SharedFile,
     Stopped,
     TaskStarted,
 )
 from core.masking import masked
 from core.ports import Chat, Sandbox, Thread
 from core.store.deliveries import Deliveries, Slot
-from core.terminal.picture import picture
 from core.text import without_colours
 
 logger = structlog.get_logger()
@@ -44,8 +43,9 @@ _OUTCOMES: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopp
 
 class Outbox:
     def __init__(self, chat: Chat, deliveries: Deliveries, sandboxes: Callable[[str], Sandbox]) -> None:
-        self._chat, self._deliveries, self._sandboxes = chat, deliveries, sandboxes
+        self._chat, self._deliveries = chat, deliveries
         self._poster, self._live = Poster(chat, deliveries), LiveOutput(chat, deliveries, sandboxes)
+        self._files = Files(chat, self._poster, deliveries, sandboxes)
         self._edits_wait_until = 0.0  # Slack limits edits for a whole workspace.
         self._masker = deliveries.database.masker
 
@@ -128,10 +128,10 @@ class Outbox:
     async def _post_all(self, thread: Thread, event: Event) -> None:
         if isinstance(event, ApprovalRequested):
             await self._post_card(Slot(thread, event.seq), Card(event))
-        elif isinstance(event, ActionEnded) and event.file:
-            await self._post_file(Slot(thread, event.seq, part=1), event.file)
-        elif isinstance(event, ActionEnded) and event.screen and event.screen.is_full_screen:
-            await self._post_picture(Slot(thread, event.action), event.screen)
+        elif isinstance(event, ActionEnded):
+            await self._files.post_for(thread, event)
+        elif isinstance(event, ExportRequested):
+            await self._files.post_export(thread, event)
         for part, post in enumerate(self._words(event)):
             await self._poster.post(Slot(thread, event.seq, part), post)
 
@@ -140,8 +140,8 @@ class Outbox:
             case Answered():
                 return self._answer("Answer", event.text)
             case Failed():
-                return [*self._answer("So far", event.so_far), Note("failed", event.text)]
-            case Stopped():
+                return [*self._answer("So far", event.so_far), *([Note("failed", event.text)] if event.text else [])]
+            case Stopped() if event.text:
                 return [Note("stopped", event.text)]
             case Notice():
                 return [Note("info", event.text)]
@@ -161,24 +161,3 @@ class Outbox:
         if ref := (await self._poster.post(slot, card))[0]:
             with refusal_logged(slot.thread):
                 await self._chat.offer_choices(slot.thread, ref)
-
-    async def _post_file(self, slot: Slot, file: SharedFile) -> None:
-        try:
-            data = await self._sandboxes(slot.thread.channel).read_file(file.copy_path)
-        except SandboxError as error:
-            problem = str(error)
-        else:
-            with suppress(UnicodeDecodeError):
-                data = (await asyncio.to_thread(self._masker.all, data.decode())).encode()
-            if (await self._poster.post(slot, File(file.name, data)))[0]:
-                return
-            problem = "The platform refused it. `shellhand doctor` checks the bot's rights."
-        await self._poster.post(replace(slot, part=2), Note("failed", f"{file.name} could not be uploaded. {problem}"))
-
-    async def _post_picture(self, step: Slot, screen: Frame) -> None:
-        if self._chat.shows_pictures:
-            action, _ = await self._deliveries.posted(step)
-            assert isinstance(action, ActionStarted)
-            slot = Slot(step.thread, action.continues or action.seq, part=1)  # A run of waits gets one picture.
-            if not (await self._deliveries.posted(slot))[1]:
-                await self._poster.post(slot, File("screen.png", await asyncio.to_thread(picture, screen)))

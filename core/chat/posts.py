@@ -8,6 +8,7 @@ from core.terminal.notation import readable
 from core.text import duration, excerpt, revealed, without_controls
 
 _OUTPUT_LINES = 16
+_LEAST_ROOM = 1200  # For output, on any platform.
 _LIVE_LINES = 8
 _SCREEN_LINES = 40  # All of it.
 _QUESTIONS = {"keys": "Press Enter on this line?", "share_file": "Share this file?"}
@@ -45,6 +46,11 @@ class Step:
             return excerpt("\n".join(self.latest.splitlines()[-_LIVE_LINES:]), lines=_LIVE_LINES, size=size)
         lines = _SCREEN_LINES if self.action.tool == "keys" else _OUTPUT_LINES
         return excerpt(self.result.output, lines=lines, size=size, hidden_lines=self.result.hidden_lines)
+
+
+def is_cut_short(result: ActionEnded) -> bool:
+    """Whether a step might not show all of this output."""
+    return excerpt(result.output, lines=_OUTPUT_LINES, size=_LEAST_ROOM) != result.output.rstrip("\n")
 
 
 @dataclass(frozen=True)

@@ -51,7 +51,7 @@ class Reactions:
         card = await self._deliveries.event_of(thread, reaction.message)
         if isinstance(card, ApprovalRequested) and (vote := await self._vote(arrival, card, emoji)):
             vote = vote.model_copy(update={"sent_at": reaction.sent_at, "taken_back": reaction.taken_back})
-            await self._arrivals.accept(arrival, vote)
+            await self._arrivals.accept_vote(arrival, thread, vote)
             self._dispatcher.wake(thread)
 
     async def catch_up(self, thread: Thread) -> None:

@@ -35,8 +35,9 @@ class InProcessDispatcher:
         self.wake(thread)
 
     async def until_idle(self, thread: Thread) -> None:
-        while driver := self._drivers.get(thread):
-            await asyncio.wait([driver])
+        """With its asides."""
+        while drivers := [driver for each, driver in self._drivers.items() if thread in (each, each.main)]:
+            await asyncio.wait(drivers)
 
     async def close(self) -> None:
         """The work stays in the logs, for the next start."""

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
-from core.events import Event, Message, Person, StopRequested
+from core.events import Event, Message, Person, StopRequested, Voted
 from core.ports import Thread
 from core.store.database import Queries, transaction
 from core.store.tables import events, inbox, posts, threads
-from core.store.threads import IS_BUSY, append_event, open_thread, read_event, select_threads
+from core.store.threads import IS_BUSY, append_event, open_aside, open_thread, read_event, select_threads
 
 
 @dataclass(frozen=True)
@@ -54,25 +54,35 @@ class Arrivals(Queries):
         """None if it has been accepted before."""
         if _is_known(db, arrival):
             return None
-        thread = _log(db, arrival, event)
+        thread = open_thread(db, arrival.channel, arrival.thread)
+        if isinstance(event, Message) and event.call:
+            thread = open_aside(db, thread)
+        _log(db, arrival, thread, event)
         if isinstance(event, Message) and (stopper := _overtaken_by(db, arrival, thread)):
             append_event(db, thread, StopRequested(by=stopper))
         return thread
+
+    @transaction
+    def accept_vote(self, db: sa.Connection, arrival: Arrival, thread: Thread, vote: Voted) -> None:
+        if not _is_known(db, arrival):
+            _log(db, arrival, thread, vote)
 
     @transaction
     def accept_stop(self, db: sa.Connection, arrival: Arrival, by: Person) -> list[Thread]:
         """Returns the threads to interrupt."""
         if _is_known(db, arrival):
             return []
+        thread = open_thread(db, arrival.channel, arrival.thread)
         if arrival.in_thread:
-            return [_log(db, arrival, StopRequested(by=by), stops="thread")]
-        # Slack may deliver a stop minutes late.
-        began_before = sa.exists().where(inbox.c.thread_id == threads.c.id, inbox.c.sent_at < arrival.sent_at)
-        others = select_threads(db, threads.c.channel == arrival.channel, IS_BUSY, began_before)
+            others = select_threads(db, threads.c.parent_id == thread.id, IS_BUSY)
+        else:  # Slack may deliver a stop minutes late.
+            began_before = sa.exists().where(inbox.c.thread_id == threads.c.id, inbox.c.sent_at < arrival.sent_at)
+            others = select_threads(db, threads.c.channel == arrival.channel, IS_BUSY, began_before)
         for other in others:
             append_event(db, other, StopRequested(by=by))
-        request = StopRequested(by=by, others=tuple(other.ref for other in others))
-        return [*others, _log(db, arrival, request, stops="channel")]
+        request = StopRequested(by=by, others=tuple(other.id for other in others))
+        _log(db, arrival, thread, request, stops="thread" if arrival.in_thread else "channel")
+        return [*others, thread]
 
 
 def _is_known(db: sa.Connection, arrival: Arrival) -> bool:
@@ -80,17 +90,15 @@ def _is_known(db: sa.Connection, arrival: Arrival) -> bool:
     return bool(db.scalar(sa.select(known)))
 
 
-def _log(db: sa.Connection, arrival: Arrival, event: Event, stops: str | None = None) -> Thread:
-    thread = open_thread(db, arrival.channel, arrival.thread)
+def _log(db: sa.Connection, arrival: Arrival, thread: Thread, event: Event, stops: str | None = None) -> None:
     seq = append_event(db, thread, event)
     row = {"channel": arrival.channel, "ref": arrival.ref, "sent_at": arrival.sent_at}
     db.execute(inbox.insert(), {**row, "thread_id": thread.id, "seq": seq, "stops": stops})
-    return thread
 
 
 def _overtaken_by(db: sa.Connection, arrival: Arrival, thread: Thread) -> Person | None:
     """Who sent a stop after this message that got here before it."""
-    applies = (inbox.c.stops == "channel") | ((inbox.c.stops == "thread") & (inbox.c.thread_id == thread.id))
+    applies = (inbox.c.stops == "channel") | ((inbox.c.stops == "thread") & (inbox.c.thread_id == thread.main.id))
     later = sa.select(inbox.c.thread_id, inbox.c.seq).where(inbox.c.sent_at > arrival.sent_at)
     row = db.execute(later.where(inbox.c.channel == arrival.channel, applies)).first()
     stop = row and read_event(db, row.thread_id, row.seq)

@@ -69,7 +69,8 @@ class Deliveries(Queries):
 
     @transaction
     def is_known(self, db: sa.Connection, thread: Thread, ref: str) -> bool:
-        return bool(db.scalar(sa.select(posts.c.seq).filter_by(thread_id=thread.id, ref=ref)))
+        found = sa.select(posts.c.seq).join(threads).where(posts.c.ref == ref, threads.c.channel == thread.channel)
+        return bool(db.scalar(found))
 
     @transaction
     def is_posting(self, db: sa.Connection, channel: str) -> bool:

@@ -13,6 +13,7 @@ threads = sa.Table(
     sa.Column("last_seq", sa.Integer, nullable=False, default=0),
     sa.Column("driven_seq", sa.Integer, nullable=False, default=0),
     sa.Column("delivered_seq", sa.Integer, nullable=False, default=0),
+    sa.Column("parent_id", sa.Text),  # Of an aside, whose `ref` is only its id.
     sa.UniqueConstraint("channel", "ref", name="threads_by_ref"),
 )
 

@@ -5,13 +5,15 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from core.events import EVENT, ActionEnded, Ending, Event, Failed, Message, Stopped, Usage
+from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, Stopped, Usage
 from core.masking import Masker, masked
 from core.ports import Thread
 from core.store.database import Queries, transaction
 from core.store.tables import events, keyboards, threads
 
-THREAD_COLUMNS = (threads.c.id, threads.c.channel, threads.c.ref)
+_parents = threads.alias("parents")
+_PARENTS_REF = sa.select(_parents.c.ref).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
+_COLUMNS = (threads.c.id, threads.c.channel, sa.func.coalesce(_PARENTS_REF, threads.c.ref), threads.c.parent_id)
 IS_BUSY = threads.c.driven_seq < threads.c.last_seq
 
 
@@ -19,6 +21,25 @@ class Threads(Queries):
     @transaction
     def get(self, db: sa.Connection, channel: str, ref: str) -> Thread:
         return open_thread(db, channel, ref)
+
+    @transaction
+    def named(self, db: sa.Connection, name: str) -> list[Thread]:
+        """By its own id, or the platform's."""
+        return select_threads(db, (threads.c.id == name) | (threads.c.ref == name))
+
+    @transaction
+    def latest(self, db: sa.Connection, channel: str) -> Thread | None:
+        """The one in which something was last asked."""
+        asked = (
+            sa.select(events.c.thread_id).join(threads).where(threads.c.channel == channel, events.c.type == "message")
+        )
+        last = db.scalar(asked.order_by(events.c.data["at"].as_string().desc()).limit(1))
+        return next((thread.main for thread in select_threads(db, threads.c.id == last)), None)
+
+    @transaction
+    def with_asides(self, db: sa.Connection, thread: Thread) -> list[list[Event]]:
+        """Its log, then theirs."""
+        return [read_events(db, each, 0) for each in (thread, *select_threads(db, threads.c.parent_id == thread.id))]
 
     @transaction
     def all(self, db: sa.Connection, channel: str | None) -> list[Thread]:
@@ -49,11 +70,17 @@ class Threads(Queries):
     @transaction
     def claim_keyboard(self, db: sa.Connection, thread: Thread) -> Thread:
         """Returns the thread that has it. It is free again when that thread's task ends."""
-        holds_it = (keyboards.c.thread_id == threads.c.id, keyboards.c.channel == thread.channel)
-        if holders := select_threads(db, *holds_it):
+        if holders := _keyboard_holder(db, thread.channel):
             return holders[0]
         db.execute(keyboards.insert().values(channel=thread.channel, thread_id=thread.id))
         return thread
+
+    @transaction
+    def tell(self, db: sa.Connection, channel: str, event: Intervened, thread: Thread | None = None) -> None:
+        """Logs it in that thread and, if it touched the terminal, for the task that has the keyboard."""
+        holder = [] if event.tool == "run" else _keyboard_holder(db, channel)
+        for each in dict.fromkeys(filter(None, [thread, *holder])):
+            append_event(db, each, event)
 
     @transaction
     def usage(self, db: sa.Connection, channel: str) -> Usage:
@@ -66,7 +93,17 @@ class Threads(Queries):
 
 
 def select_threads(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Thread]:
-    return [Thread(*row) for row in db.execute(sa.select(*THREAD_COLUMNS).where(*conditions))]
+    return [Thread(*row) for row in db.execute(sa.select(*_COLUMNS).where(*conditions))]
+
+
+def _keyboard_holder(db: sa.Connection, channel: str) -> list[Thread]:
+    return select_threads(db, keyboards.c.thread_id == threads.c.id, keyboards.c.channel == channel)
+
+
+def open_aside(db: sa.Connection, parent: Thread) -> Thread:
+    aside = Thread(secrets.token_hex(6), parent.channel, parent.ref, parent.id)
+    db.execute(threads.insert().values(id=aside.id, channel=aside.channel, ref=aside.id, parent_id=parent.id))
+    return aside
 
 
 def open_thread(db: sa.Connection, channel: str, ref: str) -> Thread:
@@ -93,7 +130,7 @@ def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
 
 def _without_secrets(event: Event, masker: Masker) -> Event:
     """People may hand the agent a token, and a command must run as written: those are masked only when shown."""
-    if isinstance(event, ActionEnded | Failed | Stopped):
+    if isinstance(event, ActionEnded | Intervened | Failed | Stopped):
         return masked(event, masker.output)
     return masked(event, masker.own) if isinstance(event, Message) else event
 

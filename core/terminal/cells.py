@@ -14,13 +14,14 @@ from wcwidth import wcwidth
 from core.events import Frame
 
 COLUMNS, ROWS = 120, 36
+_LEAST_CONTRAST = 70
 
 _THEME = TerminalTheme(
     background=(22, 24, 29),
     foreground=(216, 220, 227),
     normal=[
-        *((40, 44, 52), (232, 98, 98), (126, 196, 108), (222, 184, 96)),
-        *((74, 130, 222), (196, 124, 218), (80, 188, 198), (200, 204, 212)),
+        *((22, 24, 29), (232, 98, 98), (126, 196, 108), (222, 184, 96)),
+        *((44, 92, 184), (196, 124, 218), (80, 188, 198), (200, 204, 212)),
     ],
     bright=[
         *((112, 120, 136), (255, 130, 130), (156, 226, 136), (250, 216, 124)),
@@ -93,5 +94,11 @@ def _look(style: Style | None) -> Look:
         ink = _THEME.ansi_colors[(style.color.number or 0) + 8]
     if style.dim:
         ink = blend_rgb(ink, paper, 0.4)
+    if abs(_lightness(ink) - _lightness(paper)) < _LEAST_CONTRAST:  # Programs pick colours for other palettes.
+        ink = blend_rgb(ink, ColorTriplet(0, 0, 0) if _lightness(paper) > 128 else ColorTriplet(255, 255, 255), 0.55)
     look = Look(ink, paper, bool(style.bold), bool(style.italic), bool(style.underline))
     return look.reversed() if style.reverse else look
+
+
+def _lightness(colour: ColorTriplet) -> float:
+    return 0.3 * colour.red + 0.59 * colour.green + 0.11 * colour.blue

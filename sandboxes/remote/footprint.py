@@ -7,7 +7,7 @@ from .pane import Pane
 from .processes import Process
 from .state import State
 
-_TYPIST = "terminal/typist"
+_TYPISTS = "terminal/typists"  # The tasks that have typed since the shell was last at its prompt.
 
 
 class Footprint:
@@ -27,11 +27,7 @@ class Footprint:
     def extend(self, pane: Pane) -> None:
         """Before each time that the task types."""
         table, foreground = processes.Table(), pane.foreground_group()
-        typist = self._state.read(_TYPIST)
-        if typist != self._task:
-            if typist and self._state.find(typist):
-                Footprint(self._state, typist)._hand_over(table)
-            self._state.write(_TYPIST, self._task)
+        change_typist(self._state, pane, self._task)
         if pane.supervisor not in self._parents:
             self._earlier += [process.identity for process in table.trees(table.having([pane.supervisor]))]
             self._parents.append(pane.supervisor)
@@ -42,7 +38,9 @@ class Footprint:
                 self.prompts.append(process.identity)
             if process.pid == pane.shell_pid or process.group == foreground:
                 self._parents.append(process.identity)
-        self._save(earlier=self._earlier, parents=self._parents, shells=self.shells, prompts=self.prompts)
+        self._save(
+            earlier=self._earlier, parents=self._parents, left=self._left, shells=self.shells, prompts=self.prompts
+        )
 
     def predates(self, process: Process) -> bool:
         return process.identity in self._earlier
@@ -51,9 +49,19 @@ class Footprint:
         children = table.children(table.having(self._parents))
         return [*table.having(self._left), *(child for child in children if not self.predates(child))]
 
-    def _hand_over(self, table: processes.Table) -> None:
+    def hand_over(self) -> None:
         """From here on, new processes are someone else's."""
-        self._save(left=[process.identity for process in self.roots(table)])
+        self._save(left=[process.identity for process in self.roots(processes.Table())])
 
     def _save(self, **identities: list[str]) -> None:
         self._state.write(f"{self._task}/terminal", {name: sorted(set(ids)) for name, ids in identities.items()})
+
+
+def change_typist(state: State, pane: Pane, task: str | None) -> None:
+    """Typing into another task's program takes nothing from that task. Typing at the prompt does."""
+    others = [typist for typist in state.read(_TYPISTS) or [] if typist != task and state.find(typist)]
+    if others and pane.at_prompt():
+        for typist in others:
+            Footprint(state, typist).hand_over()
+        others = []
+    state.write(_TYPISTS, [*others, task] if task else others)

@@ -93,6 +93,12 @@ class Pane:
         pane.await_prompt(5)
         return pane
 
+    def prepare_for_viewers(self) -> str:
+        """Returns tmux's socket. The size stays whatever theirs is, and every key goes to the pane."""
+        size = ("resize-window", "-x", str(COLUMNS), "-y", str(ROWS))
+        self._tmux(*size, ";", "set", "-g", "prefix", "None", ";", "set", "-s", "escape-time", "20")
+        return str(self._socket)
+
     def send(self, data: bytes) -> None:
         for start in range(0, len(data), _KEYS_AT_ONCE):
             self._tmux("send-keys", "-H", *(f"{byte:02x}" for byte in data[start : start + _KEYS_AT_ONCE]))

@@ -19,6 +19,8 @@ OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "type_up_to_enter": lines.type_up_to_enter,
     "press_enter": lines.press_enter,
     "discard_line": lines.discard_line,
+    "prepare_attach": terminal.prepare_attach,
+    "person_types": terminal.person_types,
     "look": files.look,
     "latest_output": commands.latest_output,
     "write_piece": transfer.write_piece,

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import re
 import time
+from contextlib import suppress
 from typing import Any
 
-from .footprint import Footprint
+from .footprint import Footprint, change_typist
 from .pane import Closed, Pane
 from .state import State
 
@@ -35,6 +36,19 @@ def keys(state: State, task: str, action: str, data: str, wait: float) -> dict[s
         return {**_watch(state, task, pane, before, wait), "is_new": is_new}
     except Closed:
         return {"ending": "stopped" if state.is_stopped(task) else "closed"}
+
+
+def prepare_attach(state: State) -> dict[str, Any]:
+    with state.locked():
+        socket = open_pane(state).prepare_for_viewers()
+        return {"socket": socket, "is_new": bool(state.read(_REPLACED))}
+
+
+def person_types(state: State) -> dict[str, Any]:
+    """What they start is no task's to stop."""
+    with suppress(Closed), state.locked():
+        change_typist(state, Pane(state), None)
+    return {}
 
 
 def send(state: State, task: str, pane: Pane, data: bytes) -> None:

@@ -15,11 +15,6 @@ from tests.support import Sleep, until
 YES, NO, DELETE = "white_check_mark", "x", "rm -rf ./victim"
 
 
-@pytest.fixture(params=["slack", "discord"])
-def chat(request):
-    return request.getfixturevalue(request.param)
-
-
 def share(path):
     return call("share_file", {"path": path})
 

@@ -40,6 +40,15 @@ class FakeChat(LoopbackServer):
     async def reply(self, message, containing):
         return await until(lambda: next((m for m in self.replies(message) if containing in m.shown), None))
 
+    async def files(self, message, count=1):
+        """Waits for the bot's uploads in that thread. Each is a name and bytes."""
+
+        def found():
+            return [reply.file for reply in self.replies(message) if reply.file]
+
+        await until(lambda: len(found()) >= count)
+        return found()
+
     async def card(self, question, number=1):
         """Waits for the thread's nth approval card, and for the bot's own emoji on it."""
 

@@ -20,7 +20,8 @@ AcceptEnv *
 
 
 class TeamHost:
-    def __init__(self, image, folder, *, without=(), disk_bytes=2**30):
+    def __init__(self, image, folder, *, without=(), disk_bytes=2**30, shell="/bin/bash", folders=(), files=None):
+        self._shell, self._folders, self._files = shell, folders, files or {}
         self._image, self._without, self._disk_bytes = image, without, disk_bytes
         self.port = free_port()
         self.host_key, self._client_key = (asyncssh.generate_private_key("ssh-ed25519") for _ in range(2))
@@ -36,11 +37,15 @@ class TeamHost:
         launch = bubblewrap.Launch()
         arguments = [
             *("--share-net", "--die-with-parent", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"),
-            *("--ro-bind", launch.folder(self._image), "/", *bubblewrap.SYSTEM_FOLDERS, "--tmpfs", "/tmp"),
+            *self._root(launch),
+            *(*bubblewrap.SYSTEM_FOLDERS, "--tmpfs", "/tmp"),
             *("--size", str(self._disk_bytes), "--tmpfs", "/home", "--dir", "/home/agent"),
         ]
+        for folder in self._folders:
+            arguments += ["--ro-bind", launch.folder(folder), str(folder)]
         files = {
-            "/etc/passwd": b"agent:*:1000:1000::/home/agent:/bin/bash\n",
+            **self._files,
+            "/etc/passwd": f"agent:*:1000:1000::/home/agent:{self._shell}\n".encode(),
             "/home/agent/.bashrc": b"printf 'Welcome! No newline here'\n",
             "/run/sshd_config": _SSHD_CONFIG.format(port=self.port).encode(),
             "/run/host_key": self.host_key.export_private_key(),
@@ -56,6 +61,14 @@ class TeamHost:
         self._process = launch.start([*arguments, "/usr/sbin/sshd", "-D", "-e", "-f", "/run/sshd_config", *path])
         assert await asyncio.to_thread(any, (b"listening" in line for line in self._process.stdout))
         return self
+
+    def _root(self, launch):
+        """The image, a folder at a time, so that others can be put beside them."""
+        image = launch.folder(self._image)
+        for name in ("usr", "etc", "var"):
+            yield from ("--ro-bind", f"{image}/{name}", f"/{name}")
+        for name in ("bin", "sbin", "lib", "lib64"):
+            yield from ("--symlink", f"usr/{name}", f"/{name}")
 
     async def __aexit__(self, *_):
         with self._process:

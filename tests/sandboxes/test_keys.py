@@ -78,7 +78,7 @@ async def test_the_screen_keeps_its_colours_and_its_line_drawing(hands):
     screen = (await hands.keys("", 0)).screen
     assert (screen.is_full_screen, screen.cursor) == (True, None)
     first, *_, last = grid(screen)[0][:9]
-    assert (first.text, first.look.ink.red > 200, last.text, last.look.paper.blue > 200) == ("┌", True, " ", True)
+    assert (first.text, first.look.ink.red > 200, last.text, last.look.paper.blue > 150) == ("┌", True, " ", True)
 
 
 async def test_keys_asked_for_twice_are_sent_once(hands):

@@ -3,29 +3,12 @@ import shutil
 import subprocess
 
 import pytest
-from aiohttp import web
 
 from core.errors import SandboxError
-from sandboxes.providers.local import bubblewrap, mirrors
+from sandboxes.providers.local import bubblewrap
 from sandboxes.providers.local.egress import is_public, is_this_machine
-from tests.fakes.server import LoopbackServer
+from tests.fakes.mirror import Site, serve_as_the_hosts_mirror
 from tests.support import Sleep, until
-
-
-class Site(LoopbackServer):
-    host = "127.0.0.2"  # The sandbox keeps 127.0.0.1 for its own servers, and sends this to the proxy.
-
-    def __init__(self, folder):
-        self.folder, self.hits = folder, 0
-
-    def routes(self):
-        return [web.get("/{name:.*}", self._file)]
-
-    async def _file(self, request):
-        self.hits += 1
-        if "to" in request.query:
-            raise web.HTTPFound(request.query["to"])
-        return web.FileResponse(self.folder / request.match_info["name"])
 
 
 @pytest.fixture
@@ -37,16 +20,8 @@ async def mirror(tmp_path, stack, monkeypatch):
     control = "Package: greet\nVersion: 1\nArchitecture: all\nMaintainer: Test <t@example.com>\nDescription: Greets\n"
     (package / "DEBIAN/control").write_text(control)
     (package / "greeting").write_text("hello from a package\n")
-    build = "dpkg-deb -b package greet.deb && stat -c 'Size: %s' greet.deb && echo SHA256: $(sha256sum <greet.deb)"
-    facts = await asyncio.to_thread(subprocess.check_output, build, shell=True, text=True)
-    (tmp_path / "Packages").write_text(control + "Filename: greet.deb\n" + facts.partition("\n")[2].replace(" -", ""))
-
-    site = await stack.enter_async_context(Site(tmp_path))
-    (tmp_path / "sources.list").write_text(f"deb [trusted=yes] {site.origin}/ ./\n")
-    (tmp_path / "apt.conf").write_text(f'Dir::Etc "{tmp_path}";')
-    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
-    mirrors.endpoints.cache_clear()
-    return site
+    await asyncio.to_thread(subprocess.check_output, ["dpkg-deb", "-b", "package", "greet.deb"])
+    return await serve_as_the_hosts_mirror(tmp_path, stack, monkeypatch)
 
 
 async def test_it_sees_nothing_of_the_host(open_sandbox, tmp_path, monkeypatch, stack):

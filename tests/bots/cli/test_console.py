@@ -67,39 +67,6 @@ async def test_with_no_token_and_no_command_it_chats(shellhand, model):
     assert len(model.requests[-1].said) == 2
 
 
-class Terminal:
-    """A real one, with a `shellhand` command running in it."""
-
-    def __init__(self, variables, command):
-        self._environment = os.environ | variables
-        self.tmux(
-            "new-session",
-            "-d",
-            "-x",
-            "100",
-            "-y",
-            "50",
-            f"{shlex.quote(str(SHELLHAND))} {command}; echo left $?; read x",
-        )
-
-    def tmux(self, *arguments):
-        command = ["tmux", "-u", "-f", os.devnull, "-S", "tmux.sock", *arguments]
-        return subprocess.run(command, env=self._environment, capture_output=True, text=True).stdout
-
-    async def see(self, text, *options):
-        await until(lambda: text in self.tmux("capture-pane", "-p", *options))
-
-
-@pytest.fixture
-def terminal(variables, stack):
-    def start(command):
-        terminal = Terminal(variables, command)
-        stack.callback(terminal.tmux, "kill-server")
-        return terminal.tmux, terminal.see
-
-    return start
-
-
 @pytest.mark.parametrize(("flags", "result"), [([], "denied"), (["--yolo"], "gone")])
 async def test_with_no_terminal_a_risky_action_is_denied_unless_yolo(shellhand, model, flags, result):
     model.script(run("rm -rf victim; echo gone"), done("over"))

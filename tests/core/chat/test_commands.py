@@ -1,6 +1,7 @@
 import pytest
 
-from core.chat.commands import command_in
+from core.chat.commands import argument_in, command_in
+from core.chat.typed_commands import as_typed
 
 
 @pytest.mark.parametrize("text", ["!stop", " !STOP ", "!Stop please", "!stop!!", "`!stop`", "*!stop*", "_!stop_"])
@@ -8,6 +9,24 @@ def test_stop_as_people_type_it(text):
     assert command_in(text) == "stop"
 
 
-@pytest.mark.parametrize("text", ["stop", "!stopwatch", "what does !stop do?"])
+@pytest.mark.parametrize("text", ["stop", "!stopwatch", "!run-time is slow", "what does !stop do?"])
 def test_what_is_no_command(text):
     assert command_in(text) is None
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("!run ls *", "ls *"),
+        ("`!run ls`", "ls"),
+        ("`!run` ls", "ls"),
+        ("```\n!run ls\n```", "ls"),
+        ("!run `ls -l`", "ls -l"),
+        ("!run echo `date` `id`", "echo `date` `id`"),
+        ("!run ```bash\nls\npwd\n```", "ls\npwd"),
+        ("!run\n```ls\npwd```", "ls\npwd"),
+        ("!run go test ./… —race\u00a0‘a—b’", "go test ./... --race 'a—b'"),
+    ],
+)
+def test_what_a_chat_client_adds_to_a_command_is_undone(text, meant):
+    assert (command_in(text), as_typed(argument_in(text))) == ("run", meant)

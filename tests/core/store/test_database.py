@@ -3,7 +3,10 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+import sqlalchemy as sa
+from alembic import command
 from alembic.autogenerate import compare_metadata
+from alembic.config import Config
 from alembic.migration import MigrationContext
 
 from core.errors import SettingsError
@@ -28,6 +31,21 @@ def open_database(variables, stack):
 async def test_the_migrations_make_the_schema_that_the_code_uses(open_database):
     database = await open_database()
     assert await database.run(lambda db: compare_metadata(MigrationContext.configure(db), metadata)) == []
+
+
+async def test_a_database_of_the_first_format_opens_whole(open_database, tmp_path):
+    (tmp_path / "home").mkdir()
+    with (engine := sa.create_engine(f"sqlite:///{tmp_path}/home/shellhand.db")).begin() as db:
+        config = Config(attributes={"connection": db})
+        config.set_main_option("script_location", "core.store:migrations")
+        command.upgrade(config, "1")
+        db.exec_driver_sql("INSERT INTO threads VALUES ('abc', 'slack:C1', '1.0', 1, 1, 1)")
+        event = '{"type": "action_ended", "seq": 1, "action": 0, "ok": true, "output": "kept", "status": "exit 0"}'
+        db.exec_driver_sql("INSERT INTO events VALUES ('abc', 1, 'action_ended', ?)", (event,))
+    engine.dispose()
+    threads = Threads(await open_database())
+    log = await Log.load(threads, await threads.get("slack:C1", "1.0"))
+    assert (log.thread.id, log.events[0].output) == ("abc", "kept")
 
 
 async def test_writers_that_start_together_lose_nothing(open_database):

@@ -1,0 +1,35 @@
+"""`shellhand attach`."""
+
+import asyncio
+import sys
+
+from bots.cli.logs import configure_console_logs
+from bots.cli.progress import say
+from bots.cli.wiring import Wiring
+from bots.console.attach import Viewer
+from core.errors import SettingsError
+from core.store.database import opened
+from core.store.threads import Threads
+from sandboxes.pool import SandboxPool
+
+
+def run_attach(name: str, *, read_only: bool) -> None:
+    wiring, channel = Wiring.load(), name if ":" in name else f"console:{name}"
+    configure_console_logs(wiring.settings.masker)
+
+    async def attach() -> None:
+        async with opened(wiring.settings) as database:
+            threads = Threads(database)
+            if channel not in (known := sorted({thread.channel for thread in await threads.all(None)})):
+                hint = f"These have: {', '.join(known)}." if known else "Ask it something there first."
+                raise SettingsError(f"shellhand has not been used in a channel {channel!r}. {hint}")
+            if not (sys.stdin.isatty() and sys.stdout.isatty()):
+                raise SettingsError("attach needs a terminal. Over SSH, use `ssh -t`.")
+            say(f"Joining the terminal of {channel}{', read-only' if read_only else ''}. Ctrl+] leaves it.")
+            sandboxes = SandboxPool(wiring.settings, wiring.channels)
+            try:
+                say(await Viewer(channel, sandboxes.get(channel), threads, read_only).run())
+            finally:
+                await sandboxes.close()
+
+    asyncio.run(attach())

@@ -1,0 +1,28 @@
+"""What a person means by `!run`, `!keys` and `!screen`, once their chat client's help is undone."""
+
+import json
+import re
+
+from core.events import Call
+from core.terminal.notation import from_names
+
+_RUN_SECONDS = 3600  # A person is watching, and can stop it.
+_KEYS_SECONDS = 2
+_STRAIGHTENED = str.maketrans({**dict.fromkeys("‘’‚‛", "'"), **dict.fromkeys("“”„‟", '"'), "\u00a0": " ", "…": "..."})
+_DASHES_OF_AN_OPTION = re.compile(r"(?<!\S)[—–](?=[A-Za-z]|\s|$)")
+_CODE_BLOCK = re.compile(r"```(?:(?:bash|sh|shell|zsh|console|text)\n|\n)?(.*?)\n?```", re.DOTALL)
+_INLINE_CODE = re.compile(r"`([^`]+)`|`` ?(.+?) ?``")
+
+
+def call_for(command: str, argument: str) -> Call:
+    text = as_typed(argument)
+    if command == "run":
+        return Call(id=command, name="run", arguments=json.dumps({"command": text, "timeout": _RUN_SECONDS}))
+    keys = {"keys": from_names(text), "wait": _KEYS_SECONDS} if command == "keys" else {"keys": "", "wait": 0}
+    return Call(id=command, name="keys", arguments=json.dumps(keys))
+
+
+def as_typed(text: str) -> str:
+    if code := _CODE_BLOCK.fullmatch(text) or _INLINE_CODE.fullmatch(text):
+        text = code[code.lastindex or 0]
+    return _DASHES_OF_AN_OPTION.sub("--", text.translate(_STRAIGHTENED))

@@ -1,0 +1,6 @@
+import pytest
+
+
+@pytest.fixture(params=["slack", "discord"])
+def chat(request):
+    return request.getfixturevalue(request.param)
