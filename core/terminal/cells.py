@@ -94,8 +94,9 @@ def _look(style: Style | None) -> Look:
         ink = _THEME.ansi_colors[(style.color.number or 0) + 8]
     if style.dim:
         ink = blend_rgb(ink, paper, 0.4)
-    if abs(_lightness(ink) - _lightness(paper)) < _LEAST_CONTRAST:  # Programs pick colours for other palettes.
-        ink = blend_rgb(ink, ColorTriplet(0, 0, 0) if _lightness(paper) > 128 else ColorTriplet(255, 255, 255), 0.55)
+    is_from_palette = style.color and style.color.number in range(16)  # The program had another palette in mind.
+    if is_from_palette and abs(_lightness(ink) - _lightness(paper)) < _LEAST_CONTRAST:
+        ink = blend_rgb(ink, ColorTriplet(0, 0, 0) if _lightness(paper) > 128 else ColorTriplet(255, 255, 255), 0.45)
     look = Look(ink, paper, bool(style.bold), bool(style.italic), bool(style.underline))
     return look.reversed() if style.reverse else look
 
