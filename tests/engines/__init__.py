@@ -1,0 +1,1 @@
+"""Real container engines for tests. `scripts/prepare-engines` installs their programs."""

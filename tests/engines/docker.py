@@ -1,0 +1,55 @@
+"""A Docker engine of the tests' own. It has no network, so containers need `--network none`."""
+
+import os
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from tests.engines.containerd import start_containerd
+from tests.engines.enclosure import Enclosure, run
+from tests.engines.image import IMAGE, archive_of
+
+
+class DockerEngine:
+    image = IMAGE
+
+    def __init__(self, rootfs: Path, folder: Path) -> None:
+        self._rootfs = rootfs
+        self._enclosure = Enclosure(folder, own_network=True)
+
+    def __enter__(self) -> Self:
+        with ExitStack() as stack:
+            self._start(stack.enter_context(self._enclosure))
+            self._stack = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def docker(self, *args: str, stdin: str | None = None) -> str:
+        env = {name: value for name, value in os.environ.items() if not name.startswith("DOCKER_")}
+        return run("docker", f"--config={self._enclosure.data}/client", "-H", self.host, *args, stdin=stdin, env=env)
+
+    def _start(self, enclosure: Enclosure) -> None:
+        self.host = f"unix://{enclosure.sockets}/docker.sock"
+        archive = archive_of(self._rootfs)
+        containerd = start_containerd(enclosure)
+        config = enclosure.data / "daemon.json"
+        config.write_text("{}")
+        enclosure.start(
+            "dockerd",
+            "dockerd",
+            f"--config-file={config}",
+            f"--host={self.host}",
+            f"--containerd={containerd}",
+            f"--group={os.getgid()}",
+            f"--data-root={enclosure.data}/docker",
+            "--exec-opt=native.cgroupdriver=cgroupfs",
+            "--bridge=none",
+            "--iptables=false",
+            "--ip6tables=false",
+            "--ip-forward=false",
+            "--ip-masq=false",
+        )
+        enclosure.wait_for("dockerd", lambda: self.docker("version"))
+        self.docker("load", f"--input={archive}")
