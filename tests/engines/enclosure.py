@@ -115,9 +115,11 @@ class Enclosure:
 
     def start(self, name: str, *command: str | Path) -> None:
         log, ended = (shlex.quote(str(path)) for path in (self.folder / f"{name}.log", self.data / f"{name}.ended"))
-        line = f"{{ {shlex.join(map(str, command))}; touch {ended}; }} </dev/null &>{log} &\n"
-        with suppress(BrokenPipeError):  # `wait_for` says why.
-            self._process.stdin.write(line.encode())
+        self._send(f"{{ {shlex.join(map(str, command))}; touch {ended}; }} </dev/null &>{log} &")
+
+    def bind(self, source: Path, target: str) -> None:
+        """Daemons started from now on see `source` at `target`."""
+        self._send(shlex.join(["mount", "--bind", "-o", "X-mount.mkdir", str(source), target]) + " || exit")
 
     def wait_for(self, name: str, ready: Callable[[], object], seconds: float = 90) -> None:
         """Waits until `ready`, which depends on the daemon `name`, returns something true."""
@@ -134,6 +136,10 @@ class Enclosure:
                 last = f" ({error})"
             time.sleep(0.25)
         raise self._failure(name, f"was not ready in {seconds} s{last}")
+
+    def _send(self, line: str) -> None:
+        with suppress(BrokenPipeError):  # `wait_for` says why.
+            self._process.stdin.write(f"{line}\n".encode())
 
     def _failure(self, name: str, what: str) -> EngineError:
         log = self.folder / f"{name}.log"
