@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from core.errors import SettingsError
-from core.user_files import Lowered, UserPath, describe_problem, read_text
+from core.user_files import Lowered, UserPath, describe_problem, read_prompt, read_text
 
 DEFAULT_FILE = Path("shellhand.toml")
 CHANNEL_KEY = re.compile(
@@ -47,13 +47,30 @@ People = Annotated[
 Commands = Annotated[tuple[str, ...], _list_of('single commands, such as ["git push ..."]', _is_command)]
 
 
+def _readable_prompt(path: Path) -> Path:
+    try:
+        read_prompt(path)
+    except SettingsError as error:
+        raise ValueError(f"should name a Markdown file. {str(error).removesuffix('.')}") from None
+    return path
+
+
+PromptFile = Annotated[UserPath, AfterValidator(_readable_prompt)]
+
+
 class ChannelSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     sandbox: str = "auto"
     ssh_key: UserPath | None = None
     known_hosts: UserPath | None = None
+    prompt: PromptFile | None = None
+    extra_prompt: PromptFile | None = None
     max_steps: Count = 50
+    max_seconds: Count = 3600
+    max_tokens: Count = 2_000_000
+    daily_tokens: Count = 20_000_000
+    context_tokens: Annotated[Count, Field(ge=2000)] = 60_000
     ask: Annotated[Literal["risky", "write", "never"], Lowered] = "risky"
     always_ask: Commands = ()
     never_ask: Commands = ()

@@ -12,7 +12,7 @@ from core.chat.outbox import Outbox
 from core.chat.reactions import Reactions
 from core.dispatch.in_process import InProcessDispatcher
 from core.events import Event, Intervened
-from core.ports import Chat, Model, Sandbox, Thread
+from core.ports import Chat, Model, Sandbox, SearchService, Thread
 from core.store.arrivals import Arrivals
 from core.store.database import Database
 from core.store.deliveries import Deliveries
@@ -21,16 +21,24 @@ from core.store.threads import Threads
 
 class Desk:
     def __init__(
-        self, chat: Chat, database: Database, model: Model, sandboxes: Callable[[str], Sandbox], channels: Channels
+        self,
+        chat: Chat,
+        database: Database,
+        model: Model,
+        search: SearchService,
+        sandboxes: Callable[[str], Sandbox],
+        channels: Channels,
     ) -> None:
         self.database, self.threads, self.channels = database, Threads(database), channels
         self._platform = chat.platform
-        self._drivers = InProcessDispatcher(Agent(chat, self.threads, model, sandboxes, channels).drive)
+        self._drivers = InProcessDispatcher(Agent(chat, self.threads, model, search, sandboxes, channels).drive)
         self._couriers = InProcessDispatcher(Outbox(chat, Deliveries(database), sandboxes).deliver)
         self._latecomers = InProcessDispatcher(self._catch_up)
         arrivals = Arrivals(database)
         access = Access(chat, arrivals, self._drivers, channels)
-        self.inbox = Inbox(chat, arrivals, access, self._drivers, Commands(self.threads, sandboxes, model.name))
+        self.inbox = Inbox(
+            chat, arrivals, access, self._drivers, Commands(self.threads, sandboxes, channels, model.name)
+        )
         self.reactions = Reactions(chat, self.threads, access, self._drivers)
         database.listeners.append(self._on_event)
 

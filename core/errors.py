@@ -21,6 +21,10 @@ class ContextOverflowError(ModelError):
     pass
 
 
+class SearchError(ShellhandError):
+    pass
+
+
 class ChatError(ShellhandError):
     """The platform refused, and would refuse again."""
 

@@ -11,21 +11,21 @@ from core.risk.verdict import Risk
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
-def _storable(value: Any) -> Any:
+def storable(value: Any) -> Any:
     """PostgreSQL refuses NUL, and nothing can encode half a surrogate pair."""
     if isinstance(value, str):
         return _UNSTORABLE.sub("\ufffd", value)
     if isinstance(value, list | tuple):
-        return [_storable(item) for item in value]
+        return [storable(item) for item in value]
     if isinstance(value, dict):
-        return {key: _storable(item) for key, item in value.items()}
+        return {key: storable(item) for key, item in value.items()}
     return value
 
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True)
 
-    _make_storable = model_validator(mode="before")(_storable)
+    _make_storable = model_validator(mode="before")(storable)
 
 
 class Person(Value):
@@ -67,9 +67,23 @@ class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0  # Of the input.
+    dollars: float = 0  # Where the price is known.
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(**{name: number + getattr(other, name) for name, number in self})
+
+
+class Spend(Value):
+    steps: int = 0
+    seconds: float = 0  # Less any wait for an approval.
+    usage: Usage = Usage()
+
+    def __add__(self, other: "Spend") -> "Spend":
+        return Spend(**{name: amount + getattr(other, name) for name, amount in self})
 
 
 class _Event(Value):
@@ -109,6 +123,14 @@ class FileReceived(_Event):
 class TaskStarted(_Event):
     type: Literal["task_started"] = "task_started"
     question: str  # The ref of the message that began it.
+
+
+class Briefed(_Event):
+    """What the thread's tasks are told of the channel, from here on."""
+
+    type: Literal["briefed"] = "briefed"
+    notes: tuple[str, ...]
+    recent: tuple[str, ...]
 
 
 class Reply(_Event):
@@ -196,10 +218,18 @@ class CallRefused(_Event):
 
 
 class HistoryShortened(_Event):
-    """The model's context was full, so it no longer gets the steps before this point."""
+    """To keep the model's context small."""
 
     type: Literal["history_shortened"] = "history_shortened"
-    before: int
+    before: int  # The steps before this point are only listed,
+    shrunk_before: int = 0  # and those before this one have lost most of their output.
+
+
+class Nudged(_Event):
+    """The model is told that it is repeating itself."""
+
+    type: Literal["nudged"] = "nudged"
+    text: str
 
 
 class Notice(_Event):
@@ -207,6 +237,17 @@ class Notice(_Event):
 
     type: Literal["notice"] = "notice"
     text: str
+
+
+class NotesChanged(_Event):
+    type: Literal["notes_changed"] = "notes_changed"
+    by: Person
+    note: str
+    is_kept: bool
+
+    @property
+    def text(self) -> str:
+        return f"{'I will remember' if self.is_kept else 'I have forgotten'}: {self.note}"
 
 
 class ExportRequested(_Event):
@@ -224,6 +265,7 @@ class Ending(_Event):
     question: str | None  # As in `TaskStarted`. None where a stop found no task.
     through: int  # Messages after this event were not dealt with, and begin the next task.
     text: str
+    spend: Spend | None = None
 
 
 class Answered(Ending):
@@ -247,6 +289,7 @@ Event = Annotated[
     | Intervened
     | FileReceived
     | TaskStarted
+    | Briefed
     | Reply
     | ActionStarted
     | ActionEnded
@@ -256,7 +299,9 @@ Event = Annotated[
     | Cleared
     | CallRefused
     | HistoryShortened
+    | Nudged
     | Notice
+    | NotesChanged
     | ExportRequested
     | StopRequested
     | Answered
@@ -265,3 +310,4 @@ Event = Annotated[
     Field(discriminator="type"),
 ]
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+CommandReply = Notice | NotesChanged | ExportRequested  # What a command that starts no task leads to.

@@ -1,6 +1,8 @@
 """A thread's log, and the state that follows from reading it from the top."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Self
 
 from core.approval import Approval
@@ -10,6 +12,7 @@ from core.events import (
     ApprovalDecided,
     ApprovalRequested,
     Attachment,
+    Briefed,
     Call,
     CallRefused,
     Ending,
@@ -17,14 +20,26 @@ from core.events import (
     FileReceived,
     Intervened,
     Message,
+    Nudged,
     Reply,
+    Spend,
     Stopped,
     StopRequested,
     TaskStarted,
+    Usage,
     Voted,
 )
 from core.ports import TaskId, Thread
 from core.store.threads import Threads
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One call, and what came of it."""
+
+    call: Call
+    action: ActionStarted | None
+    outcome: ActionEnded | CallRefused
 
 
 @dataclass
@@ -32,7 +47,12 @@ class Task:
     id: TaskId
     question: Message
     saw: int  # The last event that it has taken in.
+    started_at: datetime
     steps: int = 0
+    usage: Usage = field(default_factory=Usage)
+    seconds_waited: float = 0  # For approvals.
+    attempts: list[Attempt] = field(default_factory=list)  # Since a person last wrote or typed.
+    nudged_after: int | None = None  # How many of those there were when it was last nudged.
     blank_replies: int = 0  # In a row.
     narration: str = ""  # Text that came with the calls. The first of them shows it, if it has no thought.
     calls: list[Call] = field(default_factory=list)  # Those of the last reply that have no result yet.
@@ -49,6 +69,14 @@ class Task:
     def is_by_hand(self) -> bool:
         return bool(self.question.call)
 
+    def start_afresh(self) -> None:
+        """A person has stepped in: what was a repeat may now be worth trying, and needs a message of its own."""
+        self.attempts, self.nudged_after, self.first_wait = [], None, None
+
+    def spend(self, now: datetime) -> Spend:
+        seconds = (now - self.started_at).total_seconds() - self.seconds_waited
+        return Spend(steps=self.steps, seconds=round(max(seconds, 0), 3), usage=self.usage)
+
     @property
     def has_acted(self) -> bool:
         return bool(self.action or self.last_result)
@@ -59,6 +87,7 @@ class Log:
         self._threads, self.thread = threads, thread
         self.events: list[Event] = []
         self.last_task: Task | None = None
+        self.briefing: Briefed | None = None
         self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
         self.unsaved: list[tuple[Message, Attachment]] = []  # Not in the sandbox yet.
         self.stops: list[StopRequested] = []  # Not carried out yet.
@@ -85,8 +114,16 @@ class Log:
 
     async def append(self, *events: Event) -> None:
         """Stores the events, all or none, and catches up with whatever else has been added."""
-        for event in await self._threads.append(self.thread, events, self.seq):
+        for event in await self._threads.append(self.thread, self._with_spend(events), self.seq):
             self.apply(event)
+
+    def _with_spend(self, events: Sequence[Event]) -> Sequence[Event]:
+        """An ending says what its task took, with any reply that is stored along with it."""
+        if not (self.task and events and isinstance(ending := events[-1], Ending)):
+            return events
+        spend = self.task.spend(ending.at)
+        usage = sum((event.usage for event in events if isinstance(event, Reply)), spend.usage)
+        return [*events[:-1], ending.model_copy(update={"spend": spend.model_copy(update={"usage": usage})})]
 
     def apply(self, event: Event) -> None:
         self.events.append(event)
@@ -94,17 +131,21 @@ class Log:
             case Message():
                 self.unread.append(event)
                 if self.task:
-                    self.task.first_wait = None  # Their message would be above this one.
+                    self.task.start_afresh()
                 if self.open_approval:
                     self.open_approval.remarks.append(event)
                 self.unsaved += [(event, file) for file in event.files]
             case FileReceived():
                 self.unsaved.pop(0)
+            case Briefed():
+                self.briefing = event
             case StopRequested():
                 self.stops.append(event)
             case TaskStarted():
                 question = self.unread[0]
-                self.last_task = Task(TaskId(self.thread.id, event.seq, self.thread.parent), question, saw=event.seq)
+                self.last_task = Task(
+                    TaskId(self.thread.id, event.seq, self.thread.parent), question, event.seq, event.at
+                )
                 if question.call:
                     self.last_task.calls.append(question.call)
                     self._mark_read(event.seq)
@@ -122,22 +163,27 @@ class Log:
             case Reply():
                 self._mark_read(event.saw)
                 task.saw, task.calls, task.narration = event.saw, list(event.calls), event.text.strip()
+                task.usage += event.usage
                 task.blank_replies = 0 if event.calls else task.blank_replies + 1
             case ActionStarted():
                 task.action, task.narration = event, ""
                 task.first_wait = (event.continues or event.seq) if (event.tool, event.input) == ("keys", "") else None
             case Intervened() if event.tool != "run":
-                task.intervention, task.looked, task.first_wait = event, event.seq if event.output else 0, None
+                task.intervention, task.looked = event, event.seq if event.output else 0
+                task.start_afresh()
+            case Nudged():
+                task.nudged_after = len(task.attempts)
             case ApprovalRequested():
                 task.approval = Approval(event)
             case Voted() if self.open_approval:
                 self.open_approval.count(event)
             case ApprovalDecided() if task.approval:
                 task.approval.decision = event
+                task.seconds_waited += (event.at - task.approval.request.at).total_seconds()
                 if event.outcome != "approved":
                     task.denied.append(set(task.approval.request.concerns))
             case ActionEnded() | CallRefused():
-                task.calls.pop(0)
+                task.attempts.append(Attempt(task.calls.pop(0), task.action, event))
                 task.approval = None
                 task.steps += 1
                 if isinstance(event, ActionEnded):

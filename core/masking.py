@@ -1,15 +1,14 @@
 """Hiding secrets: the bot's own, and any in a well-known format."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from core.text import without_colours
-
 MASK = "[secret]"
-_SCREEN_WRAP = re.compile(r"^(.{120})\n", re.MULTILINE)
+# Ways to read a screen: with full rows joined past a margin, joined as they are, and not joined.
+_WRAPS = [re.compile(rf"^.{{119}}\S({joint})", re.MULTILINE) for joint in (r"\n *", r"\n", "")]
 
 # Each matches only the characters of a token, so that no mask can hide a part of a command on an approval card.
 _TOKENS = re.compile(
@@ -40,6 +39,7 @@ _KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?----
 _KEY_LINE = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{40,}=*")
 _LONGEST_KEY = 7000
 
+Span = tuple[int, int]
 M = TypeVar("M", bound=BaseModel)
 
 
@@ -50,35 +50,55 @@ class Masker:
         self._own = sorted(real, key=len, reverse=True)
 
     def own(self, text: str) -> str:
-        for secret in self._own:
-            text = text.replace(secret, MASK)
-        return text
+        return _hidden(text, self._own_spans(text))
 
     def all(self, text: str) -> str:
-        if "PRIVATE KEY" in text:
-            text = _without_private_keys(text)
-        text = _TOKENS.sub(MASK, self.own(text))
-        return _AFTER_A_LABEL.sub(lambda found: found[found.lastgroup or 0] + MASK, text)
+        return _hidden(text, self._spans(text))
 
-    def output(self, text: str) -> str:
-        """Also finds a secret that the terminal has wrapped or coloured. The text then loses its colours."""
-        colourless = without_colours(text)
-        for bare in dict.fromkeys([_SCREEN_WRAP.sub(r"\1", colourless), colourless]):
-            if (hidden := self.all(bare)) != bare:
-                return hidden
-        return text
+    def screen(self, ansi: str) -> str:
+        """Keeps every colour and column, and finds a secret that is wrapped, even past an editor's margin."""
+        pieces = re.findall(r"\x1b\[[0-9;:]*m|.", ansi, re.DOTALL)
+        places = [place for place, piece in enumerate(pieces) if len(piece) == 1]
+        text = "".join(pieces[place] for place in places)
+        for wrap in _WRAPS:
+            dropped = {index for found in wrap.finditer(text) for index in range(*found.span(1))}
+            view = [place for index, place in enumerate(places) if index not in dropped]
+            for start, end in self._spans("".join(text[index] for index in range(len(text)) if index not in dropped)):
+                cover = MASK.ljust(end - start) if end - start >= len(MASK) else "•" * (end - start)
+                for place, character in zip(view[start:end], cover, strict=True):
+                    pieces[place] = character
+        return "".join(pieces)
+
+    def _own_spans(self, text: str) -> Iterator[Span]:
+        return (
+            found.span() for secret in self._own if secret in text for found in re.finditer(re.escape(secret), text)
+        )
+
+    def _spans(self, text: str) -> Iterator[Span]:
+        yield from self._own_spans(text)
+        yield from (found.span() for found in _TOKENS.finditer(text))
+        yield from ((found.end(found.lastgroup or 0), found.end()) for found in _AFTER_A_LABEL.finditer(text))
+        for start, end in _private_keys(text) if "PRIVATE KEY" in text else ():
+            yield from (found.span() for found in _KEY_LINE.finditer(text, start, end))
 
 
-def _without_private_keys(text: str) -> str:
-    pieces, position, is_inside = [], 0, False
+def _private_keys(text: str) -> Iterator[Span]:
+    position, is_inside = 0, False
     for edge in _KEY_EDGE.finditer(text):
-        before = text[position : edge.start()]
         if is_inside or edge[1] == "END":
-            before = before[:-_LONGEST_KEY] + _KEY_LINE.sub(MASK, before[-_LONGEST_KEY:])
-        pieces += [before, edge[0]]
+            yield max(position, edge.start() - _LONGEST_KEY), edge.start()
         position, is_inside = edge.end(), edge[1] == "BEGIN"
-    rest = text[position:]
-    return "".join(pieces) + (_KEY_LINE.sub(MASK, rest[:_LONGEST_KEY]) + rest[_LONGEST_KEY:] if is_inside else rest)
+    if is_inside:
+        yield position, position + _LONGEST_KEY
+
+
+def _hidden(text: str, spans: Iterable[Span]) -> str:
+    pieces, position = [], 0
+    for start, end in sorted(spans):
+        if start >= position:
+            pieces += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join(pieces) + text[position:]
 
 
 def masked(value: M, mask: Callable[[str], str]) -> M:

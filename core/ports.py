@@ -1,6 +1,6 @@
-"""What the core needs from the world: a chat, a model, a sandbox and a dispatcher."""
+"""What the core needs from the world: a chat, a model, web search, a sandbox and a dispatcher."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass
 from datetime import datetime
@@ -127,6 +127,7 @@ class Request:
     turns: Sequence[Turn]
     tools: Sequence[ToolSpec]
     words_only: bool = False
+    from_the_team: str = ""  # The part of the prompt that a model with a prompt of its own still needs.
 
 
 class Model(Protocol):
@@ -134,6 +135,19 @@ class Model(Protocol):
 
     async def reply(self, request: Request) -> Reply:
         """Raises `ModelError`."""
+
+
+# Search
+
+
+@dataclass(frozen=True)
+class Hit:
+    title: str
+    link: str
+    snippet: str
+
+
+SearchService = Callable[[str], Awaitable[Sequence[Hit]]]  # Raises `SearchError`.
 
 
 # Sandbox
@@ -191,6 +205,13 @@ class Copy:
 
 
 @dataclass(frozen=True)
+class Change:
+    ok: bool
+    status: str
+    diff: str = ""
+
+
+@dataclass(frozen=True)
 class StopReport:
     ended: Sequence[str] = ()
     survivors: Sequence[str] = ()
@@ -227,6 +248,9 @@ class Sandbox(Protocol):
     async def read_file(self, path: str) -> bytes: ...
 
     async def copy_aside(self, action: ActionId, path: str, most_bytes: int) -> Copy: ...
+
+    async def change_file(self, action: ActionId, path: str, old: bytes | None, new: bytes) -> Change:
+        """Replaces the one `old` in it, or with None the whole file."""
 
     async def stop(self, task: TaskId) -> StopReport:
         """Ends every process that the task started, checks that, and lets it start no more."""

@@ -76,7 +76,11 @@ class Settings(BaseModel):
     openai_api_key: Token | None = None
     openai_base_url: WebAddress | None = None
     shellhand_model: str | None = None
-    shellhand_model_api: Annotated[Literal["responses", "chat"], Lowered] | None = None
+    shellhand_model_api: Annotated[Literal["responses", "chat", "text"], Lowered] | None = None
+
+    shellhand_search: Annotated[Literal["ddgs", "searxng", "serper"], Lowered] | None = None
+    shellhand_search_url: WebAddress | None = None
+    shellhand_search_key: Token | None = None
 
     shellhand_home: UserPath = Field(default_factory=lambda: platformdirs.user_data_path("shellhand"))
     shellhand_cache: UserPath = Field(default_factory=lambda: platformdirs.user_cache_path("shellhand"))
@@ -101,6 +105,19 @@ class Settings(BaseModel):
         if self.uses_local_model and self.shellhand_model:
             raise ValueError("SHELLHAND_MODEL is set, but not where to find it: set OPENAI_API_KEY or OPENAI_BASE_URL")
         return self
+
+    @model_validator(mode="after")
+    def _check_search(self) -> Self:
+        if self.search_service == "searxng" and not self.shellhand_search_url:
+            raise ValueError("SHELLHAND_SEARCH is searxng, so set SHELLHAND_SEARCH_URL to its address")
+        if self.search_service == "serper" and not self.shellhand_search_key:
+            raise ValueError("SHELLHAND_SEARCH is serper, so set SHELLHAND_SEARCH_KEY to your key for it")
+        return self
+
+    @property
+    def search_service(self) -> str:
+        implied = "serper" if self.shellhand_search_key else "searxng" if self.shellhand_search_url else "ddgs"
+        return self.shellhand_search or implied
 
     @property
     def masker(self) -> Masker:

@@ -11,6 +11,8 @@ from pydantic_core import ErrorDetails
 
 from core.errors import SettingsError
 
+_MOST_PROMPT_BYTES = 100_000
+
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]
 
@@ -27,6 +29,12 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.")
     return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_prompt(path: Path) -> str:
+    if os.path.exists(path) and (not path.is_file() or path.stat().st_size > _MOST_PROMPT_BYTES):
+        raise SettingsError(f"{path} is not a file of up to {_MOST_PROMPT_BYTES // 1000} kB.")
+    return read_text(path).strip()
 
 
 def describe_problem(problem: ErrorDetails) -> str:

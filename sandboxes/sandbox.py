@@ -13,7 +13,7 @@ import asyncssh
 import structlog
 
 from core.errors import SandboxError
-from core.ports import ActionId, CommandResult, Copy, Cut, Screen, StopReport, TaskId
+from core.ports import ActionId, Change, CommandResult, Copy, Cut, Screen, StopReport, TaskId
 from core.risk.scripts import File, Surroundings
 from core.risk.typed import Line
 from sandboxes.link import Link, LinkLostError
@@ -84,6 +84,11 @@ class SshSandbox:
         thread = _thread_name(action.task.thread)
         return Copy(**await self._call("copy_aside", 0, thread=thread, **_names(action), path=path, most=most_bytes))
 
+    async def change_file(self, action: ActionId, path: str, old: bytes | None, new: bytes) -> Change:
+        texts = {"old": old and base64.b64encode(old).decode(), "new": base64.b64encode(new).decode()}
+        thread = _thread_name(action.task.thread)
+        return Change(**await self._call("change_file", 0, thread=thread, **_names(action), path=path, **texts))
+
     async def stop(self, task: TaskId) -> StopReport:
         return StopReport(**await self._call("stop", 0, task=_task_name(task)))
 
@@ -94,8 +99,8 @@ class SshSandbox:
         script = f"cd {shlex.quote(folder)} && exec tmux -u -S {shlex.quote(socket)} attach{' -r' if read_only else ''}"
         return await (await self._open_link()).open_pty(f"sh -c {shlex.quote(script)}", size), prepared["is_new"]
 
-    async def person_types(self) -> None:
-        await self._call("person_types", 0)
+    async def person_types(self, ends_with_enter: bool) -> None:
+        await self._call("person_types", 0, ends_with_enter=ends_with_enter)
 
     async def close(self) -> None:
         """Leaves the sandbox, and whatever runs in it, as it is."""

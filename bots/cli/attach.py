@@ -1,6 +1,7 @@
 """`shellhand attach`."""
 
 import asyncio
+import shutil
 import sys
 
 from bots.cli.logs import configure_console_logs
@@ -10,6 +11,7 @@ from bots.console.attach import Viewer
 from core.errors import SettingsError
 from core.store.database import opened
 from core.store.threads import Threads
+from core.terminal.cells import COLUMNS, ROWS
 from sandboxes.pool import SandboxPool
 
 
@@ -26,6 +28,8 @@ def run_attach(name: str, *, read_only: bool) -> None:
             if not (sys.stdin.isatty() and sys.stdout.isatty()):
                 raise SettingsError("attach needs a terminal. Over SSH, use `ssh -t`.")
             say(f"Joining the terminal of {channel}{', read-only' if read_only else ''}. Ctrl+] leaves it.")
+            if (size := shutil.get_terminal_size()).columns < COLUMNS or size.lines < ROWS:
+                say(f"It is {COLUMNS}×{ROWS}. This window is smaller, so it shows the part around the cursor.")
             sandboxes = SandboxPool(wiring.settings, wiring.channels)
             try:
                 say(await Viewer(channel, sandboxes.get(channel), threads, read_only).run())

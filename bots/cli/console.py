@@ -16,7 +16,7 @@ from bots.console.prompt import chat_at_terminal, chat_from_lines
 from bots.console.streams import guard_streams
 from core.channels import CHANNEL_KEY
 from core.errors import SettingsError
-from core.events import Answered, Event, ExportRequested, Notice
+from core.events import Answered, CommandReply, Event
 from core.masking import Masker, masked
 from core.ports import Thread
 from core.user_files import private_file
@@ -35,7 +35,7 @@ def run_ask(question: str, name: str, *, yolo: bool, as_json: bool) -> int:
             await conversation.say(question.strip())
             if number := await conversation.finish():
                 return 128 + number
-            return 0 if isinstance(conversation.outcome, Answered | Notice | ExportRequested) else 1
+            return 0 if isinstance(conversation.outcome, Answered | CommandReply) else 1
 
     return asyncio.run(ask())
 

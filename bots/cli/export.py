@@ -7,6 +7,7 @@ from pathlib import Path
 from bots.cli.progress import say
 from bots.console.streams import guard_streams
 from core.errors import SettingsError, ShellhandError
+from core.events import storable
 from core.export import Format, export
 from core.ports import Thread
 from core.settings import Settings
@@ -17,7 +18,7 @@ from core.user_files import private_file
 
 def run_export(name: str, output: Path | None, form: Format | None) -> None:
     form = form or ("cast" if output and output.suffix == ".cast" else "html")
-    thread, data = asyncio.run(_export(Settings.load(), name, form))
+    thread, data = asyncio.run(_export(Settings.load(), storable(name), form))
     if str(output) == "-" or (not output and not sys.stdout.isatty()):
         guard_streams()
         print(data.decode(), end="", flush=True)
@@ -33,7 +34,9 @@ def run_export(name: str, output: Path | None, form: Format | None) -> None:
 async def _export(settings: Settings, name: str, form: Format) -> tuple[Thread, bytes]:
     async with opened(settings) as database:
         threads = Threads(database)
-        thread = next((each.main for each in await threads.named(name)), None) or await threads.latest(name)
+        thread = next((each.main for each in await threads.named(name)), None) or await threads.latest(
+            name if ":" in name else f"console:{name}"
+        )
         if thread and (data := export(thread, await threads.with_asides(thread), form, settings.masker)):
             return thread, data
     raise SettingsError(

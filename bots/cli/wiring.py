@@ -14,10 +14,13 @@ from core.desk import Desk, OpenDesk
 from core.errors import SettingsError
 from core.models.api import connect
 from core.models.chat_completions import ChatCompletionsModel
-from core.models.local.model import serve_local_model
+from core.models.local.model import LocalModel, serve_local_model
 from core.models.local.weights import check_extra, fetch_weights
+from core.models.prices import PricedModel
 from core.models.responses import ResponsesModel
+from core.models.text import TextModel
 from core.ports import Chat, Model
+from core.search import WebSearch
 from core.settings import ENV_FILE, Settings
 from core.store.database import Listener, opened
 from core.user_files import make_private
@@ -27,6 +30,7 @@ from sandboxes.providers.local.image import ensure_image
 _MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
     "responses": ResponsesModel,
     "chat": ChatCompletionsModel,
+    "text": TextModel,
 }
 
 
@@ -69,12 +73,13 @@ class Wiring:
     async def model(self) -> AsyncIterator[Model]:
         settings = self.settings
         if settings.uses_local_model:
-            async with serve_local_model(fetch_weights(settings.shellhand_cache, say)) as model:
-                yield model
+            async with serve_local_model(weights := fetch_weights(settings.shellhand_cache, say)) as client:
+                yield (TextModel if settings.model_api == "text" else LocalModel)(client, weights.stem)
         else:
             key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
             async with connect(settings.openai_base_url, key) as client:
-                yield _MODEL_APIS[settings.model_api](client, settings.model_name)
+                model = _MODEL_APIS[settings.model_api](client, settings.model_name)
+                yield PricedModel(model, settings.openai_base_url, has_key=bool(key))
 
     @asynccontextmanager
     async def core(self, *listeners: Listener) -> AsyncIterator[OpenDesk]:
@@ -88,7 +93,7 @@ class Wiring:
 
             @asynccontextmanager
             async def open_desk(chat: Chat) -> AsyncIterator[Desk]:
-                desk = Desk(chat, database, model, sandboxes.get, self.channels)
+                desk = Desk(chat, database, model, WebSearch(self.settings), sandboxes.get, self.channels)
                 try:
                     yield desk
                 finally:

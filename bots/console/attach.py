@@ -64,8 +64,7 @@ class Viewer:
         """The keys themselves are not logged: they may be a password."""
         if _TERMINALS_REPLY.fullmatch(keys):
             return
-        if b"\r" in keys:
-            await self._sandbox.person_types()
+        await self._sandbox.person_types(ends_with_enter=keys.endswith(b"\r"))
         if b"\r" in keys or time.monotonic() > self._told_at + _TELL_EVERY_SECONDS:
             self._told_at = time.monotonic()
             await self._threads.tell(self._channel, Intervened(by=this_user(), tool="attach"))

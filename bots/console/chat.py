@@ -14,11 +14,11 @@ from rich.padding import Padding
 from rich.text import Text
 
 from core.agent.uploads import safe_name
-from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step
+from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short
 from core.errors import ChatError
 from core.events import Attachment, Person, Quote
 from core.ports import Emoji, Member, Thread
-from core.text import without_controls
+from core.text import plain, without_controls
 from core.user_files import private_folder
 
 THIS_CONSOLE = f"{os.getpid()}-"  # How the refs of its threads begin.
@@ -65,9 +65,13 @@ class ConsoleChat:
                 self._print_result(thread, post)
             case Answer():
                 self._print_answer(post)
+                if post.footer:
+                    self._print(post.footer, "dim")
             case Card():
                 self._print_card(post)
-            case File() if not thread.parent:  # An aside's output has been printed whole.
+            case File() if thread.parent:  # The whole output of a `!run`.
+                self._print_exactly(plain(post.data.decode(errors="replace")).removesuffix("\n"))
+            case File():
                 self._save(self._files / key / safe_name(post.name), post.data)
             case Note():
                 self._print(post.text, _NOTE_STYLES[post.kind], self._answers if post.kind == "info" else None)
@@ -103,7 +107,8 @@ class ConsoleChat:
         if not step.result:
             return
         if thread.parent and step.result.output:  # A person asked for just this.
-            self._print_exactly(without_controls(step.result.output).removesuffix("\n"))
+            if step.result.screen or not is_cut_short(step.result):
+                self._print_exactly(without_controls(step.result.output).removesuffix("\n"))
         elif output := step.output(size=6000):
             self._print("\n".join(f"  {line}" for line in output.split("\n")), "dim")
         self._print(f"  {step.status}\n", "green" if step.result.ok else "red")

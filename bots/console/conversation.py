@@ -13,7 +13,15 @@ from bots.console.question import ask_yes_or_no
 from core.chat.inbox import Incoming
 from core.chat.reactions import Reaction
 from core.desk import Desk
-from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, ExportRequested, Message, Notice, TaskStarted
+from core.events import (
+    ApprovalDecided,
+    ApprovalRequested,
+    CommandReply,
+    Ending,
+    Event,
+    Message,
+    TaskStarted,
+)
 from core.ports import Emoji, Thread
 from core.store.deliveries import Slot
 
@@ -23,7 +31,7 @@ _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 class Conversation:
     def __init__(self, desk: Desk, thread: Thread) -> None:
         self._desk, self.thread = desk, thread
-        self.outcome: Ending | Notice | ExportRequested | None = None
+        self.outcome: Ending | CommandReply | None = None
         self._working: set[Thread] = set()
         self._open_cards: dict[Thread, Slot] = {}
         self._card_closed = asyncio.Event()
@@ -47,7 +55,7 @@ class Conversation:
         if not (card := self.open_card):
             return
         approves = line.lower() in ("y", "yes")
-        if not approves and line.lower() not in ("", "n", "no"):
+        if not approves and line.lower() not in ("", "n", "no") and not card.thread.parent:
             await self.say(line)
         emoji = Emoji(str(os.getuid()), "y" if approves else "n", "approve" if approves else "deny")
         await self._desk.until_posted(card.thread)
@@ -85,7 +93,7 @@ class Conversation:
             if isinstance(event, ApprovalDecided):
                 del self._open_cards[thread]
                 self._card_closed.set()
-            if isinstance(event, Ending | Notice | ExportRequested):
+            if isinstance(event, Ending | CommandReply):
                 self.outcome = event
             if isinstance(event, Message | TaskStarted):
                 self._working.add(thread)

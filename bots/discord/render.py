@@ -8,6 +8,7 @@ from core.chat.split import split_markdown
 from core.text import clip, without_controls
 
 LIMIT = 2000
+_FOOTER = 70
 _CARD_COMMAND = 1000
 _MOST_NAMED = 8
 
@@ -16,11 +17,11 @@ def lay_out(post: Answer | Code) -> list[Post]:
     """An answer's pieces are in Discord's dialect already, since its limit counts that."""
     if isinstance(post, Code):
         return [Code(post.text[start : start + 900]) for start in range(0, len(post.text), 900)]
-    pieces = split_markdown(from_markdown(post.markdown), LIMIT - 30)
+    pieces = split_markdown(from_markdown(post.markdown), LIMIT - 30 - _FOOTER)
     exact = [
         File(f"code-{n}.txt", code.encode()) for n, code in enumerate(altered_code(post.markdown, LIMIT - 100)[:5], 1)
     ]
-    return [*(Answer(piece, None if index else post.title) for index, piece in enumerate(pieces)), *exact]
+    return [*post.in_pieces(pieces), *exact]
 
 
 def shows_exactly(command: str) -> bool:
@@ -32,7 +33,8 @@ def render(post: Post, mention: Callable[[str], str]) -> str:
         case Step():
             return _step(post)
         case Answer():
-            return f"## {post.title}\n{post.markdown}" if post.title else post.markdown
+            footer = post.footer and f"-# {escape_within(post.footer, _FOOTER)}"
+            return "\n".join(filter(None, [post.title and f"## {post.title}", post.markdown, footer]))
         case Note():
             return escape_within(post.icon + post.text, LIMIT)
         case Card():

@@ -23,7 +23,7 @@ def lay_out(post: Answer | Code) -> list[Post]:
     if isinstance(post, Code):
         return [Code(post.text[start : start + ANSWER_LIMIT]) for start in range(0, len(post.text), ANSWER_LIMIT)]
     pieces = split_markdown(tables_as_code(post.markdown), ANSWER_LIMIT)
-    return [Answer(piece, None if index else post.title) for index, piece in enumerate(pieces)]
+    return [*post.in_pieces(pieces)]
 
 
 def shows_exactly(command: str) -> bool:
@@ -36,7 +36,8 @@ def render(post: Step | Answer | Note | Card | Code) -> Rendered:
             return _step(post)
         case Answer():
             title = [{"type": "header", "text": _plain(post.title)}] if post.title else []
-            return Rendered(escape(post.markdown, _TEXT_LIMIT), [*title, _rich(*from_markdown(post.markdown))])
+            footer = [_small(post.footer)] if post.footer else []
+            return Rendered(escape(post.markdown, _TEXT_LIMIT), [*title, _rich(*from_markdown(post.markdown)), *footer])
         case Note():
             shown = clip(post.icon + post.text, ANSWER_LIMIT)
             return Rendered(escape(post.text, _TEXT_LIMIT), [_rich(section(literal(shown)))])
@@ -87,7 +88,7 @@ def _step(step: Step) -> Rendered:
         *([_rich(section(literal(thought, "italic")))] if thought else []),
         _rich(preformatted(action)),
         *([_rich(preformatted(output))] if output else []),
-        {"type": "context", "elements": [_plain(escape(step.status, 1000))]},
+        _small(step.status),
     ]
     text = "\n".join(filter(None, [thought, action, output, step.status]))
     return Rendered(escape(text, _TEXT_LIMIT), blocks)
@@ -95,6 +96,10 @@ def _step(step: Step) -> Rendered:
 
 def _rich(*elements: Element) -> dict[str, Any]:
     return {"type": "rich_text", "elements": list(elements)}
+
+
+def _small(text: str) -> dict[str, Any]:
+    return {"type": "context", "elements": [_plain(escape(text, 1000))]}
 
 
 def _plain(text: str) -> dict[str, Any]:

@@ -5,11 +5,6 @@ from core.log import Log, Task
 from core.store.threads import Threads
 
 
-async def warn_of_typing(log: Log, task: Task, keys: str, threads: Threads) -> None:
-    """Before the keys go in, so that the agent types nothing on the strength of an old screen."""
-    await threads.tell(log.thread.channel, Intervened(by=task.question.author, tool="keys", input=keys))
-
-
 async def conclude(log: Log, task: Task, threads: Threads) -> None:
     result, question = task.last_result, task.question
     action = next((event for event in log.events if isinstance(event, ActionStarted)), None)

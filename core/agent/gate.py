@@ -87,7 +87,7 @@ class TaskGate:
         return ApprovalRequested(
             tool=self._task.calls[0].name,
             thought=thought,
-            subject=action.text,
+            subject=action.whole,
             risk=concerns[0].risk,
             reason="; ".join(reasons[:3]) + more,
             typed_into=action.typed_into,

@@ -5,45 +5,50 @@ code path.
 """
 
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import UTC, datetime
 
 import structlog
 
 from core import tools
-from core.agent import by_hand, context
+from core.agent import by_hand
+from core.agent.briefing import brief
 from core.agent.gate import TaskGate
+from core.agent.keyboard import take_keyboard
 from core.agent.stopping import carry_out_stop
+from core.agent.thinking import Thinking
 from core.agent.uploads import receive_file
 from core.channels import Channels
-from core.errors import ContextOverflowError, ModelError, ShellhandError
-from core.events import ActionStarted, Answered, CallRefused, Failed, Reply, TaskStarted
+from core.errors import ShellhandError
+from core.events import ActionStarted, Answered, CallRefused, Failed, TaskStarted
 from core.log import Log, Task
-from core.ports import Chat, Model, Request, Said, Sandbox, Thread
+from core.ports import Chat, Model, Sandbox, SearchService, Thread
+from core.store.memory import Memory
 from core.store.threads import Threads
-from core.text import clip, count, fenced
-from core.tools.base import Action, AwaitingApprovalError, Gate, NotAllowedError
+from core.tools.base import Action, AwaitingApprovalError, Gate, Means, NotAllowedError
 from core.tools.done import Done
 
 logger = structlog.get_logger()
 
-_MAX_BLANK_REPLIES = 3
-_SUM_UP = Said("[You have used all your steps. Call no tool. Say what you have found so far, and what is left.]")
-
 
 class Agent:
     def __init__(
-        self, chat: Chat, threads: Threads, model: Model, sandboxes: Callable[[str], Sandbox], channels: Channels
-    ):
-        self._chat = chat
-        self._threads, self._model, self._sandboxes, self._channels = threads, model, sandboxes, channels
+        self,
+        chat: Chat,
+        threads: Threads,
+        model: Model,
+        search: SearchService,
+        sandboxes: Callable[[str], Sandbox],
+        channels: Channels,
+    ) -> None:
+        self._chat, self._threads, self._memory = chat, threads, Memory(threads.database)
+        self._model, self._search, self._sandboxes, self._channels = model, search, sandboxes, channels
 
     async def drive(self, thread: Thread) -> float | None:
         """Goes on until there is nothing to do. If that is for want of an approval, says how long it may wait."""
         log = await Log.load(self._threads, thread)
         while log.stops or log.task or log.unread:
             if log.stops:
-                await carry_out_stop(log, self._sandboxes(thread.channel), self._threads)
+                await carry_out_stop(log, self._sandboxes(thread.channel), self._search, self._threads)
             elif approval := log.open_approval:
                 now = datetime.now(UTC)
                 if not (decision := approval.decide(now)):
@@ -52,26 +57,27 @@ class Agent:
             elif log.task:
                 await self._advance(log, log.task)
             else:
-                await log.append(TaskStarted(question=log.unread[0].ref))
+                briefing = None if thread.parent else await brief(log, self._memory)
+                await log.append(TaskStarted(question=log.unread[0].ref), *filter(None, [briefing]))
         await self._threads.settle(thread, log.seq)
         return None
 
     async def _advance(self, log: Log, task: Task) -> None:
-        sandbox = self._sandboxes(log.thread.channel)
-        gate = TaskGate(log, task, sandbox, self._channels[log.thread.channel])
+        sandbox, settings = self._sandboxes(log.thread.channel), self._channels[log.thread.channel]
+        gate = TaskGate(log, task, sandbox, settings)
         try:
             if task.action:
-                await log.append(await tools.perform(task, sandbox, gate))
+                await log.append(
+                    await tools.perform(task, Means(sandbox, gate, self._search, self._threads.database.masker))
+                )
             elif task.calls:
                 await self._act(log, task, gate)
             elif task.is_by_hand:
                 await by_hand.conclude(log, task, self._threads)
             elif log.unsaved:
                 await log.append(await receive_file(log, self._chat, sandbox))
-            elif self._is_out_of_steps(log, task):
-                await self._sum_up(log, task)
             else:
-                await self._think(log, task)
+                await Thinking(log, task, self._model, self._memory, settings).take_turn()
         except AwaitingApprovalError:
             pass
         except NotAllowedError as refusal:
@@ -81,15 +87,6 @@ class Agent:
         except Exception as error:
             logger.exception("task failed", channel=log.thread.channel, thread=log.thread.id)
             await _fail(log, task, f"shellhand hit a fault of its own ({type(error).__name__}). Its log has more.")
-
-    async def _think(self, log: Log, task: Task) -> None:
-        if task.blank_replies >= _MAX_BLANK_REPLIES:
-            raise ModelError(f"The model's last {_MAX_BLANK_REPLIES} replies were empty or cut off.")
-        reply = await self._ask(log)
-        if reply.calls or reply.cut_off or not reply.text.strip():
-            await log.append(reply)
-        else:
-            await log.append(reply, Answered(question=task.question.ref, through=reply.saw, text=reply.text.strip()))
 
     async def _act(self, log: Log, task: Task, gate: Gate) -> None:
         """Logs the next call as about to run, or says why it won't."""
@@ -115,50 +112,12 @@ class Agent:
     async def _obstacle(self, log: Log, task: Task, action: Action) -> str | None:
         if log.unread:
             return "a new message came first. Read it, then decide again."
-        if self._is_out_of_steps(log, task):
+        if task.steps >= self._channels[log.thread.channel].max_steps:
             return "no steps are left."
         await self._sandboxes(log.thread.channel).connect()
-        if task.is_by_hand:
-            if action.needs_keyboard:
-                await by_hand.warn_of_typing(log, task, action.input, self._threads)
-            return None
         if (typed := task.intervention) and typed.seq > task.saw:
             return f"{typed.by.name} typed in the terminal first. Read what they did, then decide again."
-        if typed and action.needs_keyboard and not 0 < task.looked <= task.saw:
-            return f"{typed.by.name} has typed in the terminal. Look at it again first, with empty keys."
-        if action.needs_keyboard and (holder := await self._threads.claim_keyboard(log.thread)) != log.thread:
-            other = (await Log.load(self._threads, holder)).last_task
-            assert other
-            return (
-                f"the task that {other.question.author.name} asked for ({clip(other.question.text, 100)!r}) has "
-                "the keyboard until it ends. Use `run`, or try again later."
-            )
-        return None
-
-    async def _sum_up(self, log: Log, task: Task) -> None:
-        replies, so_far = [], ""
-        with suppress(ModelError):
-            reply = await self._ask(log, _SUM_UP)
-            replies, so_far = [reply], tools.words_of(reply)
-        if not so_far and task.last_result:
-            so_far = f"The last step ({task.last_result.status}) gave:\n\n{fenced(clip(task.last_result.output, 1500))}"
-        text = f"I reached the limit of {count(task.steps, 'step')} (max_steps). Reply here and I will go on."
-        through = replies[0].saw if replies else task.saw
-        await log.append(*replies, Failed(question=task.question.ref, through=through, text=text, so_far=so_far))
-
-    async def _ask(self, log: Log, last_word: Said | None = None) -> Reply:
-        while True:
-            turns = [*context.turns(log.events), *filter(None, [last_word])]
-            try:
-                reply = await self._model.reply(Request(context.PROMPT, turns, tools.SPECS, bool(last_word)))
-                return reply.model_copy(update={"saw": log.seq})
-            except ContextOverflowError:
-                if not (shorter := context.shorten(log.events)):
-                    raise
-                await log.append(shorter)
-
-    def _is_out_of_steps(self, log: Log, task: Task) -> bool:
-        return task.steps >= self._channels[log.thread.channel].max_steps
+        return await take_keyboard(log, task, action.input, self._threads) if action.needs_keyboard else None
 
 
 async def _fail(log: Log, task: Task, cause: str) -> None:

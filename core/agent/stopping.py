@@ -7,11 +7,11 @@ from core import tools
 from core.errors import SandboxError
 from core.events import ActionEnded, Answered, ApprovalDecided, Stopped, StopRequested
 from core.log import Log, Task
-from core.ports import Sandbox, StopReport, Thread
+from core.ports import Sandbox, SearchService, StopReport, Thread
 from core.risk.typed import Submission
 from core.store.threads import Threads
 from core.text import clip, count
-from core.tools.base import NotAllowedError
+from core.tools.base import Means, NotAllowedError
 
 _PATIENCE_SECONDS = 30
 _MOST_LISTED = 10
@@ -22,14 +22,14 @@ class _ClosedGate:
         raise NotAllowedError("the task was stopped.")
 
 
-async def carry_out_stop(log: Log, sandbox: Sandbox, threads: Threads) -> None:
+async def carry_out_stop(log: Log, sandbox: Sandbox, search: SearchService, threads: Threads) -> None:
     request = log.stops[0]
     task = _task_to_stop(log, request)
     if log.unread and log.unread[0].seq < request.seq and not log.task:
         text = "Stopped before the task had begun."
         await log.append(Stopped(question=log.unread[0].ref, through=request.seq, text=text))
     elif task:
-        await _stop_task(log, task, request, sandbox)
+        await _stop_task(log, task, request, Means(sandbox, _ClosedGate(), search, threads.database.masker))
     else:
         others = [thread for name in request.others for thread in await threads.named(name)]
         tasks = [stopped for thread in others if (stopped := await _await_stop(threads, thread)).question]
@@ -49,7 +49,7 @@ def _task_to_stop(log: Log, request: StopRequested) -> Task | None:
     return log.last_task
 
 
-async def _stop_task(log: Log, task: Task, request: StopRequested, sandbox: Sandbox) -> None:
+async def _stop_task(log: Log, task: Task, request: StopRequested, means: Means) -> None:
     if approval := log.open_approval:
         await log.append(ApprovalDecided(approval=approval.request.seq, outcome="withdrawn", by=(request.by,)))
     report, unchecked = StopReport(), None
@@ -57,9 +57,9 @@ async def _stop_task(log: Log, task: Task, request: StopRequested, sandbox: Sand
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             if task.has_acted:
-                report = await sandbox.stop(task.id)
-            if task.action and not report.survivors:
-                results = [await tools.perform(task, sandbox, _ClosedGate())]  # For its output so far.
+                report = await means.sandbox.stop(task.id)
+            if task.action and tools.can_join(task.action) and not report.survivors:
+                results = [await tools.perform(task, means)]  # For its output so far.
     except (SandboxError, TimeoutError) as error:
         unchecked = str(error) or "The sandbox did not answer."
     stopped = Stopped(

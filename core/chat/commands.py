@@ -2,18 +2,24 @@
 
 import re
 from collections.abc import Callable
+from datetime import UTC, datetime
 
+from core.channels import Channels
+from core.chat.notes import forget, listed, remember
 from core.chat.typed_commands import as_typed, call_for
-from core.events import Event, ExportRequested, Message, Notice, Person
+from core.events import Ending, Event, ExportRequested, Failed, Message, Notice, Person, Spend, Stopped
 from core.log import Log
 from core.ports import Sandbox
+from core.spending import spend_in_words, usage_in_words
 from core.store.arrivals import Arrival
+from core.store.memory import Memory
 from core.store.threads import Threads
 from core.text import clip, count
 
 # People copy commands from the help, formatting and all.
 _COMMAND = re.compile(
-    r"(?P<opening>[\s`*_]*)!(?P<name>(?:stop|help|status|screen|export)(?![a-z0-9])|(?:run|keys)(?![^\s`*_]))",
+    r"(?P<opening>[\s`*_]*)!(?P<name>(?:stop|help|status|screen|export|continue|cost)(?![a-z0-9])"
+    r"|(?:run|keys|remember|forget)(?![^\s`*_]))",
     re.IGNORECASE,
 )
 
@@ -25,13 +31,18 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • !stop, or 🛑 on one of its messages, ends a task and all that it started. Outside a thread, !stop ends all the channel's tasks.
 • !run COMMAND runs it yourself. !keys KEYS types in the terminal (\\n is Enter; or name keys, such as Ctrl+C), and !screen shows it.
 • !export gives the thread as a web page, and !export cast as a terminal recording.
-• !status shows the channel's key, sandbox, tasks and spend.
+• !remember TEXT keeps a note for every later task in this channel, and !forget TEXT drops it.
+• !continue goes on past a task's limit. !cost shows what was spent.
+• !status shows the channel's key, sandbox, tasks, spend and notes.
 • !help shows this."""  # noqa: E501
 
 _USAGE = {
     "run": "Say what to run, as in: !run df -h",
     "keys": "Say what to type, as in: !keys ls\\n or: !keys Ctrl+C",
+    "remember": "Say what to remember, as in: !remember The logs are in /srv/logs",
+    "forget": "Say which note to drop, by its words or by its number in !status.",
 }
+_GO_ON = "Go on with the task from where you stopped."
 
 
 def command_in(text: str) -> str | None:
@@ -50,7 +61,8 @@ def argument_in(text: str) -> str:
 class Commands:
     """All but `!stop`, which waits for nothing."""
 
-    def __init__(self, threads: Threads, sandboxes: Callable[[str], Sandbox], model: str) -> None:
+    def __init__(self, threads: Threads, sandboxes: Callable[[str], Sandbox], channels: Channels, model: str) -> None:
+        self._memory, self._channels = Memory(threads.database), channels
         self._threads, self._sandboxes, self._model = threads, sandboxes, model
 
     async def event_for(self, arrival: Arrival, text: str, author: Person) -> Event:
@@ -62,6 +74,20 @@ class Commands:
                 return Message(ref=arrival.ref, author=author, text=text, call=call_for(command, argument))
             case "export":
                 return ExportRequested(format="cast" if "cast" in argument.lower() else "html")
+            case "remember" | "forget":
+                note = " ".join(argument.split())
+                return (remember if command == "remember" else forget)(
+                    note, await self._memory.notes(arrival.channel), author
+                )
+            case "continue":
+                task = (await self._log_of(arrival)).last_task
+                if task and isinstance(task.ending, Failed | Stopped):
+                    return Message(ref=arrival.ref, author=author, text=f"{_GO_ON} {argument}".strip())
+                return Notice(
+                    text="There is nothing to continue here. Say it in the thread of a task that was cut short."
+                )
+            case "cost":
+                return Notice(text=await self._cost(await self._log_of(arrival)))
             case "status":
                 return Notice(text=await self._status(arrival.channel))
         return Notice(text=HELP)
@@ -69,7 +95,7 @@ class Commands:
     async def _status(self, channel: str) -> str:
         logs = [await Log.load(self._threads, thread) for thread in await self._threads.busy(channel)]
         tasks = [log.task for log in logs if log.task]
-        usage = await self._threads.usage(channel)
+        usage = await self._memory.usage(channel, today=False)
         lines = [
             f"Channel: {channel}",
             f"Sandbox: {self._sandboxes(channel).name}",
@@ -81,4 +107,21 @@ class Commands:
             question = clip(" ".join(task.question.text.split()), 100)
             waiting = ", waiting for approval" if task.approval and not task.approval.decision else ""
             lines.append(f"• {task.question.author.name}: {question} ({count(task.steps, 'step')} so far{waiting})")
-        return "\n".join(lines)
+        return "\n".join([*lines, listed(await self._memory.notes(channel))])
+
+    async def _cost(self, log: Log) -> str:
+        channel = log.thread.channel
+        spends = [event.spend for event in log.events if isinstance(event, Ending) and event.spend]
+        spends += [log.task.spend(datetime.now(UTC))] if log.task else []
+        today, ever = [await self._memory.usage(channel, today=today) for today in (True, False)]
+        lines = [f"This thread: {spend_in_words(sum(spends, Spend()))}"] if spends else []
+        lines += [
+            f"This channel today (UTC): {usage_in_words(today)}. The limit is {self._channels[channel].daily_tokens:,}",
+            f"This channel in all: {usage_in_words(ever)}",
+        ]
+        return "\n".join(
+            lines if ever.dollars or not ever.tokens else [*lines, f"No price is known for {self._model}."]
+        )
+
+    async def _log_of(self, arrival: Arrival) -> Log:
+        return await Log.load(self._threads, await self._threads.get(arrival.channel, arrival.thread))

@@ -37,7 +37,7 @@ class LiveOutput:
             return wait
         self._due.pop(thread, None)
         task = (await Log.load(Threads(self._deliveries.database), thread)).task
-        if not (task and task.action and task.action.tool == "run"):
+        if not (task and task.action and task.action.tool in ("run", "run_code")):
             return None
         if (wait := self._next_turn - time.monotonic()) > 0:
             return wait + random.random()  # So that threads take turns.
@@ -49,7 +49,7 @@ class LiveOutput:
                 async with asyncio.timeout(_PATIENCE_SECONDS):
                     latest = await self._sandboxes(thread.channel).latest_output(ActionId(task.id, task.action.seq))
                     seconds = (datetime.now(UTC) - task.action.at).total_seconds()
-                    step = Step(masked(task.action, masker.all), None, masker.output(plain(latest)), seconds)
+                    step = Step(masked(task.action, masker.all), None, masker.all(plain(latest)), seconds)
                     if ref:
                         await self._chat.edit(thread, ref, step)
             except ChatUnavailableError as error:

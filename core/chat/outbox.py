@@ -24,12 +24,15 @@ from core.events import (
     ExportRequested,
     Failed,
     FileReceived,
+    NotesChanged,
     Notice,
+    Spend,
     Stopped,
     TaskStarted,
 )
 from core.masking import masked
 from core.ports import Chat, Sandbox, Thread
+from core.spending import spend_in_words
 from core.store.deliveries import Deliveries, Slot
 from core.text import without_colours
 
@@ -138,19 +141,23 @@ class Outbox:
     def _words(self, event: Event) -> list[Post]:
         match event:
             case Answered():
-                return self._answer("Answer", event.text)
+                return self._answer("Answer", event.text, event.spend)
             case Failed():
-                return [*self._answer("So far", event.so_far), *([Note("failed", event.text)] if event.text else [])]
+                return [
+                    *self._answer("So far", event.so_far, event.spend),
+                    *([Note("failed", event.text)] if event.text else []),
+                ]
             case Stopped() if event.text:
                 return [Note("stopped", event.text)]
-            case Notice():
+            case Notice() | NotesChanged():
                 return [Note("info", event.text)]
             case FileReceived(problem=str() as problem):
                 return [Note("failed", f"I could not take {event.name}: {problem}")]
         return []
 
-    def _answer(self, title: str, markdown: str) -> list[Post]:
-        return self._chat.lay_out(Answer(without_colours(markdown), title)) if markdown else []
+    def _answer(self, title: str, markdown: str, spend: Spend | None) -> list[Post]:
+        footer = spend_in_words(spend) if spend else None
+        return self._chat.lay_out(Answer(without_colours(markdown), title, footer)) if markdown else []
 
     async def _post_card(self, slot: Slot, card: Card) -> None:
         """A command that the card can't show exactly goes before it, whole: as a file, or else in pieces."""

@@ -10,8 +10,15 @@ from core.text import duration, excerpt, revealed, without_controls
 _OUTPUT_LINES = 16
 _LEAST_ROOM = 1200  # For output, on any platform.
 _LIVE_LINES = 8
-_SCREEN_LINES = 40  # All of it.
-_QUESTIONS = {"keys": "Press Enter on this line?", "share_file": "Share this file?"}
+_SCREEN_LINES = 40  # All of it, and as much of a diff.
+_SIGNS = {"run": "$ ", "search": "🔎 ", "write_file": "✎ ", "edit_file": "✎ ", "share_file": "📎 "}
+_QUESTIONS = {
+    "keys": "Press Enter on this line?",
+    "run_code": "Run this code?",
+    "write_file": "Write this file?",
+    "edit_file": "Make this change?",
+    "share_file": "Share this file?",
+}
 _ICONS = {"approved": "✅", "denied": "❌", "expired": "⌛", "withdrawn": "🛑"}
 _OUTCOMES = {
     "approved": "Approved",
@@ -32,8 +39,7 @@ class Step:
     def headline(self) -> str:
         if self.action.tool == "keys":
             return f"⌨ {readable(self.action.input) or '(no keys: wait and look)'}"
-        text = without_controls(self.action.input)
-        return f"📎 {text}" if self.action.tool == "share_file" else f"$ {text}"
+        return _SIGNS.get(self.action.tool, "") + without_controls(self.action.input)
 
     @property
     def status(self) -> str:
@@ -44,7 +50,7 @@ class Step:
     def output(self, size: int) -> str:
         if not self.result:
             return excerpt("\n".join(self.latest.splitlines()[-_LIVE_LINES:]), lines=_LIVE_LINES, size=size)
-        lines = _SCREEN_LINES if self.action.tool == "keys" else _OUTPUT_LINES
+        lines = _SCREEN_LINES if self.action.tool in ("keys", "write_file", "edit_file") else _OUTPUT_LINES
         return excerpt(self.result.output, lines=lines, size=size, hidden_lines=self.result.hidden_lines)
 
 
@@ -56,7 +62,14 @@ def is_cut_short(result: ActionEnded) -> bool:
 @dataclass(frozen=True)
 class Answer:
     markdown: str
-    title: str | None  # Only the first piece of a long one has it.
+    title: str | None  # Only the first piece of a long one has it,
+    footer: str | None = None  # and only the last has this.
+
+    def in_pieces(self, pieces: list[str]) -> list["Answer"]:
+        return [
+            Answer(piece, None if index else self.title, self.footer if index == len(pieces) - 1 else None)
+            for index, piece in enumerate(pieces)
+        ]
 
 
 @dataclass(frozen=True)

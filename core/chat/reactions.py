@@ -45,7 +45,7 @@ class Reactions:
         arrival, emoji = reaction.arrival(thread, sent_at=0), reaction.emoji
         if emoji.meaning == "stop":
             if not reaction.taken_back and (person := await self._access.stopper(arrival, emoji.user)):
-                for stopped in await self._arrivals.accept_stop(arrival, person):
+                for stopped in await self._arrivals.accept_stop(arrival, person, thread if thread.parent else None):
                     self._dispatcher.interrupt(stopped)
             return
         card = await self._deliveries.event_of(thread, reaction.message)

@@ -18,7 +18,7 @@ def call_for(command: str, argument: str) -> Call:
     text = as_typed(argument)
     if command == "run":
         return Call(id=command, name="run", arguments=json.dumps({"command": text, "timeout": _RUN_SECONDS}))
-    keys = {"keys": from_names(text), "wait": _KEYS_SECONDS} if command == "keys" else {"keys": "", "wait": 0}
+    keys = {"keys": from_names(text), "wait": _KEYS_SECONDS} if command == "keys" else {"keys": "", "wait": 0.3}
     return Call(id=command, name="keys", arguments=json.dumps(keys))
 
 

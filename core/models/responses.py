@@ -41,10 +41,9 @@ class ResponsesModel:
         return await self._client.responses.create(
             model=self.name,
             instructions=request.prompt,
-            input=items,
-            tools=tools,
             tool_choice="none" if request.words_only else "auto",
             store=False,
+            extra_body={"input": items, "tools": tools},  # As arguments, the SDK would walk all of them each time.
         )
 
 

@@ -88,8 +88,13 @@ class Judge:
                 self.note(run, "risky", "runs code that is computed, and can't be read beforehand")
             elif language == "shell":
                 self._shell(run, code.text)
-            elif language == "path":
-                self.reads(run, code)
+            elif language.endswith("path"):
+                if language != "written path":
+                    self.reads(run, code)
+                if language != "path":
+                    self.writes(run, code)
+            elif language == "query":
+                self.note(run, "read", "only searches the web")
             elif language == "SQL":
                 self._add(judge_sql(code.text))
             elif code.varies and re.fullmatch(r"\s*\$\{?\w+\}?\s*", code.text):

@@ -48,6 +48,11 @@ class Submission:
     language: str = "shell"
     doubt: str | None = None  # Why the text may not be what would run.
     typed_into: str | None = None
+    details: str | None = None  # For a path, what is written there.
+
+    @property
+    def whole(self) -> str:
+        return self.text if self.details is None else f"{self.text}\n\n{self.details}"
 
 
 def submitted_by(line: Line, key: bytes) -> Submission | None:

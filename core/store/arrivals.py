@@ -68,10 +68,13 @@ class Arrivals(Queries):
             _log(db, arrival, thread, vote)
 
     @transaction
-    def accept_stop(self, db: sa.Connection, arrival: Arrival, by: Person) -> list[Thread]:
+    def accept_stop(self, db: sa.Connection, arrival: Arrival, by: Person, only: Thread | None = None) -> list[Thread]:
         """Returns the threads to interrupt."""
         if _is_known(db, arrival):
             return []
+        if only:
+            _log(db, arrival, only, StopRequested(by=by))
+            return [only]
         thread = open_thread(db, arrival.channel, arrival.thread)
         if arrival.in_thread:
             others = select_threads(db, threads.c.parent_id == thread.id, IS_BUSY)

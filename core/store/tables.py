@@ -57,3 +57,23 @@ keyboards = sa.Table(
     sa.Column("channel", sa.Text, primary_key=True),
     sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), nullable=False),
 )
+
+# These two are kept up to date as events are appended, so that nothing has to read a whole channel's logs.
+notes = sa.Table(
+    "notes",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("channel", sa.Text, nullable=False, index=True),
+    sa.Column("text", sa.Text, nullable=False),
+)
+
+spending = sa.Table(
+    "spending",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("day", sa.Text, primary_key=True),  # In UTC, as in 2026-01-31.
+    sa.Column("input_tokens", sa.BigInteger, nullable=False),
+    sa.Column("output_tokens", sa.BigInteger, nullable=False),
+    sa.Column("cached_tokens", sa.BigInteger, nullable=False),
+    sa.Column("dollars", sa.Float, nullable=False),
+)

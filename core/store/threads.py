@@ -5,10 +5,11 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, Stopped, Usage
+from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, NotesChanged, Stopped
 from core.masking import Masker, masked
 from core.ports import Thread
 from core.store.database import Queries, transaction
+from core.store.memory import take_in
 from core.store.tables import events, keyboards, threads
 
 _parents = threads.alias("parents")
@@ -76,20 +77,16 @@ class Threads(Queries):
         return thread
 
     @transaction
+    def may_be_typing(self, db: sa.Connection, channel: str) -> list[Thread]:
+        asides = select_threads(db, threads.c.channel == channel, threads.c.parent_id.is_not(None), IS_BUSY)
+        return [*_keyboard_holder(db, channel), *asides]
+
+    @transaction
     def tell(self, db: sa.Connection, channel: str, event: Intervened, thread: Thread | None = None) -> None:
         """Logs it in that thread and, if it touched the terminal, for the task that has the keyboard."""
         holder = [] if event.tool == "run" else _keyboard_holder(db, channel)
         for each in dict.fromkeys(filter(None, [thread, *holder])):
             append_event(db, each, event)
-
-    @transaction
-    def usage(self, db: sa.Connection, channel: str) -> Usage:
-        totals = (
-            sa.func.coalesce(sa.func.sum(events.c.data[("usage", name)].as_integer()), 0).label(name)
-            for name in Usage.model_fields
-        )
-        replies = sa.select(*totals).join_from(events, threads)
-        return Usage(**db.execute(replies.where(threads.c.channel == channel, events.c.type == "reply")).one()._mapping)
 
 
 def select_threads(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Thread]:
@@ -122,6 +119,7 @@ def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
     db.execute(
         events.insert(), {"thread_id": thread.id, "seq": seq, "type": event.type, "data": event.model_dump(mode="json")}
     )
+    take_in(db, thread.channel, event)
     if isinstance(event, Ending):
         db.execute(keyboards.delete().where(keyboards.c.thread_id == thread.id))
     db.info["appended"].append((thread, event))
@@ -131,8 +129,8 @@ def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
 def _without_secrets(event: Event, masker: Masker) -> Event:
     """People may hand the agent a token, and a command must run as written: those are masked only when shown."""
     if isinstance(event, ActionEnded | Intervened | Failed | Stopped):
-        return masked(event, masker.output)
-    return masked(event, masker.own) if isinstance(event, Message) else event
+        return masked(event, masker.all)
+    return masked(event, masker.own) if isinstance(event, Message | NotesChanged) else event
 
 
 def read_events(db: sa.Connection, thread: Thread, after: int | sa.ScalarSelect[int]) -> list[Event]:

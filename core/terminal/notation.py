@@ -47,8 +47,12 @@ def readable(keys: str) -> str:
 
 
 def from_names(text: str) -> str:
-    """`Ctrl+C` or `Up Up Enter` as those keys. Any other text is left as it is."""
-    names = [re.sub(r"^(?:ctrl-|c-|\^)", "ctrl+", word.strip("⟨⟩")) for word in text.lower().split()]
-    if not names or not all(name in _BY_LOWER_NAME for name in names):
-        return text
-    return "".join(f"\\x{ord(character):02x}" for name in names for character in _BY_LOWER_NAME[name])
+    """`Ctrl+C` or `Up Up Enter` as those keys. In other text, a name needs its brackets, as a step shows them."""
+    if all(keys := [_named(word) for word in text.split()]):
+        return "".join(keys)
+    return re.sub(r"⟨(.{1,10}?)⟩", lambda found: _named(found[1]) or found[0], text)
+
+
+def _named(name: str) -> str:
+    sent = _BY_LOWER_NAME.get(re.sub(r"^(?:ctrl-|c-|\^)", "ctrl+", name.lower()), "")
+    return "".join(f"\\x{ord(character):02x}" for character in sent)

@@ -7,15 +7,21 @@ from pydantic import ValidationError
 
 from core.events import ActionEnded, ActionStarted, Call, Reply
 from core.log import Task
-from core.ports import ActionId, Sandbox
+from core.ports import ActionId
 from core.text import clip
-from core.tools.base import Action, Gate, Tool
+from core.tools.base import Action, Means, Tool
 from core.tools.done import Done
+from core.tools.edit_file import EditFile
 from core.tools.keys import Keys
 from core.tools.run import Run
+from core.tools.run_code import RunCode
+from core.tools.search import Search
 from core.tools.share_file import ShareFile
+from core.tools.write_file import WriteFile
 
-TOOLS: dict[str, type[Tool]] = {tool.name: tool for tool in (Run, Keys, ShareFile, Done)}
+TOOLS: dict[str, type[Tool]] = {
+    tool.name: tool for tool in (Run, Keys, RunCode, WriteFile, EditFile, Search, ShareFile, Done)
+}
 SPECS = [tool.spec() for tool in TOOLS.values()]
 
 
@@ -30,18 +36,26 @@ def parse(call: Call) -> Tool:
         arguments = json.loads(call.arguments or "{}", strict=False)  # Models put raw newlines in strings.
         return TOOLS[call.name].model_validate(arguments)
     except ValidationError as error:
-        problems = (f"{'.'.join(map(str, p['loc'])) or 'arguments'}: {p['msg']}" for p in error.errors())
+        problems = (
+            f"{'.'.join(map(str, p['loc'])) or 'arguments'}: {p['msg'].removeprefix('Value error, ')}"
+            for p in error.errors()
+        )
         raise BadCallError(f"Invalid arguments for {call.name}. {'; '.join(problems)}.") from None
     except (ValueError, RecursionError) as error:
         raise BadCallError(f"The arguments are not valid JSON ({error}): {clip(call.arguments, 200)}") from None
 
 
-async def perform(task: Task, sandbox: Sandbox, gate: Gate) -> ActionEnded:
+async def perform(task: Task, means: Means) -> ActionEnded:
     """Carries out the task's logged action, or joins it if it has begun."""
     action = parse(task.calls[0])
     assert task.action
     assert isinstance(action, Action)
-    return await action.perform(sandbox, ActionId(task.id, task.action.seq), gate)
+    return await action.perform(ActionId(task.id, task.action.seq), means)
+
+
+def can_join(action: ActionStarted) -> bool:
+    tool = TOOLS[action.tool]
+    return issubclass(tool, Action) and tool.can_be_joined
 
 
 def unknown_outcome(action: ActionStarted) -> ActionEnded:

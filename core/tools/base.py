@@ -2,13 +2,17 @@
 
 import inspect
 from abc import abstractmethod
-from typing import Any, ClassVar, Protocol
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Protocol
 
-from pydantic import Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from core.events import ActionEnded, Value
-from core.ports import ActionId, Sandbox, ToolSpec
+from core.events import ActionEnded, storable
+from core.masking import Masker
+from core.ports import ActionId, Sandbox, SearchService, ToolSpec
 from core.risk.typed import Submission
+
+Text = Annotated[str, BeforeValidator(storable)]  # So that what runs is what is logged and judged.
 
 
 class AwaitingApprovalError(Exception):
@@ -24,10 +28,22 @@ class Gate(Protocol):
         """Returns if it may run, and otherwise raises one of the two above. With no folder, it is the thread's."""
 
 
-class Tool(Value):
+@dataclass(frozen=True)
+class Means:
+    """What an action has to work with."""
+
+    sandbox: Sandbox
+    gate: Gate
+    search: SearchService
+    masker: Masker
+
+
+class Tool(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
     name: ClassVar[str]
 
-    thought: str = Field("", description="One short sentence for the team: what you are doing, and why.")
+    thought: str = Field(default="", description="One short sentence for the team: what you are doing, and why.")
 
     @model_validator(mode="before")
     @classmethod
@@ -46,7 +62,9 @@ class Tool(Value):
 
 
 class Action(Tool):
-    """A tool that does something in the sandbox, and shows as a step in the thread."""
+    """A tool that does something, and shows as a step in the thread."""
+
+    can_be_joined: ClassVar[bool] = True  # Performing it again only fetches its result.
 
     @property
     @abstractmethod
@@ -63,4 +81,4 @@ class Action(Tool):
         """What the gate must clear before it starts. None if that shows only as it goes."""
 
     @abstractmethod
-    async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded: ...
+    async def perform(self, action: ActionId, means: Means) -> ActionEnded: ...

@@ -1,6 +1,6 @@
 from pydantic import Field
 
-from core.tools.base import Tool
+from core.tools.base import Text, Tool
 
 
 class Done(Tool):
@@ -8,4 +8,4 @@ class Done(Tool):
 
     name = "done"
 
-    answer: str = Field(pattern=r"\S", description="The answer, in Markdown.")
+    answer: Text = Field(pattern=r"\S", description="The answer, in Markdown.")

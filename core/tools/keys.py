@@ -4,12 +4,13 @@ import re
 from pydantic import Field
 
 from core.events import ActionEnded, Frame
-from core.ports import ActionId, Sandbox, Screen
+from core.masking import Masker
+from core.ports import ActionId, Screen
 from core.risk.typed import submitted_by
 from core.terminal.cells import columns
 from core.terminal.notation import to_bytes
 from core.text import only_colours, without_colours
-from core.tools.base import Action, Gate, NotAllowedError
+from core.tools.base import Action, Means, NotAllowedError, Text
 
 # Enter, and what can act as Enter: a line feed, Ctrl+O and Ctrl+D.
 _SUBMITS = re.compile(rb"([\r\n\x0f\x04])")
@@ -35,7 +36,7 @@ class Keys(Action):
 
     name = "keys"
 
-    keys: str = Field(
+    keys: Text = Field(
         max_length=65536,
         description=r"Escapes: \n or \r Enter, \t Tab, \e Esc, \\ backslash, \xNN any byte "
         r"(\x03 is Ctrl+C, \x1a is Ctrl+Z).",
@@ -54,7 +55,8 @@ class Keys(Action):
     def submission(self) -> None:
         return None
 
-    async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded:
+    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+        sandbox, gate = means.sandbox, means.gate
         *lines, rest = _SUBMITS.split(_PASTE_OF_LINES.sub(rb"\1", to_bytes(self.keys)))
         try:
             for part, (text, enter) in enumerate(zip(lines[::2], lines[1::2], strict=True)):
@@ -70,18 +72,20 @@ class Keys(Action):
             await sandbox.discard_line()
             screen = await sandbox.keys(action, b"", 0)
             status = f"Enter was not pressed: {refusal} The line was cleared, and no later keys were sent"
-            return _result(action, screen, status, ok=False)
+            return _result(action, screen, status, False, means.masker)
         screen = await sandbox.keys(action, rest, self.wait)
-        return _result(action, screen, _STATUS[screen.ending], ok=screen.ending in ("prompt", "waited", "closed"))
+        return _result(
+            action, screen, _STATUS[screen.ending], screen.ending in ("prompt", "waited", "closed"), means.masker
+        )
 
 
-def _result(action: ActionId, screen: Screen, status: str, ok: bool) -> ActionEnded:
+def _result(action: ActionId, screen: Screen, status: str, ok: bool, masker: Masker) -> ActionEnded:
     if screen.is_new:
         status += "; this is a new terminal, since the last one had ended with all that ran in it"
     if screen.ansi is None:
         return ActionEnded(action=action.seq, ok=ok, output="", status=status)
     frame = Frame(
-        ansi=only_colours(screen.ansi),
+        ansi=masker.screen(only_colours(screen.ansi)),  # Before the cursor hides a part of a secret.
         cursor=(screen.row, screen.column) if screen.shows_cursor else None,
         is_full_screen=screen.is_alternate or not screen.shows_cursor,
     )

@@ -1,10 +1,11 @@
 from pydantic import Field
 
-from core.events import ActionEnded
-from core.ports import ActionId, CommandResult, Cut, Sandbox
+from core.events import ActionEnded, SharedFile
+from core.ports import ActionId, CommandResult, Cut
 from core.risk.typed import Submission
 from core.text import count, plain
-from core.tools.base import Action, Gate
+from core.tools.base import Action, Means, Text
+from core.tools.share_file import MOST_BYTES
 
 
 class Run(Action):
@@ -15,7 +16,7 @@ class Run(Action):
 
     name = "run"
 
-    command: str = Field(pattern=r"\S", description="The bash to run. It may have several lines.")
+    command: Text = Field(pattern=r"\S", description="The bash to run. It may have several lines.")
     timeout: float = Field(120, gt=0, le=86400, description="Seconds until it and all it started are killed.")
 
     @property
@@ -26,16 +27,18 @@ class Run(Action):
     def submission(self) -> Submission:
         return Submission(self.command)
 
-    async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded:
-        result = await sandbox.run(action, self.command, self.timeout)
+    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+        result = await means.sandbox.run(action, self.command, self.timeout)
         output, status, cut = plain(result.head), self._status(result), result.cut
         if cut:
             gap = f"[{count(cut.lines, 'line')} ({count(cut.size, 'byte')}) left out]"
             output = "\n".join([output.removesuffix("\n"), gap, plain(cut.tail)])
             status += f"; {_whereabouts(cut)}"
         hidden_lines = cut.lines - 1 if cut else 0
+        is_wanted_whole = action.task.parent and cut and cut.size < MOST_BYTES * 0.99  # A person ran it.
+        file = SharedFile(name="output.txt", copy_path=cut.path) if is_wanted_whole and cut and cut.path else None
         return ActionEnded(
-            action=action.seq, ok=result.status == 0, output=output, status=status, hidden_lines=hidden_lines
+            action=action.seq, ok=result.status == 0, output=output, status=status, hidden_lines=hidden_lines, file=file
         )
 
     def _status(self, result: CommandResult) -> str:

@@ -3,10 +3,10 @@ import posixpath
 from pydantic import Field
 
 from core.events import ActionEnded, SharedFile
-from core.ports import ActionId, Sandbox
+from core.ports import ActionId
 from core.risk.typed import Submission
 from core.text import count
-from core.tools.base import Action, Gate
+from core.tools.base import Action, Means, Text
 
 MOST_BYTES = 10_000_000  # What any Discord server takes.
 
@@ -16,7 +16,7 @@ class ShareFile(Action):
 
     name = "share_file"
 
-    path: str = Field(pattern=r"\S", max_length=4096, description="Absolute, or from your current folder.")
+    path: Text = Field(pattern=r"\S", max_length=4096, description="Absolute, or from your current folder.")
 
     @property
     def input(self) -> str:
@@ -26,9 +26,9 @@ class ShareFile(Action):
     def submission(self) -> Submission:
         return Submission(self.path, language="path")
 
-    async def perform(self, sandbox: Sandbox, action: ActionId, gate: Gate) -> ActionEnded:
+    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
         # The outbox uploads a copy, since the next step may change the file before the upload's turn comes.
-        copy = await sandbox.copy_aside(action, self.path, MOST_BYTES)
+        copy = await means.sandbox.copy_aside(action, self.path, MOST_BYTES)
         if not copy.path:
             return ActionEnded(action=action.seq, ok=False, output="", status=f"not shared: {copy.problem}")
         file = SharedFile(name=posixpath.basename(self.path), copy_path=copy.path)

@@ -65,3 +65,7 @@ def change_typist(state: State, pane: Pane, task: str | None) -> None:
             Footprint(state, typist).hand_over()
         others = []
     state.write(_TYPISTS, [*others, task] if task else others)
+
+
+def has_typists(state: State) -> bool:
+    return bool(state.read(_TYPISTS))

@@ -56,6 +56,8 @@ def press_enter(state: State, task: str, action: str, part: int, key: str, line:
 def discard_line(state: State) -> dict[str, Any]:
     with suppress(Closed), state.locked():
         pane = Pane(state)
+        if not pane.at_prompt() and not state.read(TYPED):  # A person has dealt with it, and started something else.
+            return {}
         before = pane.capture()
         pane.send(b"\x03" if pane.at_prompt() or pane.is_full_screen() else b"\x05\x15")
         state.write(TYPED, "")

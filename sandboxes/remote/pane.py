@@ -157,6 +157,10 @@ class Pane:
     def is_full_screen(self) -> bool:
         return self._tmux("display", "-p", "#{alternate_on}").strip() == "1"
 
+    def wants_application_keys(self) -> bool:
+        """A real terminal's arrow keys then send other bytes, and curses knows only those."""
+        return self._tmux("display", "-p", "#{keypad_cursor_flag}").strip() == "1"
+
     def at_prompt(self) -> bool:
         """Whether a shell has the terminal to itself, is editing a line, and has read every key.
 

@@ -10,7 +10,7 @@ import signal
 import sys
 from typing import Any, Callable
 
-from . import commands, files, lines, processes, stop, terminal, transfer
+from . import commands, edits, files, lines, processes, stop, terminal, transfer
 from .state import State
 
 OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
@@ -26,6 +26,7 @@ OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "write_piece": transfer.write_piece,
     "read_piece": transfer.read_piece,
     "copy_aside": transfer.copy_aside,
+    "change_file": edits.change_file,
     "stop": stop.stop,
 }
 

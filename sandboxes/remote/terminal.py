@@ -7,13 +7,14 @@ import time
 from contextlib import suppress
 from typing import Any
 
-from .footprint import Footprint, change_typist
+from .footprint import Footprint, change_typist, has_typists
 from .pane import Closed, Pane
 from .state import State
 
 TYPED = "terminal/typed"  # The keys since the last Enter.
 _REPLACED = "terminal/replaced"  # And nobody has been told yet.
 _LONGEST_LINE = 4000  # Of a longer one, a NUL marks that its start is lost.
+_ARROW = re.compile(rb"\x1b\[(?=[A-D])")
 _POLL_SECONDS = 0.015
 _ECHO_SECONDS = 0.2  # Keys that have changed nothing by then never will.
 
@@ -44,10 +45,12 @@ def prepare_attach(state: State) -> dict[str, Any]:
         return {"socket": socket, "is_new": bool(state.read(_REPLACED))}
 
 
-def person_types(state: State) -> dict[str, Any]:
-    """What they start is no task's to stop."""
+def person_types(state: State, ends_with_enter: bool) -> dict[str, Any]:
+    """What they start is no task's to stop, and what they leave on the line is not known."""
     with suppress(Closed), state.locked():
-        change_typist(state, Pane(state), None)
+        state.write(TYPED, "" if ends_with_enter else "00")
+        if has_typists(state):
+            change_typist(state, Pane(state), None)
     return {}
 
 
@@ -55,6 +58,8 @@ def send(state: State, task: str, pane: Pane, data: bytes) -> None:
     Footprint(state, task).extend(pane)
     typed = bytes.fromhex(state.read(TYPED) or "") + data
     state.write(TYPED, (typed if len(typed) <= _LONGEST_LINE else b"\0" + typed[-_LONGEST_LINE:]).hex())
+    if _ARROW.search(data) and pane.wants_application_keys():
+        data = _ARROW.sub(b"\x1bO", data)
     *interrupting, rest = re.split(rb"(?<=[\x03\x1a])(?=.)", data, flags=re.DOTALL)
     for piece in interrupting:  # Keys that come with Ctrl+C or Ctrl+Z are thrown away.
         pane.send(piece)

@@ -2,6 +2,7 @@
 
 import hashlib
 import random
+import re
 import textwrap
 
 import pytest
@@ -35,6 +36,7 @@ async def test_steps_and_the_answer_are_in_the_questions_thread_once(serve, chat
         "$ false\n✗ exit 1",
         "Answer\nIt is so.",
     ]
+    assert re.search(r"\n2 steps · \d+ seconds? · 330 tokens · \$0\.\d+$", chat.replies(question)[-1].whole)
     assert [request.said for request in model.requests] == [["alice: what is it?"]] * 3
 
 

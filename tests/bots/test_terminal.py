@@ -45,14 +45,14 @@ async def test_run_needs_no_model_undoes_smart_quotes_and_shares_the_threads_fol
     assert [reply.shown for reply in chat.replies(first)] == [
         """$ cd /etc; printf '%s|' "a  b" --long\na  b|--long|\n✓ exit 0"""
     ]
-    outcome, step = await by_hand(chat, "!run ```\npwd\nseq 100\nfalse\n```", thread=first, user="UBOB")
-    assert (outcome, step.startswith("$ pwd\nseq 100\nfalse\n/etc\n1\n")) == (NO, True)
-    assert (await chat.files(first))[0][1].endswith(b"\n50\n" + b"".join(b"%d\n" % n for n in range(51, 101)))
+    outcome, step = await by_hand(chat, "!run ```\npwd\nseq 9000\nfalse\n```", thread=first, user="UBOB")
+    assert (outcome, step.startswith("$ pwd\nseq 9000\nfalse\n/etc\n1\n")) == (NO, True)
+    assert (await chat.files(first))[0][1].split()[1:] == [b"%d" % n for n in range(1, 9001)]
     assert not model.requests
 
     model.script(done("It failed."))
     assert await chat.outcome(await chat.ask("why?", thread=first)) == YES
-    assert "[bob ran this command: pwd\\nseq 100\\nfalse" in model.requests[0].text
+    assert "[bob ran this command: pwd\\nseq 9000\\nfalse" in model.requests[0].text
 
 
 async def test_people_pass_the_same_gate_and_audit_trail(serve, chat, shellhand):
@@ -103,6 +103,40 @@ async def test_the_agent_is_told_who_typed_and_its_stale_keys_are_not_sent(serve
     assert "> total 40" in model.requests[2].said[-1]
 
 
+async def test_quick_messages_are_typed_one_after_another(serve, chat):
+    await serve()
+    await by_hand(chat, "!screen")
+    messages = [await chat.say(rf"!keys echo {n}a >> n\necho {n}b >> n\n") for n in range(3)]
+    assert [await chat.outcome(message) for message in messages] == [YES] * 3
+    assert (await by_hand(chat, "!run echo $(cat n)"))[1].split("\n")[1] == "0a 0b 1a 1b 2a 2b"
+
+
+async def test_nobody_types_onto_a_line_that_waits_for_approval(serve, slack, model):
+    await serve()
+    model.script(keys(r"rm -rf old; echo $((6 * 7))\n"), done("over"))
+    card = await slack.card(question := await slack.ask("clean"))
+    assert "waiting for approval" in (await by_hand(slack, r"!keys ls\n", user="UBOB"))[1]
+    await slack.react(card, YES)
+    assert (await slack.outcome(question), "\n42\n" in model.requests[-1].results[0]) == (YES, True)
+
+
+async def test_the_stop_sign_on_a_persons_command_ends_only_that(serve, slack, model):
+    await serve()
+    agents, bobs = Sleep(), Sleep()
+    model.script(run(agents))
+    command = await slack.say(f"!run {bobs}", thread=await slack.ask("wait"), user="UBOB")
+    await agents.started()
+    await bobs.started()
+    await slack.react(command, "octagonal_sign", "UBOB")
+    assert (await slack.outcome(command), agents.count, bobs.count) == (STOPPED, 1, 0)
+
+
+async def test_a_secret_under_the_cursor_is_masked(serve, slack):
+    await serve()
+    await by_hand(slack, "!run printf 'ghp_%036d' 0 > notes")
+    assert (await by_hand(slack, r"!keys vim notes\n"))[1].split("\n")[1] == "▮secret]"
+
+
 async def test_stop_still_ends_a_program_that_someone_else_typed_into(serve, slack, model):
     await serve()
     looped, bobs = Sleep(), Sleep()
@@ -137,10 +171,11 @@ async def test_a_program_is_where_two_people_left_it_after_kill_9(launch, chat, 
 async def test_screen_is_text_and_a_picture_too_for_a_full_screen_program(serve, chat):
     await serve()
     await by_hand(chat, r"!keys `seq 99 | less\n`")
+    await by_hand(chat, "!keys Down Down")
     screen = await chat.say("!screen")
     assert await chat.outcome(screen) == YES
     text, picture = chat.replies(screen)
-    assert ("34\n35\n:▮" in text.shown, picture.file[0]) == (True, "screen.png")
+    assert ("36\n37\n:▮" in text.shown, picture.file[0]) == (True, "screen.png")
 
 
 async def test_export_gives_the_thread_as_a_page_or_a_recording(serve, chat, model):

@@ -48,7 +48,7 @@ def test_a_private_key_whole_or_cut_at_either_end(form):
         key.replace("\n", "\\n"),
         key.replace("\n", "\nid:7: "),
     ):
-        assert [line for line in lines[1:-1] if len(line) >= 40 and line[1:] in MASKER.output(text)] == []
+        assert [line for line in lines[1:-1] if len(line) >= 40 and line[1:] in MASKER.all(text)] == []
 
 
 @pytest.mark.parametrize(
@@ -62,4 +62,4 @@ def test_a_private_key_whole_or_cut_at_either_end(form):
     ],
 )
 def test_other_text_is_left_as_it_is(text):
-    assert MASKER.output(text) == text
+    assert MASKER.all(text) == text

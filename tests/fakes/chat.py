@@ -3,6 +3,7 @@
 People and emoji go by their Slack names on both.
 """
 
+import re
 from collections import defaultdict
 
 from tests.fakes.server import LoopbackServer
@@ -13,6 +14,11 @@ LOSE_REPLY = object()  # The platform does what was asked, and the connection br
 
 
 class ChatMessage:
+    @property
+    def shown(self):
+        """Less an answer's footer, whose time varies."""
+        return re.sub(r"\n\d+ steps? · .*\Z", "", self.whole)
+
     @property
     def emoji(self):
         return {name for name, users in self.reactions.items() if users}

@@ -79,7 +79,7 @@ class Message(ChatMessage):
     reactions: dict = field(default_factory=lambda: defaultdict(list))
 
     @property
-    def shown(self):
+    def whole(self):
         return as_read(self.content)
 
 

@@ -43,7 +43,7 @@ class Message(ChatMessage):
         return self.fields.get("thread_ts") or self.ts
 
     @property
-    def shown(self):
+    def whole(self):
         return shown(self.fields)
 
     @property

@@ -3,8 +3,10 @@ import itertools
 import pytest
 
 from core.channels import Channels
+from core.masking import Masker
 from core.ports import ActionId, TaskId
 from core.settings import Settings
+from core.tools.base import Means
 from core.tools.keys import Keys
 from core.tools.run import Run
 from sandboxes.pool import SandboxPool
@@ -37,8 +39,13 @@ class Hands:
     def action(self):
         return ActionId(self.task, next(_numbers))
 
+    async def use(self, tool, action=None):
+        return await tool.perform(
+            action or self.action(), Means(self.sandbox, self.gate, search=None, masker=Masker([]))
+        )
+
     async def run(self, command, **options):
-        return await Run(command=str(command), **options).perform(self.sandbox, self.action(), self.gate)
+        return await self.use(Run(command=str(command), **options))
 
     async def output(self, command):
         result = await self.run(command)
@@ -46,7 +53,7 @@ class Hands:
         return result.output
 
     async def keys(self, keys, wait=20):
-        return await Keys(keys=keys, wait=wait).perform(self.sandbox, self.action(), self.gate)
+        return await self.use(Keys(keys=keys, wait=wait))
 
     async def see(self, text):
         """Waits for the text to be on the screen."""

@@ -38,7 +38,9 @@ class LocalModel:
         self._client, self.name, self._opening = client, name, _opening()
 
     async def reply(self, request: Request) -> Reply:
-        messages: Any = [*self._opening, *(message for turn in request.turns for message in _messages(turn))]
+        system, *examples = self._opening
+        system = {**system, "content": f"{system['content']}\n\n{request.from_the_team}".strip()}
+        messages: Any = [system, *examples, *(message for turn in request.turns for message in _messages(turn))]
         choices = [_only(tool) for tool in (["done"] if request.words_only else _ARGUMENT)]
         completion = await with_retries(
             lambda: self._client.chat.completions.create(
@@ -62,7 +64,7 @@ class LocalModel:
 
 
 @asynccontextmanager
-async def serve_local_model(weights: Path) -> AsyncIterator[LocalModel]:
+async def serve_local_model(weights: Path) -> AsyncIterator[openai.AsyncOpenAI]:
     server = await asyncio.create_subprocess_exec(
         *(sys.executable, "-I", Path(__file__).with_name("server.py"), weights),
         stdin=asyncio.subprocess.PIPE,
@@ -75,7 +77,7 @@ async def serve_local_model(weights: Path) -> AsyncIterator[LocalModel]:
         address, key = await _await_address(server.stdout, weights)
         drain = asyncio.create_task(server.stdout.read())
         async with connect(f"{address}/v1", key) as client:
-            yield LocalModel(client, weights.stem)
+            yield client
         drain.cancel()
     finally:
         if server.returncode is None:
@@ -117,7 +119,7 @@ def _messages(turn: Turn) -> Iterator[dict[str, str]]:
 def _first_argument(call: Call) -> str:
     try:
         return str(json.loads(call.arguments)[_ARGUMENT[call.name]])
-    except (ValueError, LookupError, TypeError):  # Another model made this call.
+    except (ValueError, LookupError, TypeError, RecursionError):  # Another model made this call.
         return clip(call.arguments, 200)
 
 

@@ -36,6 +36,8 @@ _VARIABLES = {
     "PIP_ROOT_USER_ACTION": "ignore",
     **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:3128"),
     **dict.fromkeys(("no_proxy", "NO_PROXY"), "localhost,127.0.0.1,::1"),
+    "NODE_OPTIONS": "--require=/run/shellhand/fetch.cjs",
+    "NODE_USE_ENV_PROXY": "1",
     # The host's trusted certificates, for networks that inspect TLS.
     **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"), _CERTIFICATES),
     **dict.fromkeys(("GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"), _CERTIFICATES),
@@ -138,6 +140,7 @@ class LocalProvider:
         certificates = ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt"
         return {
             "init": guest_file("init.py"),
+            "fetch.cjs": guest_file("fetch.cjs"),
             "sshd_config": guest_file("sshd_config") + f"SetEnv {variables}\n".encode(),
             "host_key": self._key("host_key").export_private_key(),
             "authorized_keys": self._key("client_key").export_public_key(),

@@ -35,6 +35,15 @@ async def test_attach_shares_the_terminal_and_the_agent_must_look_again(host, te
     assert mine.count == 1
 
 
+async def test_the_gate_knows_that_a_person_left_text_on_the_line(terminal, shellhand, model):
+    await shellhand("ask", r"!keys sh\n")
+    tmux, see = terminal("attach main")
+    await see("\n#")
+    tmux("send-keys", "rm -rf victim; ")
+    await see("victim;")
+    assert "can't be read for certain" in (await shellhand("ask", r"!keys echo hi\n")).stderr
+
+
 async def test_read_only_shows_all_and_types_nothing(terminal, shellhand, model):
     await shellhand("ask", r"!keys echo $((6 * 7))\n")
     tmux, see = terminal("attach --read-only main")
@@ -48,8 +57,8 @@ async def test_read_only_shows_all_and_types_nothing(terminal, shellhand, model)
 
 
 async def test_the_chat_commands_work_in_the_console(shellhand, model, tmp_path):
-    program = await shellhand("ask", "!run seq 100; exit 3")
-    assert (program.status, program.stdout.split()) == (1, [str(n) for n in range(1, 101)])
+    program = await shellhand("ask", "!run seq 9000; exit 3")
+    assert (program.status, program.stdout.split()) == (1, [str(n) for n in range(1, 9001)])
     program = await shellhand("chat", stdin=b"!keys echo $((6 * 7))\\n\n!run rm -rf /etc\n!export\n")
     [page] = tmp_path.glob("home/shared/*/*.html")
     assert ("\n42\n" in program.stdout, f"Saved as {page}" in program.stdout) == (True, True)

@@ -4,7 +4,10 @@ from tests.fakes.model import Says, call, done, error, run
 async def test_bad_calls_go_back_to_the_model_to_correct(converse, model, api):
     say = await converse()
     mistakes = [
-        (call("bash", {"command": "ls"}), "Unknown tool 'bash'. The tools are: run, keys, share_file, done."),
+        (
+            call("bash", {"command": "ls"}),
+            "Unknown tool 'bash'. The tools are: run, keys, run_code, write_file, edit_file, search, share_file, done.",
+        ),
         (call("run", '{"command": "ls'), "not valid JSON"),
         (call("run", "[" * 100_000), "not valid JSON"),
         (call("run", {"cmd": "ls"}), "command: Field required"),
@@ -66,8 +69,10 @@ async def test_at_max_steps_a_model_that_will_not_sum_up_runs_nothing_more(conve
 
 async def test_a_full_context_is_shortened_and_keeps_what_people_said(converse, model, api):
     say = await converse()
-    model.context_limit = 8000
-    model.script(done("first answer"), *[run("seq 300")] * 30, done("second answer"), done("third answer"))
+    model.context_limit = 12000
+    model.script(
+        done("first answer"), *(run(f"seq {n} 300") for n in range(30)), done("second answer"), done("third answer")
+    )
     await say("first question")
     assert (await say("be noisy")).text == "second answer"
     assert (await say("follow up")).text == "third answer"

@@ -18,7 +18,7 @@ async def tab(stack):
     assert chromium, "chromium is missing. scripts/test --all installs it."
     playwright = await stack.enter_async_context(async_playwright())
     # No name resolves, so that the browser itself calls nobody.
-    options = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*"]
+    options = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*", "--disable-background-networking"]
     browser = await playwright.chromium.launch(executable_path=chromium, args=options)
     stack.push_async_callback(browser.close)
     return await browser.new_page(viewport={"width": 1400, "height": 900})

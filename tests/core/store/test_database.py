@@ -1,4 +1,5 @@
 import asyncio
+import json
 import sqlite3
 from contextlib import closing
 
@@ -14,6 +15,7 @@ from core.events import Notice
 from core.log import Log
 from core.settings import Settings
 from core.store.database import Database
+from core.store.memory import Memory
 from core.store.tables import metadata
 from core.store.threads import Threads
 
@@ -39,13 +41,17 @@ async def test_a_database_of_the_first_format_opens_whole(open_database, tmp_pat
         config = Config(attributes={"connection": db})
         config.set_main_option("script_location", "core.store:migrations")
         command.upgrade(config, "1")
-        db.exec_driver_sql("INSERT INTO threads VALUES ('abc', 'slack:C1', '1.0', 1, 1, 1)")
+        db.exec_driver_sql("INSERT INTO threads VALUES ('abc', 'slack:C1', '1.0', 2, 2, 2)")
         event = '{"type": "action_ended", "seq": 1, "action": 0, "ok": true, "output": "kept", "status": "exit 0"}'
         db.exec_driver_sql("INSERT INTO events VALUES ('abc', 1, 'action_ended', ?)", (event,))
+        usage = {"input_tokens": 7, "output_tokens": 2, "cached_tokens": 0}
+        reply = json.dumps({"type": "reply", "seq": 2, "at": "2026-01-02T03:04:05Z", "usage": usage})
+        db.exec_driver_sql("INSERT INTO events VALUES ('abc', 2, 'reply', ?)", (reply,))
     engine.dispose()
     threads = Threads(await open_database())
     log = await Log.load(threads, await threads.get("slack:C1", "1.0"))
     assert (log.thread.id, log.events[0].output) == ("abc", "kept")
+    assert [(await Memory(threads.database).usage("slack:C1", today=today)).tokens for today in (False, True)] == [9, 0]
 
 
 async def test_writers_that_start_together_lose_nothing(open_database):

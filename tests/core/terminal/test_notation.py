@@ -38,8 +38,9 @@ def test_keys_are_shown_by_their_names(keys, shown):
         ("Ctrl+C", b"\x03"),
         ("^c", b"\x03"),
         ("ctrl-z", b"\x1a"),
-        ("Up  up ⟨Enter⟩", b"\x1b[A\x1b[A\r"),
+        ("Up  up Enter", b"\x1b[A\x1b[A\r"),
         ("go up", b"go up"),
+        ("⟨Esc⟩:wq ⟨x⟩⟨Enter⟩", "\x1b:wq ⟨x⟩\r".encode()),
     ],
 )
 def test_people_can_name_keys(text, data):

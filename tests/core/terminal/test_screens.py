@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from core.events import Frame
-from core.masking import Masker, masked
+from core.masking import Masker
 from core.terminal.cells import COLUMNS, ROWS, grid
 from core.terminal.picture import picture
 from core.text import only_colours
@@ -65,6 +65,9 @@ def test_wide_characters_are_drawn_and_take_two_columns():
     assert cells_of(frame("日x"), 2, 2) == cells_of(frame("  x"), 2, 2)
 
 
-def test_colours_cannot_carry_a_secret_past_the_mask():
-    hidden = masked(frame("\x1b[31mghp_\x1b[1m" + "a1" * 18), Masker([]).output)
-    assert hidden.ansi == "[secret]"
+def test_a_secret_is_masked_in_place_through_colours_wraps_and_margins():
+    secret = "ghp_\x1b[1m" + "a1" * 18
+    assert Masker([]).screen(f"│\x1b[31m{secret}│\nnext") == f"│\x1b[31m[sec\x1b[1mret]{' ' * 32}│\nnext"
+    for margin in ("", "    "):
+        rows = Masker([]).screen(f"{'.' * 110}ghp_a1a1a1\n{margin}{'a1' * 15} end").split("\n")
+        assert rows == [f"{'.' * 110}[secret]  ", f"{margin}{' ' * 30} end"]

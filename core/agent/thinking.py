@@ -1,0 +1,75 @@
+"""The model's turn: within the limits, not in a rut, and with a context that fits."""
+
+from contextlib import suppress
+
+from core import tools
+from core.agent import context, limits
+from core.agent.briefing import prompts
+from core.agent.guard import rut_of
+from core.channels import ChannelSettings
+from core.errors import ContextOverflowError, ModelError
+from core.events import Answered, Failed, Nudged, Reply
+from core.log import Log, Task
+from core.ports import Model, Request, Said
+from core.store.memory import Memory
+from core.text import clip, fenced
+
+_MAX_BLANK_REPLIES = 3
+_SUM_UP = Said("[You have reached this task's limit. Call no tool. Say what you have found so far, and what is left.]")
+
+
+class Thinking:
+    def __init__(self, log: Log, task: Task, model: Model, memory: Memory, settings: ChannelSettings) -> None:
+        self._log, self._task, self._model, self._memory, self._settings = log, task, model, memory, settings
+
+    async def take_turn(self) -> None:
+        log, task = self._log, self._task
+        rut = rut_of(task)
+        if task.blank_replies >= _MAX_BLANK_REPLIES:
+            raise ModelError(f"The model's last {_MAX_BLANK_REPLIES} replies were empty or cut off.")
+        if reached := limits.daily_limit(await self._memory.usage(log.thread.channel, today=True), self._settings):
+            await self._end(reached, self._last_step(), through=log.seq)
+        elif rut and rut.is_hopeless:
+            await self._end(rut.verdict, rut.summary, through=task.saw)
+        elif reached := limits.task_limit(task, self._settings):
+            await self._sum_up(reached)
+        elif rut:
+            await log.append(Nudged(text=rut.nudge))
+        elif (reply := await self._ask()).calls or reply.cut_off or not reply.text.strip():
+            await log.append(reply)
+        else:
+            await log.append(reply, Answered(question=task.question.ref, through=reply.saw, text=reply.text.strip()))
+
+    async def _sum_up(self, reached: str) -> None:
+        with suppress(ModelError):
+            reply = await self._ask(_SUM_UP)
+            return await self._end(reached, tools.words_of(reply) or self._last_step(), reply, through=reply.saw)
+        return await self._end(reached, self._last_step(), through=self._task.saw)
+
+    async def _end(self, text: str, so_far: str, *replies: Reply, through: int) -> None:
+        await self._log.append(
+            *replies, Failed(question=self._task.question.ref, through=through, text=text, so_far=so_far)
+        )
+
+    def _last_step(self) -> str:
+        result = self._task.last_result
+        return f"The last step ({result.status}) gave:\n\n{fenced(clip(result.output, 1500))}" if result else ""
+
+    async def _ask(self, last_word: Said | None = None) -> Reply:
+        log = self._log
+        prompt, from_the_team = prompts(self._settings, log.briefing)
+        if shorter := context.shorten_to_fit(log.events, self._settings.context_tokens):
+            await log.append(shorter)
+        while True:
+            turns = [*context.turns(log.events), *filter(None, [last_word])]
+            try:
+                reply = await self._model.reply(Request(prompt, turns, tools.SPECS, bool(last_word), from_the_team))
+                return reply.model_copy(update={"saw": log.seq})
+            except ContextOverflowError:
+                # To half its size at once: every try that is refused takes time.
+                shorter = context.shorten_to_fit(log.events, context.tokens_in(turns) * 9 // 10) or context.shorten(
+                    log.events
+                )
+                if not shorter:
+                    raise
+                await log.append(shorter)

@@ -1,0 +1,32 @@
+"""What each reply cost, by the list prices that genai-prices ships with."""
+
+import asyncio
+from contextlib import suppress
+
+from core.events import Reply, Usage
+from core.ports import Model, Request
+
+
+class PricedModel:
+    def __init__(self, model: Model, base_url: str | None, has_key: bool) -> None:
+        self._model, self.name = model, model.name
+        # An unknown server that wants a key is taken for a gateway to the model's maker. With no key it is free.
+        self._urls = [base_url, None] if has_key else [base_url]
+
+    async def reply(self, request: Request) -> Reply:
+        reply = await self._model.reply(request)
+        dollars = await asyncio.to_thread(self._price, reply.usage)
+        return reply.model_copy(update={"usage": reply.usage.model_copy(update={"dollars": dollars})})
+
+    def _price(self, usage: Usage) -> float:
+        import genai_prices  # Its table takes a moment to load.
+
+        counted = genai_prices.Usage(
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+            cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
+        )
+        for url in self._urls:
+            with suppress(LookupError, ValueError):
+                return float(genai_prices.calc_price(counted, self.name, provider_api_url=url).total_price)
+        return 0

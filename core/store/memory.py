@@ -1,0 +1,57 @@
+"""What a channel carries from one thread to the next: its notes, its spending and its recent tasks."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from core.events import EVENT, Answered, Ending, Event, Failed, Message, NotesChanged, Reply, Stopped, Usage
+from core.store.database import Queries, transaction
+from core.store.tables import events, inbox, notes, spending
+
+_RECENT_ARRIVALS = 50
+
+
+class Memory(Queries):
+    @transaction
+    def notes(self, db: sa.Connection, channel: str) -> tuple[str, ...]:
+        return tuple(db.scalars(sa.select(notes.c.text).filter_by(channel=channel).order_by(notes.c.id)))
+
+    @transaction
+    def usage(self, db: sa.Connection, channel: str, *, today: bool) -> Usage:
+        totals = sa.select(
+            *(sa.func.coalesce(sa.func.sum(spending.c[name]), 0).label(name) for name in Usage.model_fields)
+        )
+        day = {"day": _day(datetime.now(UTC))} if today else {}
+        return Usage(**db.execute(totals.select_from(spending).filter_by(channel=channel, **day)).one()._mapping)
+
+    @transaction
+    def recent_tasks(
+        self, db: sa.Connection, channel: str, most: int
+    ) -> list[tuple[Message, Answered | Failed | Stopped]]:
+        """Those that the agent has ended, oldest first."""
+        latest = sa.select(inbox.c.thread_id).filter_by(channel=channel).order_by(inbox.c.sent_at.desc())
+        active = set(db.scalars(latest.limit(_RECENT_ARRIVALS)))
+        kinds = events.c.type.in_(["message", "answered", "failed", "stopped"])
+        found = [
+            EVENT.validate_python(data)
+            for data in db.scalars(sa.select(events.c.data).where(events.c.thread_id.in_(active), kinds))
+        ]
+        questions = {event.ref: event for event in found if isinstance(event, Message) and not event.call}
+        endings = sorted((event for event in found if isinstance(event, Ending)), key=lambda ending: ending.at)
+        return [(questions[ending.question], ending) for ending in endings if ending.question in questions][-most:]
+
+
+def take_in(db: sa.Connection, channel: str, event: Event) -> None:
+    if isinstance(event, NotesChanged):
+        db.execute(notes.delete().filter_by(channel=channel, text=event.note))
+        if event.is_kept:
+            db.execute(notes.insert().values(channel=channel, text=event.note))
+    elif isinstance(event, Reply):
+        key = {"channel": channel, "day": _day(event.at)}
+        more = {name: spending.c[name] + number for name, number in event.usage}
+        if not db.execute(spending.update().filter_by(**key).values(more)).rowcount:
+            db.execute(spending.insert().values(**key, **dict(event.usage)))
+
+
+def _day(moment: datetime) -> str:
+    return moment.date().isoformat()

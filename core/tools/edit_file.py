@@ -1,0 +1,31 @@
+from pydantic import Field
+
+from core.events import ActionEnded
+from core.ports import ActionId
+from core.risk.typed import Submission
+from core.tools.base import Action, Means, Text
+from core.tools.write_file import MOST_CHARACTERS, result_of
+
+
+class EditFile(Action):
+    """Replace one exact piece of a file, and return the diff."""
+
+    name = "edit_file"
+
+    path: Text = Field(pattern=r"\S", max_length=4096, description="Absolute, or from your current folder.")
+    old: str = Field(min_length=1, max_length=MOST_CHARACTERS, description="It must be in the file exactly once.")
+    new: str = Field(max_length=MOST_CHARACTERS)
+
+    @property
+    def input(self) -> str:
+        return self.path
+
+    @property
+    def submission(self) -> Submission:
+        lines = [sign + line for sign, text in (("-", self.old), ("+", self.new)) for line in text.split("\n")]
+        return Submission(self.path, language="edited path", details="\n".join(lines))
+
+    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+        return result_of(
+            action, await means.sandbox.change_file(action, self.path, self.old.encode(), self.new.encode())
+        )

@@ -1,0 +1,33 @@
+from pydantic import Field
+
+from core.events import ActionEnded
+from core.ports import ActionId, Change
+from core.risk.typed import Submission
+from core.text import without_controls
+from core.tools.base import Action, Means, Text
+
+MOST_CHARACTERS = 1_000_000
+
+
+class WriteFile(Action):
+    """Create or replace a file with exactly this content. Missing folders are made."""
+
+    name = "write_file"
+
+    path: Text = Field(pattern=r"\S", max_length=4096, description="Absolute, or from your current folder.")
+    content: str = Field(max_length=MOST_CHARACTERS)
+
+    @property
+    def input(self) -> str:
+        return self.path
+
+    @property
+    def submission(self) -> Submission:
+        return Submission(self.path, language="written path", details=self.content)
+
+    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+        return result_of(action, await means.sandbox.change_file(action, self.path, None, self.content.encode()))
+
+
+def result_of(action: ActionId, change: Change) -> ActionEnded:
+    return ActionEnded(action=action.seq, ok=change.ok, output=without_controls(change.diff), status=change.status)

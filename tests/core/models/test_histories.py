@@ -1,0 +1,105 @@
+"""Whatever happens in a thread, each API accepts the next request."""
+
+import asyncio
+import itertools
+import re
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from core import events, tools
+from core.agent import context
+from core.log import Log
+from core.models.chat_completions import ChatCompletionsModel
+from core.models.local.model import LocalModel
+from core.models.responses import ResponsesModel
+from core.models.text import TextModel
+from core.ports import Request, Thread
+from tests.fakes.model import history_problem
+
+ALICE = events.Person(id="1", name="alice")
+CALLS = st.builds(
+    events.Call,
+    id=st.sampled_from(["a", "b", "c", "d"]),
+    name=st.sampled_from(["run", "done", "write_file", "", "use the shell!"]),
+    arguments=st.sampled_from(['{"command": "ls"}', '{"answer": "ok"}', '{"command": "l', "", "[]", "[" * 2000]),
+)
+
+
+def reply(data, saw):
+    calls, text = data.draw(st.lists(CALLS, max_size=3)), data.draw(st.sampled_from(["", " ", "words"]))
+    items = [{"type": "reasoning", "id": "r"}, *[{"type": "message", "role": "assistant"}] * bool(text)]
+    items += [{"type": "function_call", "call_id": call.id, "name": call.name} for call in calls]
+    whole = events.Reply(saw=saw, text=text, calls=calls, items=items * data.draw(st.booleans()))
+    return data.draw(st.sampled_from([whole, events.Reply(saw=saw, cut_off=True)]))
+
+
+def moves(log, data):
+    """All that people, the agent, a stop or a failure can add next."""
+    task, seq = log.task, log.seq
+    yield lambda: [events.Message(ref=str(seq), author=ALICE, text="hi")]
+    yield lambda: [events.Intervened(by=ALICE, tool="keys", input="x", output="screen", status="fine")]
+    if not task:
+        if log.unread:
+            yield lambda: [events.TaskStarted(question=log.unread[0].ref)]
+        return
+    ending = {"question": task.question.ref, "through": task.saw, "text": "over"}
+    lost = [tools.unknown_outcome(task.action)] if task.action else []
+    yield lambda: [*lost, events.Failed(**ending)]
+    yield lambda: [*lost, events.Stopped(**ending | {"through": seq})]
+    if task.action:
+        yield lambda: [events.ActionEnded(action=task.action.seq, ok=True, output="out\n" * 9, status="exit 0")]
+    elif task.calls:
+        yield lambda: [events.ActionStarted(call="a", tool="run", thought="", input="ls")]
+        yield lambda: [events.CallRefused(reason="no")]
+        yield lambda: [events.Answered(**ending)]
+    else:
+        yield from [lambda: [reply(data, seq)]] * 3
+        yield lambda: [events.Message(ref=str(seq), author=ALICE, text="meanwhile"), reply(data, seq)]
+        yield lambda: [reply(data, seq), events.Failed(**ending | {"through": seq})]
+        yield lambda: [events.Reply(saw=seq, text="words"), events.Answered(**ending | {"through": seq})]
+        yield lambda: [events.Nudged(text="again?")]
+        yield lambda: filter(None, [context.shorten(log.events)])
+
+
+class SentError(Exception):
+    pass
+
+
+def body_of(api, request):
+    async def create(**body):
+        raise SentError(body | body.get("extra_body", {}))
+
+    endpoint = SimpleNamespace(create=create)
+    client = SimpleNamespace(responses=endpoint, chat=SimpleNamespace(completions=endpoint))
+    with pytest.raises(SentError) as sent:
+        asyncio.run(api(client, "model").reply(request))
+    return sent.value.args[0]
+
+
+@given(st.data())
+def test_any_log_gives_a_valid_request_for_every_api(data):
+    log = Log(None, Thread("t", "console:test", "t"))
+    for _ in range(data.draw(st.integers(10, 60))):
+        for event in data.draw(st.sampled_from(list(moves(log, data))))():
+            log.apply(event.model_copy(update={"seq": log.seq + 1}))
+    while not log.task or log.task.calls:  # On to the model's next turn.
+        asked = [events.Message(ref="last", author=ALICE, text="last")] if not log.unread else []
+        for event in list(moves(log, data))[2]() if log.task else asked or list(moves(log, data))[2]():
+            log.apply(event.model_copy(update={"seq": log.seq + 1}))
+
+    request = Request("prompt", context.turns(log.events), tools.SPECS)
+    for api in (ResponsesModel, ChatCompletionsModel, TextModel, LocalModel):
+        body = body_of(api, request)
+        assert history_problem(body) is None
+        items = body.get("input") or body["messages"]
+        assert items[-1].get("role") != "assistant"
+        calls = [item for item in items if item.get("type") == "function_call"]
+        calls += [{"call_id": each["id"], **each["function"]} for item in items for each in item.get("tool_calls", ())]
+        assert len({call["call_id"] for call in calls}) == len(calls)
+        assert all(re.fullmatch(r"[\w-]{1,64}", call["name"]) for call in calls)
+        if api is TextModel:
+            assert all(one["role"] != other["role"] for one, other in itertools.pairwise(items))
+            assert (items[1]["role"], all(item["content"] for item in items)) == ("user", True)

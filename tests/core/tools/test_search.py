@@ -1,0 +1,122 @@
+import json
+
+import pytest
+from aiohttp import web
+from ddgs import DDGS
+from ddgs.exceptions import DDGSException
+
+from core.errors import SettingsError
+from core.settings import Settings
+from sandboxes.providers.local import mirrors
+from tests.fakes.model import Held, Says, call, done
+from tests.fakes.server import LoopbackServer
+
+
+class Web(LoopbackServer):
+    """SearXNG, Serper and a JSON API."""
+
+    host = "127.0.0.2"  # Which a sandbox reaches through its proxy.
+
+    def __init__(self):
+        self.queries, self.replies = [], []
+
+    def routes(self):
+        return [web.get("/search", self._searxng), web.post("/search", self._serper), web.get("/rates", self._rates)]
+
+    async def _searxng(self, request):
+        assert request.query["format"] == "json"
+        self.queries.append(request.query["q"])
+        if self.replies and isinstance(held := self.replies[0], Held):
+            held.asked.set()
+            await held.release.wait()
+        hit = {"title": "Rates\nAPI", "url": f"{self.origin}/rates", "content": "Needs no key."}
+        return self.replies.pop(0) if self.replies else web.json_response({"results": [hit, 7, {}]})
+
+    async def _serper(self, request):
+        if request.headers["X-API-KEY"] != "search-key-1":
+            return web.Response(status=403)
+        return web.json_response({"organic": [{"title": (await request.json())["q"], "link": "L", "snippet": "S"}]})
+
+    async def _rates(self, request):
+        return web.json_response({"rates": {"EUR": 0.9}})
+
+
+@pytest.fixture
+async def site(stack, variables):
+    site = await stack.enter_async_context(Web())
+    variables |= {"SHELLHAND_SEARCH": "searxng", "SHELLHAND_SEARCH_URL": site.origin}
+    return site
+
+
+def search(query):
+    return call("search", {"query": query})
+
+
+@pytest.mark.parametrize("form", ["responses", "chat", "text"])
+async def test_it_searches_calls_an_api_from_javascript_and_corrects_its_error(
+    converse, model, site, variables, monkeypatch, form
+):
+    variables["SHELLHAND_MODEL_API"] = form
+    monkeypatch.setattr(mirrors, "endpoints", lambda _: {(site.host, site.port)})
+    fetch = f'const data = await (await fetch("{site.origin}/rates")).json();\nconsole.log(data.%s.EUR * 100);'
+    steps = [("search", "googleSearch", "query", "rates api")]
+    steps += [("run_code", "runCode", "code", fetch % field) for field in ("rate", "rates")]
+    for name, alias, argument, value in steps:
+        model.script(Says(text=f"Action: {alias}\nInput: {value}") if form == "text" else call(name, {argument: value}))
+    model.script(Says(text="Final answer: 90 euros") if form == "text" else done("90 euros"))
+    assert (await (await converse())("100 dollars in euros?")).text == "90 euros"
+
+    found, broken, mended = model.requests[-1].results or model.requests[-1].said[1:]
+    assert found.endswith(f"1. Rates API\n   {site.origin}/rates\n   Needs no key.\n[1 result]")
+    assert ("TypeError" in broken, "node:internal" in broken) == (True, False)
+    assert broken.endswith("[exit 1; the error is at line 2, `console.log(data.rate.EUR * 100);`]")
+    assert mended.endswith("90\n[exit 0]")
+
+
+async def test_a_failing_or_empty_search_is_an_observation(converse, model, site):
+    site.replies = [web.json_response({"results": []}), web.Response(status=403), web.Response(text="<html>")]
+    model.script(search("one"), search("two"), search("test-model-key & more"), done("over"))
+    assert (await (await converse())("look")).text == "over"
+    empty, refused, garbled = model.requests[-1].results
+    assert ("no results" in empty, "search.formats" in refused, "not the JSON" in garbled) == (True, True, True)
+    assert site.queries == ["one", "two", "[secret] & more"]
+
+
+@pytest.mark.parametrize(
+    ("key", "result"), [("search-key-1", "1. cats\n   L\n   S"), ("wrong", "SHELLHAND_SEARCH_KEY")]
+)
+async def test_google_results_through_serper(converse, model, site, variables, key, result):
+    variables |= {"SHELLHAND_SEARCH": "Serper", "SHELLHAND_SEARCH_KEY": key}
+    model.script(search("cats"), done("over"))
+    await (await converse())("look")
+    assert result in model.requests[-1].results[0]
+
+
+async def test_the_default_needs_no_key(converse, model, monkeypatch):
+    def text(_, query, max_results):
+        if query != "cats":
+            raise DDGSException(query)
+        return [{"title": "T", "href": "L", "body": "B"}]
+
+    monkeypatch.setattr(type(DDGS()), "text", text)
+    model.script(search("cats"), search("No results found."), search("blocked"), done("over"))
+    await (await converse())("look")
+    found, empty, failed = model.requests[-1].results
+    assert (found, "no results" in empty, "failed: blocked" in failed) == ("1. T\n   L\n   B\n[1 result]", True, True)
+
+
+async def test_stop_does_not_search_again_and_the_search_is_audited(serve, slack, model, site, shellhand):
+    await serve()
+    site.replies = [held := Held()]
+    model.script(search("slow"))
+    question = await slack.ask("look")
+    await held.asked.wait()
+    await slack.say("!stop", thread=question)
+    assert (await slack.outcome(question), site.queries) == ("black_square_for_stop", ["slow"])
+    assert json.loads((await shellhand("log", "--json")).stdout)["command"] == "slow"
+
+
+@pytest.mark.parametrize(("service", "missing"), [("searxng", "SEARCH_URL"), ("serper", "SEARCH_KEY")])
+def test_a_service_that_lacks_its_setting_is_named(service, missing):
+    with pytest.raises(SettingsError, match=missing):
+        Settings.parse({"SHELLHAND_SEARCH": service})
