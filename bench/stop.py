@@ -7,7 +7,6 @@ last process gone. The baseline, in the same run and the same sandbox, is a bare
 import asyncio
 import os
 import select
-import shutil
 import statistics
 import sys
 import tempfile
@@ -17,7 +16,9 @@ from pathlib import Path
 
 import asyncssh
 
+from core.channels import ChannelSettings
 from core.settings import Settings
+from sandboxes.providers.base import Site
 from sandboxes.providers.local.provider import LocalProvider
 from tests.fakes.model import FakeModel, keys, run
 from tests.fakes.slack import CHANNEL, FakeSlack
@@ -71,7 +72,7 @@ async def main(home: Path) -> None:
         slack.burst = 10_000
         variables = shared_variables() | {"SHELLHAND_HOME": str(home), "OPENAI_BASE_URL": model.url}
         variables |= slack.variables
-        provider = LocalProvider(f"slack:{CHANNEL}", Settings.parse(variables))
+        provider = LocalProvider(Site(f"slack:{CHANNEL}", ChannelSettings(), Settings.parse(variables), print))
         ssh = await provider.connect()
         (home / "shellhand.toml").write_text('[defaults]\nask = "never"')
         shellhand = Path(sys.executable).with_name("shellhand")
@@ -89,7 +90,7 @@ async def main(home: Path) -> None:
             await bot.wait()
             ssh.close()
             await provider.close()
-            shutil.rmtree(next(home.glob("sandboxes/*/egress")))
+            await provider.remove()
 
     print(f"{'':20} {'median ms':>10} {'worst ms':>10} {'× baseline':>11}")
     for name, samples in times.items():

@@ -10,7 +10,6 @@ import asyncio
 import json
 import re
 import secrets
-import shutil
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -171,8 +170,8 @@ async def main(options: argparse.Namespace, home: Path) -> None:
             try:
                 result = await attempt(solve, task, channel, sandboxes.get(channel))
             finally:
+                await sandboxes.get(channel).reset()
                 await sandboxes.get(channel).close()
-                shutil.rmtree(home / f"sandboxes/console-{number}/egress")  # The sandbox then ends itself.
             if result:
                 outcome, right = result
                 is_solved = number_in(outcome.answer) == right

@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, field_validator
 
 from core.errors import SettingsError
-from core.user_files import Lowered, UserPath, describe_problem, read_prompt, read_text
+from core.network import network_rules
+from core.user_files import Lowered, UserPath, describe_problem, read_team_file, read_text
 
 DEFAULT_FILE = Path("shellhand.toml")
 CHANNEL_KEY = re.compile(
@@ -44,18 +45,22 @@ def _is_command(text: str) -> bool:
 People = Annotated[
     tuple[str, ...], _list_of('member or role ids, such as ["U0123ABCD"]', re.compile(r"[A-Z0-9_]+").fullmatch)
 ]
+Names = Annotated[
+    tuple[str, ...],
+    _list_of('variable names, such as ["GITHUB_TOKEN"]', re.compile(r"[A-Za-z_][A-Za-z0-9_]*").fullmatch),
+]
 Commands = Annotated[tuple[str, ...], _list_of('single commands, such as ["git push ..."]', _is_command)]
 
 
-def _readable_prompt(path: Path) -> Path:
+def _readable(path: Path) -> Path:
     try:
-        read_prompt(path)
+        read_team_file(path)
     except SettingsError as error:
-        raise ValueError(f"should name a Markdown file. {str(error).removesuffix('.')}") from None
+        raise ValueError(f"should name a text file. {str(error).removesuffix('.')}") from None
     return path
 
 
-PromptFile = Annotated[UserPath, AfterValidator(_readable_prompt)]
+TeamFile = Annotated[UserPath, AfterValidator(_readable)]
 
 
 class ChannelSettings(BaseModel):
@@ -64,8 +69,17 @@ class ChannelSettings(BaseModel):
     sandbox: str = "auto"
     ssh_key: UserPath | None = None
     known_hosts: UserPath | None = None
-    prompt: PromptFile | None = None
-    extra_prompt: PromptFile | None = None
+    image: Annotated[str, Field(pattern=r"^\w\S*$")] | None = None
+    network: Annotated[tuple[str, ...], BeforeValidator(network_rules)] = ("public",)
+    memory_mb: Annotated[Count, Field(ge=128)] = 4096
+    cpus: Annotated[float, Field(ge=0.1, le=1024, strict=True), _UNQUOTED] = 2
+    max_processes: Annotated[Count, Field(ge=64)] = 512
+    disk_mb: Annotated[Count, Field(ge=1000)] = 20_000
+    idle_seconds: Count = 1800
+    setup: TeamFile | None = None
+    env: Names = ()
+    prompt: TeamFile | None = None
+    extra_prompt: TeamFile | None = None
     max_steps: Count = 50
     max_seconds: Count = 3600
     max_tokens: Count = 2_000_000
@@ -83,7 +97,7 @@ class ChannelSettings(BaseModel):
     @classmethod
     def _check_sandbox(cls, value: str) -> str:
         value = value.strip()
-        if value.lower() in ("auto", "local"):
+        if value.lower() in ("auto", "local", "docker", "kubernetes"):
             return value.lower()
         try:
             url = urlsplit(value)
@@ -91,7 +105,7 @@ class ChannelSettings(BaseModel):
         except ValueError:
             valid = False
         if not valid:
-            raise ValueError('should be "auto", "local" or "ssh://user@host:port"')
+            raise ValueError('should be "auto", "local", "docker", "kubernetes" or "ssh://user@host:port"')
         if url.password:
             raise ValueError("can't hold a password. Use ssh_key or the SSH agent")
         return url.geturl()
@@ -102,7 +116,7 @@ class ChannelSettings(BaseModel):
 
     @property
     def provider(self) -> str:
-        return "local" if self.sandbox == "auto" else self.sandbox.partition(":")[0]
+        return self.sandbox.partition(":")[0]
 
 
 class Channels:
@@ -114,6 +128,10 @@ class Channels:
         if channel.startswith("console:"):  # Whoever is at the console owns the settings, and is alone there.
             return settings.model_copy(update={"users": None, "approvers": None, "approvals": 1})
         return settings
+
+    @property
+    def all(self) -> dict[str, ChannelSettings]:
+        return {"[defaults]": self.defaults, **self.named}
 
     def never_asking(self, channel: str) -> Self:
         settings = self[channel].model_copy(update={"ask": "never", "always_ask": ()})

@@ -106,7 +106,7 @@ class Intervened(_Event):
 
     type: Literal["intervened"] = "intervened"
     by: Person
-    tool: Literal["run", "keys", "attach"]
+    tool: Literal["run", "keys", "attach", "reset"]
     input: str = ""
     output: str = ""
     status: str | None = None  # None while they are still at it.

@@ -44,10 +44,11 @@ M = TypeVar("M", bound=BaseModel)
 
 
 class Masker:
-    def __init__(self, own: Iterable[str]) -> None:
+    def __init__(self, own: Iterable[str], passed_on: Iterable[str] = ()) -> None:
         # A stand-in key such as "ollama" is no secret, and masking it would garble ordinary words.
         real = [value for value in own if len(value) >= 12 or (len(value) >= 8 and re.search(r"\d", value))]
-        self._own = sorted(real, key=len, reverse=True)
+        # By the line, since a terminal or a pager may put something between them.
+        self._own = [*real, *(line for value in passed_on for line in value.splitlines() if len(line.strip()) >= 4)]
 
     def own(self, text: str) -> str:
         return _hidden(text, self._own_spans(text))

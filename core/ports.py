@@ -184,6 +184,7 @@ class CommandResult:
     head: str = ""
     cut: Cut | None = None
     survivors: Sequence[str] = ()
+    incidents: Sequence[str] = ()  # Such as a limit that was reached meanwhile.
 
 
 @dataclass(frozen=True)
@@ -195,6 +196,7 @@ class Screen:
     shows_cursor: bool = True
     is_alternate: bool = False  # The screen that most full-screen programs switch to.
     is_new: bool = False  # The last terminal had ended.
+    incidents: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -222,7 +224,8 @@ class Sandbox(Protocol):
 
     name: str
 
-    async def connect(self) -> None: ...
+    async def connect(self) -> None:
+        """Starts it if need be, and sees that it is set up."""
 
     async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult: ...
 
@@ -251,6 +254,9 @@ class Sandbox(Protocol):
 
     async def change_file(self, action: ActionId, path: str, old: bytes | None, new: bytes) -> Change:
         """Replaces the one `old` in it, or with None the whole file."""
+
+    async def reset(self) -> bool:
+        """False if it is a team's own host, where only shellhand's state is cleared."""
 
     async def stop(self, task: TaskId) -> StopReport:
         """Ends every process that the task started, checks that, and lets it start no more."""

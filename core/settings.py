@@ -3,7 +3,7 @@
 import io
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -16,6 +16,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PrivateAttr,
     SecretStr,
     ValidationError,
     model_validator,
@@ -86,8 +87,14 @@ class Settings(BaseModel):
     shellhand_cache: UserPath = Field(default_factory=lambda: platformdirs.user_cache_path("shellhand"))
     shellhand_config: UserPath | None = None
     shellhand_debian_mirror: WebAddress | None = None
+    shellhand_max_sandboxes: Annotated[int, Field(ge=1)] = 64
+    docker_host: str | None = None
+    kubeconfig: str | None = None
     database_url: SecretStr | None = None
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
+
+    _variables: Mapping[str, str] = PrivateAttr({})
+    _passed_on: frozenset[str] = PrivateAttr(frozenset())
 
     @classmethod
     def load(cls) -> Self:
@@ -96,9 +103,26 @@ class Settings(BaseModel):
     @classmethod
     def parse(cls, variables: Mapping[str, str]) -> Self:
         try:
-            return cls.model_validate(variables)
+            settings = cls.model_validate(variables)
         except ValidationError as error:
             raise SettingsError("\n".join(map(describe_problem, error.errors()))) from None
+        settings._variables = variables
+        return settings
+
+    def passing_on(self, names: Iterable[str]) -> Self:
+        """The same, with the values of these variables counted as secrets."""
+        copy = self.model_copy()
+        copy._passed_on = frozenset(names)
+        own = {name.upper() for name, value in self if isinstance(value, SecretStr)}
+        for name in sorted(copy._passed_on):
+            if name.upper() in own:
+                raise SettingsError(f"env names {name}, which is shellhand's own secret and never enters a sandbox.")
+            if self.variable(name) is None:
+                raise SettingsError(f"env names {name}, which is not set. Set it in the environment or in .env.")
+        return copy
+
+    def variable(self, name: str) -> str | None:
+        return self._variables.get(name) or self._variables.get(name.upper())
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:
@@ -121,7 +145,8 @@ class Settings(BaseModel):
 
     @property
     def masker(self) -> Masker:
-        return Masker(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        own = (value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        return Masker(own, passed_on=filter(None, map(self.variable, self._passed_on)))
 
     @property
     def uses_local_model(self) -> bool:

@@ -11,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from core.errors import SettingsError
 
-_MOST_PROMPT_BYTES = 100_000
+_MOST_TEAM_FILE_BYTES = 100_000
 
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]
@@ -31,9 +31,10 @@ def read_text(path: Path) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_prompt(path: Path) -> str:
-    if os.path.exists(path) and (not path.is_file() or path.stat().st_size > _MOST_PROMPT_BYTES):
-        raise SettingsError(f"{path} is not a file of up to {_MOST_PROMPT_BYTES // 1000} kB.")
+def read_team_file(path: Path) -> str:
+    """A prompt or a set-up script."""
+    if os.path.exists(path) and (not path.is_file() or path.stat().st_size > _MOST_TEAM_FILE_BYTES):
+        raise SettingsError(f"{path} is not a file of up to {_MOST_TEAM_FILE_BYTES // 1000} kB.")
     return read_text(path).strip()
 
 

@@ -29,7 +29,7 @@ class Loader:
     def exec_module(self, module):
         exec(compile(SOURCES[module.__name__], module.__name__, "exec"), vars(module))
 sys.meta_path.insert(0, Loader())
-importlib.import_module("remote.server").serve(CHANNEL)
+importlib.import_module("remote.server").serve(CHANNEL, VARIABLES)
 """
 
 
@@ -38,24 +38,29 @@ class LinkLostError(Exception):
 
 
 class Link:
-    def __init__(self, connection: asyncssh.SSHClientConnection, process: asyncssh.SSHClientProcess[bytes]):
+    def __init__(
+        self, connection: asyncssh.SSHClientConnection, process: asyncssh.SSHClientProcess[bytes], instance: str
+    ):
         self._connection, self._process = connection, process
+        self.instance = instance  # Changes when the sandbox is reset.
         self._ids = itertools.count()
         self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._reader = asyncio.create_task(self._read_replies())
 
     @classmethod
-    async def start(cls, connection: asyncssh.SSHClientConnection, host: str, channel: str) -> Self:
+    async def start(
+        cls, connection: asyncssh.SSHClientConnection, host: str, channel: str, variables: dict[str, str]
+    ) -> Self:
         """Takes over the connection."""
         try:
             process = await connection.create_process(_START, encoding=None)
-            program = f"SOURCES = {_sources()!a}\nCHANNEL = {channel!a}\n{_LOADER}"
+            program = f"SOURCES = {_sources()!a}\nCHANNEL = {channel!a}\nVARIABLES = {variables!a}\n{_LOADER}"
             process.stdin.write(f"{program!a}\n".encode())
-            await _await_greeting(process, host)
+            instance = await _await_greeting(process, host)
         except BaseException:
             connection.abort()
             raise
-        return cls(connection, process)
+        return cls(connection, process, instance)
 
     @property
     def is_open(self) -> bool:
@@ -110,12 +115,13 @@ class Link:
                     waiting.set_exception(LinkLostError())
 
 
-async def _await_greeting(process: asyncssh.SSHClientProcess[bytes], host: str) -> None:
+async def _await_greeting(process: asyncssh.SSHClientProcess[bytes], host: str) -> str:
     while line := await process.stdout.readline():
         if line.startswith(b'{"shellhand"'):
-            if missing := json.loads(line)["shellhand"]["missing"]:
-                raise _lacks(host, missing)
-            return
+            greeting = json.loads(line)["shellhand"]
+            if greeting["missing"]:
+                raise _lacks(host, greeting["missing"])
+            return str(greeting["instance"])
     complaint = (await process.stderr.read()).decode(errors="replace").strip()
     await process.wait_closed()
     if process.exit_status == 127 or ("python3" in complaint and "not found" in complaint.lower()):

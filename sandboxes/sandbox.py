@@ -5,7 +5,8 @@ import base64
 import posixpath
 import shlex
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import asdict
 from typing import Any
 
@@ -16,13 +17,17 @@ from core.errors import SandboxError
 from core.ports import ActionId, Change, CommandResult, Copy, Cut, Screen, StopReport, TaskId
 from core.risk.scripts import File, Surroundings
 from core.risk.typed import Line
+from core.text import excerpt, plain
+from core.user_files import read_team_file
+from sandboxes.incidents import Incidents
 from sandboxes.link import Link, LinkLostError
-from sandboxes.providers.base import Provider, folder_name
+from sandboxes.providers.base import Maker, Provider, Site, folder_name
 
 log = structlog.get_logger()
 
 _PIECE_BYTES = 2**19  # Small enough for a stop to get in between.
 _MOST_FILE_BYTES = 2**24
+_SETUP_SECONDS = 1800
 _ATTEMPTS = 4
 _GRACE_SECONDS = 30  # A reply this late is not coming.
 _RECONNECT_SECONDS = 60  # For a host that has answered before: long enough for its sshd to restart.
@@ -30,23 +35,45 @@ _UNREACHABLE = (OSError, asyncssh.Error, LinkLostError)
 
 
 class SshSandbox:
-    def __init__(self, channel: str, provider: Provider) -> None:
-        self.name = provider.name
-        self._channel, self._provider = channel, provider
+    def __init__(
+        self,
+        site: Site,
+        provider: Provider,
+        incidents: Incidents,
+        room: Callable[[], AbstractAsyncContextManager[None]],
+    ) -> None:
+        self.name, self.used_at = provider.name, 0.0
+        self._site, self._channel = site, site.channel
+        self._provider, self._incidents, self._room = provider, incidents, room
         self._link: Link | None = None
+        self._set_up_on: Link | None = None
         self._connecting = asyncio.Lock()
 
     async def connect(self) -> None:
-        await self._open_link()
+        link = await self._open_link()
+        if self._site.rules.setup and link is not self._set_up_on:
+            result = await self._call(
+                "set_up", _SETUP_SECONDS, script=read_team_file(self._site.rules.setup), timeout=_SETUP_SECONDS
+            )
+            if result.get("status") != 0:
+                ending = f"exit {result['status']}" if "status" in result else result["ending"].replace("_", " ")
+                output = excerpt(
+                    plain((result.get("cut") or {}).get("tail") or result.get("head", "")), lines=8, size=800
+                )
+                raise SandboxError(f"The set-up script failed ({ending}), and runs again on the next use.\n{output}")
+            self._set_up_on = link
 
     async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult:
         thread = _thread_name(action.task.parent or action.task.thread)
-        result = await self._call("run", timeout, thread=thread, **_names(action), command=command, timeout=timeout)
+        with self._incidents.during_a_step() as incidents:
+            result = await self._call("run", timeout, thread=thread, **_names(action), command=command, timeout=timeout)
         cut = result.pop("cut", None)
-        return CommandResult(**result, cut=Cut(**cut) if cut else None)
+        return CommandResult(**result, cut=Cut(**cut) if cut else None, incidents=incidents)
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen:
-        return Screen(**await self._call("keys", wait, **_names(action), data=data.hex(), wait=wait))
+        with self._incidents.during_a_step() as incidents:
+            result = await self._call("keys", wait, **_names(action), data=data.hex(), wait=wait)
+        return Screen(**result, incidents=incidents)
 
     async def type_up_to_enter(self, action: ActionId, part: int, data: bytes) -> Line | None:
         line = (await self._call("type_up_to_enter", 0, **_names(action), part=part, data=data.hex()))["line"]
@@ -102,6 +129,25 @@ class SshSandbox:
     async def person_types(self, ends_with_enter: bool) -> None:
         await self._call("person_types", 0, ends_with_enter=ends_with_enter)
 
+    async def reset(self) -> bool:
+        if not isinstance(self._provider, Maker):
+            await self._call("forget_all", 0)
+        async with self._connecting:
+            if self._link:
+                await self._link.close()
+            if isinstance(self._provider, Maker):
+                await self._provider.remove()
+        return isinstance(self._provider, Maker)
+
+    async def rest(self) -> bool:
+        """Stops it, unless something is running in it."""
+        assert isinstance(self._provider, Maker)
+        if not (await self._call("prepare_to_rest", 0))["is_idle"]:
+            return False
+        async with self._connecting:
+            await self._provider.stop()
+        return True
+
     async def close(self) -> None:
         """Leaves the sandbox, and whatever runs in it, as it is."""
         if self._link:
@@ -110,8 +156,12 @@ class SshSandbox:
 
     async def _call(self, operation: str, seconds: float, /, **arguments: Any) -> dict[str, Any]:
         # Asking again is safe: the host's receipts turn a second request into a wait for the first.
+        first = None
         for _ in range(_ATTEMPTS):
             link = await self._open_link()
+            first, self.used_at = first or link, time.monotonic()
+            if link.instance != first.instance:  # The receipts went with it.
+                raise SandboxError("The sandbox was reset while this was running.")
             try:
                 async with asyncio.timeout(seconds + _GRACE_SECONDS):
                     reply = await link.call(operation, arguments)
@@ -119,6 +169,8 @@ class SshSandbox:
                 log.warning("sandbox connection lost", channel=self._channel)
                 await link.close()
                 continue
+            for incident in reply.get("incidents", ()):
+                self._incidents.add(str(incident))
             if "error" in reply:
                 raise SandboxError(f"The sandbox ({self.name}) failed: {reply['error']}")
             return dict(reply["result"])
@@ -130,9 +182,11 @@ class SshSandbox:
         async with self._connecting:
             while not (self._link and self._link.is_open):
                 try:
-                    connection = await self._provider.connect()
+                    async with self._room():
+                        connection = await self._provider.connect()
+                    variables = {name: self._site.settings.variable(name) or "" for name in self._site.rules.env}
                     async with asyncio.timeout(_GRACE_SECONDS):
-                        self._link = await Link.start(connection, self.name, folder_name(self._channel))
+                        self._link = await Link.start(connection, self.name, folder_name(self._channel), variables)
                 except _UNREACHABLE as error:
                     if time.monotonic() > deadline:
                         self._link = None

@@ -37,11 +37,11 @@ def variables(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.upper().endswith("_PROXY") or name.startswith(("SLACK_", "DISCORD_", "OPENAI_", "SHELLHAND_", "SSH_")):
             monkeypatch.delenv(name)
-    for name in ("PORT", "DATABASE_URL", "FORCE_COLOR"):
+    for name in ("PORT", "DATABASE_URL", "KUBECONFIG", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.chdir(tmp_path)
-    yield {**SHARED, "SHELLHAND_HOME": str(tmp_path / "home")}
+    yield {**SHARED, "SHELLHAND_HOME": str(tmp_path / "home"), "DOCKER_HOST": f"unix://{tmp_path}/none"}
     for sandbox in tmp_path.glob("home/sandboxes/*"):
         shutil.rmtree(sandbox / "egress", ignore_errors=True)  # The sandbox then ends itself.
 

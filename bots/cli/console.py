@@ -67,7 +67,9 @@ def _prepare(name: str, yolo: bool) -> tuple[Wiring, str]:
     configure_console_logs(wiring.settings.masker)
     if yolo:
         wiring = Wiring(wiring.settings, wiring.channels.never_asking(channel))
-    if wiring.channels[channel].provider == "local":
+    for warning in wiring.check_sandboxes({channel: wiring.channels[channel]}):
+        say(f"Warning: {warning}.")
+    if wiring.is_local(wiring.channels[channel]):
         wiring.prepare_image()
     wiring.prepare_model()
     return wiring, channel

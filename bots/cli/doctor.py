@@ -55,9 +55,10 @@ def run_doctor() -> int:
         passed(asyncio.run(_check_model(wiring)))
     for label, channel in _sandboxes_to_try(wiring.channels).items():
         with report.check(f"Sandbox ({label})") as passed:
-            if wiring.channels[channel].provider == "local":
+            warnings = wiring.check_sandboxes({"note": wiring.channels[channel]})
+            if wiring.is_local(wiring.channels[channel]):
                 wiring.prepare_image()
-            passed(asyncio.run(_check_sandbox(wiring, channel)))
+            passed("; ".join([asyncio.run(_check_sandbox(wiring, channel)), *warnings]))
     for platform in wiring.platforms():
         with report.check(platform.name) as passed:
             how = f"not set up. `shellhand setup {platform.name.lower()}` does that"
@@ -87,7 +88,7 @@ def _sandboxes_to_try(channels: Channels) -> dict[str, str]:
 
 
 def _place(channel: ChannelSettings) -> tuple[object, ...]:
-    return channel.sandbox, channel.ssh_key, channel.known_hosts
+    return channel.sandbox, channel.ssh_key, channel.known_hosts, channel.image
 
 
 async def _check_sandbox(wiring: Wiring, channel: str) -> str:

@@ -13,7 +13,11 @@ from core.errors import SettingsError, ShellhandError
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 setup_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(setup_app, name="setup", help="Create the chat app, and write its tokens to .env.")
+sandboxes_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(sandboxes_app, name="sandboxes", help="List, stop or remove the sandboxes that shellhand has made.")
 
+Channels = Annotated[list[str] | None, typer.Argument(metavar="[CHANNEL]...", show_default=False)]
+Every = Annotated[bool, typer.Option("--all", help="All of them.")]
 Channel = Annotated[str, typer.Option(metavar="NAME", help="Use the channel console:NAME, and so its sandbox.")]
 Yolo = Annotated[bool, typer.Option("--yolo", help="Never ask for approval.")]
 
@@ -133,6 +137,34 @@ def doctor() -> None:
     from bots.cli.doctor import run_doctor
 
     raise typer.Exit(run_doctor())
+
+
+@sandboxes_app.command("list")
+def list_sandboxes() -> None:
+    """Show each with its state and its disk use."""
+    from bots.cli.sandboxes import run_list
+
+    run_list()
+
+
+@sandboxes_app.command()
+def stop(channels: Channels = None, every: Every = False) -> None:
+    """End their programs. Their files stay, and the next use starts them again."""
+    from bots.cli.sandboxes import run_stop_or_remove
+
+    run_stop_or_remove(channels or [], every=every, remove=False, yes=True)
+
+
+@sandboxes_app.command()
+def remove(
+    channels: Channels = None,
+    every: Every = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")] = False,
+) -> None:
+    """Delete them with all their files."""
+    from bots.cli.sandboxes import run_stop_or_remove
+
+    run_stop_or_remove(channels or [], every=every, remove=True, yes=yes)
 
 
 @setup_app.command()

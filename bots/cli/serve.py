@@ -30,7 +30,9 @@ def run_serve() -> None:
     configure_logs(wiring.settings.masker)
     _platforms(wiring)  # Before any slow set-up.
     with _only_server(wiring.settings):
-        if any(channel.provider == "local" for channel in (wiring.channels.defaults, *wiring.channels.named.values())):
+        for warning in wiring.check_sandboxes(wiring.channels.all):
+            logger.warning(warning)
+        if any(map(wiring.is_local, wiring.channels.all.values())):
             try:
                 wiring.prepare_image()
             except SandboxError as error:  # Channels that have an SSH host can do without.

@@ -9,7 +9,7 @@ from openai import AsyncOpenAI
 
 from bots.cli.platform import Platform
 from bots.cli.progress import image_progress, say
-from core.channels import Channels
+from core.channels import Channels, ChannelSettings
 from core.desk import Desk, OpenDesk
 from core.errors import SettingsError
 from core.models.api import connect
@@ -26,6 +26,7 @@ from core.store.database import Listener, opened
 from core.user_files import make_private
 from sandboxes.pool import SandboxPool
 from sandboxes.providers.local.image import ensure_image
+from sandboxes.providers.registry import check, kind_of
 
 _MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
     "responses": ResponsesModel,
@@ -34,10 +35,13 @@ _MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass
 class Wiring:
     settings: Settings
     channels: Channels
+
+    def __post_init__(self) -> None:
+        self.settings = self.settings.passing_on(name for rules in self.channels.all.values() for name in rules.env)
 
     @classmethod
     def load(cls) -> "Wiring":
@@ -56,6 +60,13 @@ class Wiring:
         from bots.slack.bot import SlackBot
 
         return [SlackBot(self.settings), DiscordBot(self.settings)]
+
+    def check_sandboxes(self, channels: dict[str, ChannelSettings]) -> list[str]:
+        """Returns what can't be enforced."""
+        return [f"{title}: {warning}" for title, rules in channels.items() for warning in check(rules, self.settings)]
+
+    def is_local(self, rules: ChannelSettings) -> bool:
+        return kind_of(rules, self.settings) == "local"
 
     def prepare_image(self) -> None:
         """Like `prepare_model`, this runs before the event loop, where Ctrl+C simply ends it."""

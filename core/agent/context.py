@@ -137,6 +137,8 @@ def _said(message: Message) -> list[Said]:
 def _intervention(event: Intervened, is_old: bool) -> str:
     if event.tool == "attach":
         return f"[{event.by.name} is typing in the terminal, from a terminal of their own.]"
+    if event.tool == "reset":
+        return f"[{event.by.name} asked for a reset: {event.status}.]"
     if event.status is None:
         return f"[{event.by.name} is typing in the terminal: {event.input}]"
     did = "ran this command" if event.tool == "run" else "typed in the terminal"

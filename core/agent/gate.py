@@ -19,6 +19,7 @@ from core.text import clip
 from core.tools.base import AwaitingApprovalError, NotAllowedError
 
 _MOST_LOOKS = 8  # Scripts that run scripts that run scripts.
+_NO_CODE = ("query", "reset")
 _MOST_FILES = 200
 _NO_RETRY = "Don't try the same action again, in any form. Find another way, or say what you need."
 
@@ -38,7 +39,7 @@ class TaskGate:
         fingerprint = hashlib.sha256(ascii((action.text, surroundings)).encode()).hexdigest()
         if approval and approval.request.fingerprint != fingerprint:
             raise NotAllowedError("the line, its folder or a script has changed since it was approved.")
-        if not approval and (concerns := self._concerns(judgement)):
+        if not approval and (concerns := self._concerns(action, judgement)):
             await self._log.append(self._request(action, concerns, judgement.runs, thought, part, fingerprint))
             raise AwaitingApprovalError
         verdict = approval.request if approval else judgement.verdict
@@ -49,6 +50,13 @@ class TaskGate:
         )
 
     async def _judge(self, action: Submission, folder: str | None) -> tuple[Judgement, Surroundings]:
+        if action.language in _NO_CODE:
+            finding = (
+                Finding("risky", action.doubt, (action.text,))
+                if action.doubt
+                else Finding("read", "only searches the web")
+            )
+            return Judgement([finding], [], set()), Surroundings("")
         known = Surroundings(folder or (await self._sandbox.look(self._log.thread.main.id, [])).folder)
         doubt = action.doubt
         for _ in range(_MOST_LOOKS):
@@ -63,8 +71,10 @@ class TaskGate:
             judgement.findings.insert(0, Finding("risky", doubt, (action.text,)))
         return judgement, known
 
-    def _concerns(self, judgement: Judgement) -> list[Finding]:
+    def _concerns(self, action: Submission, judgement: Judgement) -> list[Finding]:
         settings = self._settings
+        if action.language == "reset" and self._log.thread.platform != "console":  # The files are the whole team's.
+            return judgement.findings
         return policy.concerns(judgement, settings.ask, settings.always_ask, settings.never_ask)
 
     def _request(

@@ -21,11 +21,13 @@ from core.channels import Channels
 from core.errors import ShellhandError
 from core.events import ActionStarted, Answered, CallRefused, Failed, TaskStarted
 from core.log import Log, Task
+from core.network import PUBLIC
 from core.ports import Chat, Model, Sandbox, SearchService, Thread
 from core.store.memory import Memory
 from core.store.threads import Threads
 from core.tools.base import Action, AwaitingApprovalError, Gate, Means, NotAllowedError
 from core.tools.done import Done
+from core.tools.search import Search
 
 logger = structlog.get_logger()
 
@@ -92,7 +94,7 @@ class Agent:
         """Logs the next call as about to run, or says why it won't."""
         call = task.calls[0]
         try:
-            tool = tools.parse(call)
+            tool = tools.parse(call, task.is_by_hand)
         except tools.BadCallError as error:
             return await log.append(CallRefused(reason=f"Error: {error}"))
         if isinstance(tool, Done):
@@ -114,7 +116,10 @@ class Agent:
             return "a new message came first. Read it, then decide again."
         if task.steps >= self._channels[log.thread.channel].max_steps:
             return "no steps are left."
-        await self._sandboxes(log.thread.channel).connect()
+        if isinstance(action, Search) and PUBLIC not in self._channels[log.thread.channel].network:
+            return 'this channel may not search the web. That takes "public" in its `network` setting.'
+        if action.needs_sandbox:
+            await self._sandboxes(log.thread.channel).connect()
         if (typed := task.intervention) and typed.seq > task.saw:
             return f"{typed.by.name} typed in the terminal first. Read what they did, then decide again."
         return await take_keyboard(log, task, action.input, self._threads) if action.needs_keyboard else None

@@ -18,7 +18,7 @@ from core.text import clip, count
 
 # People copy commands from the help, formatting and all.
 _COMMAND = re.compile(
-    r"(?P<opening>[\s`*_]*)!(?P<name>(?:stop|help|status|screen|export|continue|cost)(?![a-z0-9])"
+    r"(?P<opening>[\s`*_]*)!(?P<name>(?:stop|help|status|screen|reset|export|continue|cost)(?![a-z0-9])"
     r"|(?:run|keys|remember|forget)(?![^\s`*_]))",
     re.IGNORECASE,
 )
@@ -31,6 +31,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • !stop, or 🛑 on one of its messages, ends a task and all that it started. Outside a thread, !stop ends all the channel's tasks.
 • !run COMMAND runs it yourself. !keys KEYS types in the terminal (\\n is Enter; or name keys, such as Ctrl+C), and !screen shows it.
 • !export gives the thread as a web page, and !export cast as a terminal recording.
+• !reset gives a fresh sandbox, after approval.
 • !remember TEXT keeps a note for every later task in this channel, and !forget TEXT drops it.
 • !continue goes on past a task's limit. !cost shows what was spent.
 • !status shows the channel's key, sandbox, tasks, spend and notes.
@@ -70,7 +71,7 @@ class Commands:
         if command in _USAGE and not as_typed(argument).strip():
             return Notice(text=_USAGE[command])
         match command:
-            case "run" | "keys" | "screen":
+            case "run" | "keys" | "screen" | "reset":
                 return Message(ref=arrival.ref, author=author, text=text, call=call_for(command, argument))
             case "export":
                 return ExportRequested(format="cast" if "cast" in argument.lower() else "html")

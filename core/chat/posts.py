@@ -18,6 +18,7 @@ _QUESTIONS = {
     "write_file": "Write this file?",
     "edit_file": "Make this change?",
     "share_file": "Share this file?",
+    "reset": "Reset the sandbox?",
 }
 _ICONS = {"approved": "✅", "denied": "❌", "expired": "⌛", "withdrawn": "🛑"}
 _OUTCOMES = {

@@ -1,4 +1,4 @@
-"""What a person means by `!run`, `!keys` and `!screen`, once their chat client's help is undone."""
+"""What a person means by `!run`, `!keys`, `!screen` and `!reset`, once their chat client's help is undone."""
 
 import json
 import re
@@ -16,6 +16,8 @@ _INLINE_CODE = re.compile(r"`([^`]+)`|`` ?(.+?) ?``")
 
 def call_for(command: str, argument: str) -> Call:
     text = as_typed(argument)
+    if command == "reset":
+        return Call(id=command, name=command, arguments="{}")
     if command == "run":
         return Call(id=command, name="run", arguments=json.dumps({"command": text, "timeout": _RUN_SECONDS}))
     keys = {"keys": from_names(text), "wait": _KEYS_SECONDS} if command == "keys" else {"keys": "", "wait": 0.3}

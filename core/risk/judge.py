@@ -93,8 +93,6 @@ class Judge:
                     self.reads(run, code)
                 if language != "path":
                     self.writes(run, code)
-            elif language == "query":
-                self.note(run, "read", "only searches the web")
             elif language == "SQL":
                 self._add(judge_sql(code.text))
             elif code.varies and re.fullmatch(r"\s*\$\{?\w+\}?\s*", code.text):

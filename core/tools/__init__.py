@@ -13,6 +13,7 @@ from core.tools.base import Action, Means, Tool
 from core.tools.done import Done
 from core.tools.edit_file import EditFile
 from core.tools.keys import Keys
+from core.tools.reset import Reset
 from core.tools.run import Run
 from core.tools.run_code import RunCode
 from core.tools.search import Search
@@ -29,7 +30,9 @@ class BadCallError(Exception):
     """Its message tells the model what to correct."""
 
 
-def parse(call: Call) -> Tool:
+def parse(call: Call, by_hand: bool = False) -> Tool:
+    if by_hand and call.name == Reset.name:
+        return Reset()
     if call.name not in TOOLS:
         raise BadCallError(f"Unknown tool {clip(call.name, 80)!r}. The tools are: {', '.join(TOOLS)}.")
     try:
@@ -47,14 +50,14 @@ def parse(call: Call) -> Tool:
 
 async def perform(task: Task, means: Means) -> ActionEnded:
     """Carries out the task's logged action, or joins it if it has begun."""
-    action = parse(task.calls[0])
+    action = parse(task.calls[0], task.is_by_hand)
     assert task.action
     assert isinstance(action, Action)
     return await action.perform(ActionId(task.id, task.action.seq), means)
 
 
 def can_join(action: ActionStarted) -> bool:
-    tool = TOOLS[action.tool]
+    tool = TOOLS.get(action.tool, Reset)
     return issubclass(tool, Action) and tool.can_be_joined
 
 

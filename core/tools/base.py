@@ -64,6 +64,7 @@ class Tool(BaseModel):
 class Action(Tool):
     """A tool that does something, and shows as a step in the thread."""
 
+    needs_sandbox: ClassVar[bool] = True
     can_be_joined: ClassVar[bool] = True  # Performing it again only fetches its result.
 
     @property

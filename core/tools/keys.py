@@ -80,6 +80,7 @@ class Keys(Action):
 
 
 def _result(action: ActionId, screen: Screen, status: str, ok: bool, masker: Masker) -> ActionEnded:
+    status = "; ".join([status, *screen.incidents])
     if screen.is_new:
         status += "; this is a new terminal, since the last one had ended with all that ran in it"
     if screen.ansi is None:

@@ -34,6 +34,7 @@ class Run(Action):
             gap = f"[{count(cut.lines, 'line')} ({count(cut.size, 'byte')}) left out]"
             output = "\n".join([output.removesuffix("\n"), gap, plain(cut.tail)])
             status += f"; {_whereabouts(cut)}"
+        status = "; ".join([status, *result.incidents])
         hidden_lines = cut.lines - 1 if cut else 0
         is_wanted_whole = action.task.parent and cut and cut.size < MOST_BYTES * 0.99  # A person ran it.
         file = SharedFile(name="output.txt", copy_path=cut.path) if is_wanted_whole and cut and cut.path else None

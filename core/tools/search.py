@@ -12,7 +12,7 @@ class Search(Action):
     """Search the web. Returns titles, links and snippets."""
 
     name = "search"
-    can_be_joined = False
+    needs_sandbox = can_be_joined = False
 
     query: Text = Field(pattern=r"\S", max_length=500)
 

@@ -6,13 +6,13 @@ from urllib.parse import unquote, urlsplit
 
 import asyncssh
 
-from core.channels import ChannelSettings
 from core.errors import SandboxError
-from sandboxes.providers.base import SSH_OPTIONS
+from sandboxes.providers.base import SSH_OPTIONS, Site
 
 
 class SshProvider:
-    def __init__(self, settings: ChannelSettings) -> None:
+    def __init__(self, site: Site) -> None:
+        settings = site.rules
         self.name = settings.sandbox
         self._url = urlsplit(settings.sandbox)
         self._key, self._known_hosts = settings.ssh_key, settings.known_hosts

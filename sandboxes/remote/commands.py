@@ -121,7 +121,7 @@ class Command:
         return subprocess.Popen(
             ["bash", "--norc", "-c", f'eval "${SCRIPT_VARIABLE}"'],  # Under sshd it would read .bashrc again.
             executable=shutil.which("bash"),  # The thread may have changed its own PATH.
-            env={**environment, SCRIPT_VARIABLE: script, TASK_VARIABLE: self._task},
+            env={**environment, **self._state.passed_in, SCRIPT_VARIABLE: script, TASK_VARIABLE: self._task},
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -196,7 +196,9 @@ class Command:
     def _carry_over(self, saved: bytes) -> None:
         if saved.endswith(b"\0"):
             pairs = (os.fsdecode(entry).partition("=") for entry in saved[:-1].split(b"\0"))
-            self._state.write(self._thread, {k: v for k, _, v in pairs if k not in _NOT_CARRIED_OVER})
+            self._state.write(
+                self._thread, {k: v for k, _, v in pairs if k not in (*_NOT_CARRIED_OVER, *self._state.passed_in)}
+            )
 
 
 def describe(process: processes.Process) -> str:

@@ -35,7 +35,7 @@ def _read(path: str) -> bytes:
         return b""
 
 
-_BOOT = _read("/proc/sys/kernel/random/boot_id")[:8].decode()
+BOOT = _read("/proc/sys/kernel/random/boot_id")[:8].decode()
 
 
 def look_up(pid: int) -> Process | None:
@@ -47,7 +47,7 @@ def look_up(pid: int) -> Process | None:
         return None
     return Process(
         pid=pid,
-        identity=f"{pid}-{fields[19]}-{_BOOT}",
+        identity=f"{pid}-{fields[19]}-{BOOT}",
         name=head.partition("(")[2],
         state=fields[0],
         parent=int(fields[1]),

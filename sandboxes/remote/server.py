@@ -10,7 +10,7 @@ import signal
 import sys
 from typing import Any, Callable
 
-from . import commands, edits, files, lines, processes, stop, terminal, transfer
+from . import commands, edits, files, life, lines, processes, stop, terminal, transfer
 from .state import State
 
 OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
@@ -27,26 +27,36 @@ OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "read_piece": transfer.read_piece,
     "copy_aside": transfer.copy_aside,
     "change_file": edits.change_file,
+    "set_up": life.set_up,
+    "prepare_to_rest": life.prepare_to_rest,
+    "forget_all": life.forget_all,
     "stop": stop.stop,
 }
 
 
-def serve(channel: str) -> None:
+def serve(channel: str, variables: dict[str, str]) -> None:
     missing = [program for program in ("bash", "tmux") if not shutil.which(program)]
     if sys.platform != "linux":
         missing.append("Linux")
-    # The newline parts the greeting from whatever the account's start-up files printed.
-    print("\n" + json.dumps({"shellhand": {"missing": missing}}), flush=True)
     if missing:
+        _greet(missing=missing)
         return
 
     processes.rename("shellhand")
     os.environ.setdefault("LANG", "C.UTF-8")
-    state = State(channel)
+    os.environ.update(variables)
+    state = State(channel, variables)
+    _greet(missing=[], instance=life.begin(state))
     state.prune()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin.buffer:
+        life.note_use()
         _answer_aside(state, json.loads(line))
+
+
+def _greet(**facts: object) -> None:
+    # The newline parts the greeting from whatever the account's start-up files printed.
+    print("\n" + json.dumps({"shellhand": facts}), flush=True)
 
 
 def _answer_aside(state: State, request: dict[str, Any]) -> None:
@@ -69,6 +79,8 @@ def _answer(state: State, request: dict[str, Any]) -> None:
     reply = {"id": request["id"]}
     try:
         reply["result"] = OPERATIONS[request["operation"]](state, **request["arguments"])
+        if request["operation"] in ("run", "keys"):
+            reply["incidents"] = life.incidents(state, reply["result"])
     except Exception as error:
         reply["error"] = str(error) or type(error).__name__
     fcntl.lockf(state.replies_lock, fcntl.LOCK_EX)

@@ -19,7 +19,8 @@ NEARLY_FULL_BYTES = 4 * 2**20
 class State:
     """Small files by name. They go to memory while the disk is full, since that is when people ask."""
 
-    def __init__(self, channel: str) -> None:
+    def __init__(self, channel: str, passed_in: dict[str, str]) -> None:
+        self.passed_in = passed_in  # The channel's `env`. It is never saved.
         self._disk = Path.home() / ".local/state/shellhand" / channel
         self._memory = Path(f"/dev/shm/shellhand-{os.getuid()}") / channel
         self._make_memory()
@@ -63,6 +64,10 @@ class State:
             return False
         self.place(action).mkdir()
         return True
+
+    def forget(self, name: str) -> None:
+        for root in (self._disk, self._memory):
+            shutil.rmtree(root / name, ignore_errors=True)
 
     def is_stopped(self, task: str) -> bool:
         return self.find(f"{task}/stopped") is not None

@@ -13,7 +13,7 @@ from tests.engines.image import IMAGE, PAUSE, archive_of
 
 PROGRAMS = CACHE / "test-kubernetes" / "bin"
 NODE = "127.0.0.1"  # The kubelet refuses a loopback address, except as its name.
-VOLUMES = 30
+VOLUMES = 150  # None is used twice.
 
 # The kubelet stops unless it can set these, so it gets plain files in their place.
 SYSCTLS = [
@@ -202,6 +202,7 @@ class Cluster:
             volumePluginDir=str(self._data / "plugins"),
             featureGates={"KubeletInUserNamespace": True},  # Carry on without /dev/kmsg or a lower OOM score.
             makeIPTablesUtilChains=False,
+            podPidsLimit=1024,
             failSwapOn=False,
             failCgroupV1=False,
             resolvConf="",

@@ -88,15 +88,15 @@ async def test_keys_asked_for_twice_are_sent_once(hands):
     assert await hands.output("cat n.txt") == "line\n"
 
 
-async def test_the_terminal_outlasts_the_bot(open_sandbox, either_sandbox):
-    first = open_sandbox(either_sandbox)
+async def test_the_terminal_outlasts_the_bot(open_sandbox, any_sandbox):
+    first = open_sandbox(any_sandbox)
     await first.keys(r"answer=42\n")
     await first.sandbox.close()
-    assert "is 42" in (await open_sandbox(either_sandbox).keys(r"echo is $answer\n")).output
+    assert "is 42" in (await open_sandbox(any_sandbox).keys(r"echo is $answer\n")).output
 
 
-async def test_a_connection_lost_while_the_terminal_opens_locks_nothing(open_sandbox, either_sandbox):
-    first, second = open_sandbox(either_sandbox), open_sandbox(either_sandbox)
+async def test_a_connection_lost_while_the_terminal_opens_locks_nothing(open_sandbox, any_sandbox):
+    first, second = open_sandbox(any_sandbox), open_sandbox(any_sandbox)
     sleep = Sleep()
     await first.output(f"echo '[[ $- != *i* ]] || {sleep}' > ~/.bashrc")
     opening = asyncio.create_task(first.keys("x"))

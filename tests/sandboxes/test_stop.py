@@ -41,11 +41,11 @@ async def test_stop_catches_a_process_that_keeps_forking(hands):
     assert await hands.another_task().output("rm beat; sleep 0.2; ls") == ""
 
 
-async def test_stop_spares_other_tasks_and_channels(hands, open_sandbox, either_sandbox):
+async def test_stop_spares_other_tasks_and_channels(hands, open_sandbox, any_sandbox):
     ours, theirs = Sleep(), Sleep()
     await hands.another_task().output(f"{theirs} &")
     await hands.another_task().keys(rf"{theirs} &\n")
-    await open_sandbox(either_sandbox, "console:other").keys(rf"{theirs}\n", 0)
+    await open_sandbox(any_sandbox, "console:other").keys(rf"{theirs}\n", 0)
     await hands.output(f"{ours} &")
     await hands.keys(rf"{ours}\n", 0)
     await theirs.started(3)

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from functools import cache
 from pathlib import Path
 
 from core.errors import SandboxError
@@ -13,7 +14,7 @@ from sandboxes.providers.local import seccomp
 # Sandboxes run as this user when the bot is root. Debian and systemd give the number to nobody.
 UID_UNDER_ROOT = 60900
 
-_OR_SSH = 'or give the channel a machine of its own with sandbox = "ssh://user@host" in shellhand.toml.'
+_OR_SSH = 'or set sandbox = "docker" or "ssh://user@host" in shellhand.toml.'
 
 _ISOLATION = [
     *("--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--hostname", "sandbox"),
@@ -86,6 +87,7 @@ class Launch:
                 os.close(descriptor)
 
 
+@cache  # Only once it has passed.
 def check_isolation() -> None:
     """Raises, naming the fix, where this machine can't isolate a sandbox."""
     _executable()

@@ -11,8 +11,9 @@ from filelock import FileLock, Timeout
 
 from core.errors import SandboxError
 from core.settings import Settings
-from sandboxes.providers.local import bubblewrap, mirrors
-from sandboxes.providers.local.guest import guest_file
+from sandboxes.guest import guest_file
+from sandboxes.providers import mirrors
+from sandboxes.providers.local import bubblewrap
 
 # Sandboxes are overlays on the image, so an image is never changed: a new recipe needs a new number.
 _RECIPE = 1
@@ -33,6 +34,10 @@ Report = Callable[[str, int], None]  # The stage, and how many percent of it are
 
 def image_path(settings: Settings) -> Path:
     return settings.shellhand_cache / "images" / f"debian-{_RECIPE}-uid{bubblewrap.sandbox_uid()}"
+
+
+def can_be_built() -> bool:
+    return bool(shutil.which("apt-get")) and _KEYRING.exists()
 
 
 def ensure_image(settings: Settings, report: Report) -> Path:
@@ -61,10 +66,10 @@ class _Build:
         self._apt, self._root = folder / "apt", folder / "root"
 
     def run(self, sources: list[mirrors.Source], image: Path) -> None:
-        if not shutil.which("apt-get") or not _KEYRING.exists():
+        if not can_be_built():
             raise SandboxError(
                 "The sandbox image is built with apt and Debian's keys. On Debian or Ubuntu run `sudo apt-get "
-                'install debian-archive-keyring`; elsewhere use sandbox = "ssh://user@host" in shellhand.toml.'
+                'install debian-archive-keyring`; elsewhere use sandbox = "docker" in shellhand.toml.'
             )
         shutil.rmtree(self._folder, ignore_errors=True)
         try:

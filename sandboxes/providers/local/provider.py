@@ -5,53 +5,38 @@ It runs detached, so it and its programs outlast the bot.
 
 import asyncio
 import os
-import re
 import secrets
+import shutil
 import socket
-import ssl
 import subprocess
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import asyncssh
 from filelock import FileLock
 
 from core.errors import SandboxError
-from core.settings import Settings
 from core.user_files import private_file, private_folder
-from sandboxes.providers.base import SSH_OPTIONS, folder_name
-from sandboxes.providers.local import bubblewrap, mirrors
-from sandboxes.providers.local.egress import EgressProxy
-from sandboxes.providers.local.guest import guest_file
+from sandboxes.guest import guest_file
+from sandboxes.providers.base import SSH_OPTIONS, Site, channel_of, folder_name
+from sandboxes.providers.fittings import VARIABLES, fittings
+from sandboxes.providers.local import bubblewrap
 from sandboxes.providers.local.image import ensure_image
 
-_LIMITS = ["--nproc=512", f"--data={4 * 2**30}", f"--fsize={4 * 2**30}", "--core=0"]
-_CERTIFICATES = "/run/shellhand/certificates.pem"
-_VARIABLES = {
-    "PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/games",
-    "LANG": "C.UTF-8",
-    "DEBIAN_FRONTEND": "noninteractive",
-    "PIP_BREAK_SYSTEM_PACKAGES": "1",
-    "PIP_ROOT_USER_ACTION": "ignore",
-    **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), "http://127.0.0.1:3128"),
-    **dict.fromkeys(("no_proxy", "NO_PROXY"), "localhost,127.0.0.1,::1"),
-    "NODE_OPTIONS": "--require=/run/shellhand/fetch.cjs",
-    "NODE_USE_ENV_PROXY": "1",
-    # The host's trusted certificates, for networks that inspect TLS.
-    **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"), _CERTIFICATES),
-    **dict.fromkeys(("GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"), _CERTIFICATES),
-}
+_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/games"
+_STOP_SECONDS = 30
 
 
 class LocalProvider:
     name = "local"
 
-    def __init__(self, channel: str, settings: Settings) -> None:
-        self._channel, self._settings = channel, settings
-        self._folder = settings.shellhand_home / "sandboxes" / folder_name(channel)
-        self._proxy: EgressProxy | None = None
-        self._proxy_socket = self._folder / "egress" / secrets.token_hex(8)
+    def __init__(self, site: Site) -> None:
+        self._site, self._settings = site, site.settings
+        self._folder = site.settings.shellhand_home / "sandboxes" / folder_name(site.channel)
+        self._proxy, self._proxy_socket = site.proxy(), self._folder / "egress" / secrets.token_hex(8)
+        self._server: asyncio.Server | None = None
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         try:
@@ -72,15 +57,50 @@ class LocalProvider:
         )
 
     async def close(self) -> None:
-        if self._proxy:
-            await self._proxy.close()
+        if self._server:
+            self._server.close()
             self._proxy_socket.unlink(missing_ok=True)
+        await self._proxy.close()
+
+    async def is_running(self) -> bool:
+        return _is_running(self._folder)
+
+    async def stop(self) -> None:
+        await asyncio.to_thread(self._stop, remove=False)
+
+    async def remove(self) -> None:
+        await asyncio.to_thread(self._stop, remove=True)
+
+    async def disk_use(self) -> int:
+        du = await asyncio.create_subprocess_exec(
+            "du", "-sk", self._folder, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        )
+        return int(((await du.communicate())[0].split() or [b"0"])[0]) * 1024
+
+    async def siblings(self) -> dict[str, bool]:
+        return {channel_of(folder.name): _is_running(folder) for folder in self._folder.parent.glob("*-*/")}
+
+    def _stop(self, remove: bool) -> None:
+        if not self._folder.exists():
+            return
+        with self._lock():
+            shutil.rmtree(self._folder / "egress", ignore_errors=True)  # Its first process is watching for that.
+            deadline = time.monotonic() + _STOP_SECONDS
+            while _is_running(self._folder):
+                if time.monotonic() > deadline:
+                    raise SandboxError(f"The sandbox of {self._site.channel} did not stop in {_STOP_SECONDS} seconds.")
+                time.sleep(0.02)
+            if remove:
+                _delete(self._folder)
+
+    def _lock(self) -> FileLock:
+        """The kernel would let two sandboxes mount one overlay, and ruin it."""
+        return FileLock(self._folder / "lock", mode=0o600)
 
     def _reach(self) -> socket.socket:
         private_folder(self._folder.parent)
         self._folder.mkdir(exist_ok=True)
-        # The kernel would let two sandboxes mount one overlay, and ruin it.
-        with FileLock(self._folder / "lock", mode=0o600):
+        with self._lock():
             if sock := _dial(self._folder / "ssh.sock"):
                 return sock
             self._start()
@@ -89,8 +109,8 @@ class LocalProvider:
         raise SandboxError("The local sandbox ended as soon as it had started.")
 
     def _start(self) -> None:
-        image = ensure_image(self._settings, report=lambda *_: None)
         bubblewrap.check_isolation()
+        image = ensure_image(self._settings, report=lambda *_: None)
         (self._folder / "egress").mkdir(exist_ok=True)
         for path in (self._folder, self._folder / "egress"):
             path.chmod(0o755)  # For the sandbox's user. The folder above keeps everyone else out.
@@ -104,9 +124,13 @@ class LocalProvider:
         for name, content in self._guest_files().items():
             arguments += ["--perms", "0600", "--ro-bind-data", launch.data(content), f"/run/shellhand/{name}"]
         listener = launch.descriptor(_listen(self._folder / "ssh.sock").detach())
-        init = ["/usr/bin/python3", "-IS", "/run/shellhand/init", listener]
+        init = ["/usr/bin/python3", "-IS", "/run/shellhand/init", listener, self._site.limits]
+        rules = self._site.rules
+        # The warden holds the whole sandbox to its limits. These catch what is too quick for it.
+        data, file_size = max(rules.memory_mb, 4096) * 2**20, rules.disk_mb * 2**20
+        limits = [f"--nproc={rules.max_processes}", f"--data={data}", f"--fsize={file_size}", "--core=0"]
         # As process 1, init survives `kill -9 -1`.
-        process = launch.start([*arguments, "--as-pid-1", "/usr/bin/prlimit", *_LIMITS, *init])
+        process = launch.start([*arguments, "--as-pid-1", "/usr/bin/prlimit", *limits, *init])
         assert process.stdout
         with process.stdout as output:
             if (first_line := output.readline()) != b"ready\n":
@@ -114,7 +138,7 @@ class LocalProvider:
                 process.wait()
                 raise SandboxError(
                     f"The local sandbox did not start ({first_line.decode(errors='replace').strip()}). "
-                    f"If its system files were damaged, delete {self._folder} to get a new one."
+                    f"If its system files were damaged, !reset gives a new one."
                 )
 
     def _root_arguments(self, launch: bubblewrap.Launch, image: Path, folder: str) -> list[str]:
@@ -136,16 +160,10 @@ class LocalProvider:
         return ["--bind", f"{folder}/copy", "/"]
 
     def _guest_files(self) -> dict[str, bytes]:
-        variables = " ".join(f"{name}={value}" for name, value in _VARIABLES.items())
-        certificates = ssl.get_default_verify_paths().cafile or "/etc/ssl/certs/ca-certificates.crt"
-        return {
-            "init": guest_file("init.py"),
-            "fetch.cjs": guest_file("fetch.cjs"),
-            "sshd_config": guest_file("sshd_config") + f"SetEnv {variables}\n".encode(),
-            "host_key": self._key("host_key").export_private_key(),
-            "authorized_keys": self._key("client_key").export_public_key(),
-            "certificates.pem": _only_certificates(Path(certificates)),
-        }
+        files = fittings(self._key("host_key"), self._key("client_key"))
+        variables = " ".join(f"{name}={value}" for name, value in {"PATH": _PATH, **VARIABLES}.items())
+        files["sshd_config"] += f"SetEnv {variables}\n".encode()
+        return {**files, "init": guest_file("init.py"), "warden.py": guest_file("warden.py")}
 
     def _key(self, name: str) -> asyncssh.SSHKey:
         path = private_file(self._folder / name)
@@ -162,14 +180,22 @@ class LocalProvider:
                 path.unlink(missing_ok=True)
         listener = _listen(self._proxy_socket)
         self._proxy_socket.chmod(0o666)
-        self._proxy = EgressProxy(self._channel, lambda: mirrors.endpoints(self._settings.shellhand_debian_mirror))
-        await self._proxy.start(listener)
+        self._server = await asyncio.start_unix_server(self._proxy.accept, sock=listener)
 
 
-def _only_certificates(bundle: Path) -> bytes:
-    """A PEM file can hold a private key too."""
-    pattern = rb"-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----"
-    return b"\n".join(re.findall(pattern, bundle.read_bytes(), re.S)) + b"\n"
+def _is_running(folder: Path) -> bool:
+    with suppress(FileNotFoundError):
+        if sock := _dial(folder / "ssh.sock"):
+            sock.close()
+            return True
+    return False
+
+
+def _delete(folder: Path) -> None:
+    """Both programs leave alone whatever a link in there points to."""
+    subprocess.run(["chmod", "-R", "u+rwX", folder], capture_output=True)
+    if complaint := subprocess.run(["rm", "-rf", folder], capture_output=True, text=True).stderr:
+        raise SandboxError(f"The sandbox could not be removed: {complaint.splitlines()[0]}")
 
 
 @contextmanager

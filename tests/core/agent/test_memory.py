@@ -62,5 +62,5 @@ async def test_a_team_can_extend_or_replace_the_prompt_and_edit_it_live(converse
     extended, replaced, edited = (request.body["instructions"] for request in model.requests)
     assert (extended.startswith("You are shellhand"), extended.endswith("\n\nAnswer in {French}.")) == (True, True)
     assert (replaced.startswith("You are a pirate.\n\nAnswer in"), edited.startswith("You are a poet.")) == (True, True)
-    with pytest.raises(SettingsError, match=r"prompt should name a Markdown file.*gone\.md"):
+    with pytest.raises(SettingsError, match=r"prompt should name a text file.*gone\.md"):
         await converse('prompt = "gone.md"')

@@ -7,7 +7,7 @@ from ddgs.exceptions import DDGSException
 
 from core.errors import SettingsError
 from core.settings import Settings
-from sandboxes.providers.local import mirrors
+from sandboxes.providers import mirrors
 from tests.fakes.model import Held, Says, call, done
 from tests.fakes.server import LoopbackServer
 

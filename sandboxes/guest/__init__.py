@@ -1,4 +1,4 @@
-"""Files that go inside a local sandbox."""
+"""Files that go inside the sandboxes that shellhand makes."""
 
 from importlib.resources import files
 

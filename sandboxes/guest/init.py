@@ -1,22 +1,26 @@
 """Process 1 of a local sandbox: starts an sshd for each connection, and relays traffic to the bot's proxy."""
 
 import ctypes
+import json
 import os
 import select
 import signal
 import socket
 import sys
+import threading
 from contextlib import suppress
 
 _EGRESS = "/run/egress"
 _SSHD = ["/usr/sbin/sshd", "-i", "-e", "-f", "/run/shellhand/sshd_config"]
 
 
-def main(ssh: socket.socket) -> None:
+def main(ssh: socket.socket, warden: threading.Thread) -> None:
     ssh.set_inheritable(False)
     ctypes.CDLL(None).prctl(15, b"init", 0, 0, 0)  # PR_SET_NAME
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # The kernel shields process 1 only from unhandled signals.
+    with open("/proc/self/oom_score_adj", "w") as score:  # If the host runs out of memory, the bot goes last.
+        score.write("500")
     os.mkdir("/run/sshd")
     os.mkdir("/run/lock")
     proxy = socket.create_server(("127.0.0.1", 3128))
@@ -24,8 +28,9 @@ def main(ssh: socket.socket) -> None:
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
-    while os.stat(_EGRESS).st_nlink:  # The sandbox ends when its folder on the host is deleted.
-        for listener in select.select([ssh, proxy], [], [], 2)[0]:
+    warden.start()
+    while os.stat(_EGRESS).st_nlink and warden.is_alive():  # Deleting its folder on the host ends the sandbox.
+        for listener in select.select([ssh, proxy], [], [], 0.25)[0]:
             with suppress(OSError), listener.accept()[0] as client:
                 if listener is ssh:
                     _start_sshd(client)
@@ -58,4 +63,6 @@ def _relay(client: socket.socket) -> None:
 
 
 if __name__ == "__main__":
-    main(socket.socket(fileno=int(sys.argv[1])))
+    sys.path.insert(0, os.path.dirname(__file__))
+    watch = __import__("warden").Warden(**json.loads(sys.argv[2])).watch
+    main(socket.socket(fileno=int(sys.argv[1])), threading.Thread(target=watch, daemon=True))

@@ -1,13 +1,20 @@
-"""A local sandbox's only way out: an HTTP proxy on a unix socket, which keeps it off private networks."""
+"""A sandbox's only way out: an HTTP proxy in the bot, which applies the channel's `network` setting."""
 
 import asyncio
 import ipaddress
 import socket
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from urllib.parse import urlsplit
 
+import asyncssh
 import structlog
+
+from core import network
+from sandboxes.providers import mirrors
+
+Reader = asyncio.StreamReader | asyncssh.SSHReader[bytes]
+Writer = asyncio.StreamWriter | asyncssh.SSHWriter[bytes]
 
 log = structlog.get_logger()
 
@@ -47,20 +54,16 @@ class _RefusalError(Exception):
 
 
 class EgressProxy:
-    def __init__(self, channel: str, mirrors: Callable[[], Collection[tuple[str, int]]]) -> None:
-        self._channel, self._mirrors = channel, mirrors
+    def __init__(self, channel: str, rules: Sequence[str], mirror: str | None, report: Callable[[str], None]) -> None:
+        self._channel, self._rules, self._mirror, self._report = channel, rules, mirror, report
         self._connections: set[asyncio.Task[None]] = set()
 
-    async def start(self, listener: socket.socket) -> None:
-        self._server = await asyncio.start_unix_server(self._accept, sock=listener)
-
     async def close(self) -> None:
-        self._server.close()
         for connection in self._connections:
             connection.cancel()
         await asyncio.gather(*self._connections, return_exceptions=True)
 
-    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    def accept(self, reader: Reader, writer: Writer) -> None:
         if len(self._connections) >= _MAX_CONNECTIONS:
             writer.close()
             return
@@ -68,8 +71,8 @@ class EgressProxy:
         self._connections.add(connection)
         connection.add_done_callback(self._connections.discard)
 
-    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with closing(writer), suppress(OSError, EOFError, asyncio.LimitOverrunError):
+    async def _serve(self, reader: Reader, writer: Writer) -> None:
+        with closing(writer), suppress(OSError, EOFError, asyncio.LimitOverrunError, asyncssh.Error):
             try:
                 head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _PATIENCE_SECONDS)
                 host, port, request = _parse(head)
@@ -89,20 +92,36 @@ class EgressProxy:
                     upload.cancel()
 
     async def _connect(self, host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+        is_named = network.names(self._rules, host, port)
+        if not is_named and not network.covers(self._rules, host, port):  # Before the lookup, which is traffic too.
+            raise self._refusal(
+                host, port, "is not on this channel's list" if self._rules else 'is refused by network = "none"'
+            )
         try:
             found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
             raise _RefusalError(502, f"the name {host} was not found") from None
         addresses = [str(entry[4][0]) for entry in found]
         is_private = any(not is_public(address) or is_this_machine(address) for address in addresses)
-        if is_private and (host, port) not in await asyncio.to_thread(self._mirrors):
-            log.warning("sandbox traffic refused", channel=self._channel, host=host, port=port)
-            raise _RefusalError(403, f"{host}:{port} is a private address, which the sandbox may not reach")
+        if is_private and not is_named and not await self._is_a_mirror(host, port):
+            raise self._refusal(host, port, "is a private address")
         # To the addresses that were checked: the name might resolve differently a second time.
         for address in sorted(addresses, key=lambda address: ":" in address):
             with suppress(OSError):
                 return await asyncio.wait_for(asyncio.open_connection(address, port), _PATIENCE_SECONDS)
         raise _RefusalError(502, f"{host}:{port} did not take the connection")
+
+    async def _is_a_mirror(self, host: str, port: int) -> bool:
+        return network.PUBLIC in self._rules and (host, port) in await asyncio.to_thread(
+            mirrors.endpoints, self._mirror
+        )
+
+    def _refusal(self, host: str, port: int, why: str) -> _RefusalError:
+        log.warning("sandbox traffic refused", channel=self._channel, host=host[:253], port=port)
+        address = f"[{host[:253]}]:{port}" if ":" in host else f"{host[:253]}:{port}"
+        reason = f"{address} {why}. Listing it under `network` in shellhand.toml allows it"
+        self._report(f"blocked: {reason}")
+        return _RefusalError(403, reason)
 
 
 def _parse(head: bytes) -> tuple[str, int, bytes | None]:
@@ -128,8 +147,8 @@ def _parse(head: bytes) -> tuple[str, int, bytes | None]:
     return url.hostname, port, b"\r\n".join(lines) + b"\r\n\r\n"
 
 
-async def _copy(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-    with suppress(OSError):
+async def _copy(reader: Reader, writer: Writer) -> None:
+    with suppress(OSError, asyncssh.Error):
         while data := await reader.read(2**16):
             writer.write(data)
             await writer.drain()

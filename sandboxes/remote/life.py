@@ -1,0 +1,91 @@
+"""A sandbox's life as seen from inside: its set-up, restarts, incidents, rest and reset."""
+
+from __future__ import annotations
+
+import os
+import signal
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from . import commands, processes
+from .pane import Closed, Pane
+from .state import State
+
+# Shared with the warden, where there is one.
+_INCIDENTS, _USED = Path("/dev/shm/shellhand-incidents"), Path("/dev/shm/shellhand-used")
+_RESTED = Path.home() / ".local/state/shellhand/rested"
+_HAS_WARDEN = os.path.exists("/run/shellhand/sshd_config")
+_WARDEN_SECONDS = 0.35
+_UNTOLD = "restarted"
+
+
+def begin(state: State) -> str:
+    """Notes a restart that ended its programs. Returns a name that lasts until a reset."""
+    with state.locked():
+        first = processes.look_up(1)
+        start = first.identity if first else processes.BOOT
+        instance, last_start = state.read("life") or (os.urandom(8).hex(), None)
+        if start != last_start:
+            if last_start and not _RESTED.exists():
+                state.write(_UNTOLD, True)
+            with suppress(OSError):
+                _RESTED.unlink()
+            state.write("life", [instance, start])
+    note_use()
+    return str(instance)
+
+
+def note_use() -> None:
+    if _HAS_WARDEN:
+        with suppress(OSError):
+            _USED.touch()
+
+
+def incidents(state: State, result: dict[str, Any]) -> list[str]:
+    found = []
+    if _HAS_WARDEN and result.get("status") == 128 + signal.SIGKILL and not _INCIDENTS.exists():
+        time.sleep(_WARDEN_SECONDS)  # If the kernel killed it, the warden is about to notice.
+    with suppress(OSError):
+        if restarted := state.find(_UNTOLD):
+            restarted.unlink()
+            found.append("the sandbox was restarted, so its programs ended; the files in its home are kept")
+        if _HAS_WARDEN:
+            taken = _INCIDENTS.replace(_INCIDENTS.with_suffix(f".{os.getpid()}"))
+            found += taken.read_text(errors="replace")[:4000].splitlines()
+            taken.unlink()
+    return found
+
+
+def set_up(state: State, script: str, timeout: float) -> dict[str, Any]:
+    """Once, unless it fails. Whoever asks meanwhile waits for the same run."""
+    with state.locked():
+        last = state.read("setup/run/result")
+        if (last and last.get("status") != 0) or (
+            not last and not processes.find(state.read("setup/run/supervisor") or "0")
+        ):
+            state.forget("setup")
+    return commands.run(state, "setup/variables", "setup", "setup/run", f"set -e; {script}", timeout)
+
+
+def prepare_to_rest(state: State) -> dict[str, Any]:
+    with state.locked():
+        shell = None
+        with suppress(Closed):
+            pane = Pane(state)
+            shell = pane.shell_pid if pane.at_prompt() else None
+        ours = ("shellhand", "sshd", "sshd-session", "tmux: server")
+        is_idle = all(each.pid in (1, shell) or each.name in ours for each in processes.Table().all)
+        if is_idle:
+            _RESTED.touch()
+    return {"is_idle": is_idle}
+
+
+def forget_all(state: State) -> dict[str, Any]:
+    """Ends the terminal, and deletes what shellhand keeps here for the channel. Nothing else is touched."""
+    with state.locked():
+        table = processes.Table()
+        table.kill(table.trees(table.having([state.read("terminal/supervisor") or ""])))
+        state.forget("")
+    return {}

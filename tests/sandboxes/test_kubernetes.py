@@ -1,0 +1,61 @@
+import json
+
+import pytest
+
+from core.errors import SandboxError
+from tests.engines.enclosure import EngineError
+from tests.sandboxes.conftest import IN_A_CONTAINER
+from tests.support import Sleep, free_port, until
+
+pytestmark = IN_A_CONTAINER
+
+
+@pytest.fixture
+def ours(cluster, tmp_path):
+    """This test's objects of those kinds."""
+
+    def get(kinds):
+        selector = f"--selector=shellhand/owner={(tmp_path / 'home/sandbox_owner').read_text()}"
+        return json.loads(cluster.kubectl("get", kinds, selector, "--namespace=shellhand", "--output=json"))["items"]
+
+    return get
+
+
+async def test_the_pod_has_limits_no_token_and_a_policy_that_allows_nothing(open_sandbox, on_kubernetes, ours):
+    hands = open_sandbox(f"{on_kubernetes}memory_mb = 300\ncpus = 0.5")
+    assert await hands.output("ls /var/run/secrets 2>/dev/null; env | grep ^KUBERNETES_; :") == ""
+    pod, policy = ours("pods,networkpolicies")
+    limits = pod["spec"]["containers"][0]["resources"]["limits"]
+    assert (limits["cpu"], limits["memory"], len(pod["spec"]["volumes"])) == ("500m", "300Mi", 1)
+    assert policy["spec"].pop("podSelector")["matchLabels"].items() <= pod["metadata"]["labels"].items()
+    assert policy["spec"] == {"policyTypes": ["Ingress", "Egress"]}
+    await hands.sandbox.reset()
+    assert ours("pods,networkpolicies,pvc") == []
+
+
+async def test_an_evicted_pod_comes_back_with_its_files_and_says_so(open_sandbox, on_kubernetes, cluster, ours):
+    hands, sleep = open_sandbox(on_kubernetes), Sleep()
+    await hands.output(f"echo kept > file; {sleep} &")
+    name = ours("pods")[0]["metadata"]["name"]
+    eviction = json.dumps({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": name}})
+    cluster.kubectl("create", f"--raw=/api/v1/namespaces/shellhand/pods/{name}/eviction", "-f", "-", stdin=eviction)
+    await until(lambda: sleep.count == 0)
+    result = await hands.run("cat file")
+    assert (result.output, "its programs ended" in result.status) == ("kept\n", True)
+
+
+async def test_a_pod_that_cannot_start_says_why_and_is_not_left(open_sandbox, on_kubernetes, ours, monkeypatch):
+    with pytest.raises(SandboxError, match=r"(ErrImagePull|ImagePullBackOff): .*missing.* Check `image`"):
+        await open_sandbox(f'sandbox = "kubernetes"\nimage = "127.0.0.1:{free_port()}/missing"').run("true")
+    monkeypatch.setattr("sandboxes.providers.kubernetes._SCHEDULING_SECONDS", 5)
+    with pytest.raises(SandboxError, match=r"unschedulable: .*Insufficient memory"):
+        await open_sandbox(f"{on_kubernetes}memory_mb = 900_000_000").run("true")
+    assert ours("pods") == []
+
+
+async def test_the_bots_account_reaches_no_further_than_its_namespace(open_sandbox, on_kubernetes, cluster, variables):
+    with pytest.raises(EngineError, match="secrets is forbidden"):
+        cluster.kubectl("get", "secrets", "--namespace=shellhand", "--as=system:serviceaccount:shellhand:shellhand")
+    variables["KUBECONFIG"] = str(cluster.kubeconfig_for("default", "default"))
+    with pytest.raises(SandboxError, match=r"Kubernetes refused: .*forbidden.* deploy/kubernetes.yaml"):
+        await open_sandbox(on_kubernetes).run("true")
