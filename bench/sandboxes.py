@@ -77,18 +77,17 @@ async def memory(settings: Settings) -> None:
 
     for sandbox in sandboxes:
         await milliseconds_to_output(sandbox)
-    costs = {"connected": await each_costs()}
-    for sandbox in sandboxes:
         await sandbox.keys(action(), b"", 0)
-    costs["connected, with a terminal"] = await each_costs()
+    costs = {"just used": await each_costs()}
+    await asyncio.sleep(LocalProvider.linger_seconds)
+    costs["idle for a minute"] = await each_costs()
     await pool.close()
-    costs["alone, with a terminal"] = await each_costs()
 
     before, bare = processes(), [sys.executable, "-IS", "-c", "import time; time.sleep(3)"]
     pythons = [await asyncio.create_subprocess_exec(*bare, stdin=subprocess.DEVNULL) for _ in range(SANDBOXES)]
     baseline = await each_costs()
     await asyncio.gather(*(python.wait() for python in pythons))
-    print(f"\n{f'Each of {SANDBOXES} idle ones':28} {'MB':>10} {'× Python':>10}")
+    print(f"\n{f'Each of {SANDBOXES}, with a terminal':28} {'MB':>10} {'× Python':>10}")
     for state, cost in costs.items():
         print(f"{state:28} {cost:10.1f} {cost / baseline:10.1f}")
 

@@ -5,7 +5,7 @@ RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         bash openssh-server python3 tmux \
         ca-certificates curl file git iproute2 jq less nodejs procps python3-pip python3-venv sudo vim \
-    && rm /etc/ssh/ssh_host_* \
+    && rm -f /etc/ssh/ssh_host_* \
     && echo 'Defaults !env_reset, !secure_path, !use_pty, !fqdn' >/etc/sudoers.d/shellhand
 
 ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/games

@@ -3,6 +3,7 @@
 import asyncio
 import itertools
 import json
+import time
 from functools import cache
 from importlib.resources import files
 from typing import Any, Self
@@ -46,6 +47,7 @@ class Link:
         self._ids = itertools.count()
         self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._reader = asyncio.create_task(self._read_replies())
+        self._has_viewer, self._used_at = False, time.monotonic()
 
     @classmethod
     async def start(
@@ -80,8 +82,19 @@ class Link:
             raise LinkLostError from error
         finally:
             del self._waiting[number]
+            self._used_at = time.monotonic()
+
+    def close_when_unused(self, seconds: float) -> None:
+        if not self.is_open or self._has_viewer:
+            return
+        left = seconds if self._waiting else self._used_at + seconds - time.monotonic()
+        if left > 0:
+            asyncio.get_running_loop().call_later(left, self.close_when_unused, seconds)
+        else:
+            self._connection.abort()
 
     async def open_pty(self, command: str, size: tuple[int, int]) -> asyncssh.SSHClientProcess[bytes]:
+        self._has_viewer = True
         return await self._connection.create_process(
             command, request_pty="force", term_type="xterm-256color", term_size=size, encoding=None
         )

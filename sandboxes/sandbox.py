@@ -187,6 +187,8 @@ class SshSandbox:
                     variables = {name: self._site.settings.variable(name) or "" for name in self._site.rules.env}
                     async with asyncio.timeout(_GRACE_SECONDS):
                         self._link = await Link.start(connection, self.name, folder_name(self._channel), variables)
+                    if self._provider.linger_seconds:
+                        self._link.close_when_unused(self._provider.linger_seconds)
                 except _UNREACHABLE as error:
                     if time.monotonic() > deadline:
                         self._link = None

@@ -46,6 +46,7 @@ class Provider(Protocol):
     """Methods raise `SandboxError` where trying again would not help."""
 
     name: str
+    linger_seconds: float | None  # How long an unused connection is kept. None for ever.
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         """Starts the sandbox if need be."""

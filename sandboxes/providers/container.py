@@ -50,6 +50,7 @@ class Exec:
 
 class ContainerProvider(ABC):
     name: str
+    linger_seconds: float | None = None  # Its network runs over the connection.
 
     def __init__(self, site: Site) -> None:
         self._site, self._proxy = site, site.proxy()

@@ -11,6 +11,8 @@ from sandboxes.providers.base import SSH_OPTIONS, Site
 
 
 class SshProvider:
+    linger_seconds: float | None = None
+
     def __init__(self, site: Site) -> None:
         settings = site.rules
         self.name = settings.sandbox

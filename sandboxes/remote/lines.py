@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import platform
 import subprocess
 import time
 from contextlib import suppress
@@ -18,7 +17,7 @@ from .terminal import TYPED, open_pane, send
 _SETTLE_SECONDS = 0.6
 _ANSWER_SECONDS = 1
 _ECHO_SECONDS = 0.2
-_READ_CALL = {"x86_64": b"0", "aarch64": b"63"}.get(platform.machine())
+_READ_CALL = {"x86_64": b"0", "aarch64": b"63"}.get(os.uname().machine)
 _UNFINISHED = "terminal/unfinished"
 
 

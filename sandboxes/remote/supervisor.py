@@ -8,10 +8,13 @@ from __future__ import annotations
 
 import os
 import select
+import sys
 from contextlib import suppress
 from typing import Callable
 
 from . import processes
+
+_WAIT = "import posix; print(end='shellhand', file=open('/proc/self/comm', 'w'))\nwhile 1: posix.wait()"
 
 
 class Supervisor:
@@ -24,9 +27,7 @@ class Supervisor:
                 _detach()
                 work(lambda: _report(writer))
                 os.close(writer)
-                with suppress(ChildProcessError):
-                    while True:
-                        os.wait()
+                _outwait_children()
             finally:
                 os._exit(0)
         os.close(writer)
@@ -37,6 +38,12 @@ class Supervisor:
         """Until the next report or the end of the work, at the most that long."""
         if select.select([self._reports], [], [], seconds)[0]:
             os.read(self._reports, 1)
+
+
+def _outwait_children() -> None:
+    """As a bare Python, which takes a quarter of the memory: a terminal may be idle for hours."""
+    os.waitpid(-1, os.WNOHANG)  # Raises if there are none.
+    os.execve(sys.executable, ["shellhand", "-Sc", _WAIT], {"PYTHONHOME": sys.base_prefix})
 
 
 def _detach() -> None:

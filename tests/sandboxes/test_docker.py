@@ -1,11 +1,12 @@
 import json
+import re
 
 import pytest
 
 from core.errors import SandboxError
 from sandboxes.providers.local import bubblewrap
 from tests.sandboxes.conftest import IN_A_CONTAINER
-from tests.support import free_port
+from tests.support import ROOT, free_port
 
 pytestmark = IN_A_CONTAINER
 
@@ -44,3 +45,12 @@ async def test_an_image_that_cannot_be_used_says_why(open_sandbox, on_docker, do
         docker_engine.docker("commit", name, f"localhost/no-{name}")
         with pytest.raises(SandboxError, match="The image needs bash, python3, tmux and OpenSSH's sshd"):
             await open_sandbox(f'sandbox = "docker"\nimage = "localhost/no-{name}"', f"console:{name}").run("true")
+
+
+async def test_with_no_image_named_it_builds_the_one_in_deploy(open_sandbox, on_docker, docker_engine):
+    """With no registry here, the tests' image stands in for its base."""
+    base = re.search(r"^FROM (\S+)", (ROOT / "deploy/Dockerfile").read_text(), re.M)[1]
+    docker_engine.docker("run", "--network=none", "--name=base", docker_engine.image, "rm", "/etc/apt/sources.list")
+    docker_engine.docker("commit", "base", base)
+    assert "/usr/games" in await open_sandbox('sandbox = "docker"').output("sudo printenv PATH")
+    assert "shellhand-sandbox:" in docker_engine.docker("ps")

@@ -4,6 +4,8 @@ import pytest
 
 from core.errors import SandboxError
 from sandboxes.providers.local import bubblewrap
+from sandboxes.providers.local.provider import LocalProvider
+from tests.support import until
 
 
 async def test_it_is_not_root_on_the_host_and_cannot_nest_namespaces(open_sandbox, tmp_path):
@@ -36,3 +38,13 @@ async def test_with_no_isolation_nothing_runs_and_the_fix_is_named(open_sandbox,
 async def test_the_image_is_left_as_it_was(open_sandbox, image):
     await open_sandbox().output("touch /etc/marker")
     assert not (image / "etc/marker").exists()
+
+
+async def test_an_unused_connection_lapses_and_nothing_else_does(open_sandbox, monkeypatch):
+    monkeypatch.setattr(LocalProvider, "linger_seconds", 0.3)
+    hands = open_sandbox()
+    await hands.keys(r"answer=42\n")
+    first = await hands.output("pgrep -o sshd; sleep 0.7")
+    await until(lambda: not hands.sandbox._link.is_open)
+    assert await hands.output("pgrep -o sshd") != first
+    assert "is 42" in (await hands.keys(r"echo is $answer\n")).output

@@ -31,6 +31,7 @@ _STOP_SECONDS = 30
 
 class LocalProvider:
     name = "local"
+    linger_seconds: float | None = 60  # A connection is half of its memory, and quickly made again.
 
     def __init__(self, site: Site) -> None:
         self._site, self._settings = site, site.settings
