@@ -1,1 +1,3 @@
+release: shellhand database upgrade
 web: shellhand serve
+worker: shellhand worker

@@ -20,7 +20,7 @@ from pathlib import Path
 from rich.console import Console
 
 from bots.cli.logs import configure_console_logs
-from bots.cli.wiring import Wiring
+from bots.cli.wiring import Core, Wiring
 from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
 from core.channels import Channels
@@ -30,10 +30,7 @@ from core.models.api import connect
 from core.models.local.model import serve_local_model
 from core.models.local.weights import fetch_weights
 from core.ports import ActionId, CommandResult, Exchange, Model, Request, Sandbox, TaskId
-from core.search import WebSearch
 from core.settings import Settings
-from core.store.database import opened
-from sandboxes.pool import SandboxPool
 
 MOST_STEPS = 8  # As AgentBench allows.
 ASK_FOR_A_NUMBER = "\n\nFind the answer on this computer, and give it as one integer."
@@ -119,8 +116,8 @@ async def with_mini(python: str, model: dict[str, str], task: Task, _channel: st
 
 
 @asynccontextmanager
-async def solver(options: argparse.Namespace, wiring: Wiring, sandboxes: SandboxPool) -> AsyncIterator[Solver]:
-    settings = wiring.settings
+async def solver(options: argparse.Namespace, core: Core) -> AsyncIterator[Solver]:
+    wiring, settings = core.wiring, core.wiring.settings
     async with AsyncExitStack() as stack:
         if options.mini_swe_agent:
             key = settings.openai_api_key and settings.openai_api_key.get_secret_value()
@@ -136,12 +133,8 @@ async def solver(options: argparse.Namespace, wiring: Wiring, sandboxes: Sandbox
         else:
             model = ReferenceModel() if options.reference else await stack.enter_async_context(wiring.model())
             console = Console(quiet=not options.verbose)
-            chat, database = (
-                ConsoleChat(console, console, wiring.shared_files),
-                await stack.enter_async_context(opened(settings)),
-            )
-            desk = Desk(chat, database, model, WebSearch(settings), sandboxes.get, wiring.channels)
-            stack.push_async_callback(desk.close)
+            chat = ConsoleChat(console, console, wiring.shared_files)
+            desk = await stack.enter_async_context(core.desk(chat, core.driver(model), model.name))
             yield partial(with_shellhand, desk, model)
 
 
@@ -161,8 +154,9 @@ async def main(options: argparse.Namespace, home: Path) -> None:
     settings = Settings.load().model_copy(update={"shellhand_home": home, "database_url": None})
     wiring = Wiring(settings, Channels.parse(f'[defaults]\nsandbox = "local"\nask = "never"\nmax_steps = {MOST_STEPS}'))
     configure_console_logs(settings.masker)
-    sandboxes, results = SandboxPool(settings, wiring.channels), {}
-    async with solver(options, wiring, sandboxes) as solve:
+    results = {}
+    async with wiring.core() as core, solver(options, core) as solve:
+        sandboxes = core.sandboxes
         for number, task in enumerate(tasks):
             if options.first and (task.kind != "offline" or len(results.get("offline", ())) == options.first):
                 continue

@@ -80,6 +80,8 @@ class ChannelSettings(BaseModel):
     env: Names = ()
     prompt: TeamFile | None = None
     extra_prompt: TeamFile | None = None
+    max_tasks: Annotated[Count, Field(le=100_000)] = 16
+    messages_per_minute: Count = 240
     max_steps: Count = 50
     max_seconds: Count = 3600
     max_tokens: Count = 2_000_000

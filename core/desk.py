@@ -1,22 +1,26 @@
-"""The core as one platform meets it: an inbox, an outbox, and the agent between them."""
+"""The core as one platform meets it: an inbox, an outbox, and whoever drives the threads between them."""
 
+import asyncio
 from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 
-from core.agent.loop import Agent
 from core.channels import Channels
 from core.chat.access import Access
 from core.chat.commands import Commands
 from core.chat.inbox import Inbox
+from core.chat.missed import History, Missed
 from core.chat.outbox import Outbox
 from core.chat.reactions import Reactions
 from core.dispatch.in_process import InProcessDispatcher
-from core.events import Event, Intervened
-from core.ports import Chat, Model, Sandbox, SearchService, Thread
+from core.errors import StoreError
+from core.ports import ADMITTED, Chat, Drive, Peers, Sandbox, Thread
 from core.store.arrivals import Arrivals
 from core.store.database import Database
 from core.store.deliveries import Deliveries
 from core.store.threads import Threads
+
+_SWEEP_SECONDS = 30
+_HEAD_START_SECONDS = 3
 
 
 class Desk:
@@ -24,30 +28,34 @@ class Desk:
         self,
         chat: Chat,
         database: Database,
-        model: Model,
-        search: SearchService,
+        drive: Drive,
+        model_name: str,
         sandboxes: Callable[[str], Sandbox],
         channels: Channels,
+        peers: Peers | None = None,
     ) -> None:
         self.database, self.threads, self.channels = database, Threads(database), channels
-        self._platform = chat.platform
-        self._drivers = InProcessDispatcher(Agent(chat, self.threads, model, search, sandboxes, channels).drive)
-        self._couriers = InProcessDispatcher(Outbox(chat, Deliveries(database), sandboxes).deliver)
-        self._latecomers = InProcessDispatcher(self._catch_up)
-        arrivals = Arrivals(database)
-        access = Access(chat, arrivals, self._drivers, channels)
-        self.inbox = Inbox(
-            chat, arrivals, access, self._drivers, Commands(self.threads, sandboxes, channels, model.name)
-        )
+        self._platform, self._peers, self._arrivals = chat.platform, peers, Arrivals(database)
+        self._outbox, self._may_post = Outbox(chat, Deliveries(database), sandboxes), not peers
+        self._drivers, self._couriers = InProcessDispatcher(drive), InProcessDispatcher(self._deliver)
+        self._latecomers = InProcessDispatcher(self._count_votes)
+        access = Access(chat, self._arrivals, self._drivers, channels)
+        commands = Commands(self.threads, sandboxes, channels, model_name)
+        self.inbox = Inbox(chat, self._arrivals, access, self._drivers, commands, channels)
         self.reactions = Reactions(chat, self.threads, access, self._drivers)
-        database.listeners.append(self._on_event)
+        self._is_behind = asyncio.Event()
+        self._chores: list[asyncio.Task[None]] = []
+        database.heeders.append(self._heed)
 
-    async def resume(self) -> None:
-        """Goes on with whatever the last run left undone or unposted."""
-        for thread in await self.threads.unfinished(self._platform):
-            self._drivers.wake(thread)
-            self._couriers.wake(thread)
-            self._latecomers.wake(thread)
+    def resume(self, history: History) -> None:
+        """After each connection to the platform: goes on with whatever is undone, unposted or unheard."""
+        self._is_behind.set()
+        if not self._chores:
+            self._chores.append(asyncio.create_task(self._keep_up(Missed(self._arrivals, self.inbox, history))))
+            if self._peers:
+                self._chores.append(
+                    asyncio.create_task(self._peers.follow(self._heed, self._take_role, self._platform))
+                )
 
     async def until_idle(self, thread: Thread) -> None:
         await self._drivers.until_idle(thread)
@@ -57,18 +65,66 @@ class Desk:
         await self._couriers.until_idle(thread)
 
     async def close(self) -> None:
-        self.database.listeners.remove(self._on_event)
+        self.database.heeders.remove(self._heed)
         for dispatcher in (self._latecomers, self._drivers, self._couriers):
             await dispatcher.close()
+        for chore in self._chores:  # Last, so that nobody else posts before this one has ceased to.
+            chore.cancel()
+        await asyncio.gather(*self._chores, return_exceptions=True)
 
-    async def _catch_up(self, thread: Thread) -> None:
+    async def _keep_up(self, missed: Missed) -> None:
+        """The sweep is for a wake that was lost with a process or a connection."""
+        readers = InProcessDispatcher(missed.pick_up)
+        try:
+            while True:
+                was_behind = self._is_behind.is_set()
+                self._is_behind.clear()
+                try:
+                    await (
+                        self._catch_up(await missed.threads(self._platform), readers) if was_behind else self._sweep()
+                    )
+                except StoreError:
+                    self._is_behind.set()
+                    await asyncio.sleep(1)
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_SWEEP_SECONDS):
+                        await self._is_behind.wait()
+        finally:
+            await readers.close()
+
+    async def _catch_up(self, recent: list[Thread], readers: InProcessDispatcher) -> None:
+        for thread in recent:
+            readers.wake(thread)
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_HEAD_START_SECONDS):  # A stop that was missed should come before the next step.
+                for thread in await self.threads.unfinished(self._platform):
+                    await readers.until_done(thread.main)
+        await self._sweep(self._latecomers)
+
+    async def _sweep(self, *others: InProcessDispatcher) -> None:
+        for thread in await self.threads.unfinished(self._platform):
+            for dispatcher in (self._drivers, self._couriers, *others):
+                dispatcher.wake(thread)
+
+    async def _deliver(self, thread: Thread) -> float | None:
+        return await self._outbox.deliver(thread) if self._may_post else None
+
+    async def _count_votes(self, thread: Thread) -> None:
         await self.until_posted(thread)  # Its card may not have been posted, or its id not noted.
         await self.reactions.catch_up(thread)
 
-    def _on_event(self, thread: Thread, event: Event) -> None:
+    def _take_role(self, may_post: bool) -> None:
+        """Of several `serve` processes all take events, and one posts."""
+        if self._may_post and not may_post:
+            self._couriers.interrupt_all()
+        self._may_post = may_post
+        if may_post:
+            self._is_behind.set()
+
+    def _heed(self, thread: Thread, kind: str) -> None:
         if thread.platform == self._platform:
             self._couriers.wake(thread)
-            if isinstance(event, Intervened):
+            if kind in ("intervened", ADMITTED):
                 self._drivers.wake(thread)
 
 

@@ -35,3 +35,11 @@ class ChatUnavailableError(ShellhandError):
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
         self.retry_after = retry_after
+
+
+class StoreError(ShellhandError):
+    """The database may well take it later. Whether it took this is not known."""
+
+
+class SupersededError(Exception):
+    """Another worker has taken over the thread."""

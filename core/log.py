@@ -1,11 +1,16 @@
 """A thread's log, and the state that follows from reading it from the top."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Self
 
+import structlog
+
+from core import metrics
 from core.approval import Approval
+from core.errors import StoreError
 from core.events import (
     ActionEnded,
     ActionStarted,
@@ -31,6 +36,8 @@ from core.events import (
 )
 from core.ports import TaskId, Thread
 from core.store.threads import Threads
+
+logger = structlog.get_logger()
 
 
 @dataclass(frozen=True)
@@ -114,8 +121,24 @@ class Log:
 
     async def append(self, *events: Event) -> None:
         """Stores the events, all or none, and catches up with whatever else has been added."""
-        for event in await self._threads.append(self.thread, self._with_spend(events), self.seq):
+        for event in await self._store(self._with_spend(events)):
             self.apply(event)
+        for event in events:
+            metrics.observe(event, self.events)
+
+    async def _store(self, events: Sequence[Event]) -> list[Event]:
+        """Waits out a failing database. Giving up would mean asking the model again, and paying for it unseen."""
+        again = False
+        while True:
+            try:
+                return await self._threads.append(self.thread, events, self.seq, again)
+            except StoreError as error:
+                if not events:
+                    raise
+                if not again:
+                    logger.error("waiting for the database", cause=str(error))
+                again = True
+                await asyncio.sleep(1)
 
     def _with_spend(self, events: Sequence[Event]) -> Sequence[Event]:
         """An ending says what its task took, with any reply that is stored along with it."""

@@ -30,6 +30,18 @@ class Thread:
         return Thread(self.parent or self.id, self.channel, self.ref)
 
 
+Drive = Callable[[Thread], Awaitable[float | None]]  # May return the seconds after which it wants to be woken.
+Heed = Callable[[Thread, str], None]  # Takes a signal: the type of an event just logged, or `ADMITTED`.
+ADMITTED = "admitted"  # Its turn to run a task has come.
+
+
+class Peers(Protocol):
+    """The other processes on the database."""
+
+    async def follow(self, heed: Heed, on_change: Callable[[bool], None], role: str | None = None) -> None:
+        """For ever. `on_change` is called when signals may have been missed, with whether this one has the role."""
+
+
 class Dispatcher(Protocol):
     """Has a thread driven, by one driver at a time."""
 
@@ -56,6 +68,9 @@ class Member:
     roles: frozenset[str] = frozenset()
 
 
+Download = Callable[[str, Attachment], AbstractAsyncContextManager[AsyncIterator[bytes]]]  # From that platform.
+
+
 class Chat(Protocol):
     """Methods raise `ChatError` or `ChatUnavailableError`."""
 
@@ -72,8 +87,6 @@ class Chat(Protocol):
         """None for a guest, an outsider or a bot."""
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]: ...
-
-    def download(self, attachment: Attachment) -> AbstractAsyncContextManager[AsyncIterator[bytes]]: ...
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         """Returns the new message's ref."""

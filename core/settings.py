@@ -88,6 +88,8 @@ class Settings(BaseModel):
     shellhand_config: UserPath | None = None
     shellhand_debian_mirror: WebAddress | None = None
     shellhand_max_sandboxes: Annotated[int, Field(ge=1)] = 64
+    shellhand_max_tasks: Annotated[int, Field(ge=1)] = 256
+    shellhand_retention_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
     docker_host: str | None = None
     kubeconfig: str | None = None
     database_url: SecretStr | None = None
@@ -145,7 +147,7 @@ class Settings(BaseModel):
 
     @property
     def masker(self) -> Masker:
-        own = (value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        own = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
         return Masker(own, passed_on=filter(None, map(self.variable, self._passed_on)))
 
     @property

@@ -12,10 +12,12 @@ from hypothesis import settings as hypothesis_settings
 from bots.cli.logs import configure_logs
 from bots.cli.serve import serving
 from bots.cli.wiring import Wiring
+from bots.cli.worker import work
 from core.channels import Channels
 from core.masking import Masker
 from core.settings import Settings
 from sandboxes.providers.local.image import image_path
+from tests.engines.postgres import Postgres
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import FakeModel
 from tests.fakes.slack import FakeSlack
@@ -72,6 +74,23 @@ async def either_sandbox(request, image, tmp_path, stack):
     return (await stack.enter_async_context(TeamHost(image, tmp_path))).toml()
 
 
+@pytest.fixture(scope="session")
+def postgres_server():
+    with Postgres() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres(postgres_server, variables):
+    variables["DATABASE_URL"] = postgres_server.new_database()
+    return postgres_server
+
+
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
+def either_database(request):
+    return request.param == "postgres" and request.getfixturevalue("postgres")
+
+
 @pytest.fixture
 async def model(variables, stack):
     model = await stack.enter_async_context(FakeModel())
@@ -102,6 +121,10 @@ def serve(image, variables, model, stack):
     async def start(defaults=""):
         wiring = Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))
         bot = await stack.enter_async_context(AsyncExitStack())
+        if wiring.has_workers:
+            worker = asyncio.create_task(work(wiring))
+            bot.push_async_callback(asyncio.wait, [worker])
+            bot.callback(worker.cancel)
         await bot.enter_async_context(serving(wiring))
         return bot
 

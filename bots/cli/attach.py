@@ -9,10 +9,8 @@ from bots.cli.progress import say
 from bots.cli.wiring import Wiring
 from bots.console.attach import Viewer
 from core.errors import SettingsError
-from core.store.database import opened
 from core.store.threads import Threads
 from core.terminal.cells import COLUMNS, ROWS
-from sandboxes.pool import SandboxPool
 
 
 def run_attach(name: str, *, read_only: bool) -> None:
@@ -20,8 +18,8 @@ def run_attach(name: str, *, read_only: bool) -> None:
     configure_console_logs(wiring.settings.masker)
 
     async def attach() -> None:
-        async with opened(wiring.settings) as database:
-            threads = Threads(database)
+        async with wiring.core() as core:
+            threads = Threads(core.database)
             if channel not in (known := sorted({thread.channel for thread in await threads.all(None)})):
                 hint = f"These have: {', '.join(known)}." if known else "Ask it something there first."
                 raise SettingsError(f"shellhand has not been used in a channel {channel!r}. {hint}")
@@ -30,10 +28,6 @@ def run_attach(name: str, *, read_only: bool) -> None:
             say(f"Joining the terminal of {channel}{', read-only' if read_only else ''}. Ctrl+] leaves it.")
             if (size := shutil.get_terminal_size()).columns < COLUMNS or size.lines < ROWS:
                 say(f"It is {COLUMNS}×{ROWS}. This window is smaller, so it shows the part around the cursor.")
-            sandboxes = SandboxPool(wiring.settings, wiring.channels)
-            try:
-                say(await Viewer(channel, sandboxes.get(channel), threads, read_only).run())
-            finally:
-                await sandboxes.close()
+            say(await Viewer(channel, core.sandboxes.get(channel), threads, read_only).run())
 
     asyncio.run(attach())

@@ -16,8 +16,6 @@ from core.errors import SandboxError, ShellhandError
 from core.masking import Masker
 from core.models.local.weights import check_extra, find_weights
 from core.ports import ActionId, Request, Said, TaskId
-from core.settings import Settings
-from core.store.database import opened
 from sandboxes.pool import SandboxPool
 
 
@@ -50,7 +48,7 @@ def run_doctor() -> int:
     if not wiring:
         return 2
     with report.check("Database") as passed:
-        passed(asyncio.run(_check_database(wiring.settings)))
+        passed(asyncio.run(_check_database(wiring)))
     with report.check("Model") as passed:
         passed(asyncio.run(_check_model(wiring)))
     for label, channel in _sandboxes_to_try(wiring.channels).items():
@@ -66,8 +64,8 @@ def run_doctor() -> int:
     return int(report.failed)
 
 
-async def _check_database(settings: Settings) -> str:
-    async with opened(settings):
+async def _check_database(wiring: Wiring) -> str:
+    async with wiring.core():
         return "opens, and is up to date"
 
 

@@ -26,7 +26,11 @@ def configure_console_logs(masker: Masker) -> None:
 
 def _configure(masker: Masker, level: int, processors: list[Processor]) -> None:
     structlog.configure(
-        processors=[*processors, lambda _logger, _level, line: masker.all(str(line))],
+        processors=[
+            structlog.contextvars.merge_contextvars,
+            *processors,
+            lambda _logger, _level, line: masker.all(str(line)),
+        ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
@@ -37,6 +41,7 @@ def _configure(masker: Masker, level: int, processors: list[Processor]) -> None:
 
     libraries = logging.StreamHandler()
     libraries.setFormatter(MaskingFormatter("%(asctime)s [%(levelname)s] %(name)s: %(message)s"))
+    logging.getLogger("procrastinate").setLevel(logging.CRITICAL)  # Its errors are an outage's, which is logged anyway.
     logging.basicConfig(level=logging.ERROR, handlers=[libraries])
 
 

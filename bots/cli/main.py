@@ -15,6 +15,8 @@ setup_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(setup_app, name="setup", help="Create the chat app, and write its tokens to .env.")
 sandboxes_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(sandboxes_app, name="sandboxes", help="List, stop or remove the sandboxes that shellhand has made.")
+database_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(database_app, name="database", help="Upgrade the database, or move it to PostgreSQL.")
 
 Channels = Annotated[list[str] | None, typer.Argument(metavar="[CHANNEL]...", show_default=False)]
 Every = Annotated[bool, typer.Option("--all", help="All of them.")]
@@ -137,6 +139,32 @@ def doctor() -> None:
     from bots.cli.doctor import run_doctor
 
     raise typer.Exit(run_doctor())
+
+
+@app.command()
+def worker(
+    port: Annotated[int | None, typer.Option(min=1, max=65535, help="Answer /healthz and /metrics there.")] = None,
+) -> None:
+    """Drive threads for `serve`, on PostgreSQL."""
+    from bots.cli.worker import run_worker
+
+    run_worker(port)
+
+
+@database_app.command()
+def upgrade() -> None:
+    """Run its migrations. Every command does that too."""
+    from bots.cli.database import run_upgrade
+
+    run_upgrade()
+
+
+@database_app.command()
+def move(file: Annotated[Path | None, typer.Argument(help="Default: the one in SHELLHAND_HOME.")] = None) -> None:
+    """Copy a SQLite database into the empty PostgreSQL one that DATABASE_URL names."""
+    from bots.cli.database import run_move
+
+    run_move(file)
 
 
 @sandboxes_app.command("list")

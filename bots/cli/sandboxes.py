@@ -12,6 +12,7 @@ from bots.cli.progress import say
 from bots.cli.wiring import Wiring
 from core.errors import SandboxError, SettingsError
 from sandboxes.providers.base import Maker, Site
+from sandboxes.providers.identity import KEY
 from sandboxes.providers.registry import kind_of, provider_for
 
 Found = list[tuple[str, Maker, bool]]  # Each with its channel, and whether it is running.
@@ -59,8 +60,11 @@ async def _find(wiring: Wiring) -> Found:
         assert isinstance(provider, Maker)
         return provider
 
+    if wiring.has_workers:
+        async with wiring.core():  # That fetches what marks the sandboxes as this bot's.
+            pass
     in_use = {kind_of(rules, wiring.settings) for rules in wiring.channels.all.values()}
-    has_had_containers = (wiring.settings.shellhand_home / "container_key").exists()
+    has_had_containers = (wiring.settings.shellhand_home / KEY).exists()
     found: Found = []
     for kind in ("local", "docker", "kubernetes"):
         try:

@@ -2,52 +2,42 @@
 
 import asyncio
 import gc
-import signal
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
+from functools import partial
 
 import structlog
-from aiohttp import web
 from filelock import FileLock, Timeout
 
 from bots.cli.logs import configure_logs
 from bots.cli.platform import Platform
 from bots.cli.runner import Runner
+from bots.cli.service import log_task, prepare_sandboxes, run_until_signalled
+from bots.cli.web import web_server
 from bots.cli.wiring import Wiring
-from core.errors import SandboxError, SettingsError
-from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, TaskStarted
-from core.ports import Thread
+from core.errors import SettingsError, StoreError
 from core.settings import Settings
+from core.store.upkeep import Upkeep
 from core.user_files import private_folder
 
 logger = structlog.get_logger()
 
 _FIRST_TRY_SECONDS = 10
+_PRUNE_SECONDS = 3600
 
 
 def run_serve() -> None:
     wiring = Wiring.load()
     configure_logs(wiring.settings.masker)
     _platforms(wiring)  # Before any slow set-up.
-    with _only_server(wiring.settings):
-        for warning in wiring.check_sandboxes(wiring.channels.all):
-            logger.warning(warning)
-        if any(map(wiring.is_local, wiring.channels.all.values())):
-            try:
-                wiring.prepare_image()
-            except SandboxError as error:  # Channels that have an SSH host can do without.
-                logger.error("no local sandboxes", cause=str(error))
-        wiring.prepare_model()
-        with suppress(asyncio.CancelledError):
-            asyncio.run(_serve_until_signalled(wiring))
-    logger.info("ended; running commands were left alone")
+    with nullcontext() if wiring.has_workers else only_server(wiring.settings):
+        prepare_sandboxes(wiring)
+        if not wiring.has_workers:
+            wiring.prepare_model()
+        run_until_signalled(partial(_serve, wiring))
 
 
-async def _serve_until_signalled(wiring: Wiring) -> None:
-    this_task = asyncio.current_task()
-    assert this_task
-    for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, this_task.cancel)
+async def _serve(wiring: Wiring) -> None:
     async with serving(wiring) as runners:
         gc.freeze()  # A full collection of all that the libraries have loaded could hold up a stop.
         await asyncio.gather(*runners)
@@ -57,11 +47,25 @@ async def _serve_until_signalled(wiring: Wiring) -> None:
 @asynccontextmanager
 async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
     """Each platform connects, and stays connected, by itself. Yields once they have all tried."""
-    platforms = _platforms(wiring)
+    settings, platforms, workers = wiring.settings, _platforms(wiring), None
     async with AsyncExitStack() as stack:
-        open_desk = await stack.enter_async_context(wiring.core(_log_task))
-        if wiring.settings.port:
-            await stack.enter_async_context(_web_server(wiring.settings.port, platforms))
+        core = await stack.enter_async_context(wiring.core())
+        core.database.listeners.append(log_task)
+        if wiring.has_workers:
+            from core.dispatch.peers import PostgresPeers  # They are an extra.
+            from core.dispatch.queue import Queue
+
+            queue = await stack.enter_async_context(Queue(core.database).opened())
+            name = "a local one" if settings.uses_local_model else settings.model_name
+            open_desk = partial(core.desk, drive=queue.add, model_name=name, peers=PostgresPeers(core.database))
+            stack.callback(asyncio.create_task(_watch_for_workers(workers := queue.workers)).cancel)
+        else:
+            model = await stack.enter_async_context(wiring.model())
+            open_desk = partial(core.desk, drive=core.driver(model), model_name=model.name)
+        if settings.port:
+            await stack.enter_async_context(web_server(settings.port, Upkeep(core.database), platforms, workers))
+        if days := settings.shellhand_retention_days:
+            stack.callback(asyncio.create_task(_keep_pruning(Upkeep(core.database), days)).cancel)
         runners = [Runner(platform, open_desk) for platform in platforms]
         for runner in runners:
             stack.push_async_callback(runner.close)
@@ -93,8 +97,8 @@ def _platforms(wiring: Wiring) -> list[Platform]:
 
 
 @contextmanager
-def _only_server(settings: Settings) -> Iterator[None]:
-    """Two would drive the same threads."""
+def only_server(settings: Settings) -> Iterator[None]:
+    """On SQLite, two would drive the same threads."""
     home = settings.shellhand_home
     try:
         lock = FileLock(private_folder(home) / "serve.lock", mode=0o600).acquire(blocking=False)
@@ -108,26 +112,18 @@ def _only_server(settings: Settings) -> Iterator[None]:
         yield
 
 
-@asynccontextmanager
-async def _web_server(port: int, platforms: list[Platform]) -> AsyncIterator[None]:
-    async def health(_request: web.Request) -> web.Response:
-        states = {each.name.lower(): "ok" if await each.is_connected() else "disconnected" for each in platforms}
-        return web.json_response(states, status=503 if "disconnected" in states.values() else 200)
-
-    app = web.Application()
-    app.add_routes([web.get("/healthz", health), *(route for platform in platforms for route in platform.routes)])
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
-    await runner.setup()
-    try:
-        try:
-            await web.TCPSite(runner, port=port).start()
-        except OSError as error:
-            raise SettingsError(f"PORT {port} can't be used: {error.strerror}. Choose another.") from None
-        yield
-    finally:
-        await runner.cleanup()
+async def _watch_for_workers(workers: Callable[[], Awaitable[int]]) -> None:
+    while True:
+        await asyncio.sleep(5)
+        with suppress(StoreError):
+            if not await workers():
+                logger.warning("no worker is running, so tasks wait. Start one with `shellhand worker`")
+        await asyncio.sleep(55)
 
 
-def _log_task(thread: Thread, event: Event) -> None:
-    if isinstance(event, TaskStarted | ApprovalRequested | ApprovalDecided | Ending):
-        logger.info(event.type.replace("_", " "), channel=thread.channel, thread=thread.id)
+async def _keep_pruning(upkeep: Upkeep, days: int) -> None:
+    while True:
+        with suppress(StoreError):
+            if pruned := await upkeep.prune(days):
+                logger.info("old threads deleted", threads=pruned)
+        await asyncio.sleep(_PRUNE_SECONDS)

@@ -1,7 +1,7 @@
 """The one file that knows every part."""
 
 from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,9 +9,13 @@ from openai import AsyncOpenAI
 
 from bots.cli.platform import Platform
 from bots.cli.progress import image_progress, say
+from bots.discord import files as discord_files
+from bots.slack import files as slack_files
+from core.agent.loop import Agent
 from core.channels import Channels, ChannelSettings
-from core.desk import Desk, OpenDesk
+from core.desk import Desk
 from core.errors import SettingsError
+from core.events import Attachment
 from core.models.api import connect
 from core.models.chat_completions import ChatCompletionsModel
 from core.models.local.model import LocalModel, serve_local_model
@@ -19,12 +23,16 @@ from core.models.local.weights import check_extra, fetch_weights
 from core.models.prices import PricedModel
 from core.models.responses import ResponsesModel
 from core.models.text import TextModel
-from core.ports import Chat, Model
+from core.ports import Chat, Drive, Model, Peers
 from core.search import WebSearch
 from core.settings import ENV_FILE, Settings
-from core.store.database import Listener, opened
+from core.store.database import Database, opened
+from core.store.engines import database_url, is_postgres
+from core.store.turns import Turns
+from core.store.upkeep import Upkeep
 from core.user_files import make_private
 from sandboxes.pool import SandboxPool
+from sandboxes.providers.identity import share_identity
 from sandboxes.providers.local.image import ensure_image
 from sandboxes.providers.registry import check, kind_of
 
@@ -55,15 +63,20 @@ class Wiring:
         """Where the console puts what the agent shares."""
         return self.settings.shellhand_home / "shared"
 
+    @property
+    def has_workers(self) -> bool:
+        return is_postgres(database_url(self.settings))
+
     def platforms(self) -> list[Platform]:
         from bots.discord.bot import DiscordBot  # Their libraries are slow to load, and the console needs neither.
         from bots.slack.bot import SlackBot
 
         return [SlackBot(self.settings), DiscordBot(self.settings)]
 
-    def check_sandboxes(self, channels: dict[str, ChannelSettings]) -> list[str]:
+    def check_sandboxes(self, channels: dict[str, ChannelSettings], has_peers: bool = False) -> list[str]:
         """Returns what can't be enforced."""
-        return [f"{title}: {warning}" for title, rules in channels.items() for warning in check(rules, self.settings)]
+        found = {title: check(rules, self.settings, has_peers) for title, rules in channels.items()}
+        return [f"{title}: {warning}" for title, warnings in found.items() for warning in warnings]
 
     def is_local(self, rules: ChannelSettings) -> bool:
         return kind_of(rules, self.settings) == "local"
@@ -93,29 +106,49 @@ class Wiring:
                 yield PricedModel(model, settings.openai_base_url, has_key=bool(key))
 
     @asynccontextmanager
-    async def core(self, *listeners: Listener) -> AsyncIterator[OpenDesk]:
-        """The parts that all platforms share."""
-        async with AsyncExitStack() as stack:
-            database = await stack.enter_async_context(opened(self.settings))
-            database.listeners += listeners
-            model = await stack.enter_async_context(self.model())
+    async def core(self) -> AsyncIterator["Core"]:
+        async with opened(self.settings) as database:
+            if database.is_shared:
+                await share_identity(self.settings.shellhand_home, Upkeep(database).agree_on)
             sandboxes = SandboxPool(self.settings, self.channels)
-            stack.push_async_callback(sandboxes.close)
-
-            @asynccontextmanager
-            async def open_desk(chat: Chat) -> AsyncIterator[Desk]:
-                desk = Desk(chat, database, model, WebSearch(self.settings), sandboxes.get, self.channels)
-                try:
-                    yield desk
-                finally:
-                    await desk.close()
-
-            yield open_desk
+            try:
+                yield Core(self, database, sandboxes)
+            finally:
+                await sandboxes.close()
 
     @asynccontextmanager
     async def desk(self, chat: Chat) -> AsyncIterator[Desk]:
-        async with self.core() as open_desk, open_desk(chat) as desk:
+        """A console's, which drives its own threads on any database."""
+        async with self.core() as core, self.model() as model, core.desk(chat, core.driver(model), model.name) as desk:
             yield desk
+
+    def download(self, platform: str, attachment: Attachment) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
+        if platform == "discord":
+            return discord_files.fetch(self.settings.discord_api_url, attachment)
+        token = self.settings.slack_bot_token
+        return slack_files.fetch(token.get_secret_value() if token else "", self.settings.slack_api_url, attachment)
+
+
+@dataclass(frozen=True)
+class Core:
+    """The parts that all of a process's platforms share."""
+
+    wiring: Wiring
+    database: Database
+    sandboxes: SandboxPool
+
+    def driver(self, model: Model) -> Drive:
+        settings, channels = self.wiring.settings, self.wiring.channels
+        turns = Turns(self.database, settings.shellhand_max_tasks)
+        return Agent(self.wiring.download, turns, model, WebSearch(settings), self.sandboxes.get, channels).drive
+
+    @asynccontextmanager
+    async def desk(self, chat: Chat, drive: Drive, model_name: str, peers: Peers | None = None) -> AsyncIterator[Desk]:
+        desk = Desk(chat, self.database, drive, model_name, self.sandboxes.get, self.wiring.channels, peers)
+        try:
+            yield desk
+        finally:
+            await desk.close()
 
 
 @contextmanager

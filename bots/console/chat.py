@@ -6,7 +6,6 @@ import sys
 import textwrap
 from datetime import datetime
 from pathlib import Path
-from typing import NoReturn
 
 from rich.console import Console
 from rich.markdown import Markdown
@@ -16,7 +15,7 @@ from rich.text import Text
 from core.agent.uploads import safe_name
 from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short
 from core.errors import ChatError
-from core.events import Attachment, Person, Quote
+from core.events import Person, Quote
 from core.ports import Emoji, Member, Thread
 from core.text import plain, without_controls
 from core.user_files import private_folder
@@ -47,9 +46,6 @@ class ConsoleChat:
 
     async def member(self, channel: str, user: str) -> Member:
         return Member(this_user())
-
-    def download(self, attachment: Attachment) -> NoReturn:
-        raise ChatError("a console takes no attachments")
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
         return []

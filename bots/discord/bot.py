@@ -44,13 +44,13 @@ class DiscordBot:
             people = People(client, guilds)
             chat = DiscordChat(client, people, self._settings)
             async with open_desk(chat) as desk:
-                DiscordListener(client, guilds, people, chat, desk)
+                listener = DiscordListener(client, guilds, people, chat, desk)
 
                 @client.event
                 async def on_ready() -> None:
                     """Also after a session that could not be resumed, whose events are lost."""
                     self._is_connected = True
-                    await desk.resume()
+                    desk.resume(listener.history)
 
                 async with self._gateway(client) as gateway:
                     for problem in _problems(client, guilds):

@@ -7,8 +7,8 @@ that starts it; where there are no threads, as in a direct message, it is the ch
 import asyncio
 import hashlib
 import io
-from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Coroutine
+from contextlib import suppress
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
@@ -19,9 +19,8 @@ from bots.discord import render
 from bots.discord.api import THREAD_EXISTS, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, DiscordRefusedError, discord_errors
 from bots.discord.incoming import read_emoji, whole_text
 from bots.discord.people import People
-from bots.downloads import download
 from core.chat.posts import File, Post, Progress
-from core.events import Attachment, Quote
+from core.events import Quote
 from core.ports import Emoji, Member, Thread
 from core.settings import Settings
 
@@ -29,7 +28,6 @@ logger = structlog.get_logger()
 
 _REACTIONS: dict[Progress, str] = {"working": "👀", "done": "✅", "failed": "❌", "stopped": "⏹️"}
 _CLOCK_SKEW = timedelta(seconds=30)
-_FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
 
 
 class DiscordChat:
@@ -69,11 +67,6 @@ class DiscordChat:
             for _, message in sorted(messages.items())
             if message.author.id != bot and (text := whole_text(message, bot))
         ]
-
-    @asynccontextmanager
-    async def download(self, attachment: Attachment) -> AsyncIterator[AsyncIterator[bytes]]:
-        async with download(attachment.url, _FILE_HOSTS, self._settings.discord_api_url, headers={}) as response:
-            yield response.content.iter_chunked(2**16)
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if thread.ref in self._to_open:

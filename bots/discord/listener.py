@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
 
 import discord
 import structlog
@@ -15,12 +16,13 @@ from core.chat.commands import command_in
 from core.chat.inbox import Incoming
 from core.chat.reactions import Reaction
 from core.desk import Desk
-from core.errors import ChatError, ChatUnavailableError
+from core.errors import ChatError, ChatUnavailableError, StoreError
+from core.ports import Thread
 
 logger = structlog.get_logger()
 
 _FROM_PEOPLE = (discord.MessageType.default, discord.MessageType.reply)
-_RETRY_SECONDS = (1, 5, 30)
+_RETRY_SECONDS = (1, 2, 5, 10, *[30] * 20)
 
 
 class DiscordListener:
@@ -38,7 +40,7 @@ class DiscordListener:
 
     async def on_message(self, message: discord.Message) -> None:
         is_served = not message.guild or message.guild.id in self._guilds
-        if is_served and not message.author.bot and message.type in _FROM_PEOPLE:
+        if is_served and _is_from_a_person(message):
             await _persistently(lambda: self._receive(message))
 
     async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
@@ -62,22 +64,34 @@ class DiscordListener:
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         self._chat.deleted.add(str(event.thread_id))
 
+    async def history(self, thread: Thread) -> list[Incoming]:
+        channel = int(thread.channel.removeprefix("discord:"))
+        guild = getattr(self._client.get_channel(channel), "guild", None)
+        place = self._client.get_partial_messageable(int(thread.ref), guild_id=guild and guild.id)
+        with discord_errors("read_message_history"):
+            found = [message async for message in place.history(limit=100) if _is_from_a_person(message)]
+        return [self._incoming(message, channel, place.id) for message in reversed(found)]
+
     async def _receive(self, message: discord.Message) -> None:
-        assert self._client.user
-        text, to = typed_text(message, self._client.user.id), addressee(message, self._client.user.id)
         channel = thread = message.channel.id
+        said = self._incoming(message, channel, thread)
         if message.guild:
             self._people.remember(message.guild.id, message.author)
             if parent := await self._parent_of(channel):
                 channel = parent
                 self._chat.thread_exists(str(thread))
-            elif to != "bot" and not command_in(text):
+            elif said.to != "bot" and not command_in(said.text):
                 return
             elif isinstance(self._client.get_channel(channel), discord.TextChannel):
                 thread = message.id
-                self._chat.expect_thread(str(thread), text)
+                self._chat.expect_thread(str(thread), said.text)
+        await self._desk.inbox.receive(replace(said, channel=f"discord:{channel}", thread=str(thread)))
+
+    def _incoming(self, message: discord.Message, channel: int, thread: int) -> Incoming:
+        assert self._client.user
+        text, to = typed_text(message, self._client.user.id), addressee(message, self._client.user.id)
         where = (f"discord:{channel}", str(thread), str(message.id), message.id)  # Ids grow with time.
-        await self._desk.inbox.receive(Incoming(*where, str(message.author.id), text, to, attachments(message)))
+        return Incoming(*where, str(message.author.id), text, to, attachments(message))
 
     async def _parent_of(self, channel: int) -> int | None:
         """None unless it is a thread."""
@@ -88,12 +102,16 @@ class DiscordListener:
         return self._parents[channel]
 
 
+def _is_from_a_person(message: discord.Message) -> bool:
+    return not message.author.bot and message.type in _FROM_PEOPLE
+
+
 async def _persistently(receive: Callable[[], Awaitable[None]]) -> None:
     """Discord sends nothing a second time."""
     for pause in (*_RETRY_SECONDS, None):
         try:
             return await receive()
-        except (ChatError, ChatUnavailableError) as error:
+        except (ChatError, ChatUnavailableError, StoreError) as error:
             if pause is None or isinstance(error, ChatError):
                 logger.error("event not stored", cause=str(error))
                 break

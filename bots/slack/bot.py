@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 import structlog
 from aiohttp import web
@@ -36,11 +37,10 @@ class SlackBot:
             identity = await identify(client)
             if identity.scope_problem:
                 logger.warning(identity.scope_problem)
-            desk = await stack.enter_async_context(open_desk(SlackChat(client, identity)))
+            desk = await stack.enter_async_context(open_desk(chat := SlackChat(client, identity)))
             self._listener = SlackListener(self._settings, client, identity, desk)
             stack.push_async_callback(self._listener.close)
-            await self._listener.start()
-            await desk.resume()
+            await self._listener.start(on_connect=partial(desk.resume, chat.history))
             yield asyncio.Future()  # Its SDK never gives up.
 
     async def is_connected(self) -> bool:

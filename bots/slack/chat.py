@@ -1,8 +1,7 @@
 """The core's `Chat`, on Slack."""
 
 import re
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
 from typing import Any
@@ -11,16 +10,16 @@ from slack_sdk.errors import SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bots.downloads import download
 from bots.slack.api import SlackRefusedError, slack_errors
 from bots.slack.credentials import Identity
-from bots.slack.incoming import microseconds, read_emoji
+from bots.slack.incoming import microseconds, read_emoji, read_message
 from bots.slack.people import People
 from bots.slack.render import fits_as_text, lay_out, render, shows_exactly
 from bots.slack.text import whole_text
+from core.chat.inbox import Incoming
 from core.chat.posts import Card, Code, File, Post, Progress
 from core.errors import ChatError, ChatUnavailableError
-from core.events import Attachment, Quote
+from core.events import Quote
 from core.ports import Emoji, Member, Thread
 
 _REACTIONS: dict[Progress, str] = {
@@ -29,7 +28,6 @@ _REACTIONS: dict[Progress, str] = {
     "failed": "x",
     "stopped": "black_square_for_stop",
 }
-_FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 
 
@@ -53,6 +51,12 @@ class SlackChat:
             for message in await self._replies(channel, thread)
             if microseconds(message["ts"]) < microseconds(before) and message.get("user") != self._identity.user
         ]
+
+    async def history(self, thread: Thread) -> list[Incoming]:
+        found = (
+            {**message, "channel": _id(thread.channel)} for message in await self._replies(thread.channel, thread.ref)
+        )
+        return [incoming for message in found if (incoming := read_message(message, self._identity.user))]
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if isinstance(post, File):
@@ -80,15 +84,6 @@ class SlackChat:
         if progress != "working":
             with slack_errors("no_reaction"):
                 await self._client.reactions_remove(channel=channel, timestamp=ref, name=_REACTIONS["working"])
-
-    @asynccontextmanager
-    async def download(self, attachment: Attachment) -> AsyncIterator[AsyncIterator[bytes]]:
-        headers = {"Authorization": f"Bearer {self._client.token}"}
-        async with download(attachment.url, _FILE_HOSTS, self._client.base_url, headers) as response:
-            is_page = response.content_type == "text/html" and response.content_length != attachment.size
-            if is_page and not attachment.name.lower().endswith((".html", ".htm")):
-                raise ChatError("Slack sent its sign-in page instead. The app needs the files:read scope")
-            yield response.content.iter_chunked(2**16)
 
     async def _upload(self, thread: Thread, file: File) -> str:
         """Slack posts its message later and does not say its ts, so the file's id stands for that."""

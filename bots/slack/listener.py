@@ -39,12 +39,18 @@ class SlackListener:
         self._app.event(re.compile(".*"))(self._on_event)  # An event with no listener would be sent again.
         self._app.error(_on_error)
 
-    async def start(self) -> None:
+    async def start(self, on_connect: Callable[[], None]) -> None:
+        async def on_frame(_client: object, frame: dict[str, Any], _raw: object) -> None:
+            if frame.get("type") == "hello":
+                on_connect()
+
         if self._app_token:
             url = await socket_url(self._client, self._app_token.get_secret_value())
             self._socket = AsyncSocketModeHandler(self._app, self._app_token.get_secret_value(), ping_interval=5)
             self._socket.client.wss_uri = url
+            self._socket.client.message_listeners.append(on_frame)
             await self._socket.client.connect()  # type: ignore[no-untyped-call]
+        on_connect()
 
     async def is_connected(self) -> bool:
         return await self._socket.client.is_connected() if self._socket else not self._app_token

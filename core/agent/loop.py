@@ -18,13 +18,14 @@ from core.agent.stopping import carry_out_stop
 from core.agent.thinking import Thinking
 from core.agent.uploads import receive_file
 from core.channels import Channels
-from core.errors import ShellhandError
+from core.errors import ShellhandError, StoreError, SupersededError
 from core.events import ActionStarted, Answered, CallRefused, Failed, TaskStarted
 from core.log import Log, Task
 from core.network import PUBLIC
-from core.ports import Chat, Model, Sandbox, SearchService, Thread
+from core.ports import Download, Model, Sandbox, SearchService, Thread
 from core.store.memory import Memory
 from core.store.threads import Threads
+from core.store.turns import Turns
 from core.tools.base import Action, AwaitingApprovalError, Gate, Means, NotAllowedError
 from core.tools.done import Done
 from core.tools.search import Search
@@ -35,19 +36,21 @@ logger = structlog.get_logger()
 class Agent:
     def __init__(
         self,
-        chat: Chat,
-        threads: Threads,
+        download: Download,
+        turns: Turns,
         model: Model,
         search: SearchService,
         sandboxes: Callable[[str], Sandbox],
         channels: Channels,
     ) -> None:
-        self._chat, self._threads, self._memory = chat, threads, Memory(threads.database)
+        self._download, self._turns = download, turns
+        self._threads, self._memory = Threads(turns.database), Memory(turns.database)
         self._model, self._search, self._sandboxes, self._channels = model, search, sandboxes, channels
 
     async def drive(self, thread: Thread) -> float | None:
         """Goes on until there is nothing to do. If that is for want of an approval, says how long it may wait."""
         log = await Log.load(self._threads, thread)
+        waits_its_turn = not thread.parent and thread.platform != "console"
         while log.stops or log.task or log.unread:
             if log.stops:
                 await carry_out_stop(log, self._sandboxes(thread.channel), self._search, self._threads)
@@ -58,9 +61,13 @@ class Agent:
                 await log.append(decision)
             elif log.task:
                 await self._advance(log, log.task)
+            elif waits_its_turn and not await self._turns.take(thread, self._channels[thread.channel].max_tasks):
+                return None
             else:
                 briefing = None if thread.parent else await brief(log, self._memory)
                 await log.append(TaskStarted(question=log.unread[0].ref), *filter(None, [briefing]))
+        if waits_its_turn:
+            await self._turns.give_up(thread)
         await self._threads.settle(thread, log.seq)
         return None
 
@@ -77,17 +84,19 @@ class Agent:
             elif task.is_by_hand:
                 await by_hand.conclude(log, task, self._threads)
             elif log.unsaved:
-                await log.append(await receive_file(log, self._chat, sandbox))
+                await log.append(await receive_file(log, self._download, sandbox))
             else:
                 await Thinking(log, task, self._model, self._memory, settings).take_turn()
         except AwaitingApprovalError:
             pass
         except NotAllowedError as refusal:
             await log.append(CallRefused(reason=f"Not run: {refusal}"))
+        except (StoreError, SupersededError):
+            raise
         except ShellhandError as error:
             await _fail(log, task, str(error))
         except Exception as error:
-            logger.exception("task failed", channel=log.thread.channel, thread=log.thread.id)
+            logger.exception("task failed")
             await _fail(log, task, f"shellhand hit a fault of its own ({type(error).__name__}). Its log has more.")
 
     async def _act(self, log: Log, task: Task, gate: Gate) -> None:

@@ -2,23 +2,26 @@
 
 import asyncio
 import re
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, suppress
+from functools import partial
 
 from core.errors import ChatError, ChatUnavailableError, SandboxError
 from core.events import Attachment, FileReceived
 from core.log import Log
-from core.ports import Chat, Sandbox
+from core.ports import Download, Sandbox
 
 MOST_BYTES = 50_000_000
 _RETRY_SECONDS = (0.5, 2, 5)
+_Opener = Callable[[], AbstractAsyncContextManager[AsyncIterator[bytes]]]
 
 
-async def receive_file(log: Log, chat: Chat, sandbox: Sandbox) -> FileReceived:
+async def receive_file(log: Log, download: Download, sandbox: Sandbox) -> FileReceived:
     """Takes the next file that is waiting."""
     message, attachment = log.unsaved[0]
     outcome = {"message": message.seq, "name": attachment.name}
     try:
-        data = await _download_patiently(chat, attachment)
+        data = await _download_patiently(partial(download, log.thread.platform, attachment), attachment)
         path = await sandbox.write_file(f"~/uploads/{log.thread.id}-{log.seq}/{safe_name(attachment.name)}", data)
     except (ChatError, ChatUnavailableError, SandboxError) as error:
         return FileReceived.model_validate({**outcome, "problem": f"{str(error).rstrip('.')}."})
@@ -30,20 +33,20 @@ def safe_name(name: str) -> str:
     return re.sub(r"[^\w.+-]|^[.-]", "_", re.split(r"[/\\]", name)[-1][-60:]) or "file"
 
 
-async def _download_patiently(chat: Chat, attachment: Attachment) -> bytes:
+async def _download_patiently(download: _Opener, attachment: Attachment) -> bytes:
     for pause in _RETRY_SECONDS:
         with suppress(ChatUnavailableError):
-            return await _download(chat, attachment)
+            return await _download(download, attachment)
         await asyncio.sleep(pause)
-    return await _download(chat, attachment)
+    return await _download(download, attachment)
 
 
-async def _download(chat: Chat, attachment: Attachment) -> bytes:
+async def _download(download: _Opener, attachment: Attachment) -> bytes:
     too_large = ChatError(f"it is larger than the limit of {MOST_BYTES // 10**6} MB")
     if attachment.size > MOST_BYTES:
         raise too_large
     data = bytearray()
-    async with chat.download(attachment) as chunks:
+    async with download() as chunks:
         async for chunk in chunks:
             data += chunk
             if len(data) > MOST_BYTES:

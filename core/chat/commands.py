@@ -76,7 +76,7 @@ class Commands:
             case "export":
                 return ExportRequested(format="cast" if "cast" in argument.lower() else "html")
             case "remember" | "forget":
-                note = " ".join(argument.split())
+                note = " ".join(argument.replace("\0", " ").split())
                 return (remember if command == "remember" else forget)(
                     note, await self._memory.notes(arrival.channel), author
                 )

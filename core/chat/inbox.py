@@ -8,8 +8,10 @@ from weakref import WeakValueDictionary
 
 import structlog
 
+from core.channels import Channels
 from core.chat.access import Access
 from core.chat.commands import HELP, Commands, command_in
+from core.chat.flood import Flood
 from core.errors import ChatError
 from core.events import Attachment, Event, Message, Notice, Person, Quote
 from core.ports import Chat, Dispatcher, Thread
@@ -20,6 +22,10 @@ logger = structlog.get_logger()
 
 _EARLIER_MESSAGES = 40
 _EARLIER_CHARACTERS = 2000  # For each of them.
+_TOO_MANY = (
+    "Sorry, {name}: that is more than {most} messages in a minute (messages_per_minute), so I am dropping this one "
+    "and any more for now. !stop and approvals still work."
+)
 
 
 @dataclass(frozen=True)
@@ -35,8 +41,15 @@ class Incoming(Arrival):
 
 class Inbox:
     def __init__(
-        self, chat: Chat, arrivals: Arrivals, access: Access, dispatcher: Dispatcher, commands: Commands
+        self,
+        chat: Chat,
+        arrivals: Arrivals,
+        access: Access,
+        dispatcher: Dispatcher,
+        commands: Commands,
+        channels: Channels,
     ) -> None:
+        self._channels, self._flood = channels, Flood()
         self._chat, self._arrivals, self._access = chat, arrivals, access
         self._dispatcher, self._commands = dispatcher, commands
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
@@ -63,14 +76,21 @@ class Inbox:
             if incoming.in_thread and not joined:
                 self._passed_over.append(incoming)
             return None
-        if not (author := await self._access.user(incoming, incoming.user)):
-            return None
-        return await self._arrivals.accept(incoming, await self._event(incoming, command, author, joined))
+        author = await self._access.user(incoming, incoming.user)
+        most = self._channels[incoming.channel].messages_per_minute
+        if author and (self._chat.platform == "console" or self._flood.lets_in(incoming.user, incoming.ref, most)):
+            return await self._arrivals.accept(incoming, await self._event(incoming, command, author, joined))
+        if author and self._flood.should_tell(incoming.user):
+            return await self._arrivals.accept(incoming, Notice(text=_TOO_MANY.format(name=author.name, most=most)))
+        await self._arrivals.refuse(incoming)
+        return None
 
     async def _stop(self, incoming: Incoming) -> None:
         if person := await self._access.stopper(incoming, incoming.user):
             for thread in await self._arrivals.accept_stop(incoming, person):
                 self._dispatcher.interrupt(thread)
+        else:
+            await self._arrivals.refuse(incoming)
 
     async def _event(self, incoming: Incoming, command: str | None, author: Person, joined: bool) -> Event:
         if command:

@@ -1,21 +1,20 @@
 """The `Dispatcher` for one process: an asyncio task for each thread that has work."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+import contextvars
 
 import structlog
 
 from core.errors import ShellhandError
-from core.ports import Thread
+from core.ports import Drive, Thread
 
 logger = structlog.get_logger()
 
-_RETRY_SECONDS = 5
+_RETRY_SECONDS = 2
 
 
 class InProcessDispatcher:
-    def __init__(self, drive: Callable[[Thread], Awaitable[float | None]]) -> None:
-        """`drive` may return the seconds after which it wants to be woken in any case."""
+    def __init__(self, drive: Drive) -> None:
         self._drive = drive
         self._drivers: dict[Thread, asyncio.Task[None]] = {}
         self._woken: set[Thread] = set()
@@ -26,13 +25,21 @@ class InProcessDispatcher:
         if thread in self._drivers:
             self._woken.add(thread)
         elif not self._closed:
-            self._drivers[thread] = asyncio.create_task(self._run(thread))
+            self._drivers[thread] = asyncio.create_task(self._run(thread), context=contextvars.Context())
             self._drivers[thread].add_done_callback(lambda _: self._finished(thread))
 
     def interrupt(self, thread: Thread) -> None:
         if driver := self._drivers.get(thread):
             driver.cancel()
         self.wake(thread)
+
+    def interrupt_all(self) -> None:
+        for thread in self._drivers:
+            self.interrupt(thread)
+
+    async def until_done(self, thread: Thread) -> None:
+        while driver := self._drivers.get(thread):
+            await asyncio.wait([driver])
 
     async def until_idle(self, thread: Thread) -> None:
         """With its asides."""
@@ -47,6 +54,7 @@ class InProcessDispatcher:
         await asyncio.gather(*self._drivers.values(), return_exceptions=True)
 
     async def _run(self, thread: Thread) -> None:
+        structlog.contextvars.bind_contextvars(channel=thread.channel, thread=thread.id)
         if alarm := self._alarms.pop(thread, None):
             alarm.cancel()
         try:
@@ -54,7 +62,7 @@ class InProcessDispatcher:
                 self._alarms[thread] = asyncio.get_running_loop().call_later(seconds, self.wake, thread)
         except Exception as error:  # Such as a database that can't be written. Nothing is lost by trying again.
             fault = None if isinstance(error, ShellhandError) else error
-            logger.error("thread will be tried again", channel=thread.channel, cause=str(error), exc_info=fault)
+            logger.error("thread will be tried again", cause=str(error), exc_info=fault)
             self._woken.add(thread)
             await asyncio.sleep(_RETRY_SECONDS)
 

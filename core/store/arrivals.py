@@ -1,14 +1,18 @@
 """What people have sent: each thing is logged once, however often and in whatever order it is delivered."""
 
+import math
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 import sqlalchemy as sa
 
 from core.events import Event, Message, Person, StopRequested, Voted
 from core.ports import Thread
-from core.store.database import Queries, transaction
-from core.store.tables import events, inbox, posts, threads
-from core.store.threads import IS_BUSY, append_event, open_aside, open_thread, read_event, select_threads
+from core.store.database import Queries, lock, transaction
+from core.store.tables import IS_BUSY, events, inbox, posts, threads
+from core.store.threads import append_event, open_aside, open_thread, read_event, select_threads
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,9 @@ class Arrival:
     @property
     def in_thread(self) -> bool:
         return self.thread != self.ref
+
+
+A = TypeVar("A", bound=Arrival)
 
 
 class Arrivals(Queries):
@@ -42,12 +49,40 @@ class Arrivals(Queries):
     @transaction
     def asker(self, db: sa.Connection, channel: str, user: str) -> Person | None:
         """The user, if they have written in a thread of this channel that is at work."""
-        author = events.c.data["author"]
-        theirs = (events.c.type == "message", events.c.data[("author", "id")].as_string() == user)
-        found = db.scalar(
-            sa.select(author).join(threads).where(threads.c.channel == channel, IS_BUSY, *theirs).limit(1)
+        # Not picked out in SQL: PostgreSQL's JSON operators refuse a document with a NUL anywhere in it.
+        said = (
+            sa.select(events.c.data)
+            .join(threads)
+            .where(threads.c.channel == channel, IS_BUSY, events.c.type == "message")
         )
-        return Person(**found) if found else None
+        return next((Person(**data["author"]) for data in db.scalars(said) if data["author"]["id"] == user), None)
+
+    @transaction
+    def lately_active(self, db: sa.Connection, platform: str, seconds: int, most: int) -> list[Thread]:
+        """Those at work come first."""
+        lately = IS_BUSY | (threads.c.active_at > int(time.time()) - seconds)
+        ids = sa.select(sa.func.coalesce(threads.c.parent_id, threads.c.id)).where(
+            threads.c.channel.startswith(f"{platform}:"), lately
+        )
+        found = list(db.scalars(ids.order_by(IS_BUSY.desc(), threads.c.active_at.desc()).limit(most)))
+        return sorted(select_threads(db, threads.c.id.in_(found)), key=lambda thread: found.index(thread.id))
+
+    @transaction
+    def unseen(self, db: sa.Connection, thread: Thread, found: Sequence[A]) -> list[A]:
+        """Those that came after the bot had joined the thread, and that it has not dealt with."""
+        logs = sa.select(threads.c.id).where((threads.c.id == thread.id) | (threads.c.parent_id == thread.id))
+        seen = db.execute(sa.select(inbox).where(inbox.c.thread_id.in_(logs), inbox.c.sent_at > 0)).all()
+        question = db.scalar(sa.select(sa.func.min(events.c.seq)).filter_by(thread_id=thread.id, type="message"))
+        first = [row for row in seen if (row.thread_id, row.seq) == (thread.id, question)] or seen
+        since, refs = min((row.sent_at for row in first), default=math.inf), {row.ref for row in seen}
+        return [arrival for arrival in found if arrival.sent_at > since and arrival.ref not in refs]
+
+    @transaction
+    def refuse(self, db: sa.Connection, arrival: Arrival) -> None:
+        """So that it is not taken for a missed message after a restart."""
+        where = (threads.c.channel == arrival.channel, threads.c.ref == arrival.thread)
+        if not _is_known(db, arrival) and (found := select_threads(db, *where)):
+            _note(db, arrival, found[0], seq=0)
 
     @transaction
     def accept(self, db: sa.Connection, arrival: Arrival, event: Event) -> Thread | None:
@@ -89,12 +124,16 @@ class Arrivals(Queries):
 
 
 def _is_known(db: sa.Connection, arrival: Arrival) -> bool:
+    lock(db, arrival.channel)
     known = sa.exists().where(inbox.c.channel == arrival.channel, inbox.c.ref == arrival.ref)
     return bool(db.scalar(sa.select(known)))
 
 
 def _log(db: sa.Connection, arrival: Arrival, thread: Thread, event: Event, stops: str | None = None) -> None:
-    seq = append_event(db, thread, event)
+    _note(db, arrival, thread, append_event(db, thread, event), stops)
+
+
+def _note(db: sa.Connection, arrival: Arrival, thread: Thread, seq: int, stops: str | None = None) -> None:
     row = {"channel": arrival.channel, "ref": arrival.ref, "sent_at": arrival.sent_at}
     db.execute(inbox.insert(), {**row, "thread_id": thread.id, "seq": seq, "stops": stops})
 

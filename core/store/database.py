@@ -2,8 +2,11 @@
 
 import asyncio
 import functools
+import json
 from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import ContextVar
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
@@ -12,48 +15,59 @@ from alembic import command
 from alembic.config import Config
 from alembic.util import CommandError
 from filelock import AsyncFileLock
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from core.errors import SettingsError
+from core.errors import SettingsError, StoreError
 from core.events import Event
 from core.masking import Masker
-from core.ports import Thread
+from core.ports import Heed, Thread
 from core.settings import Settings
+from core.store.engines import database_url, engine_for, is_postgres, name_of
 from core.user_files import private_file, private_folder
 
 P = ParamSpec("P")
 T = TypeVar("T")
 Listener = Callable[[Thread, Event], None]
 
+SIGNALS = "shellhand"  # The channel for PostgreSQL's NOTIFY.
+# Runs first in each transaction of this context, and raises if its process has lost the right to write.
+FENCE: ContextVar[Callable[[sa.Connection], None] | None] = ContextVar("fence", default=None)
+
 
 class Database:
-    def __init__(self, engine: AsyncEngine, masker: Masker) -> None:
-        self._engine, self.masker = engine, masker
+    def __init__(self, url: sa.URL, masker: Masker) -> None:
+        self.url, self.masker, self.is_shared = url, masker, is_postgres(url)
+        self._engine = engine_for(url)
         self._turn = asyncio.Lock()  # SQLite has one writer, and this queue is fair where its own is not.
-        self.listeners: list[Listener] = []  # Told of each event, once it is committed.
+        # Once it is committed, these are told of each event and each signal from this process.
+        self.listeners: list[Listener] = []
+        self.heeders: list[Heed] = []
 
     @classmethod
-    async def open(cls, settings: Settings) -> Self:
-        path = _sqlite_path(settings)
-        database = cls(_sqlite_engine(path), settings.masker)
+    async def open(cls, settings: Settings, url: sa.URL | None = None) -> Self:
+        database = cls(url or database_url(settings), settings.masker)
+        name = name_of(database.url)
         try:
             private_folder(settings.shellhand_home)
-            private_file(path)  # SQLite gives its other files the same mode.
-            async with AsyncFileLock(f"{path}.lock", mode=0o600):
+            async with AsyncExitStack() as stack:
+                if not database.is_shared:
+                    private_file(Path(name))  # SQLite gives its other files the same mode.
+                    await stack.enter_async_context(AsyncFileLock(f"{name}.lock", mode=0o600))
                 await database.run(_migrate)
-        except (OSError, sa.exc.DBAPIError, CommandError) as error:
+        except (OSError, StoreError, sa.exc.DBAPIError, CommandError) as error:
             await database.close()
             if isinstance(error, CommandError):
-                raise SettingsError(f"{path} was written by a newer shellhand. Upgrade this one.") from None
-            cause = error if isinstance(error, OSError) else error.orig
+                raise SettingsError(f"{name} was written by a newer shellhand. Upgrade this one.") from None
+            cause = _in_a_line(error.__cause__ or error)
             raise SettingsError(
-                f"The database {path} can't be opened: {cause}. Check SHELLHAND_HOME and DATABASE_URL."
+                f"The database {name} can't be opened: {cause}. Check SHELLHAND_HOME and DATABASE_URL."
             ) from None
         return database
 
     async def run(self, work: Callable[[sa.Connection], T]) -> T:
         """One transaction. It finishes even if the caller is cancelled, and before any later one starts."""
-        return await asyncio.shield(self._run(work))
+        running = asyncio.create_task(self._run(work))
+        running.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its caller may be gone.
+        return await asyncio.shield(running)
 
     async def close(self) -> None:
         async with self._turn:
@@ -61,18 +75,41 @@ class Database:
 
     async def _run(self, work: Callable[[sa.Connection], T]) -> T:
         appended: list[tuple[Thread, Event]] = []
-        async with self._turn, self._engine.begin() as connection:
-            connection.info.update(appended=appended, masker=self.masker)
-            result = await connection.run_sync(work)
+        signals: list[tuple[Thread, str]] = []
+        try:
+            async with self._turn, self._engine.begin() as connection:
+                connection.info.update(appended=appended, signals=signals, masker=self.masker, locks=set())
+                if fence := FENCE.get():
+                    await connection.run_sync(fence)
+                result = await connection.run_sync(work)
+        except (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError) as error:
+            raise StoreError(f"The database failed: {_in_a_line(error)}.") from error
         for thread, event in appended:
             for listener in self.listeners:
                 listener(thread, event)
+        for thread, kind in signals:
+            for heed in self.heeders:
+                heed(thread, kind)
         return result
 
 
+def lock(db: sa.Connection, name: str) -> None:
+    """Until the transaction ends. On SQLite, it has the whole database already."""
+    if db.dialect.name == "postgresql" and name not in db.info["locks"]:
+        db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(f"shellhand {name}", 0))))
+        db.info["locks"].add(name)
+
+
+def signal(db: sa.Connection, thread: Thread, kind: str) -> None:
+    """Tells every process that cares, if the transaction is committed."""
+    db.info["signals"].append((thread, kind))
+    if db.dialect.name == "postgresql":
+        db.execute(sa.select(sa.func.pg_notify(SIGNALS, json.dumps([astuple(thread), kind]))))
+
+
 @asynccontextmanager
-async def opened(settings: Settings) -> AsyncIterator[Database]:
-    database = await Database.open(settings)
+async def opened(settings: Settings, url: sa.URL | None = None) -> AsyncIterator[Database]:
+    database = await Database.open(settings, url)
     try:
         yield database
     finally:
@@ -99,36 +136,12 @@ def transaction(
     return run
 
 
-def _sqlite_path(settings: Settings) -> Path:
-    if not settings.database_url:
-        return settings.shellhand_home / "shellhand.db"
-    try:
-        url = sa.make_url(settings.database_url.get_secret_value())
-    except (sa.exc.ArgumentError, ValueError):
-        url = None
-    if not url or url.get_backend_name() != "sqlite" or url.database in (None, "", ":memory:"):
-        raise SettingsError("DATABASE_URL should name a SQLite file, as in sqlite:////var/lib/shellhand.db.")
-    return Path(str(url.database)).expanduser()
-
-
-def _sqlite_engine(path: Path) -> AsyncEngine:
-    engine = create_async_engine(sa.URL.create("sqlite+aiosqlite", database=str(path)), hide_parameters=True)
-
-    @sa.event.listens_for(engine.sync_engine, "connect")
-    def configure(connection: Any, _record: object) -> None:
-        connection.isolation_level = None
-        for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "foreign_keys = ON"):
-            connection.cursor().execute(f"PRAGMA {pragma}")
-
-    @sa.event.listens_for(engine.sync_engine, "begin")
-    def begin(connection: sa.Connection) -> None:
-        # With a plain BEGIN, a read and then a write fails at once if another process has written between.
-        connection.exec_driver_sql("BEGIN IMMEDIATE")
-
-    return engine
+def _in_a_line(error: BaseException) -> str:
+    return str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
 
 
 def _migrate(db: sa.Connection) -> None:
+    lock(db, "schema")
     config = Config(attributes={"connection": db})
     config.set_main_option("script_location", "core.store:migrations")
     command.upgrade(config, "head")

@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from core.events import Event
 from core.ports import Thread
-from core.store.database import Queries, transaction
+from core.store.database import Queries, lock, transaction
 from core.store.tables import posts, threads
 from core.store.threads import read_event, read_events
 
@@ -38,10 +38,13 @@ class Deliveries(Queries):
 
     @transaction
     def advance(self, db: sa.Connection, thread: Thread, seq: int) -> None:
-        db.execute(threads.update().where(threads.c.id == thread.id).values(delivered_seq=seq))
+        db.execute(
+            threads.update().where(threads.c.id == thread.id, threads.c.delivered_seq < seq).values(delivered_seq=seq)
+        )
 
     @transaction
     def begin(self, db: sa.Connection, slot: Slot) -> Attempt:
+        lock(db, slot.thread.channel)
         if row := db.execute(sa.select(posts.c.ref).where(_is(slot))).first():
             return Attempt(ref=row.ref)
         db.execute(posts.insert().values(thread_id=slot.thread.id, seq=slot.seq, part=slot.part))

@@ -14,8 +14,13 @@ threads = sa.Table(
     sa.Column("driven_seq", sa.Integer, nullable=False, default=0),
     sa.Column("delivered_seq", sa.Integer, nullable=False, default=0),
     sa.Column("parent_id", sa.Text),  # Of an aside, whose `ref` is only its id.
+    sa.Column("active_at", sa.BigInteger, nullable=False, server_default="0"),  # In Unix seconds.
     sa.UniqueConstraint("channel", "ref", name="threads_by_ref"),
 )
+IS_BUSY = threads.c.driven_seq < threads.c.last_seq
+IS_UNFINISHED = IS_BUSY | (threads.c.delivered_seq < threads.c.last_seq)
+sa.Index("threads_unfinished", threads.c.channel, sqlite_where=IS_UNFINISHED, postgresql_where=IS_UNFINISHED)
+sa.Index("threads_by_parent", threads.c.parent_id)
 
 events = sa.Table(
     "events",
@@ -26,17 +31,18 @@ events = sa.Table(
     sa.Column("data", sa.JSON, nullable=False),
 )
 
-# People's messages that were accepted. The key is what makes a second delivery harmless.
+# People's messages that were dealt with. The key is what makes a second delivery harmless.
 inbox = sa.Table(
     "inbox",
     metadata,
     sa.Column("channel", sa.Text, primary_key=True),
     sa.Column("ref", sa.Text, primary_key=True),
     sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), nullable=False),
-    sa.Column("seq", sa.Integer, nullable=False),
+    sa.Column("seq", sa.Integer, nullable=False),  # 0 for one that was refused.
     sa.Column("sent_at", sa.BigInteger, nullable=False),
     sa.Column("stops", sa.Text),  # "thread" or "channel", for a stop.
     sa.Index("inbox_by_time", "channel", "sent_at"),
+    sa.Index("inbox_by_thread", "thread_id"),
 )
 
 # The bot's messages. A row with no ref was being sent, and may have arrived.
@@ -56,6 +62,25 @@ keyboards = sa.Table(
     metadata,
     sa.Column("channel", sa.Text, primary_key=True),
     sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), nullable=False),
+)
+
+# The threads that are running a task, or waiting to, in the order that they asked.
+turns = sa.Table(
+    "turns",
+    metadata,
+    sa.Column("id", sa.Integer, primary_key=True),
+    sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), nullable=False, unique=True),
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("most", sa.Integer, nullable=False),  # How many may run in that channel.
+    sa.Column("is_running", sa.Boolean, nullable=False),
+)
+
+# What all the bot's processes must agree on.
+facts = sa.Table(
+    "facts",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("value", sa.Text, nullable=False),
 )
 
 # These two are kept up to date as events are appended, so that nothing has to read a whole channel's logs.

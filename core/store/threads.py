@@ -1,6 +1,7 @@
 """Threads and their events."""
 
 import secrets
+import time
 from collections.abc import Sequence
 
 import sqlalchemy as sa
@@ -8,14 +9,13 @@ import sqlalchemy as sa
 from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, NotesChanged, Stopped
 from core.masking import Masker, masked
 from core.ports import Thread
-from core.store.database import Queries, transaction
+from core.store.database import Queries, lock, signal, transaction
 from core.store.memory import take_in
-from core.store.tables import events, keyboards, threads
+from core.store.tables import IS_BUSY, IS_UNFINISHED, events, inbox, keyboards, threads
 
 _parents = threads.alias("parents")
 _PARENTS_REF = sa.select(_parents.c.ref).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
 _COLUMNS = (threads.c.id, threads.c.channel, sa.func.coalesce(_PARENTS_REF, threads.c.ref), threads.c.parent_id)
-IS_BUSY = threads.c.driven_seq < threads.c.last_seq
 
 
 class Threads(Queries):
@@ -31,10 +31,9 @@ class Threads(Queries):
     @transaction
     def latest(self, db: sa.Connection, channel: str) -> Thread | None:
         """The one in which something was last asked."""
-        asked = (
-            sa.select(events.c.thread_id).join(threads).where(threads.c.channel == channel, events.c.type == "message")
-        )
-        last = db.scalar(asked.order_by(events.c.data["at"].as_string().desc()).limit(1))
+        logged = (events.c.thread_id == inbox.c.thread_id) & (events.c.seq == inbox.c.seq)
+        asked = sa.select(inbox.c.thread_id).where(inbox.c.channel == channel, logged, events.c.type == "message")
+        last = db.scalar(asked.order_by(inbox.c.sent_at.desc()).limit(1))
         return next((thread.main for thread in select_threads(db, threads.c.id == last)), None)
 
     @transaction
@@ -53,12 +52,17 @@ class Threads(Queries):
     @transaction
     def unfinished(self, db: sa.Connection, platform: str) -> list[Thread]:
         """Those with something left to do or to post."""
-        behind = IS_BUSY | (threads.c.delivered_seq < threads.c.last_seq)
-        return select_threads(db, threads.c.channel.startswith(f"{platform}:"), behind)
+        return select_threads(db, threads.c.channel.startswith(f"{platform}:"), IS_UNFINISHED)
 
     @transaction
-    def append(self, db: sa.Connection, thread: Thread, new: Sequence[Event], known: int) -> list[Event]:
+    def append(
+        self, db: sa.Connection, thread: Thread, new: Sequence[Event], known: int, again: bool = False
+    ) -> list[Event]:
         """Returns every event after `known`: the new ones, and any that others added before them."""
+        if again:  # The last try may have been committed after all.
+            lock(db, thread.channel)
+            stored = {(event.type, event.at) for event in read_events(db, thread, known)}
+            new = [event for event in new if (event.type, event.at) not in stored]
         for event in new:
             append_event(db, thread, event)
         return read_events(db, thread, known)
@@ -71,6 +75,7 @@ class Threads(Queries):
     @transaction
     def claim_keyboard(self, db: sa.Connection, thread: Thread) -> Thread:
         """Returns the thread that has it. It is free again when that thread's task ends."""
+        lock(db, thread.channel)
         if holders := _keyboard_holder(db, thread.channel):
             return holders[0]
         db.execute(keyboards.insert().values(channel=thread.channel, thread_id=thread.id))
@@ -84,6 +89,7 @@ class Threads(Queries):
     @transaction
     def tell(self, db: sa.Connection, channel: str, event: Intervened, thread: Thread | None = None) -> None:
         """Logs it in that thread and, if it touched the terminal, for the task that has the keyboard."""
+        lock(db, channel)
         holder = [] if event.tool == "run" else _keyboard_holder(db, channel)
         for each in dict.fromkeys(filter(None, [thread, *holder])):
             append_event(db, each, event)
@@ -104,16 +110,20 @@ def open_aside(db: sa.Connection, parent: Thread) -> Thread:
 
 
 def open_thread(db: sa.Connection, channel: str, ref: str) -> Thread:
+    lock(db, channel)
     if found := select_threads(db, threads.c.channel == channel, threads.c.ref == ref):
         return found[0]
     # Random, because it names receipts on hosts that other databases' bots may use too.
     thread = Thread(secrets.token_hex(6), channel, ref)
-    db.execute(threads.insert().values(id=thread.id, channel=channel, ref=ref))
+    db.execute(threads.insert().values(id=thread.id, channel=channel, ref=ref, active_at=int(time.time())))
     return thread
 
 
 def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
-    advance = threads.update().where(threads.c.id == thread.id).values(last_seq=threads.c.last_seq + 1)
+    lock(db, thread.channel)
+    advance = (
+        threads.update().filter_by(id=thread.id).values(last_seq=threads.c.last_seq + 1, active_at=int(time.time()))
+    )
     seq: int = db.execute(advance.returning(threads.c.last_seq)).scalar_one()
     event = _without_secrets(event, db.info["masker"]).model_copy(update={"seq": seq})
     db.execute(
@@ -123,6 +133,7 @@ def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
     if isinstance(event, Ending):
         db.execute(keyboards.delete().where(keyboards.c.thread_id == thread.id))
     db.info["appended"].append((thread, event))
+    signal(db, thread, event.type)
     return seq
 
 

@@ -6,7 +6,6 @@ SSH runs over that, and the way out to the bot's proxy runs back through SSH.
 import asyncio
 import hashlib
 import json
-import secrets
 import socket
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
@@ -17,10 +16,10 @@ import aiohttp
 import asyncssh
 
 from core.errors import SandboxError
-from core.user_files import private_file, private_folder
 from sandboxes.guest import guest_file
 from sandboxes.providers.base import SSH_OPTIONS, Site
 from sandboxes.providers.fittings import PROXY_PORT, VARIABLES, fittings
+from sandboxes.providers.identity import KEY, OWNER, identity
 
 # What apt, sshd and sudo need. Not among them: raw sockets, devices, mounts, tracing.
 CAPABILITIES = [
@@ -60,7 +59,7 @@ class ContainerProvider(ABC):
     @property
     def _owner(self) -> str:
         """Tells this bot's sandboxes from those of another on the same engine."""
-        return self._secret("sandbox_owner", lambda: secrets.token_hex(4).encode()).decode()
+        return identity(self._site.settings.shellhand_home, OWNER)
 
     @property
     def _container_name(self) -> str:
@@ -102,9 +101,7 @@ class ContainerProvider(ABC):
 
     async def _enter(self) -> asyncssh.SSHClientConnection:
         # The engine decides who gets in, so one key serves for both ends. It only has to be the same for all who knock.
-        key = asyncssh.import_private_key(
-            self._secret("container_key", lambda: asyncssh.generate_private_key("ssh-ed25519").export_private_key())
-        )
+        key = asyncssh.import_private_key(identity(self._site.settings.shellhand_home, KEY))
         ours, theirs = socket.socketpair()
         self._complaint = b""
         self._keep(self._carry(theirs, key))
@@ -179,16 +176,6 @@ class ContainerProvider(ABC):
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
-
-    def _secret(self, name: str, make: Callable[[], bytes]) -> bytes:
-        path = private_folder(self._site.settings.shellhand_home) / name
-        if not path.exists():
-            draft = private_file(path.with_suffix(f".{secrets.token_hex(4)}"))
-            draft.write_bytes(make())
-            with suppress(FileExistsError):  # Another process was first.
-                path.hardlink_to(draft)
-            draft.unlink()
-        return path.read_bytes()
 
 
 async def _send_all(reader: asyncio.StreamReader, door: Exec) -> None:

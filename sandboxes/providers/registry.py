@@ -13,6 +13,11 @@ from sandboxes.providers.ssh import SshProvider
 
 _LIMITS = ("memory_mb", "cpus", "max_processes", "disk_mb", "idle_seconds")
 _UNENFORCED = {"ssh": ("network", "image", *_LIMITS), "local": ("cpus", "image")}
+_TIED = {
+    "local": "a local sandbox is on one machine, so `serve` and every worker must run there, with one SHELLHAND_HOME. "
+    'For several machines, use sandbox = "kubernetes", "docker" or "ssh://…"',
+    "docker": "`serve` and every worker must use the same Docker engine (DOCKER_HOST)",
+}
 
 
 def kind_of(rules: ChannelSettings, settings: Settings) -> str:
@@ -25,7 +30,7 @@ def provider_for(site: Site, kind: str) -> Provider:
     return _PROVIDERS[kind](site)
 
 
-def check(rules: ChannelSettings, settings: Settings) -> Iterator[str]:
+def check(rules: ChannelSettings, settings: Settings, has_peers: bool) -> Iterator[str]:
     """Warnings for start-up. Raises for what can't work at all."""
     kind = kind_of(rules, settings)
     if kind == "kubernetes":
@@ -34,6 +39,8 @@ def check(rules: ChannelSettings, settings: Settings) -> Iterator[str]:
         if not rules.image:
             raise SettingsError('sandbox = "kubernetes" needs `image`: build deploy/Dockerfile, push it and name it.')
         yield "network holds only if the cluster's network plugin enforces NetworkPolicy"
+    if has_peers and kind in _TIED:
+        yield _TIED[kind]
     if ignored := [name for name in _UNENFORCED.get(kind, ()) if name in rules.model_fields_set]:
         yield f"{', '.join(ignored)} can't be enforced on {'a team host' if kind == 'ssh' else 'a local sandbox'}"
 

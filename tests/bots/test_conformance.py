@@ -24,6 +24,9 @@ def shown(chat, question):
     return [reply.shown for reply in chat.replies(question)]
 
 
+pytestmark = pytest.mark.usefixtures("either_database")
+
+
 async def test_steps_and_the_answer_are_in_the_questions_thread_once(serve, chat, model):
     await serve()
     model.script(run("echo 'a_b *c*' >> n; cat n", thought="Looking at *it*."), run("false"), done("It is **so**."))

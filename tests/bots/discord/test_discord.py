@@ -122,7 +122,10 @@ async def test_one_platform_being_down_does_not_affect_the_other(serve, slack, d
     model.script(done("one"), done("two"))
     await working.reply(await working.ask("hi"), "one")
     async with aiohttp.request("GET", f"http://127.0.0.1:{variables['PORT']}/healthz") as health:
-        assert (health.status, await health.json()) == (503, {down: "disconnected", working.platform: "ok"})
+        assert (health.status, await health.json()) == (
+            503,
+            {down: "disconnected", working.platform: "ok", "database": "ok"},
+        )
     login.clear()
     await until(lambda: broken.sockets)
     await broken.reply(await broken.ask("hi"), "two")

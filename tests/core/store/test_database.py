@@ -1,23 +1,31 @@
 import asyncio
 import json
 import sqlite3
+import time
+from collections import defaultdict
 from contextlib import closing
+from functools import partial
+from pathlib import Path
 
+import psycopg
 import pytest
 import sqlalchemy as sa
-from alembic import command
 from alembic.autogenerate import compare_metadata
-from alembic.config import Config
 from alembic.migration import MigrationContext
 
-from core.errors import SettingsError
-from core.events import Notice
+from core.errors import SettingsError, StoreError
+from core.events import NotesChanged, Notice, Person
 from core.log import Log
 from core.settings import Settings
+from core.store.arrivals import Arrival, Arrivals
 from core.store.database import Database
+from core.store.deliveries import Deliveries, Slot
 from core.store.memory import Memory
 from core.store.tables import metadata
-from core.store.threads import Threads
+from core.store.tables import threads as threads_table
+from core.store.threads import Threads, open_aside
+from core.store.upkeep import Upkeep
+from tests.engines.postgres import PASSWORD
 
 
 @pytest.fixture
@@ -30,31 +38,69 @@ def open_database(variables, stack):
     return open_it
 
 
-async def test_the_migrations_make_the_schema_that_the_code_uses(open_database):
-    database = await open_database()
-    assert await database.run(lambda db: compare_metadata(MigrationContext.configure(db), metadata)) == []
+async def test_the_migrations_make_the_schema_that_the_code_uses(open_database, either_database):
+    database, *_ = await asyncio.gather(*(open_database() for _ in range(1 + 2 * bool(either_database))))
+    ours = {"include_name": lambda name, *_: not str(name).startswith("procrastinate")}
+    assert await database.run(lambda db: compare_metadata(MigrationContext.configure(db, opts=ours), metadata)) == []
 
 
-async def test_a_database_of_the_first_format_opens_whole(open_database, tmp_path):
+@pytest.fixture
+def first_format(tmp_path):
+    """Puts the stored database in place, and returns its logs as they are in the file."""
     (tmp_path / "home").mkdir()
-    with (engine := sa.create_engine(f"sqlite:///{tmp_path}/home/shellhand.db")).begin() as db:
-        config = Config(attributes={"connection": db})
-        config.set_main_option("script_location", "core.store:migrations")
-        command.upgrade(config, "1")
-        db.exec_driver_sql("INSERT INTO threads VALUES ('abc', 'slack:C1', '1.0', 2, 2, 2)")
-        event = '{"type": "action_ended", "seq": 1, "action": 0, "ok": true, "output": "kept", "status": "exit 0"}'
-        db.exec_driver_sql("INSERT INTO events VALUES ('abc', 1, 'action_ended', ?)", (event,))
-        usage = {"input_tokens": 7, "output_tokens": 2, "cached_tokens": 0}
-        reply = json.dumps({"type": "reply", "seq": 2, "at": "2026-01-02T03:04:05Z", "usage": usage})
-        db.exec_driver_sql("INSERT INTO events VALUES ('abc', 2, 'reply', ?)", (reply,))
-    engine.dispose()
-    threads = Threads(await open_database())
-    log = await Log.load(threads, await threads.get("slack:C1", "1.0"))
-    assert (log.thread.id, log.events[0].output) == ("abc", "kept")
-    assert [(await Memory(threads.database).usage("slack:C1", today=today)).tokens for today in (False, True)] == [9, 0]
+    with closing(sqlite3.connect(tmp_path / "home/shellhand.db")) as database:
+        database.executescript(Path(__file__).with_name("format_1.sql").read_text())
+        logs = defaultdict(list)
+        for thread, data in database.execute("SELECT thread_id, data FROM events ORDER BY seq"):
+            logs[thread].append(json.loads(data))
+    return logs
 
 
-async def test_writers_that_start_together_lose_nothing(open_database):
+async def assert_whole(database, stored):
+    def holds(new, old):
+        if isinstance(old, dict):
+            return all(holds(new[key], value) for key, value in old.items())
+        return len(new) == len(old) and all(map(holds, new, old)) if isinstance(old, list) else new == old
+
+    threads = Threads(database)
+    logs = {thread.id: await Log.load(threads, thread) for thread in await threads.all(None)}
+    assert logs.keys() == stored.keys()
+    for name, log in logs.items():
+        assert holds([event.model_dump(mode="json") for event in log.events], stored[name])
+    assert sorted(log.last_task.ending.type for log in logs.values() if not log.task) == ["answered", "stopped"]
+    [waiting] = await threads.unfinished("slack")
+    assert logs[waiting.id].open_approval
+    replies = sum(event["type"] == "reply" for events in stored.values() for event in events)
+    assert (await Memory(database).usage("slack:C1", today=False)).tokens == replies * 110
+
+
+async def test_a_database_of_the_first_format_opens_whole(open_database, first_format):
+    await assert_whole(await open_database(), first_format)
+
+
+@pytest.mark.slow
+async def test_one_command_moves_it_to_postgres(open_database, first_format, postgres_server, variables, shellhand):
+    assert "Set DATABASE_URL" in (await shellhand("database", "move")).stderr
+    old = Threads(await open_database())
+    note = NotesChanged(by=Person(id="U1", name="alice"), note="kept", is_kept=True)
+    await old.append(thread := (await old.all(None))[0], [note], 0)
+    variables["DATABASE_URL"] = postgres_server.new_database()
+    assert "Copied 3 threads" in (await shellhand("database", "move")).stderr
+    assert "has threads already" in (await shellhand("database", "move")).stderr
+    new = Threads(await open_database())
+    for table in metadata.sorted_tables:
+        rows = lambda db, table=table: db.execute(sa.select(table).order_by(*table.primary_key)).all()  # noqa: E731
+        assert await new.database.run(rows) == await old.database.run(rows)
+    await new.append(thread, [note.model_copy(update={"note": "added"})], 0)
+    assert await Memory(new.database).notes(thread.channel) == ("kept", "added")
+
+
+async def test_several_processes_can_migrate_at_once(either_database, shellhand):
+    for program in await asyncio.gather(*(shellhand("database", "upgrade") for _ in range(3))):
+        assert (program.status, "is up to date" in program.stderr) == (0, True)
+
+
+async def test_writers_that_start_together_lose_nothing(open_database, either_database):
     async def write(name):
         threads = Threads(await open_database())
         log = await Log.load(threads, await threads.get("console:test", "shared"))
@@ -66,6 +112,51 @@ async def test_writers_that_start_together_lose_nothing(open_database):
     await log.append()
     assert [event.seq for event in log.events] == list(range(1, 51))
     assert len({event.text for event in log.events}) == 50
+
+
+async def test_a_write_whose_outcome_was_not_heard_is_made_once(open_database, monkeypatch):
+    threads = Threads(database := await open_database())
+    log = await Log.load(threads, await threads.get("console:test", "one"))
+
+    async def commit_unheard(work):
+        monkeypatch.undo()
+        await database.run(work)
+        raise StoreError("The connection broke.")
+
+    monkeypatch.setattr(database, "run", commit_unheard)
+    await log.append(Notice(text="once"))
+    assert [event.text for event in log.events] == ["once"]
+
+
+async def test_pruning_takes_only_threads_that_are_old_and_finished(open_database, either_database):
+    threads, deliveries = Threads(database := await open_database()), Deliveries(database)
+    made = {}
+    for name in ("old", "new", "busy", "unposted", "new aside"):
+        made[name] = thread = await Arrivals(database).accept(Arrival("slack:C1", name, name, 1), Notice(text=name))
+        await deliveries.begin(Slot(thread, 1))
+        await threads.settle(thread, int(name != "busy"))
+        await deliveries.advance(thread, int(name != "unposted"))
+    for name, age in (("old", 9), ("new aside", 1)):
+        aside = await database.run(partial(open_aside, parent=made[name]))
+        made[aside.id] = aside, age
+    for name, entry in made.items():
+        thread, age = entry if isinstance(entry, tuple) else (entry, 6 if name == "new" else 8)
+        aged = threads_table.update().filter_by(id=thread.id).values(active_at=int(time.time()) - age * 86_400)
+        await database.run(lambda db, aged=aged: db.execute(aged))
+    assert await Upkeep(database).prune(days=7) == 1
+    assert sorted(each.ref for each in await threads.all(None)) == ["busy", "new", "new aside", "new aside", "unposted"]
+
+
+@pytest.mark.slow
+async def test_a_newer_or_unreachable_postgres_is_refused_with_no_password_shown(postgres, shellhand, variables):
+    await shellhand("database", "upgrade")
+    with psycopg.connect(variables["DATABASE_URL"], autocommit=True) as database:
+        database.execute("UPDATE alembic_version SET version_num = '999'")
+        assert "newer shellhand" in (await shellhand("log")).stderr
+        assert database.execute("SELECT * FROM alembic_version").fetchall() == [("999",)]
+    variables["DATABASE_URL"] = variables["DATABASE_URL"].replace("/test", "/missing")
+    program = await shellhand("log")
+    assert (program.status, "does not exist" in program.stderr, PASSWORD in program.stderr) == (2, True, False)
 
 
 async def test_a_cancelled_write_is_finished_before_the_next_read(open_database):

@@ -1,0 +1,43 @@
+"""`shellhand worker`."""
+
+import gc
+from contextlib import AsyncExitStack
+from functools import partial
+
+import structlog
+
+from bots.cli.logs import configure_logs
+from bots.cli.service import log_task, prepare_sandboxes, run_until_signalled
+from bots.cli.web import web_server
+from bots.cli.wiring import Wiring
+from core.errors import SettingsError
+from core.store.upkeep import Upkeep
+
+logger = structlog.get_logger()
+
+
+def run_worker(port: int | None) -> None:
+    wiring = Wiring.load()
+    configure_logs(wiring.settings.masker)
+    if not wiring.has_workers:
+        raise SettingsError("Workers need a PostgreSQL DATABASE_URL. On SQLite, `shellhand serve` does it all.")
+    prepare_sandboxes(wiring)
+    wiring.prepare_model()
+    run_until_signalled(partial(work, wiring, port))
+
+
+async def work(wiring: Wiring, port: int | None = None) -> None:
+    from core.dispatch.peers import PostgresPeers  # They are an extra.
+    from core.dispatch.queue import Queue
+    from core.dispatch.worker import Worker
+
+    async with AsyncExitStack() as stack:
+        core = await stack.enter_async_context(wiring.core())
+        core.database.listeners.append(log_task)
+        model = await stack.enter_async_context(wiring.model())
+        queue = await stack.enter_async_context(Queue(core.database).opened())
+        if port:
+            await stack.enter_async_context(web_server(port, Upkeep(core.database), workers=queue.workers))
+        gc.freeze()
+        logger.info("ready")
+        await Worker(queue, PostgresPeers(core.database), core.driver(model)).run()

@@ -1,0 +1,40 @@
+"""Picks up what people wrote in the bot's threads while it could not hear."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+
+import structlog
+
+from core.chat.inbox import Inbox, Incoming
+from core.errors import ChatError, ChatUnavailableError
+from core.ports import Thread
+from core.store.arrivals import Arrivals
+
+logger = structlog.get_logger()
+
+History = Callable[[Thread], Awaitable[Sequence[Incoming]]]  # People's latest messages there, oldest first.
+
+_LATELY_SECONDS = 7 * 86_400
+_MOST_THREADS = 100  # Slack lets an app read about 50 a minute.
+
+
+class Missed:
+    def __init__(self, arrivals: Arrivals, inbox: Inbox, history: History) -> None:
+        self._arrivals, self._inbox, self._history = arrivals, inbox, history
+        self._reading = asyncio.Semaphore(3)
+
+    async def threads(self, platform: str) -> list[Thread]:
+        return await self._arrivals.lately_active(platform, _LATELY_SECONDS, _MOST_THREADS)
+
+    async def pick_up(self, thread: Thread) -> float | None:
+        """Returns the seconds after which to try again, if need be."""
+        async with self._reading:
+            try:
+                for incoming in await self._arrivals.unseen(thread, await self._history(thread)):
+                    await self._inbox.receive(incoming)
+            except ChatUnavailableError as error:
+                await asyncio.sleep(error.retry_after or 2)  # The others would only be refused too.
+                return 0
+            except ChatError as error:
+                logger.info("thread not read", cause=str(error))
+        return None

@@ -1,0 +1,95 @@
+"""The queue of threads that want a worker, in Procrastinate.
+
+A job only says "look at this thread". The log has the rest, so a job can be dropped and made anew at any time.
+"""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import astuple
+
+import sqlalchemy as sa
+from procrastinate import App, JobContext, PsycopgConnector
+from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
+from procrastinate.jobs import Job, Status
+from procrastinate.manager import JobManager
+
+from core.errors import StoreError, SupersededError
+from core.ports import Thread
+from core.store.database import Database, Queries, transaction
+from core.store.engines import libpq_arguments
+
+HEARTBEAT_SECONDS, _DEAD_SECONDS = 2, 8
+_POLL_SECONDS = 0.25  # Nothing tells a worker that a job's lock has come free.
+
+_jobs = sa.table("procrastinate_jobs", *map(sa.column, ("id", "worker_id")), sa.column("args", sa.JSON))
+_workers = sa.table("procrastinate_workers", sa.column("id"), sa.column("last_heartbeat"))
+_LIVING = sa.select(_workers.c.id).where(sa.text(f"last_heartbeat > now() - interval '{_DEAD_SECONDS} s'"))
+
+
+class _Jobs(JobManager):
+    async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
+        """Unlike the library's, it outwaits an outage and does not mind a job that was taken away."""
+        while True:
+            with suppress(ConnectorException):
+                return await self.connector.execute_query_async(
+                    "DELETE FROM procrastinate_jobs WHERE id = %(id)s", id=job.id
+                )
+            await asyncio.sleep(1)
+
+
+class Queue(Queries):
+    def __init__(self, database: Database) -> None:
+        super().__init__(database)
+        self._app = App(
+            connector=PsycopgConnector(kwargs=libpq_arguments(database.url), min_size=1, max_size=3, timeout=5)
+        )
+        self._app.job_manager = _Jobs(self._app.connector)
+
+    @asynccontextmanager
+    async def opened(self) -> AsyncIterator["Queue"]:
+        async with self._app.open_async():
+            yield self
+
+    async def add(self, thread: Thread) -> None:
+        """The lock lets one worker have it at a time. One job that waits behind that is enough."""
+        job = self._app.configure_task("drive", lock=thread.id, queueing_lock=thread.id)
+        try:
+            with suppress(AlreadyEnqueued):
+                await job.defer_async(thread=list(astuple(thread)))
+        except ConnectorException as error:
+            raise StoreError(f"The queue can't be reached: {error.__cause__}") from error
+
+    def on_job(self, work: Callable[[Thread, int], Awaitable[None]]) -> None:
+        @self._app.task(name="drive", pass_context=True)
+        async def drive(context: JobContext, thread: list[str]) -> None:
+            assert context.job.id
+            await work(Thread(*thread), context.job.id)
+
+    async def take_jobs(self, most_at_once: int) -> None:
+        """Until the database fails, or finds this worker dead. Either way, its jobs are cancelled."""
+        with suppress(ConnectorException):
+            await self._app.run_worker_async(
+                concurrency=most_at_once,
+                install_signal_handlers=False,
+                shutdown_graceful_timeout=0,
+                fetch_job_polling_interval=_POLL_SECONDS,
+                update_heartbeat_interval=HEARTBEAT_SECONDS,
+            )
+
+    @transaction
+    def take_from_the_dead(self, db: sa.Connection) -> list[Thread]:
+        """Deletes their jobs, which frees each thread's lock and raises the fence."""
+        orphaned = _jobs.c.worker_id.is_(None) | _jobs.c.worker_id.not_in(_LIVING)
+        deleted = _jobs.delete().where(sa.text("status = 'doing'"), orphaned).returning(_jobs.c.args)
+        return [Thread(*arguments["thread"]) for arguments in db.scalars(deleted)]
+
+    @transaction
+    def workers(self, db: sa.Connection) -> int:
+        return len(db.scalars(_LIVING).all())
+
+
+def fence(job: int, db: sa.Connection) -> None:
+    """Nobody can take the job away between this and the commit."""
+    if not db.scalar(sa.select(_jobs.c.id).filter_by(id=job).with_for_update(read=True, key_share=True)):
+        raise SupersededError

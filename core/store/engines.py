@@ -1,0 +1,85 @@
+"""From `DATABASE_URL` to an engine."""
+
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from core.errors import SettingsError
+from core.settings import Settings
+
+# A server that has gone silent is noticed in ten seconds. The URL may say otherwise.
+_PATIENCE = {"connect_timeout": "10", "tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2"}
+_EXAMPLES = "DATABASE_URL should be like sqlite:////var/lib/shellhand.db or postgresql://user:password@host/shellhand."
+
+
+def database_url(settings: Settings) -> sa.URL:
+    if not settings.database_url:
+        return sqlite_url(default_file(settings))
+    try:
+        url = sa.make_url(settings.database_url.get_secret_value())
+    except (sa.exc.ArgumentError, ValueError):
+        raise SettingsError(_EXAMPLES) from None
+    if (kind := url.get_backend_name().lower()) in ("postgres", "postgresql"):
+        if not find_spec("procrastinate"):
+            raise SettingsError('PostgreSQL needs an extra: pip install ".[postgres]" in the checkout.')
+        return url.set(drivername="postgresql", query={**_PATIENCE, **url.query})
+    if kind != "sqlite" or url.database in (None, "", ":memory:"):
+        raise SettingsError(_EXAMPLES)
+    return sqlite_url(Path(str(url.database)).expanduser())
+
+
+def default_file(settings: Settings) -> Path:
+    return settings.shellhand_home / "shellhand.db"
+
+
+def sqlite_url(path: Path) -> sa.URL:
+    return sa.URL.create("sqlite+aiosqlite", database=str(path))
+
+
+def is_postgres(url: sa.URL) -> bool:
+    return url.drivername == "postgresql"
+
+
+def name_of(url: sa.URL) -> str:
+    """For people, so with no password."""
+    return f"{url.database or url.username} at {url.host or 'this machine'}" if is_postgres(url) else str(url.database)
+
+
+def engine_for(url: sa.URL) -> AsyncEngine:
+    return _postgres_engine(url) if is_postgres(url) else _sqlite_engine(url)
+
+
+def libpq_arguments(url: sa.URL) -> dict[str, Any]:
+    return {**url.translate_connect_args(username="user", database="dbname"), **url.query}
+
+
+def _postgres_engine(url: sa.URL) -> AsyncEngine:
+    engine = create_async_engine(url.set(drivername="postgresql+psycopg"), hide_parameters=True, pool_pre_ping=True)
+
+    @sa.event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        # A process that is frozen in the middle of a transaction must not keep its locks.
+        connection.cursor().execute("SET idle_in_transaction_session_timeout = '5s'")
+        connection.commit()
+
+    return engine
+
+
+def _sqlite_engine(url: sa.URL) -> AsyncEngine:
+    engine = create_async_engine(url, hide_parameters=True)
+
+    @sa.event.listens_for(engine.sync_engine, "connect")
+    def configure(connection: Any, _record: object) -> None:
+        connection.isolation_level = None
+        for pragma in ("busy_timeout = 30000", "journal_mode = WAL", "foreign_keys = ON"):
+            connection.cursor().execute(f"PRAGMA {pragma}")
+
+    @sa.event.listens_for(engine.sync_engine, "begin")
+    def begin(connection: sa.Connection) -> None:
+        # With a plain BEGIN, a read and then a write fails at once if another process has written between.
+        connection.exec_driver_sql("BEGIN IMMEDIATE")
+
+    return engine

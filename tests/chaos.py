@@ -1,0 +1,139 @@
+"""Keeps a real bot busy, kills its processes at random moments, and says what went wrong."""
+
+import asyncio
+import itertools
+import random
+import re
+import subprocess
+import sys
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+from tests.fakes.chat import BOT
+from tests.fakes.model import done, keys, run
+from tests.support import until
+
+YES = "white_check_mark"
+TASKS_AT_ONCE = 3
+STEPS = ("run", "keys", "risky", "run")
+
+
+def next_reply(request):
+    """From the request alone, since a restarted bot may ask the same thing again."""
+    name, step = re.search(r"task-\d+", request.said[0])[0], len(request.results)
+    if step >= len(STEPS):
+        return done(f"answer {name} heard={'remark' in request.text}")
+    mark = f"echo {name}-{step} >> ~/ledger"
+    if "doomed" in request.said[0] and step == 1:
+        return run(f"{mark}; sleep 600", timeout=900)
+    if STEPS[step] == "keys":
+        return keys(rf"{mark}\n", 5)
+    return run(f"{'rm -rf ~/scratch; ' * (STEPS[step] == 'risky')}{mark}; sleep 0.2; echo over")
+
+
+class Chaos:
+    def __init__(self, slack, model, variables, folder, seed):
+        self.slack, self.model, self.random = slack, model, random.Random(seed)
+        self.variables, self.folder = variables, folder
+        self.roles = ["serve", "worker", "worker"] if "DATABASE_URL" in variables else ["serve"]
+        self.processes, self.tasks, self.is_over = {}, [], False
+        self._numbers = itertools.count()
+        slack.burst = 10**6
+        model.script(*[next_reply] * 10**6)
+
+    async def run(self, kills):
+        """Returns the faults that it found."""
+        try:
+            await asyncio.gather(*map(self._start, range(len(self.roles))))
+            async with asyncio.TaskGroup() as people:
+                for number in range(TASKS_AT_ONCE):
+                    people.create_task(self._keep_asking(f"C{number}"))
+                for _ in range(kills):
+                    await asyncio.sleep(self.random.uniform(0, 1.5))
+                    await self._end(victim := self.random.randrange(len(self.roles)))
+                    await self._start(victim)
+                self.is_over = True
+            return await self._faults()
+        finally:
+            await asyncio.gather(*map(self._end, list(self.processes)))
+
+    async def _start(self, place):
+        with (log := self.folder / f"{next(self._numbers)}-{self.roles[place]}.log").open("w") as file:
+            self.processes[place] = await asyncio.create_subprocess_exec(
+                Path(sys.executable).with_name("shellhand"),
+                self.roles[place],
+                env=self.variables,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stderr=file,
+            )
+        await until(lambda: "ready" in log.read_text(), 60)
+
+    async def _end(self, place):
+        process = self.processes.pop(place)
+        process.kill()
+        await process.wait()
+
+    async def _deliver(self, event):
+        """As Slack does: again, until it is acknowledged."""
+        while True:
+            with suppress(ConnectionError, TimeoutError):
+                envelope = await self.slack.send(event)
+                return await asyncio.wait_for(until(lambda envelope=envelope: envelope in self.slack.acked), 1)
+
+    async def _say(self, text, **where):
+        """In a thread, what is sent while the bot is down is not sent again."""
+        message = self.slack.write(text, **where)
+        if self.slack.sockets or "thread" not in where:
+            await self._deliver(message.event())
+        return message
+
+    async def _keep_asking(self, channel):
+        while not self.is_over:
+            name, is_doomed = f"task-{next(self._numbers)}", self.random.random() < 0.2
+            question = await self._say(f"{self.slack.mention} {name}{' doomed' * is_doomed}", channel=channel)
+            self.tasks.append((name, question, is_doomed))
+            if is_doomed:
+                await self._wait_for(question, lambda reply: "sleep 600" in reply.shown)
+                await self._say("!stop", thread=question)
+            else:
+                card = await self._wait_for(question, lambda reply: BOT in reply.reactions["x"])
+                await self._say("remark", thread=question)
+                card.reactions[YES].append("UALICE")
+                await self._deliver(self.slack.reaction_event("reaction_added", card, YES, "UALICE"))
+                await self._wait_for(question, lambda reply: "heard=True" in reply.shown)
+            await until(lambda question=question: question.emoji - {"eyes"} and "eyes" not in question.emoji, 120)
+
+    async def _wait_for(self, question, matches):
+        return await until(lambda: next(filter(matches, self.slack.replies(question)), None), 120)
+
+    async def _faults(self):
+        ledger, faults = Counter(), []
+        for number in range(TASKS_AT_ONCE):
+            check = await self._say("!run cat ~/ledger > ~/copy; ! pgrep -x sleep", channel=f"C{number}")
+            if await self.slack.outcome(check) != YES:
+                faults.append(f"C{number}: a stopped command is still running")
+            ledger.update(next(self.folder.glob(f"home/sandboxes/slack-C{number}/*/root/copy")).read_text().split())
+        faults += [
+            f"{mark} was written {times} times" for mark, times in ledger.items() if times > 1 or "-" not in mark
+        ]
+        for name, question, is_doomed in self.tasks:
+            faults += [f"{name}: {fault}" for fault in self._faults_in(name, question, is_doomed, ledger)]
+        logs = self.folder.glob("*.log")
+        return faults + [f"{log.name} has a traceback" for log in logs if "Traceback" in log.read_text()]
+
+    def _faults_in(self, name, question, is_doomed, ledger):
+        posts = [reply.shown for reply in self.slack.replies(question)]
+        if question.emoji != {"black_square_for_stop" if is_doomed else YES}:
+            yield f"ended as {question.emoji}: {posts}"
+        # A remark that is picked up late is a follow-up, with an answer of its own.
+        early = sum("heard=False" in post for post in posts)
+        if early > 1 or len(posts) - early != (3 if is_doomed else len(STEPS) + 2):  # With a card and the last word.
+            yield f"has the wrong posts: {posts}"
+        last_request = next(request for request in reversed(self.model.requests) if request.said[0].split()[1] == name)
+        if last_request.said.count("alice: remark") != (not is_doomed):
+            yield f"did not hear its remark once: {last_request.said}"
+        for step in range(1 if is_doomed else len(STEPS)):
+            if not ledger[f"{name}-{step}"]:
+                yield f"step {step} never ran: {posts}"
