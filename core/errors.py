@@ -13,6 +13,10 @@ class SandboxError(ShellhandError):
     pass
 
 
+class SetupError(SandboxError):
+    """The sandbox works, but the team's set-up script did not."""
+
+
 class ModelError(ShellhandError):
     pass
 

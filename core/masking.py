@@ -47,8 +47,13 @@ class Masker:
     def __init__(self, own: Iterable[str], passed_on: Iterable[str] = ()) -> None:
         # A stand-in key such as "ollama" is no secret, and masking it would garble ordinary words.
         real = [value for value in own if len(value) >= 12 or (len(value) >= 8 and re.search(r"\d", value))]
-        # By the line, since a terminal or a pager may put something between them.
-        self._own = [*real, *(line for value in passed_on for line in value.splitlines() if len(line.strip()) >= 4)]
+        self._own = real
+        # By the line, since a terminal or a pager may put something between them. A short one may be a plain word.
+        lines = [line for value in passed_on for line in value.splitlines() if len(line.strip()) >= 4]
+        self._passed_on = [
+            re.compile(re.escape(line) if len(line) >= 8 else rf"(?<![a-z]){re.escape(line)}(?![a-z])")
+            for line in lines
+        ]
 
     def own(self, text: str) -> str:
         return _hidden(text, self._own_spans(text))
@@ -77,7 +82,7 @@ class Masker:
 
     def _spans(self, text: str) -> Iterator[Span]:
         yield from self._own_spans(text)
-        yield from (found.span() for found in _TOKENS.finditer(text))
+        yield from (found.span() for pattern in (*self._passed_on, _TOKENS) for found in pattern.finditer(text))
         yield from ((found.end(found.lastgroup or 0), found.end()) for found in _AFTER_A_LABEL.finditer(text))
         for start, end in _private_keys(text) if "PRIVATE KEY" in text else ():
             yield from (found.span() for found in _KEY_LINE.finditer(text, start, end))

@@ -240,6 +240,9 @@ class Sandbox(Protocol):
     async def connect(self) -> None:
         """Starts it if need be, and sees that it is set up."""
 
+    async def stop_setup(self) -> StopReport:
+        """Ends the set-up script, if all who were waiting for it have been stopped."""
+
     async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult: ...
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen: ...

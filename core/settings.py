@@ -119,8 +119,6 @@ class Settings(BaseModel):
         for name in sorted(copy._passed_on):
             if name.upper() in own:
                 raise SettingsError(f"env names {name}, which is shellhand's own secret and never enters a sandbox.")
-            if self.variable(name) is None:
-                raise SettingsError(f"env names {name}, which is not set. Set it in the environment or in .env.")
         return copy
 
     def variable(self, name: str) -> str | None:

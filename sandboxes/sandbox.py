@@ -17,17 +17,15 @@ from core.errors import SandboxError
 from core.ports import ActionId, Change, CommandResult, Copy, Cut, Screen, StopReport, TaskId
 from core.risk.scripts import File, Surroundings
 from core.risk.typed import Line
-from core.text import excerpt, plain
-from core.user_files import read_team_file
 from sandboxes.incidents import Incidents
 from sandboxes.link import Link, LinkLostError
 from sandboxes.providers.base import Maker, Provider, Site, folder_name
+from sandboxes.setup import Setup
 
 log = structlog.get_logger()
 
 _PIECE_BYTES = 2**19  # Small enough for a stop to get in between.
 _MOST_FILE_BYTES = 2**24
-_SETUP_SECONDS = 1800
 _ATTEMPTS = 4
 _GRACE_SECONDS = 30  # A reply this late is not coming.
 _RECONNECT_SECONDS = 60  # For a host that has answered before: long enough for its sshd to restart.
@@ -46,22 +44,17 @@ class SshSandbox:
         self._site, self._channel = site, site.channel
         self._provider, self._incidents, self._room = provider, incidents, room
         self._link: Link | None = None
-        self._set_up_on: Link | None = None
         self._connecting = asyncio.Lock()
+        self._setup = Setup(self._call, incidents)
+        self._calls, self._resting = 0, asyncio.Lock()
 
     async def connect(self) -> None:
         link = await self._open_link()
-        if self._site.rules.setup and link is not self._set_up_on:
-            result = await self._call(
-                "set_up", _SETUP_SECONDS, script=read_team_file(self._site.rules.setup), timeout=_SETUP_SECONDS
-            )
-            if result.get("status") != 0:
-                ending = f"exit {result['status']}" if "status" in result else result["ending"].replace("_", " ")
-                output = excerpt(
-                    plain((result.get("cut") or {}).get("tail") or result.get("head", "")), lines=8, size=800
-                )
-                raise SandboxError(f"The set-up script failed ({ending}), and runs again on the next use.\n{output}")
-            self._set_up_on = link
+        if self._site.rules.setup:
+            await self._setup.ensure(self._site.rules.setup, link.instance)
+
+    async def stop_setup(self) -> StopReport:
+        return await self._setup.stop()
 
     async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult:
         thread = _thread_name(action.task.parent or action.task.thread)
@@ -142,10 +135,13 @@ class SshSandbox:
     async def rest(self) -> bool:
         """Stops it, unless something is running in it."""
         assert isinstance(self._provider, Maker)
-        if not (await self._call("prepare_to_rest", 0))["is_idle"]:
-            return False
-        async with self._connecting:
-            await self._provider.stop()
+        async with self._resting:
+            if self._calls or not (await self._request("prepare_to_rest", 0, {}))["is_idle"]:
+                return False
+            async with self._connecting:
+                if self._link:
+                    await self._link.close()
+                await self._provider.stop()
         return True
 
     async def close(self) -> None:
@@ -155,6 +151,14 @@ class SshSandbox:
         await self._provider.close()
 
     async def _call(self, operation: str, seconds: float, /, **arguments: Any) -> dict[str, Any]:
+        async with self._resting:  # Nothing starts between the finding that it is idle and its stop.
+            self._calls += 1
+        try:
+            return await self._request(operation, seconds, arguments)
+        finally:
+            self._calls -= 1
+
+    async def _request(self, operation: str, seconds: float, arguments: dict[str, Any]) -> dict[str, Any]:
         # Asking again is safe: the host's receipts turn a second request into a wait for the first.
         first = None
         for _ in range(_ATTEMPTS):

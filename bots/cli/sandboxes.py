@@ -45,6 +45,8 @@ def run_stop_or_remove(names: list[str], *, every: bool, remove: bool, yes: bool
         raise SettingsError(
             f"shellhand has made no sandbox for {min(missing)!r}. `shellhand sandboxes list` shows them."
         )
+    if not found:
+        say("There are no sandboxes.")
     if remove and found and not yes and sys.stdin.isatty():
         typer.confirm(f"Delete all files in {', '.join(channel for channel, _, _ in found)}?", abort=True)
     for channel, sandbox, _ in found:

@@ -13,7 +13,10 @@ _REMEMBERED = 16  # Steps in which the same failure is counted, whatever came be
 _PATIENT_SECONDS = 30  # A wait this long spends next to nothing, and the task's time limit bounds it.
 
 _PROMPT = re.compile(r"^\S.*?\[(\d+)\]\$ ?(.*)$", re.MULTILINE)
-_NUMBER = re.compile(r"\b(?:0x)?[0-9a-f-]*\d[\da-f-]*")
+# Times and ids, but not counts: fewer failing tests are progress.
+_NUMBER = re.compile(
+    r"\b(?:\d+[:.]\d[\d:.]*|\d+(?= ?m?s\b)|(?=[\da-fx-]{3})(?:0x)?[\da-f-]*\d[\da-f-]*)(?!\d* (?:fail|pass|error|test))"
+)
 
 
 @dataclass(frozen=True)
@@ -101,6 +104,6 @@ def _seen(attempt: Attempt) -> _Seen:
     # Times and ids differ from one try to the next. A number that the command names is part of what it asked.
     named = set(_NUMBER.findall(action.input))
     result = _NUMBER.sub(lambda number: number[0] if number[0] in named else "#", output) + status.partition(";")[0]
-    is_just_no = not output.strip() and status == "exit 1"  # As from grep or test, for each item of a list.
+    is_just_no = output.strip() in ("", "0") and status == "exit 1"  # As from grep or test, for each item of a list.
     asked = " ".join(re.sub(r"(?<!\S)#.*", "", action.input).split())
     return _Seen(label, shown, (action.tool + asked, result), asked + result if is_just_no else result)

@@ -14,6 +14,7 @@ from core.agent import by_hand
 from core.agent.briefing import brief
 from core.agent.gate import TaskGate
 from core.agent.keyboard import take_keyboard
+from core.agent.readiness import get_ready
 from core.agent.stopping import carry_out_stop
 from core.agent.thinking import Thinking
 from core.agent.uploads import receive_file
@@ -111,6 +112,8 @@ class Agent:
                 return await log.append(CallRefused(reason="Not delivered: read the results above first."))
             return await log.append(Answered(question=task.question.ref, through=task.saw, text=tool.answer))
         assert isinstance(tool, Action)
+        if tool.needs_sandbox:
+            await get_ready(self._sandboxes(log.thread.channel), log, task)
         if not task.approval and (obstacle := await self._obstacle(log, task, tool)):
             return await log.append(CallRefused(reason=f"Not run: {obstacle}"))
         thought = tool.thought or task.narration
@@ -127,10 +130,9 @@ class Agent:
             return "no steps are left."
         if isinstance(action, Search) and PUBLIC not in self._channels[log.thread.channel].network:
             return 'this channel may not search the web. That takes "public" in its `network` setting.'
-        if action.needs_sandbox:
-            await self._sandboxes(log.thread.channel).connect()
         if (typed := task.intervention) and typed.seq > task.saw:
-            return f"{typed.by.name} typed in the terminal first. Read what they did, then decide again."
+            did = "reset the sandbox" if typed.tool == "reset" else "typed in the terminal"
+            return f"{typed.by.name} {did} first. Read what they did, then decide again."
         return await take_keyboard(log, task, action.input, self._threads) if action.needs_keyboard else None
 
 

@@ -56,8 +56,10 @@ async def _stop_task(log: Log, task: Task, request: StopRequested, means: Means)
     results: list[ActionEnded] = [tools.unknown_outcome(task.action)] if task.action else []
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
+            report = await means.sandbox.stop_setup()
             if task.has_acted:
-                report = await means.sandbox.stop(task.id)
+                own = await means.sandbox.stop(task.id)
+                report = StopReport([*report.ended, *own.ended], [*report.survivors, *own.survivors])
             if task.action and tools.can_join(task.action) and not report.survivors:
                 results = [await tools.perform(task, means)]  # For its output so far.
     except (SandboxError, TimeoutError) as error:

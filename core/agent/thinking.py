@@ -8,9 +8,9 @@ from core.agent.briefing import prompts
 from core.agent.guard import rut_of
 from core.channels import ChannelSettings
 from core.errors import ContextOverflowError, ModelError
-from core.events import Answered, Failed, Nudged, Reply
+from core.events import Answered, Failed, Nudged, Reply, Usage
 from core.log import Log, Task
-from core.ports import Model, Request, Said
+from core.ports import Exchange, Model, Request, Said, Turn
 from core.store.memory import Memory
 from core.text import clip, fenced
 
@@ -64,7 +64,7 @@ class Thinking:
             turns = [*context.turns(log.events), *filter(None, [last_word])]
             try:
                 reply = await self._model.reply(Request(prompt, turns, tools.SPECS, bool(last_word), from_the_team))
-                return reply.model_copy(update={"saw": log.seq})
+                return reply.model_copy(update={"saw": log.seq, "usage": _usage(reply, [Said(prompt), *turns])})
             except ContextOverflowError:
                 # To half its size at once: every try that is refused takes time.
                 shorter = context.shorten_to_fit(log.events, context.tokens_in(turns) * 9 // 10) or context.shorten(
@@ -73,3 +73,10 @@ class Thinking:
                 if not shorter:
                     raise
                 await log.append(shorter)
+
+
+def _usage(reply: Reply, sent: list[Turn]) -> Usage:
+    """Estimated where the server does not count, or the limits on tokens would never be reached."""
+    if reply.usage.tokens:
+        return reply.usage
+    return Usage(input_tokens=context.tokens_in(sent), output_tokens=context.tokens_in([Exchange(reply, [])]))

@@ -22,7 +22,7 @@ def forget(text: str, notes: tuple[str, ...], by: Person) -> NotesChanged | Noti
     found = (
         [note for note in notes if note == text]
         or [note for number, note in enumerate(notes, 1) if str(number) == text]
-        or [note for note in notes if text.casefold() in note.casefold()]
+        or [note for note in notes if text.casefold() in note.casefold() and not text.isdecimal()]
     )
     if len(found) == 1:
         return NotesChanged(by=by, note=found[0], is_kept=False)

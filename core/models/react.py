@@ -14,7 +14,11 @@ _LABEL = re.compile(
     r"(?:\*\*|__)?[ \t]*",
     re.IGNORECASE | re.MULTILINE,
 )
-_THINKING = re.compile(r"\A.*?</think>", re.DOTALL)
+# Stricter, since a heredoc or a program may well have a line such as `action: deploy`.
+_END_OF_INPUT = re.compile(
+    r"^(?:\*\*|__)?(?:(?i:observation|thought|final[ _]answer)|Action|Question)(?: ?\d+)?[*_]{0,2} ?:", re.MULTILINE
+)
+_THINKING = re.compile(r"\A(?:\s*<think>.*?|(?:(?!Action:).)*?)</think>", re.DOTALL)
 _FENCED = re.compile(r"(`{3,})(?:([\w+-]*)[ \t]*\n)?(.*?)\n?\1(?!`)", re.DOTALL)
 _NAME_THEN_INPUT = re.compile(r"[`*'\"\[]*([A-Za-z_][\w-]*)[`*'\"\]]*[ \t]*(?:\((.*)\)|\[(.*)\]|:?(.*))", re.DOTALL)
 _NO_ACTION = re.compile(r"(?:none|n/?a|no action.*|-)?\.?", re.IGNORECASE)
@@ -32,7 +36,7 @@ def read_react(text: str, tools: Sequence[ToolSpec]) -> Reply:
         if kind == "thought":
             thought = words
         elif kind.startswith("final") and (answer := text[label.end() :].strip()):
-            return _reply(thought, "done", json.dumps({"answer": answer}))
+            return _reply(thought, "done", json.dumps({"answer": answer.partition("\nQuestion:")[0].strip()}))
         elif kind == "action" and (inline := re.match(r"(?is)final answer:\s*(\S.*)", text[label.end() :])):
             return _reply(thought, "done", json.dumps({"answer": inline[1]}))
         elif kind == "action" and not _NO_ACTION.fullmatch(words):
@@ -45,6 +49,8 @@ def read_react(text: str, tools: Sequence[ToolSpec]) -> Reply:
             )
         elif kind == "observation":
             break
+    if labels and labels[-1][1].lower() == "thought" and (short := re.search(r"(?ms)^Answer:\s*(\S.*)", text)):
+        return _reply(thought.partition("\nAnswer:")[0], "done", json.dumps({"answer": short[1]}))
     is_plain_answer = not any(label[1].lower() in ("thought", "observation") or label.start() == 0 for label in labels)
     return Reply(text=text) if is_plain_answer else Reply()
 
@@ -57,9 +63,11 @@ def _action(thought: str, action: str, given: str | None, tools: Sequence[ToolSp
     by_name = {_key(tool.name): tool for tool in tools}
     by_name |= {alias: by_name[name] for alias, name in _ALIASES.items() if name in by_name}
     line = action.partition("\n")[0].strip()
-    if given is not None:  # The line may be a whole sentence.
-        named = [by_name[key] for key in map(_key, [line, *re.findall(r"\w+", line)]) if key in by_name]
-        tool = named[0] if named else None
+    if given is not None and ":" in line and _NO_ACTION.fullmatch(_up_to_a_label(given)):
+        action, given = line, None
+    if given is not None:  # The line may be a whole sentence. One that names two tools is sent back.
+        named = {by_name[key].name for key in map(_key, re.findall(r"\w+", line)) if key in by_name}
+        tool = by_name.get(_key(line.partition(":")[0])) or (by_name[_key(named.pop())] if len(named) == 1 else None)
     else:
         found = _NAME_THEN_INPUT.fullmatch(
             action if "```" in action.partition("\nObservation")[0] else _up_to_a_label(action)
@@ -78,6 +86,8 @@ def _arguments(tool: ToolSpec, given: str) -> str:
             return json.dumps(json.JSONDecoder(strict=False).raw_decode(source)[0])
         except (ValueError, RecursionError):
             return text  # The model is told that it is not JSON.
+    if not fenced and (keyword := re.fullmatch(rf"{first_argument(tool)} ?= ?(\"[^\"]*\"|'[^']*')", text)):
+        text = keyword[1]
     if not fenced and (quoted := re.fullmatch(r"`([^`]*)`|\"([^\"]*)\"|'([^']*)'", text)):
         text = quoted[quoted.lastindex or 0]
     language = {"language": fenced[2]} if fenced and fenced[2] and tool.name == "run_code" else {}
@@ -85,7 +95,7 @@ def _arguments(tool: ToolSpec, given: str) -> str:
 
 
 def _up_to_a_label(text: str) -> str:
-    label = _LABEL.search(text)
+    label = _END_OF_INPUT.search(text)
     return text[: label and label.start()].strip()
 
 

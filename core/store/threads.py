@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, NotesChanged, Stopped
+from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, NotesChanged, Notice, Stopped
 from core.masking import Masker, masked
 from core.ports import Thread
 from core.store.database import Queries, lock, signal, transaction
@@ -88,10 +88,12 @@ class Threads(Queries):
 
     @transaction
     def tell(self, db: sa.Connection, channel: str, event: Intervened, thread: Thread | None = None) -> None:
-        """Logs it in that thread and, if it touched the terminal, for the task that has the keyboard."""
+        """Logs it in that thread, and for each task that it affects."""
         lock(db, channel)
-        holder = [] if event.tool == "run" else _keyboard_holder(db, channel)
-        for each in dict.fromkeys(filter(None, [thread, *holder])):
+        affected = [] if event.tool == "run" else _keyboard_holder(db, channel)
+        if event.tool == "reset":
+            affected = select_threads(db, threads.c.channel == channel, threads.c.parent_id.is_(None), IS_BUSY)
+        for each in dict.fromkeys(filter(None, [thread, *affected])):
             append_event(db, each, event)
 
 
@@ -139,7 +141,7 @@ def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
 
 def _without_secrets(event: Event, masker: Masker) -> Event:
     """People may hand the agent a token, and a command must run as written: those are masked only when shown."""
-    if isinstance(event, ActionEnded | Intervened | Failed | Stopped):
+    if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice):
         return masked(event, masker.all)
     return masked(event, masker.own) if isinstance(event, Message | NotesChanged) else event
 

@@ -148,10 +148,14 @@ class Warden:
         self._free = free
         if self._disk_bound is not None:
             self._disk_bound += max(was_free - free, 0)
-        if not writers:
+        if not writers and was_free - free < 64 * _MB:  # `fallocate` takes room without writing.
             return
         if self._disk_bound is None or self._disk_bound > self._disk_mb * _MB:
             self._disk_bound = _disk_use()
+        if not writers:
+            if self._disk_bound > self._disk_mb * _MB:
+                _report(f"{_REACHED} {self._disk_mb:,} MB of disk (disk_mb). Delete some files")
+            return
         if self._disk_bound > self._disk_mb * _MB:
             problem = f"{_REACHED} {self._disk_mb:,} MB of disk (disk_mb)"
         elif free < min(_DISK_RESERVE, was_free):

@@ -139,7 +139,8 @@ class KubernetesProvider(ContainerProvider):
                 "requests": {"cpu": "100m", "memory": f"{rules.memory_mb // 4}Mi", "ephemeral-storage": "100Mi"},
                 "limits": {
                     "cpu": str(rules.cpus),
-                    "memory": f"{rules.memory_mb}Mi",
+                    # The kernel may end the whole pod, so the warden goes first.
+                    "memory": f"{rules.memory_mb * 5 // 4}Mi",
                     "ephemeral-storage": f"{2 * rules.disk_mb}Mi",
                 },
             },

@@ -32,6 +32,8 @@ def provider_for(site: Site, kind: str) -> Provider:
 
 def check(rules: ChannelSettings, settings: Settings, has_peers: bool) -> Iterator[str]:
     """Warnings for start-up. Raises for what can't work at all."""
+    if unset := [name for name in rules.env if settings.variable(name) is None]:
+        raise SettingsError(f"env names {unset[0]}, which is not set. Set it in the environment or in .env.")
     kind = kind_of(rules, settings)
     if kind == "kubernetes":
         if not find_spec("kubernetes_asyncio"):

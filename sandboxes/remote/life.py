@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import commands, processes
+from . import commands, processes, stop
 from .pane import Closed, Pane
 from .state import State
 
@@ -67,6 +67,10 @@ def set_up(state: State, script: str, timeout: float) -> dict[str, Any]:
         ):
             state.forget("setup")
     return commands.run(state, "setup/variables", "setup", "setup/run", f"set -e; {script}", timeout)
+
+
+def stop_set_up(state: State) -> dict[str, Any]:
+    return {} if state.read("setup/run/result") else stop.stop(state, "setup")
 
 
 def prepare_to_rest(state: State) -> dict[str, Any]:

@@ -28,6 +28,7 @@ OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "copy_aside": transfer.copy_aside,
     "change_file": edits.change_file,
     "set_up": life.set_up,
+    "stop_set_up": life.stop_set_up,
     "prepare_to_rest": life.prepare_to_rest,
     "forget_all": life.forget_all,
     "stop": stop.stop,
@@ -79,7 +80,7 @@ def _answer(state: State, request: dict[str, Any]) -> None:
     reply = {"id": request["id"]}
     try:
         reply["result"] = OPERATIONS[request["operation"]](state, **request["arguments"])
-        if request["operation"] in ("run", "keys"):
+        if request["operation"] in ("run", "keys", "set_up"):
             reply["incidents"] = life.incidents(state, reply["result"])
     except Exception as error:
         reply["error"] = str(error) or type(error).__name__

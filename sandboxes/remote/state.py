@@ -76,6 +76,8 @@ class State:
         return self._memory / name
 
     def scratch_file(self) -> IO[bytes]:
+        with suppress(AttributeError, OSError):  # Unlike /dev/shm, this can't be full.
+            return open(os.memfd_create("shellhand"), "w+b", buffering=0)
         return tempfile.TemporaryFile(dir=self._memory, buffering=0)
 
     @contextmanager

@@ -2,6 +2,7 @@
 
 from tests.fakes.mirror import Site
 from tests.fakes.model import call, done, run
+from tests.support import Sleep
 
 YES, NO = "white_check_mark", "x"
 
@@ -54,3 +55,44 @@ async def test_start_up_names_what_cannot_be_enforced(launch, shellhand, slack, 
     (tmp_path / "shellhand.toml").write_text(f'[defaults]\n{team_host.toml()}network = "none"\nmemory_mb = 500')
     for program in (await (await launch("serve")).ready(), await shellhand("ask", "!run true")):
         assert "network, memory_mb can't be enforced on a team host" in program.stderr
+
+
+async def test_a_passed_variable_never_alters_a_persons_command(serve, slack, variables):
+    variables["BRANCH"] = "main"
+    await serve('env = ["BRANCH"]')
+    await slack.reply(await slack.say("!run echo domain; echo main | rev"), "\ndomain\nniam\n")
+
+
+async def test_a_long_set_up_is_mentioned_and_can_be_stopped(serve, slack, model, tmp_path, monkeypatch):
+    monkeypatch.setattr("core.agent.readiness._SILENT_SECONDS", 0.1)
+    (tmp_path / "setup.sh").write_text(f"[ -e tried ] || {{ touch tried; {(sleep := Sleep())}; }}")
+    await serve('setup = "setup.sh"')
+    model.script(run("true"))
+    await slack.reply(question := await slack.ask("go"), "its set-up script")
+    await sleep.started()
+    await slack.say("!stop", thread=question)
+    await slack.reply(question, str(sleep))
+    assert (sleep.count, await slack.outcome(await slack.say("!run true"))) == (0, YES)
+
+
+async def test_a_failed_set_up_names_the_refused_host_and_a_person_still_gets_in(serve, slack, model, tmp_path):
+    (tmp_path / "setup.sh").write_text("curl -sf http://example.test/")
+    await serve('setup = "setup.sh"\nnetwork = "none"')
+    model.script(run("true"))
+    await slack.reply(await slack.ask("go"), "blocked: example.test:80")
+    await slack.reply(await slack.say("!run echo $((6 * 7))"), "42")
+
+
+async def test_a_task_is_told_of_a_reset_and_the_set_up_runs_before_its_next_step(serve, slack, model, tmp_path):
+    (tmp_path / "setup.sh").write_text("touch prepared")
+    await serve('setup = "setup.sh"')
+    model.script(run("rm -rf old; ls"), done("over"))
+    card = await slack.card(question := await slack.ask("go"))
+    await slack.react(await slack.card(reset := await slack.say("!reset", user="UBOB")), YES)
+    await slack.outcome(reset)
+    await slack.react(card, YES)
+    await slack.outcome(question)
+    assert ("prepared" in model.requests[-1].results[0], "bob asked for a reset" in model.requests[-1].text) == (
+        True,
+        True,
+    )

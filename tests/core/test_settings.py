@@ -62,7 +62,7 @@ def test_the_default_model_api(url, api):
 def test_a_channel_overrides_the_defaults():
     channels = Channels.parse('[defaults]\nmax_steps = "9"\n[channels."slack:C1"]\nsandbox = " SSH://a@b:2 "\n')
     assert (channels["slack:C1"].max_steps, channels["slack:C1"].sandbox) == (9, "ssh://a@b:2")
-    assert (channels["slack:C1"].provider, channels["slack:C2"].provider) == ("ssh", "local")
+    assert (channels["slack:C1"].provider, channels["slack:C2"].provider) == ("ssh", "auto")
 
 
 @pytest.mark.parametrize(
@@ -103,4 +103,4 @@ def test_the_docs_and_examples_are_current():
     assert [name for name in names if f"`{name}`" not in page] == []
     assert Channels.parse(re.search(r"```toml\n(.*?)```", page, re.S)[1]).named
     Path(".env").write_text((ROOT / ".env.example").read_text())
-    assert Settings.load() == Settings()
+    assert Settings.load().model_dump() == Settings().model_dump()

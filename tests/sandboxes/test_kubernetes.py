@@ -26,7 +26,7 @@ async def test_the_pod_has_limits_no_token_and_a_policy_that_allows_nothing(open
     assert await hands.output("ls /var/run/secrets 2>/dev/null; env | grep ^KUBERNETES_; :") == ""
     pod, policy = ours("pods,networkpolicies")
     limits = pod["spec"]["containers"][0]["resources"]["limits"]
-    assert (limits["cpu"], limits["memory"], len(pod["spec"]["volumes"])) == ("500m", "300Mi", 1)
+    assert (limits["cpu"], limits["memory"], len(pod["spec"]["volumes"])) == ("500m", "375Mi", 1)
     assert policy["spec"].pop("podSelector")["matchLabels"].items() <= pod["metadata"]["labels"].items()
     assert policy["spec"] == {"policyTypes": ["Ingress", "Egress"]}
     await hands.sandbox.reset()

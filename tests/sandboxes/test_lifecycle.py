@@ -1,4 +1,5 @@
 import asyncio
+from contextlib import suppress
 
 import pytest
 
@@ -125,3 +126,16 @@ async def test_the_command_lists_stops_and_removes_them(open_sandbox, made_sandb
     assert "no sandbox for 'console:none'" in (await shellhand("sandboxes", "remove", "none", "one")).stderr
     assert (await shellhand("sandboxes", "remove", "--all")).status == 0
     assert (await listed(), list(tmp_path.glob("home/sandboxes/*"))) == ([], [])
+
+
+async def test_making_room_never_cuts_off_a_command(open_pool, variables):
+    async def work(channel):
+        for _ in range(4):
+            with suppress(SandboxError):
+                statuses.append((await Hands(pool.get(channel)).run("sleep 0.1")).status)
+            await asyncio.sleep(0.1)
+
+    variables["SHELLHAND_MAX_SANDBOXES"] = "2"
+    pool, statuses = open_pool(), []
+    await asyncio.gather(*(work(f"console:{number}") for number in range(4)))
+    assert set(statuses) == {"exit 0"}

@@ -32,3 +32,21 @@ async def test_work_within_the_limits_is_left_alone(open_sandbox):
     rewriting = "for n in $(seq 12); do head -c 100M /dev/zero > scratch; done; rm scratch"
     for work in ("for n in $(seq 90); do sleep 1 & done; wait", f'python3 -c "{shared_memory}"', rewriting):
         assert (await hands.run(work)).status == "exit 0"
+
+
+async def test_a_full_dev_shm_can_be_emptied(open_sandbox):
+    hands = open_sandbox()
+    assert "No space" in (await hands.run("cat /dev/zero > /dev/shm/big")).output
+    assert await hands.output("rm /dev/shm/big; echo fine") == "fine\n"
+
+
+async def test_room_taken_without_writing_is_noticed(open_sandbox):
+    hands = open_sandbox("disk_mb = 1000\nmax_processes = 100_000_000")
+    assert (
+        "(disk_mb)"
+        in (
+            await hands.run(
+                "sleep 0.5; fallocate -l 700M hog; until [ -s /dev/shm/*incidents ]; do sleep 0.1; done; rm hog"
+            )
+        ).status
+    )

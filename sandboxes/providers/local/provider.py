@@ -5,6 +5,7 @@ It runs detached, so it and its programs outlast the bot.
 
 import asyncio
 import os
+import resource
 import secrets
 import shutil
 import socket
@@ -17,6 +18,7 @@ from pathlib import Path
 import asyncssh
 from filelock import FileLock
 
+from core.channels import ChannelSettings
 from core.errors import SandboxError
 from core.user_files import private_file, private_folder
 from sandboxes.guest import guest_file
@@ -126,12 +128,8 @@ class LocalProvider:
             arguments += ["--perms", "0600", "--ro-bind-data", launch.data(content), f"/run/shellhand/{name}"]
         listener = launch.descriptor(_listen(self._folder / "ssh.sock").detach())
         init = ["/usr/bin/python3", "-IS", "/run/shellhand/init", listener, self._site.limits]
-        rules = self._site.rules
-        # The warden holds the whole sandbox to its limits. These catch what is too quick for it.
-        data, file_size = max(rules.memory_mb, 4096) * 2**20, rules.disk_mb * 2**20
-        limits = [f"--nproc={rules.max_processes}", f"--data={data}", f"--fsize={file_size}", "--core=0"]
         # As process 1, init survives `kill -9 -1`.
-        process = launch.start([*arguments, "--as-pid-1", "/usr/bin/prlimit", *limits, *init])
+        process = launch.start([*arguments, "--as-pid-1", "/usr/bin/prlimit", *_rlimits(self._site.rules), *init])
         assert process.stdout
         with process.stdout as output:
             if (first_line := output.readline()) != b"ready\n":
@@ -182,6 +180,14 @@ class LocalProvider:
         listener = _listen(self._proxy_socket)
         self._proxy_socket.chmod(0o666)
         self._server = await asyncio.start_unix_server(self._proxy.accept, sock=listener)
+
+
+def _rlimits(rules: ChannelSettings) -> Iterator[str]:
+    """The warden holds the whole sandbox to its limits. These catch what is too quick for it."""
+    wanted = {"nproc": rules.max_processes, "data": max(rules.memory_mb, 4096) * 2**20, "fsize": rules.disk_mb * 2**20}
+    for name, value in {**wanted, "core": 0}.items():
+        _, hard = resource.getrlimit(getattr(resource, f"RLIMIT_{name.upper()}"))
+        yield f"--{name}={min(value, 2**62 if hard == resource.RLIM_INFINITY else hard)}"
 
 
 def _is_running(folder: Path) -> bool:

@@ -1,6 +1,7 @@
 import asyncio
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -62,8 +63,9 @@ async def test_a_killed_console_leaves_no_task_holding_the_keyboard(launch, shel
 async def test_with_no_token_and_no_command_it_chats(shellhand, model):
     model.script(done("first answer"), done("second answer"))
     program = await shellhand(stdin=b"one\n\n!status\ntwo\n")
-    assert program.stdout.startswith("first answer\nChannel: console:main\n")
-    assert program.stdout.endswith("second answer\n")
+    assert re.fullmatch(
+        r"first answer\n0 steps.*\nChannel: console:main\n(.*\n)+second answer\n0 steps.*\n", program.stdout
+    )
     assert len(model.requests[-1].said) == 2
 
 
@@ -104,7 +106,7 @@ async def test_chat_at_a_real_terminal(terminal, model, tmp_path):
     await until(lambda: "wait instead" in (tmp_path / "home/history").read_text())
     held.release.set()
     await sleep.started()
-    await see(f"\x1b[36m$ {sleep}", "-e")
+    await until(lambda: re.search(rf"\[36m\S*\$ {sleep}", tmux("capture-pane", "-pe")))
 
     tmux("send-keys", "C-c")
     await see("Stopped. Ended")

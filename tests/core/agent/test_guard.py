@@ -2,7 +2,7 @@ import pytest
 
 from tests.fakes.model import Held, call, done, keys, run
 
-FLAKY = 'date +%N; echo "error: lock held by $RANDOM" >&2; exit 2'
+FLAKY = 'date +%N; echo "error: lock held by 1$RANDOM$$" >&2; exit 2'
 RUTS = {
     "the classic": lambda n: run(f"sleep() {{ echo 'sleep: not now'; return 1; }}; sleep 5{'s' * (n % 2)}"),
     "one failure, ever new flags": lambda n: run(f"nosuchtool --flag-{chr(97 + n)}"),
@@ -17,6 +17,8 @@ RUTS = {
 PROGRESS = {
     "a list of missing files": lambda n: run(f"cat missing-{n}.txt"),
     "a list with no match": lambda n: run(f"grep -q word{n} /etc/passwd"),
+    "a list with a count of none": lambda n: run(f"grep -c name{chr(103 + n)} /etc/passwd"),
+    "ever fewer failing tests": lambda n: run('echo x >> n; echo "$((105 - $(wc -l < n))) failed in 0.$$s"; false'),
     "a list with the same step between": lambda n: run(f"echo {n}" if n % 2 else "sync"),
     "a command whose output changes": lambda n: run("echo x >> n; wc -l n"),
     "a screen that changes": lambda n: keys("" if n else r"while :; do date +%N; sleep 0.01; done\n", 0.2),

@@ -23,3 +23,9 @@ async def test_500_steps_keep_what_matters_and_mostly_the_same_start(converse, m
     shrunk = cuts[0].text
     assert ("an old screen" in shrunk, "lines left out" in shrunk, "summarised" in shrunk) == (True, True, False)
     assert "Part 4" in next(text for text in model.requests[-1].said if "summarised" in text)
+
+
+async def test_long_messages_leave_room_for_the_steps(converse, model):
+    model.script(*(run(f"echo {n}") for n in range(6)), done("over"))
+    await (await converse("context_tokens = 2000"))("a long question " * 500)
+    assert len(model.requests[-1].results) == 6

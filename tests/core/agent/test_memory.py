@@ -35,7 +35,8 @@ async def test_a_forgotten_note_is_gone_from_the_same_thread_too(converse, model
         await say(f"!remember {note}")
     await say("first")
     assert "Several notes match" in (await say("!forget PORT")).text
-    assert "No note matches" in (await say("!forget nothing")).text
+    for text in ("nothing", "80"):
+        assert "No note matches" in (await say(f"!forget {text}")).text
     assert [(await say(f"!forget {text}")).note for text in ("use port 80", "2")] == ["use port 80", "be brief"]
     await say("second")
     assert model.requests[-1].body["instructions"].endswith("keep\n\n- use port 8080")

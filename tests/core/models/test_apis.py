@@ -67,5 +67,6 @@ async def test_a_loose_chat_server_is_understood(converse, model, variables):
     variables["SHELLHAND_MODEL_API"] = "chat"
     loose = {"function": {"name": "run", "arguments": {"command": "echo hi"}}}
     model.script(web.json_response({"choices": [{"message": {"tool_calls": [loose]}}]}), done("ok"))
-    await (await converse())("try")
+    ending = await (await converse())("try")
     assert model.requests[-1].results == ["hi\n[exit 0]"]
+    assert ending.spend.usage.tokens > 300  # It sent no count, so that reply's is an estimate.
