@@ -1,0 +1,42 @@
+"""Kills a busy bot at random moments, then checks that nothing was lost, repeated or left unfinished.
+
+Usage: .venv/bin/python -m bench.chaos sqlite|postgres [--kills 200] [--seed 1]
+"""
+
+import argparse
+import asyncio
+import os
+import sys
+import tempfile
+from contextlib import nullcontext
+from pathlib import Path
+
+from tests.chaos import Chaos
+from tests.engines.postgres import Postgres
+from tests.fakes.model import FakeModel
+from tests.fakes.slack import FakeSlack
+from tests.support import shared_variables
+
+
+async def main(options: argparse.Namespace, folder: Path, postgres: Postgres | None) -> bool:
+    async with FakeSlack() as slack, FakeModel() as model:
+        variables = shared_variables() | slack.variables | {"PATH": os.environ["PATH"]}
+        variables |= {"SHELLHAND_HOME": str(folder / "home"), "OPENAI_BASE_URL": model.url}
+        variables |= {"DATABASE_URL": postgres.new_database()} if postgres else {}
+        chaos = Chaos(slack, model, variables, folder, options.seed)
+        faults = await chaos.run(options.kills)
+    print(*faults, f"{options.kills} kills, {len(chaos.tasks)} tasks, {len(faults)} faults", sep="\n")
+    return bool(faults)
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("database", choices=["sqlite", "postgres"])
+    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
+    arguments = parser.parse_args()
+    with (
+        Postgres() if arguments.database == "postgres" else nullcontext() as server,
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+    ):
+        sys.exit(asyncio.run(main(arguments, Path(scratch), server)))

@@ -1,0 +1,13 @@
+# The bot itself. From the top of the checkout: docker build -f deploy/bot.Dockerfile -t shellhand .
+FROM python:3.13-slim
+
+RUN --mount=target=/source \
+    pip install --no-cache-dir --constraint /source/constraints.txt "/source[postgres,kubernetes]" \
+    && useradd --create-home --uid 1000 shellhand \
+    && install -d -o shellhand /var/lib/shellhand
+
+USER shellhand
+ENV SHELLHAND_HOME=/var/lib/shellhand PORT=8080
+WORKDIR /var/lib/shellhand
+ENTRYPOINT ["shellhand"]
+CMD ["serve"]
