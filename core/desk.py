@@ -18,6 +18,7 @@ from core.store.arrivals import Arrivals
 from core.store.database import Database
 from core.store.deliveries import Deliveries
 from core.store.threads import Threads
+from core.store.upkeep import Upkeep
 
 _SWEEP_SECONDS = 30
 _HEAD_START_SECONDS = 3
@@ -46,6 +47,7 @@ class Desk:
         self._is_behind = asyncio.Event()
         self._chores: list[asyncio.Task[None]] = []
         database.heeders.append(self._heed)
+        database.on_failure.append(self._is_behind.set)  # That may have been a message.
 
     def resume(self, history: History) -> None:
         """After each connection to the platform: goes on with whatever is undone, unposted or unheard."""
@@ -66,6 +68,7 @@ class Desk:
 
     async def close(self) -> None:
         self.database.heeders.remove(self._heed)
+        self.database.on_failure.remove(self._is_behind.set)
         for dispatcher in (self._latecomers, self._drivers, self._couriers):
             await dispatcher.close()
         for chore in self._chores:  # Last, so that nobody else posts before this one has ceased to.
@@ -84,7 +87,6 @@ class Desk:
                         self._catch_up(await missed.threads(self._platform), readers) if was_behind else self._sweep()
                     )
                 except StoreError:
-                    self._is_behind.set()
                     await asyncio.sleep(1)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_SWEEP_SECONDS):
@@ -93,6 +95,7 @@ class Desk:
             await readers.close()
 
     async def _catch_up(self, recent: list[Thread], readers: InProcessDispatcher) -> None:
+        await Upkeep(self.database).probe()  # Nothing is read back until it can be stored.
         for thread in recent:
             readers.wake(thread)
         with suppress(TimeoutError):

@@ -1,6 +1,9 @@
 """`shellhand database`."""
 
 import asyncio
+import sqlite3
+import tempfile
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -13,7 +16,9 @@ from core.errors import SettingsError
 from core.store.database import opened
 from core.store.engines import default_file, name_of, sqlite_url
 from core.store.move import copy_all
+from core.store.upkeep import Upkeep
 from core.text import count
+from sandboxes.providers.identity import share_identity
 
 
 def run_upgrade() -> None:
@@ -32,14 +37,24 @@ def run_move(file: Path | None) -> None:
     if not file.is_file():
         raise SettingsError(f"There is no file {file}. Name the SQLite database.")
 
-    async def move() -> dict[str, int]:
-        async with opened(settings, sqlite_url(file)), opened(settings) as target:
-            with sa.create_engine(
-                sa.URL.create("sqlite", database=str(file)), poolclass=sa.NullPool
-            ).connect() as source:
-                source.exec_driver_sql("BEGIN")  # One snapshot of all its tables.
+    async def move(snapshot: Path) -> dict[str, int]:
+        async with opened(settings, sqlite_url(snapshot)) as migrated, opened(settings) as target:
+            await share_identity(settings.shellhand_home, Upkeep(migrated).agree_on)
+            engine = sa.create_engine(sa.URL.create("sqlite", database=str(snapshot)), poolclass=sa.NullPool)
+            with engine.connect() as source:
                 return await target.run(partial(copy_all, source=source))
 
-    with only_server(settings):
-        rows = asyncio.run(move())
+    with only_server(settings, file), tempfile.TemporaryDirectory(dir=settings.shellhand_home) as scratch:
+        rows = asyncio.run(move(_snapshot(file, Path(scratch, file.name))))
     say(f"Copied {count(rows['threads'], 'thread')} with {count(rows['events'], 'event')}. {file} is kept as a backup.")
+
+
+def _snapshot(file: Path, copy: Path) -> Path:
+    """The file itself stays as it is, so that an older shellhand can still open it."""
+    try:
+        with closing(sqlite3.connect(file)) as source, closing(sqlite3.connect(copy)) as target:
+            source.execute("SELECT 1 FROM alembic_version, threads, events LIMIT 1")
+            source.backup(target)
+    except sqlite3.Error as error:
+        raise SettingsError(f"{file} can't be copied as a database of shellhand's: {error}.") from None
+    return copy

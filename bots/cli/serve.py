@@ -5,6 +5,7 @@ import gc
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from functools import partial
+from pathlib import Path
 
 import structlog
 from filelock import FileLock, Timeout
@@ -17,6 +18,7 @@ from bots.cli.web import web_server
 from bots.cli.wiring import Wiring
 from core.errors import SettingsError, StoreError
 from core.settings import Settings
+from core.store.engines import database_url, name_of
 from core.store.upkeep import Upkeep
 from core.user_files import private_folder
 
@@ -30,7 +32,8 @@ def run_serve() -> None:
     wiring = Wiring.load()
     configure_logs(wiring.settings.masker)
     _platforms(wiring)  # Before any slow set-up.
-    with nullcontext() if wiring.has_workers else only_server(wiring.settings):
+    file = Path(name_of(database_url(wiring.settings)))
+    with nullcontext() if wiring.has_workers else only_server(wiring.settings, file):
         prepare_sandboxes(wiring)
         if not wiring.has_workers:
             wiring.prepare_model()
@@ -97,17 +100,17 @@ def _platforms(wiring: Wiring) -> list[Platform]:
 
 
 @contextmanager
-def only_server(settings: Settings) -> Iterator[None]:
+def only_server(settings: Settings, database: Path) -> Iterator[None]:
     """On SQLite, two would drive the same threads."""
-    home = settings.shellhand_home
     try:
-        lock = FileLock(private_folder(home) / "serve.lock", mode=0o600).acquire(blocking=False)
+        private_folder(settings.shellhand_home)
+        lock = FileLock(f"{database}.serve.lock", mode=0o600).acquire(blocking=False)
     except Timeout:
-        raise SettingsError(
-            f"Another `shellhand serve` is using {home}. End it, or set another SHELLHAND_HOME."
-        ) from None
+        raise SettingsError(f"Another `shellhand serve` is using {database}. End it first.") from None
     except OSError as error:
-        raise SettingsError(f"{home} can't be used: {error.strerror}. Check SHELLHAND_HOME.") from None
+        raise SettingsError(
+            f"{error.filename} can't be used: {error.strerror}. Check SHELLHAND_HOME and DATABASE_URL."
+        ) from None
     with lock:
         yield
 

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
+from datetime import datetime
 
 import discord
 import structlog
@@ -64,13 +65,14 @@ class DiscordListener:
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         self._chat.deleted.add(str(event.thread_id))
 
-    async def history(self, thread: Thread) -> list[Incoming]:
+    async def history(self, thread: Thread, since: datetime) -> list[Incoming]:
         channel = int(thread.channel.removeprefix("discord:"))
         guild = getattr(self._client.get_channel(channel), "guild", None)
         place = self._client.get_partial_messageable(int(thread.ref), guild_id=guild and guild.id)
         with discord_errors("read_message_history"):
             found = [message async for message in place.history(limit=100) if _is_from_a_person(message)]
-        return [self._incoming(message, channel, place.id) for message in reversed(found)]
+        said = [self._incoming(message, channel, place.id) for message in reversed(found) if message.created_at > since]
+        return [each for each in said if place.id != channel or _is_for_the_bot(each)]
 
     async def _receive(self, message: discord.Message) -> None:
         channel = thread = message.channel.id
@@ -80,7 +82,7 @@ class DiscordListener:
             if parent := await self._parent_of(channel):
                 channel = parent
                 self._chat.thread_exists(str(thread))
-            elif said.to != "bot" and not command_in(said.text):
+            elif not _is_for_the_bot(said):
                 return
             elif isinstance(self._client.get_channel(channel), discord.TextChannel):
                 thread = message.id
@@ -100,6 +102,11 @@ class DiscordListener:
                 found = self._client.get_channel(channel) or await self._client.fetch_channel(channel)
             self._parents[channel] = found.parent_id if isinstance(found, discord.Thread) else None
         return self._parents[channel]
+
+
+def _is_for_the_bot(said: Incoming) -> bool:
+    """Outside a thread."""
+    return said.to == "bot" or bool(command_in(said.text))
 
 
 def _is_from_a_person(message: discord.Message) -> bool:

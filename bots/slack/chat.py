@@ -52,11 +52,12 @@ class SlackChat:
             if microseconds(message["ts"]) < microseconds(before) and message.get("user") != self._identity.user
         ]
 
-    async def history(self, thread: Thread) -> list[Incoming]:
+    async def history(self, thread: Thread, since: datetime) -> list[Incoming]:
         found = (
             {**message, "channel": _id(thread.channel)} for message in await self._replies(thread.channel, thread.ref)
         )
-        return [incoming for message in found if (incoming := read_message(message, self._identity.user))]
+        said = (read_message(message, self._identity.user) for message in found)
+        return [each for each in said if each and each.sent_at > since.timestamp() * 10**6]
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if isinstance(post, File):

@@ -57,6 +57,8 @@ class Inbox:
 
     async def receive(self, incoming: Incoming) -> None:
         if incoming.to == "someone else":
+            if incoming.in_thread:  # Or an edit could make it look like a missed one.
+                await self._arrivals.refuse(incoming)
             return
         command = command_in(incoming.text)
         if command == "stop":  # Waits for nothing. If it overtakes its message, their times will tell.

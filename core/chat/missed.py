@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
+from datetime import UTC, datetime, timedelta
 
 import structlog
 
@@ -12,9 +13,9 @@ from core.store.arrivals import Arrivals
 
 logger = structlog.get_logger()
 
-History = Callable[[Thread], Awaitable[Sequence[Incoming]]]  # People's latest messages there, oldest first.
+History = Callable[[Thread, datetime], Awaitable[Sequence[Incoming]]]  # People's messages since then, oldest first.
 
-_LATELY_SECONDS = 7 * 86_400
+_LATELY = timedelta(days=7)
 _MOST_THREADS = 100  # Slack lets an app read about 50 a minute.
 
 
@@ -24,13 +25,14 @@ class Missed:
         self._reading = asyncio.Semaphore(3)
 
     async def threads(self, platform: str) -> list[Thread]:
-        return await self._arrivals.lately_active(platform, _LATELY_SECONDS, _MOST_THREADS)
+        return await self._arrivals.lately_active(platform, datetime.now(UTC) - _LATELY, _MOST_THREADS)
 
     async def pick_up(self, thread: Thread) -> float | None:
         """Returns the seconds after which to try again, if need be."""
         async with self._reading:
             try:
-                for incoming in await self._arrivals.unseen(thread, await self._history(thread)):
+                said = await self._history(thread, datetime.now(UTC) - _LATELY)
+                for incoming in await self._arrivals.unseen(thread, said):
                     await self._inbox.receive(incoming)
             except ChatUnavailableError as error:
                 await asyncio.sleep(error.retry_after or 2)  # The others would only be refused too.

@@ -7,17 +7,22 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import astuple
+from typing import Any
 
 import sqlalchemy as sa
+import structlog
 from procrastinate import App, JobContext, PsycopgConnector
 from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
+from psycopg import AsyncConnection
 
 from core.errors import StoreError, SupersededError
 from core.ports import Thread
 from core.store.database import Database, Queries, transaction
 from core.store.engines import libpq_arguments
+
+logger = structlog.get_logger()
 
 HEARTBEAT_SECONDS, _DEAD_SECONDS = 2, 8
 _POLL_SECONDS = 0.25  # Nothing tells a worker that a job's lock has come free.
@@ -25,6 +30,11 @@ _POLL_SECONDS = 0.25  # Nothing tells a worker that a job's lock has come free.
 _jobs = sa.table("procrastinate_jobs", *map(sa.column, ("id", "worker_id")), sa.column("args", sa.JSON))
 _workers = sa.table("procrastinate_workers", sa.column("id"), sa.column("last_heartbeat"))
 _LIVING = sa.select(_workers.c.id).where(sa.text(f"last_heartbeat > now() - interval '{_DEAD_SECONDS} s'"))
+
+
+async def _autocommit(connection: AsyncConnection[Any]) -> None:
+    """Or a worker that froze before its commit would keep a job's row locked, and hold up all the others."""
+    await connection.set_autocommit(True)
 
 
 class _Jobs(JobManager):
@@ -42,7 +52,9 @@ class Queue(Queries):
     def __init__(self, database: Database) -> None:
         super().__init__(database)
         self._app = App(
-            connector=PsycopgConnector(kwargs=libpq_arguments(database.url), min_size=1, max_size=3, timeout=5)
+            connector=PsycopgConnector(
+                kwargs=libpq_arguments(database.url), configure=_autocommit, min_size=1, max_size=3, timeout=5
+            )
         )
         self._app.job_manager = _Jobs(self._app.connector)
 
@@ -68,7 +80,7 @@ class Queue(Queries):
 
     async def take_jobs(self, most_at_once: int) -> None:
         """Until the database fails, or finds this worker dead. Either way, its jobs are cancelled."""
-        with suppress(ConnectorException):
+        try:
             await self._app.run_worker_async(
                 concurrency=most_at_once,
                 install_signal_handlers=False,
@@ -76,6 +88,10 @@ class Queue(Queries):
                 fetch_job_polling_interval=_POLL_SECONDS,
                 update_heartbeat_interval=HEARTBEAT_SECONDS,
             )
+            cause = "its heartbeat or its listener failed"
+        except ConnectorException as error:
+            cause = str(error.__cause__ or error).partition("\n")[0]
+        logger.warning("not taking jobs; will try again", cause=cause)
 
     @transaction
     def take_from_the_dead(self, db: sa.Connection) -> list[Thread]:

@@ -1,14 +1,14 @@
 """What people have sent: each thing is logged once, however often and in whatever order it is delivered."""
 
 import math
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import TypeVar
 
 import sqlalchemy as sa
 
-from core.events import Event, Message, Person, StopRequested, Voted
+from core.events import Event, Message, Notice, Person, StopRequested, Voted
 from core.ports import Thread
 from core.store.database import Queries, lock, transaction
 from core.store.tables import IS_BUSY, events, inbox, posts, threads
@@ -58,14 +58,14 @@ class Arrivals(Queries):
         return next((Person(**data["author"]) for data in db.scalars(said) if data["author"]["id"] == user), None)
 
     @transaction
-    def lately_active(self, db: sa.Connection, platform: str, seconds: int, most: int) -> list[Thread]:
-        """Those at work come first."""
-        lately = IS_BUSY | (threads.c.active_at > int(time.time()) - seconds)
-        ids = sa.select(sa.func.coalesce(threads.c.parent_id, threads.c.id)).where(
-            threads.c.channel.startswith(f"{platform}:"), lately
-        )
-        found = list(db.scalars(ids.order_by(IS_BUSY.desc(), threads.c.active_at.desc()).limit(most)))
-        return sorted(select_threads(db, threads.c.id.in_(found)), key=lambda thread: found.index(thread.id))
+    def lately_active(self, db: sa.Connection, platform: str, since: datetime, most: int) -> list[Thread]:
+        """All that are at work, and then at most that many others."""
+        main, ours = sa.func.coalesce(threads.c.parent_id, threads.c.id), threads.c.channel.startswith(f"{platform}:")
+        busy = db.scalars(sa.select(main).where(ours, IS_BUSY)).all()
+        recent = sa.select(main).where(ours, threads.c.active_at > int(since.timestamp())).group_by(main)
+        ids = [*busy, *db.scalars(recent.order_by(sa.func.max(threads.c.active_at).desc()).limit(most))]
+        found = {thread.id: thread for thread in select_threads(db, threads.c.id.in_(ids))}
+        return [found[name] for name in dict.fromkeys(ids) if name in found]
 
     @transaction
     def unseen(self, db: sa.Connection, thread: Thread, found: Sequence[A]) -> list[A]:
@@ -111,6 +111,11 @@ class Arrivals(Queries):
             _log(db, arrival, only, StopRequested(by=by))
             return [only]
         thread = open_thread(db, arrival.channel, arrival.thread)
+        if arrival.in_thread and _predates_the_task(db, arrival, thread):
+            _log(
+                db, arrival, thread, Notice(text="A !stop from before that task was asked for came late, so I left it.")
+            )
+            return [thread]
         if arrival.in_thread:
             others = select_threads(db, threads.c.parent_id == thread.id, IS_BUSY)
         else:  # Slack may deliver a stop minutes late.
@@ -136,6 +141,14 @@ def _log(db: sa.Connection, arrival: Arrival, thread: Thread, event: Event, stop
 def _note(db: sa.Connection, arrival: Arrival, thread: Thread, seq: int, stops: str | None = None) -> None:
     row = {"channel": arrival.channel, "ref": arrival.ref, "sent_at": arrival.sent_at}
     db.execute(inbox.insert(), {**row, "thread_id": thread.id, "seq": seq, "stops": stops})
+
+
+def _predates_the_task(db: sa.Connection, stop: Arrival, thread: Thread) -> bool:
+    latest = sa.select(events.c.data).filter_by(thread_id=thread.id, type="task_started").order_by(events.c.seq.desc())
+    if not stop.sent_at or not (started := db.scalar(latest.limit(1))):
+        return False
+    asked_at = db.scalar(sa.select(inbox.c.sent_at).filter_by(channel=thread.channel, ref=started["question"]))
+    return bool(asked_at and asked_at > stop.sent_at)
 
 
 def _overtaken_by(db: sa.Connection, arrival: Arrival, thread: Thread) -> Person | None:

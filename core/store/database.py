@@ -41,10 +41,14 @@ class Database:
         # Once it is committed, these are told of each event and each signal from this process.
         self.listeners: list[Listener] = []
         self.heeders: list[Heed] = []
+        self.on_failure: list[Callable[[], None]] = []
 
     @classmethod
     async def open(cls, settings: Settings, url: sa.URL | None = None) -> Self:
-        database = cls(url or database_url(settings), settings.masker)
+        try:
+            database = cls(url or database_url(settings), settings.masker)
+        except (sa.exc.ArgumentError, ValueError) as error:
+            raise SettingsError(f"DATABASE_URL can't be used: {_in_a_line(error)}.") from None
         name = name_of(database.url)
         try:
             private_folder(settings.shellhand_home)
@@ -83,6 +87,8 @@ class Database:
                     await connection.run_sync(fence)
                 result = await connection.run_sync(work)
         except (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError) as error:
+            for tell in self.on_failure:
+                tell()
             raise StoreError(f"The database failed: {_in_a_line(error)}.") from error
         for thread, event in appended:
             for listener in self.listeners:

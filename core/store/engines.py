@@ -1,5 +1,6 @@
 """From `DATABASE_URL` to an engine."""
 
+import os
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -23,12 +24,15 @@ def database_url(settings: Settings) -> sa.URL:
     except (sa.exc.ArgumentError, ValueError):
         raise SettingsError(_EXAMPLES) from None
     if (kind := url.get_backend_name().lower()) in ("postgres", "postgresql"):
+        if "@" in (url.host or ""):
+            raise SettingsError("DATABASE_URL has an @ in its password. Write that as %40.")
         if not find_spec("procrastinate"):
             raise SettingsError('PostgreSQL needs an extra: pip install ".[postgres]" in the checkout.')
         return url.set(drivername="postgresql", query={**_PATIENCE, **url.query})
-    if kind != "sqlite" or url.database in (None, "", ":memory:"):
+    path = Path(os.path.expanduser(url.database or ""))
+    if kind != "sqlite" or url.database in (None, "", ":memory:") or os.path.isdir(path):
         raise SettingsError(_EXAMPLES)
-    return sqlite_url(Path(str(url.database)).expanduser())
+    return sqlite_url(path)
 
 
 def default_file(settings: Settings) -> Path:

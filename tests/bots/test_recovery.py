@@ -70,6 +70,23 @@ async def test_a_message_that_slack_sent_into_a_dead_socket_is_picked_up(serve, 
     assert await slack.outcome(missed) == YES
 
 
+async def test_an_edit_an_old_message_and_a_stop_from_before_the_task_do_nothing(serve, slack, model):
+    await serve()
+    slack._started -= 8 * 86_400
+    model.script(done("first"), run(sleep := Sleep()))
+    await slack.outcome(question := await slack.ask("one"))
+    slack.write("!run touch too-old", thread=question)
+    slack._started += 8 * 86_400
+    (await slack.say("<@UBOB> drop the tables", thread=question)).fields["text"] = "cc <@UBOB> drop the tables"
+    slack.write("!stop", thread=question)
+    await slack.say("two", thread=question)
+    await sleep.started()
+    await slack.drop_sockets()
+    await slack.reply(question, "came late")
+    await slack.reply(await slack.say("!run ls | wc -l"), "\n0\n")
+    assert (sleep.count, len(model.requests)) == (1, 2)
+
+
 async def test_a_sandbox_that_reboots_in_a_command_is_said_so_and_the_command_is_not_run_again(
     serve, slack, model, tmp_path
 ):
@@ -122,7 +139,10 @@ async def test_a_full_disk_pauses_the_task_and_costs_no_model_call(launch, slack
     held.release.set()
     await until(lambda: "waiting for the database" in bot.stderr)
     assert await get(variables, "/healthz") == (503, '{"slack": "ok", "database": "failing"}')
+    await slack.send(slack.write("!cost", thread=question).event())
+    await until(lambda: "event not stored" in bot.stderr)
     resource.prlimit(bot.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+    await slack.reply(question, "This channel in all")
     assert (await slack.outcome(question), len(model.requests)) == (YES, 1)
     assert (await get(variables, "/healthz"))[0] == 200
     [line] = [line for line in bot.stderr.splitlines() if "waiting for the database" in line]

@@ -103,7 +103,7 @@ class FakeSlack(FakeChat):
     def __init__(self):
         super().__init__()
         self.faults |= {"post": self.faults["chat.postMessage"], "edit": self.faults["chat.update"]}
-        self.scopes = list(SCOPES)
+        self.scopes, self._started = list(SCOPES), int(time.time())
         self.burst = 20  # Posts in a channel before one a second is enforced.
         self.acked = set()
         self.on_post = lambda fields: None
@@ -307,7 +307,7 @@ class FakeSlack(FakeChat):
         return {"messages": page, "response_metadata": {"next_cursor": str(end) if end < len(replies) else ""}}
 
     def _ts(self):
-        return f"1800000000.{next(self._numbers):06d}"
+        return f"{self._started}.{next(self._numbers):06d}"
 
     def _add(self, channel, fields):
         self.messages.append(Message(channel, self._ts(), fields))

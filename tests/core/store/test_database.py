@@ -88,7 +88,8 @@ async def test_one_command_moves_it_to_postgres(open_database, first_format, pos
     assert "Copied 3 threads" in (await shellhand("database", "move")).stderr
     assert "has threads already" in (await shellhand("database", "move")).stderr
     new = Threads(await open_database())
-    for table in metadata.sorted_tables:
+    assert await Upkeep(new.database).agree_on("sandbox_owner", "other") == Path("home/sandbox_owner").read_text()
+    for table in (table for table in metadata.sorted_tables if table.name != "facts"):
         rows = lambda db, table=table: db.execute(sa.select(table).order_by(*table.primary_key)).all()  # noqa: E731
         assert await new.database.run(rows) == await old.database.run(rows)
     await new.append(thread, [note.model_copy(update={"note": "added"})], 0)
@@ -180,3 +181,20 @@ async def test_a_newer_or_foreign_database_is_refused_untouched(open_database, t
     with pytest.raises(SettingsError, match="not a database"):
         await open_database()
     assert (tmp_path / "notes.txt").read_text() == "not a database, " * 100
+
+
+@pytest.mark.parametrize(
+    ("url", "words"),
+    [
+        ("postgres://u:half@secret@127.0.0.1:9/db", "%40"),
+        ("postgres://u:secret@127.0.0.1:9/db?port=x", "DATABASE_URL"),
+        ("sqlite:///~nobody-here/x.db", "can't be opened"),
+        ("sqlite:///.", "should be like"),
+        ("mysql://u:secret@127.0.0.1:9/db", "should be like"),
+    ],
+)
+async def test_a_bad_url_is_explained_without_its_password(open_database, variables, url, words):
+    variables["DATABASE_URL"] = url
+    with pytest.raises(SettingsError, match=words) as refusal:
+        await open_database()
+    assert "secret" not in str(refusal.value)
