@@ -20,7 +20,14 @@ CHANNEL_KEY = re.compile(
     r"slack:[A-Z0-9]+|discord:[0-9]+|(?:slack|discord|console):\*|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 )
 
-_UNQUOTED = BeforeValidator(lambda value: int(value) if isinstance(value, str) and value.isdecimal() else value)
+
+def _unquoted(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
+        return float(value) if "." in value else int(value)
+    return value
+
+
+_UNQUOTED = BeforeValidator(_unquoted)
 Count = Annotated[int, Field(ge=1, strict=True), _UNQUOTED]
 
 

@@ -78,6 +78,7 @@ class Chaos:
     async def _deliver(self, event):
         """As Slack does: again, until it is acknowledged."""
         while True:
+            await asyncio.sleep(0.01)  # Sending to a dead socket fails without letting anything else run.
             with suppress(ConnectionError, TimeoutError):
                 envelope = await self.slack.send(event)
                 return await asyncio.wait_for(until(lambda envelope=envelope: envelope in self.slack.acked), 1)
@@ -106,7 +107,11 @@ class Chaos:
             await until(lambda question=question: question.emoji - {"eyes"} and "eyes" not in question.emoji, 120)
 
     async def _wait_for(self, question, matches):
-        return await until(lambda: next(filter(matches, self.slack.replies(question)), None), 120)
+        async def found():
+            await asyncio.sleep(0.05)  # The fake looks through all its messages, which takes the bot's CPU.
+            return next(filter(matches, self.slack.replies(question)), None)
+
+        return await until(found, 120)
 
     async def _faults(self):
         ledger, faults = Counter(), []

@@ -104,3 +104,14 @@ def test_the_docs_and_examples_are_current():
     assert Channels.parse(re.search(r"```toml\n(.*?)```", page, re.S)[1]).named
     Path(".env").write_text((ROOT / ".env.example").read_text())
     assert Settings.load().model_dump() == Settings().model_dump()
+
+
+def test_numbers_may_be_quoted():
+    defaults = Channels.parse('[defaults]\ncpus = "1.5"\nmemory_mb = "256"').defaults
+    assert (defaults.cpus, defaults.memory_mb) == (1.5, 256)
+
+
+@pytest.mark.parametrize("network", ['"example.com"', '["https://example.com/"]', '["none", "a.com"]', '["a.com:0"]'])
+def test_a_bad_network_rule_shows_a_good_one(network):
+    with pytest.raises(SettingsError, match=r'network should be "public", "none" or a list such as'):
+        Channels.parse(f"[defaults]\nnetwork = {network}")
