@@ -3,8 +3,8 @@
 import difflib
 import re
 import shlex
-import tomllib
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
@@ -13,12 +13,17 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from core.errors import SettingsError
 from core.network import network_rules
+from core.toml_file import line_of, parse_toml
 from core.user_files import Lowered, UserPath, describe_problem, read_team_file, read_text
 
 DEFAULT_FILE = Path("shellhand.toml")
 CHANNEL_KEY = re.compile(
     r"slack:[A-Z0-9]+|discord:[0-9]+|(?:slack|discord|console):\*|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 )
+_PERSON = re.compile(r"[A-Z0-9_]+|[uw][a-z]*[0-9][a-z0-9]*")  # In small letters, a digit tells an id from a name.
+_MOST_PROBLEMS_SHOWN = 20
+
+KeyPath = tuple[str, ...]
 
 
 def _unquoted(value: object) -> object:
@@ -50,7 +55,9 @@ def _is_command(text: str) -> bool:
 
 
 People = Annotated[
-    tuple[str, ...], _list_of('member or role ids, such as ["U0123ABCD"]', re.compile(r"[A-Z0-9_]+").fullmatch)
+    tuple[str, ...],
+    _list_of('member or role ids, such as ["U0123ABCD"]', _PERSON.fullmatch),
+    AfterValidator(lambda ids: tuple(dict.fromkeys(map(str.upper, ids)))),
 ]
 Names = Annotated[
     tuple[str, ...],
@@ -105,7 +112,6 @@ class ChannelSettings(BaseModel):
     @field_validator("sandbox")
     @classmethod
     def _check_sandbox(cls, value: str) -> str:
-        value = value.strip()
         if value.lower() in ("auto", "local", "docker", "kubernetes"):
             return value.lower()
         try:
@@ -142,6 +148,11 @@ class Channels:
     def all(self) -> dict[str, ChannelSettings]:
         return {"[defaults]": self.defaults, **self.named}
 
+    @property
+    def passed_on(self) -> set[str]:
+        """The variables that enter some sandbox."""
+        return {name for rules in self.all.values() for name in rules.env}
+
     def never_asking(self, channel: str) -> Self:
         settings = self[channel].model_copy(update={"ask": "never", "always_ask": ()})
         return type(self)(self.defaults, {**self.named, channel: settings})
@@ -160,12 +171,9 @@ class Channels:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        try:
-            document = tomllib.loads(text)
-        except tomllib.TOMLDecodeError as error:
-            raise SettingsError(f'not valid TOML: {error}. Text values and channel keys need "quotes".') from None
-        if problems := list(_problems(document)):
-            raise SettingsError("\n".join(problems))
+        document = parse_toml(text)
+        if problems := list(islice(_problems(document), _MOST_PROBLEMS_SHOWN)):
+            raise SettingsError("\n".join(_placed(problem, path, text) for path, problem in problems))
         defaults, tables = document.get("defaults", {}), document.get("channels", {})
         named = {key: ChannelSettings(**defaults | tables.get(_every(key), {}) | own) for key, own in tables.items()}
         for title, settings in {"[defaults]": ChannelSettings(**defaults), **named}.items():
@@ -180,35 +188,40 @@ def _every(channel: str) -> str:
     return f"{channel.partition(':')[0]}:*"
 
 
-def _problems(document: dict[str, Any]) -> Iterator[str]:
+def _problems(document: dict[str, Any]) -> Iterator[tuple[KeyPath, str]]:
     for name in document:
         if name in ChannelSettings.model_fields:
-            yield f"{name} belongs under a [defaults] line."
+            yield (name,), f"{name} belongs under a [defaults] line."
         elif name not in ("defaults", "channels"):
-            yield _unknown(name, ("defaults", "channels"))
-    yield from _table_problems("[defaults]", document.get("defaults", {}))
+            yield (name,), _unknown(name, ("defaults", "channels"))
+    yield from _table_problems(("defaults",), "[defaults]", document.get("defaults", {}))
     channels = document.get("channels", {})
     if not isinstance(channels, dict):
-        yield 'channels should be tables such as [channels."slack:C0123ABCD"].'
+        yield ("channels",), 'channels should be tables such as [channels."slack:C0123ABCD"].'
         return
     for key, table in channels.items():
+        path = ("channels", key)
         if not CHANNEL_KEY.fullmatch(key):
-            yield f'"{key}" is not a channel key such as "slack:C0123ABCD". !status shows a channel\'s key.'
-        yield from _table_problems(f'[channels."{key}"]', table)
+            yield path, f'"{key}" is not a channel key such as "slack:C0123ABCD". !status shows a channel\'s key.'
+        yield from _table_problems(path, f'[channels."{key}"]', table)
 
 
-def _table_problems(title: str, table: object) -> Iterator[str]:
+def _table_problems(path: KeyPath, title: str, table: object) -> Iterator[tuple[KeyPath, str]]:
     if not isinstance(table, dict):
-        yield f"{title} should be a table."
+        yield path, f"{title} should be a table."
         return
     try:
         ChannelSettings.model_validate(table)
     except ValidationError as error:
         for problem in error.errors():
-            if problem["type"] == "extra_forbidden":
-                yield f"{title} {_unknown(str(problem['loc'][0]), ChannelSettings.model_fields)}"
-            else:
-                yield f"{title} {describe_problem(problem)}"
+            name, is_unknown = str(problem["loc"][0]), problem["type"] == "extra_forbidden"
+            words = _unknown(name, ChannelSettings.model_fields) if is_unknown else describe_problem(problem)
+            yield (*path, name), f"{title} {words}"
+
+
+def _placed(problem: str, path: KeyPath, text: str) -> str:
+    line = line_of(path, text)
+    return f"line {line}: {problem}" if line else problem
 
 
 def _unknown(name: str, known: Iterable[str]) -> str:

@@ -1,6 +1,5 @@
 """Settings from the environment, then from `.env` in the working folder."""
 
-import io
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -9,7 +8,6 @@ from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
 import platformdirs
-from dotenv.parser import parse_stream
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -22,11 +20,12 @@ from pydantic import (
     model_validator,
 )
 
+from core.channels import Channels
+from core.env_file import ENV_FILE, misspelt_names, read_env_file, that_are_set
 from core.errors import SettingsError
 from core.masking import Masker
-from core.user_files import Lowered, UserPath, describe_problem, read_text
+from core.user_files import Lowered, UserPath, describe_problem
 
-ENV_FILE = Path(".env")
 DEFAULT_OPENAI_MODEL = "gpt-6.2-sol"
 
 
@@ -100,7 +99,9 @@ class Settings(BaseModel):
 
     @classmethod
     def load(cls) -> Self:
-        return cls.parse({**read_env_file(ENV_FILE), **_that_are_set(os.environ)})
+        variables = read_env_file(ENV_FILE) | that_are_set(os.environ)
+        _refuse_misspelt_names(variables)
+        return cls.parse(variables)
 
     @classmethod
     def parse(cls, variables: Mapping[str, str]) -> Self:
@@ -166,19 +167,11 @@ class Settings(BaseModel):
         return self.shellhand_model_api or ("responses" if host.endswith("api.openai.com") else "chat")
 
 
-def read_env_file(path: Path) -> dict[str, str]:
-    if not path.is_file():  # Some people name a virtual environment `.env`.
-        return {}
-    variables = {}
-    for binding in parse_stream(io.StringIO(read_text(path))):
-        if binding.error or (binding.key and binding.value is None):
-            text = binding.original.string
-            line = binding.original.line + text[: len(text) - len(text.lstrip())].count("\n")
-            raise SettingsError(f"{path}, line {line}: can't be read. Write it as NAME=value.")
-        if binding.key and binding.value is not None:
-            variables[binding.key.upper()] = binding.value
-    return _that_are_set(variables)
-
-
-def _that_are_set(variables: Mapping[str, str]) -> dict[str, str]:
-    return {name: value.strip() for name, value in variables.items() if value.strip()}
+def _refuse_misspelt_names(variables: Mapping[str, str]) -> None:
+    if misspelt := misspelt_names(ENV_FILE, [name.upper() for name in Settings.model_fields], variables):
+        config = variables.get("SHELLHAND_CONFIG")
+        for name in Channels.load(Path(os.path.expanduser(config)) if config else None).passed_on:
+            misspelt.pop(name.upper(), None)
+    if misspelt:
+        otherwise = "If it is meant for sandboxes, list it under `env` in shellhand.toml."
+        raise SettingsError("\n".join([*misspelt.values(), otherwise]))

@@ -10,8 +10,9 @@ from bots.cli.progress import say
 from bots.cli.tokens import ask_for_token, save_variable
 from bots.discord.api import discord_errors, invite_link, log_in, new_client
 from core.channels import DEFAULT_FILE
+from core.env_file import ENV_FILE
 from core.errors import SettingsError
-from core.settings import ENV_FILE, Settings
+from core.settings import Settings
 from core.text import without_controls
 from core.user_files import read_text
 

@@ -8,7 +8,8 @@ from bots.cli.tokens import ask_for_token, save_variable
 from bots.slack.api import http_session, web_client
 from bots.slack.credentials import identify, socket_url
 from bots.slack.manifest import manifest
-from core.settings import ENV_FILE, Settings
+from core.env_file import ENV_FILE
+from core.settings import Settings
 
 _STEPS = """
 1. Create the app from the manifest above. This link fills it in:

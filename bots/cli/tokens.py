@@ -8,8 +8,9 @@ from collections.abc import Callable, Coroutine
 import dotenv
 
 from bots.cli.progress import say
+from core.env_file import ENV_FILE
 from core.errors import SettingsError
-from core.settings import ENV_FILE, Settings
+from core.settings import Settings
 from core.user_files import private_file, read_text
 
 

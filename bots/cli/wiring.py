@@ -14,6 +14,7 @@ from bots.slack import files as slack_files
 from core.agent.loop import Agent
 from core.channels import Channels, ChannelSettings
 from core.desk import Desk
+from core.env_file import ENV_FILE
 from core.errors import SettingsError
 from core.events import Attachment
 from core.models.api import connect
@@ -25,7 +26,7 @@ from core.models.responses import ResponsesModel
 from core.models.text import TextModel
 from core.ports import Chat, Drive, Model, Peers
 from core.search import WebSearch
-from core.settings import ENV_FILE, Settings
+from core.settings import Settings
 from core.store.database import Database, opened
 from core.store.engines import database_url, is_postgres
 from core.store.turns import Turns
@@ -49,7 +50,7 @@ class Wiring:
     channels: Channels
 
     def __post_init__(self) -> None:
-        self.settings = self.settings.passing_on(name for rules in self.channels.all.values() for name in rules.env)
+        self.settings = self.settings.passing_on(self.channels.passed_on)
 
     @classmethod
     def load(cls) -> "Wiring":

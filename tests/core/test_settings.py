@@ -81,6 +81,7 @@ def test_a_channel_overrides_the_defaults():
         ('[defaults]\nask = "sometimes"', "'risky', 'write' or 'never'"),
         ('[defaults]\nusers = "U1"', "users should be a list of member or role ids"),
         ('[defaults]\napprovers = ["@alice"]', "approvers should be a list of member or role ids"),
+        ('[defaults]\nusers = ["ursula"]', "users should be a list of member or role ids"),
         ('[defaults]\nnever_ask = ["ls; rm"]', "never_ask should be a list of single commands"),
         ('[defaults]\napprovals = 2\n[channels."slack:C1"]\nusers = ["U1"]', "slack:C1 needs 2 approvals"),
         ("channels = 3", "should be tables"),
@@ -115,3 +116,47 @@ def test_numbers_may_be_quoted():
 def test_a_bad_network_rule_shows_a_good_one(network):
     with pytest.raises(SettingsError, match=r'network should be "public", "none" or a list such as'):
         Channels.parse(f"[defaults]\nnetwork = {network}")
+
+
+@pytest.mark.parametrize(
+    ("name", "nearest"),
+    [("OPENAI_BASE_ULR", "OPENAI_BASE_URL"), ("slack_token", "SLACK_BOT_TOKEN"), ("SHELLHAND_HOM", "SHELLHAND_HOME")],
+)
+def test_a_misspelt_variable_gets_its_line_and_the_nearest_name(name, nearest):
+    Path(".env").write_text(f"# Mine\nSHELLHAND_MODEL=small\n\n{name}=secret\n")
+    with pytest.raises(
+        SettingsError, match=f"line 4: {name.upper()} is not a setting. Did you mean {nearest}"
+    ) as error:
+        Settings.load()
+    assert "secret" not in str(error.value)
+
+
+def test_other_programs_variables_are_no_mistake():
+    Path(".env").write_text("GITHUB_TOKEN=a\nOPENAI_API_KEY=b\nOPENAI_API_KEY2=c\nDATABASE_URI=d\nPOSTGRES_PASSWORD=e")
+    Path("shellhand.toml").write_text('[channels."slack:C1"]\nenv = ["DATABASE_URI"]')
+    assert Settings.load().variable("DATABASE_URI") == "d"
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ('# max_step\n[defaults]\nmax_steps = 2\nmax_step = 3\n[channels."slack:C1"]\n\n"max_step" = 3', [4, 7]),
+        ('\ndefaults = { ask = "never", aks = "aks" }', [2]),
+        ('[defaults]\nnever_ask = [\n"cpus"\n]\ncpus = 0\n[channels."C1"]\n[chanels.a]\n[chanels.b]', [7, 5, 6]),
+        ("[defaults]\ntrue = true", []),
+    ],
+)
+def test_a_mistake_in_the_settings_file_gets_its_line(text, lines):
+    with pytest.raises(SettingsError) as raised:
+        Channels.parse(text)
+    assert list(map(int, re.findall(r"^line (\d+): ", str(raised.value), re.MULTILINE))) == lines
+
+
+def test_settings_files_as_people_write_them():
+    plain = '[defaults]\nask = "write"\nusers = ["U01A"]\nimage = "box"\nnetwork = "none"\nmax_steps = 9\n'
+    loose = (
+        "# Ours\r\n[ defaults ]\r\n ask='Write' # careful\r\nusers = [' u01a ', 'U01A']\r\nimage = ' box '\r\n"
+        "network = 'NONE'\r\nmax_steps = ' 9 '\r\nsetup = ''\r\n[channels.'slack:C1']\r\nask = ' '\r\nusers = ''"
+    )
+    Path("shellhand.toml").write_bytes(loose.encode("utf-8-sig"))
+    assert Channels.load(None)["slack:C1"] == Channels.parse(plain)["slack:C1"]
