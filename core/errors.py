@@ -9,6 +9,14 @@ class SettingsError(ShellhandError):
     """One line for each thing that is wrong."""
 
 
+class MissingExtraError(SettingsError):
+    def __init__(self, what: str, extra: str) -> None:
+        super().__init__(
+            f"{what} needs the `{extra}` extra. In the checkout, use scripts/run, or install it with: "
+            f'uv tool install ".[{extra}]"'
+        )
+
+
 class SandboxError(ShellhandError):
     pass
 

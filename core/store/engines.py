@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from core.errors import SettingsError
+from core.errors import MissingExtraError, SettingsError
 from core.settings import Settings
 
 # A server that has gone silent is noticed in ten seconds. The URL may say otherwise.
@@ -27,7 +27,7 @@ def database_url(settings: Settings) -> sa.URL:
         if "@" in (url.host or ""):
             raise SettingsError("DATABASE_URL has an @ in its password. Write that as %40.")
         if not find_spec("procrastinate"):
-            raise SettingsError('PostgreSQL needs an extra: pip install ".[postgres]" in the checkout.')
+            raise MissingExtraError("PostgreSQL", "postgres")
         return url.set(drivername="postgresql", query={**_PATIENCE, **url.query})
     path = Path(os.path.expanduser(url.database or ""))
     if kind != "sqlite" or url.database in (None, "", ":memory:") or os.path.isdir(path):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from importlib.util import find_spec
 
 from core.channels import ChannelSettings
-from core.errors import SandboxError, SettingsError
+from core.errors import MissingExtraError, SandboxError, SettingsError
 from core.settings import Settings
 from sandboxes.providers.base import Provider, Site
 from sandboxes.providers.local import bubblewrap, image
@@ -37,7 +37,7 @@ def check(rules: ChannelSettings, settings: Settings, has_peers: bool) -> Iterat
     kind = kind_of(rules, settings)
     if kind == "kubernetes":
         if not find_spec("kubernetes_asyncio"):
-            raise SettingsError('sandbox = "kubernetes" needs an extra: pip install ".[kubernetes]" in the checkout.')
+            raise MissingExtraError('sandbox = "kubernetes"', "kubernetes")
         if not rules.image:
             raise SettingsError('sandbox = "kubernetes" needs `image`: build deploy/Dockerfile, push it and name it.')
         yield "network holds only if the cluster's network plugin enforces NetworkPolicy"

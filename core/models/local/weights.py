@@ -10,7 +10,7 @@ from typing import Any
 
 from filelock import FileLock
 
-from core.errors import ModelError, SettingsError
+from core.errors import MissingExtraError, ModelError
 
 _PREFERRED = ("Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf")
 _FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # For mirrors of the hub that lack the first.
@@ -20,10 +20,7 @@ _FALLBACK_GGUF = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
 
 def check_extra() -> None:
     if not all(map(importlib.util.find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
-        raise SettingsError(
-            "No model is set. Set OPENAI_API_KEY or OPENAI_BASE_URL, or install the `local` extra for a small "
-            "local model: scripts/run does that."
-        )
+        raise MissingExtraError("No model is set. Set OPENAI_API_KEY or OPENAI_BASE_URL. A local model", "local")
 
 
 def find_weights(cache: Path) -> Path | None:
