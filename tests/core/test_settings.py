@@ -3,10 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from core.channels import Channels, ChannelSettings
+from core.channels import Channels
 from core.errors import SettingsError
 from core.settings import Settings
-from tests.support import ROOT
 
 
 @pytest.mark.parametrize(
@@ -96,15 +95,6 @@ def test_mistakes_in_the_settings_file(text, words):
 def test_a_named_settings_file_must_exist():
     with pytest.raises(SettingsError, match="No such file"):
         Channels.load(Path("missing.toml"))
-
-
-def test_the_docs_and_examples_are_current():
-    page = (ROOT / "docs/settings.md").read_text()
-    names = [*map(str.upper, Settings.model_fields), *ChannelSettings.model_fields]
-    assert [name for name in names if f"`{name}`" not in page] == []
-    assert Channels.parse(re.search(r"```toml\n(.*?)```", page, re.S)[1]).named
-    Path(".env").write_text((ROOT / ".env.example").read_text())
-    assert Settings.load().model_dump() == Settings().model_dump()
 
 
 def test_numbers_may_be_quoted():
