@@ -6,6 +6,7 @@ Usage: .venv/bin/python -m bench.chaos sqlite|postgres [--kills 200] [--seed 1]
 import argparse
 import asyncio
 import os
+import shutil
 import sys
 import tempfile
 from contextlib import nullcontext
@@ -35,8 +36,8 @@ if __name__ == "__main__":
     parser.add_argument("--kills", type=int, default=200)
     parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
-    with (
-        Postgres() if arguments.database == "postgres" else nullcontext() as server,
-        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
-    ):
-        sys.exit(asyncio.run(main(arguments, Path(scratch), server)))
+    scratch = Path(tempfile.mkdtemp())
+    with Postgres() if arguments.database == "postgres" else nullcontext() as server:
+        if asyncio.run(main(arguments, scratch, server)):
+            sys.exit(f"The logs are in {scratch}.")
+    shutil.rmtree(scratch, ignore_errors=True)

@@ -111,7 +111,11 @@ class Chaos:
             await asyncio.sleep(0.05)  # The fake looks through all its messages, which takes the bot's CPU.
             return next(filter(matches, self.slack.replies(question)), None)
 
-        return await until(found, 120)
+        try:
+            return await until(found, 120)
+        except AssertionError:
+            posts = [reply.shown for reply in self.slack.replies(question)]
+            raise AssertionError(f"{question.shown} is stuck at {posts}. See {self.folder}") from None
 
     async def _faults(self):
         ledger, faults = Counter(), []
