@@ -2,10 +2,12 @@
 
 import asyncio
 import itertools
+import math
 import random
 import re
 import subprocess
 import sys
+import time
 from collections import Counter
 from contextlib import suppress
 from pathlib import Path
@@ -16,6 +18,7 @@ from tests.support import until
 
 YES = "white_check_mark"
 TASKS_AT_ONCE = 3
+PATIENCE_SECONDS = 60  # After the last kill. Before it, a bot may be killed faster than it gets anything done.
 STEPS = ("run", "keys", "risky", "run")
 
 
@@ -37,7 +40,7 @@ class Chaos:
         self.slack, self.model, self.random = slack, model, random.Random(seed)
         self.variables, self.folder = variables, folder
         self.roles = ["serve", "worker", "worker"] if "DATABASE_URL" in variables else ["serve"]
-        self.processes, self.tasks, self.is_over = {}, [], False
+        self.processes, self.tasks, self.over_at = {}, [], math.inf
         self._numbers = itertools.count()
         slack.burst = 10**6
         model.script(*[next_reply] * 10**6)
@@ -53,7 +56,7 @@ class Chaos:
                     await asyncio.sleep(self.random.uniform(0, 1.5))
                     await self._end(victim := self.random.randrange(len(self.roles)))
                     await self._start(victim)
-                self.is_over = True
+                self.over_at = time.monotonic()
             return await self._faults()
         finally:
             await asyncio.gather(*map(self._end, list(self.processes)))
@@ -91,7 +94,7 @@ class Chaos:
         return message
 
     async def _keep_asking(self, channel):
-        while not self.is_over:
+        while time.monotonic() < self.over_at:
             name, is_doomed = f"task-{next(self._numbers)}", self.random.random() < 0.2
             question = await self._say(f"{self.slack.mention} {name}{' doomed' * is_doomed}", channel=channel)
             self.tasks.append((name, question, is_doomed))
@@ -104,18 +107,15 @@ class Chaos:
                 card.reactions[YES].append("UALICE")
                 await self._deliver(self.slack.reaction_event("reaction_added", card, YES, "UALICE"))
                 await self._wait_for(question, lambda reply: "heard=True" in reply.shown)
-            await until(lambda question=question: question.emoji - {"eyes"} and "eyes" not in question.emoji, 120)
+            await self._wait_for(question, lambda _, asked=question: asked.emoji and "eyes" not in asked.emoji)
 
     async def _wait_for(self, question, matches):
-        async def found():
+        while not (found := next(filter(matches, self.slack.replies(question)), None)):
+            if time.monotonic() > self.over_at + PATIENCE_SECONDS:
+                posts = [reply.shown for reply in self.slack.replies(question)]
+                raise AssertionError(f"{question.shown} is stuck at {posts}. See {self.folder}")
             await asyncio.sleep(0.05)  # The fake looks through all its messages, which takes the bot's CPU.
-            return next(filter(matches, self.slack.replies(question)), None)
-
-        try:
-            return await until(found, 120)
-        except AssertionError:
-            posts = [reply.shown for reply in self.slack.replies(question)]
-            raise AssertionError(f"{question.shown} is stuck at {posts}. See {self.folder}") from None
+        return found
 
     async def _faults(self):
         ledger, faults = Counter(), []
