@@ -1,0 +1,134 @@
+"""A real `shellhand serve` with local sandboxes, between a fake Slack and a model that the benchmark plays."""
+
+import asyncio
+import itertools
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+
+import asyncssh
+from aiohttp import web
+
+from core.channels import ChannelSettings
+from core.settings import Settings
+from sandboxes.providers.base import Site
+from sandboxes.providers.local.provider import LocalProvider
+from tests.fakes.model import FakeModel, Says, done, run
+from tests.fakes.slack import CHANNEL, FakeSlack, Message
+from tests.support import shared_variables, until
+
+SHELLHAND = Path(sys.executable).with_name("shellhand")
+
+
+class PlayedModel(FakeModel):
+    """Holds each request until the benchmark replies. It neither parses nor keeps them, to stay out of the timings."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.asked: dict[str, asyncio.Queue[tuple[float, bytes, asyncio.Future[Says]]]] = defaultdict(asyncio.Queue)
+
+    async def _answer(self, request: web.Request) -> web.Response:
+        body, reply = await request.read(), asyncio.get_running_loop().create_future()
+        self.asked[re.search(rb"alice: (task-\d+)", body)[1].decode()].put_nowait((time.perf_counter(), body, reply))
+        return web.json_response(self._response(await reply))
+
+
+class Task:
+    """A thread whose agent waits for the model."""
+
+    def __init__(self, bot: "Bot", name: str, question: Message) -> None:
+        self._bot, self._name, self.question, self.steps = bot, name, question, 0
+
+    async def await_request(self) -> float:
+        arrived, self.request, self._reply = await asyncio.wait_for(self._bot.model.asked[self._name].get(), 60)
+        return arrived
+
+    def reply(self, says: Says) -> None:
+        self._reply.set_result(says)
+
+    async def step(self, command: str) -> float:
+        """Milliseconds from the model's reply to its next request, which has the result."""
+        self.steps += 1
+        start = time.perf_counter()
+        self.reply(run(f"{command} # {self.steps}"))  # Or the loop guard would end the task.
+        arrived = await self.await_request()
+        assert self.request.rpartition(b'"function_call_output"')[2].count(b"[exit 0"), "the step failed"
+        return (arrived - start) * 1000
+
+    async def finish(self) -> None:
+        self.reply(done("finished"))
+        await until(lambda: "white_check_mark" in self.question.emoji, 300)
+
+
+class Bot:
+    def __init__(self, slack: FakeSlack, model: PlayedModel, folder: Path, more: Mapping[str, str]) -> None:
+        self.slack, self.model, self.folder = slack, model, folder
+        self.variables = shared_variables() | slack.variables | {"PATH": os.environ["PATH"], **more}
+        self.variables |= {
+            "SHELLHAND_HOME": str(folder),
+            "OPENAI_BASE_URL": model.url,
+            "SHELLHAND_MODEL_API": "responses",
+        }
+        self._numbers = itertools.count()
+
+    @asynccontextmanager
+    async def process(self, role: str = "serve") -> AsyncIterator[asyncio.subprocess.Process]:
+        with tempfile.NamedTemporaryFile(dir=self.folder) as log:
+            process = await asyncio.create_subprocess_exec(
+                SHELLHAND, role, env=self.variables, cwd=self.folder, stdin=subprocess.DEVNULL, stderr=log
+            )
+            try:
+                await until(lambda: "ready" in Path(log.name).read_text())
+                yield process
+            finally:
+                with suppress(ProcessLookupError):
+                    process.kill()
+                await process.wait()
+
+    async def task(self, channel: str = CHANNEL) -> Task:
+        name = f"task-{next(self._numbers)}"
+        task = Task(self, name, await self.slack.ask(name, channel=channel))
+        await task.await_request()
+        return task
+
+    @asynccontextmanager
+    async def bare_ssh(self) -> AsyncIterator[asyncssh.SSHClientConnection]:
+        """Into the same sandbox as its tasks."""
+        provider = LocalProvider(Site(f"slack:{CHANNEL}", ChannelSettings(), Settings.parse(self.variables), print))
+        try:
+            async with await provider.connect() as connection:
+                yield connection
+        finally:
+            await provider.close()
+
+
+@asynccontextmanager
+async def rig(**variables: str) -> AsyncIterator[Bot]:
+    """Its processes are for the caller to start. Slack's rate limit is off."""
+    async with FakeSlack() as slack, PlayedModel() as model:
+        slack.burst = 10**6
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            bot = Bot(slack, model, Path(folder), variables)
+            (bot.folder / "shellhand.toml").write_text("[defaults]\nmax_steps = 10000")
+            try:
+                yield bot
+            finally:
+                remove = (SHELLHAND, "sandboxes", "remove", "--all", "--yes")
+                await asyncio.to_thread(subprocess.run, remove, env=bot.variables, cwd=folder, capture_output=True)
+
+
+def print_table(title: str, samples: Mapping[str, Sequence[float]]) -> None:
+    """Milliseconds, each row against the first."""
+    baseline = statistics.median(next(iter(samples.values())))
+    print(f"\n{title:44} {'median ms':>10} {'worst ms':>10} {'× first':>8}")
+    for name, times in samples.items():
+        median = statistics.median(times)
+        print(f"  {name:42} {median:10.1f} {max(times):10.1f} {median / baseline:8.2f}", flush=True)
