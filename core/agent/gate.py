@@ -29,11 +29,18 @@ class TaskGate:
         self._log, self._task, self._sandbox, self._settings = log, task, sandbox, settings
 
     async def clear(self, action: Submission | None, *, thought: str, part: int = 0, folder: str | None = None) -> None:
+        if cleared := await self.clearance(action, thought, part, folder):
+            await self._log.append(cleared)
+
+    async def clearance(
+        self, action: Submission | None, thought: str, part: int = 0, folder: str | None = None
+    ) -> Cleared | None:
+        """For the caller to log before it runs. None if there is nothing to clear."""
         approval = self._task.approval if self._task.approval and self._task.approval.request.part == part else None
         if approval and approval.decision and approval.decision.outcome != "approved":
             raise NotAllowedError("denied." if self._task.is_by_hand else _denial(approval))
         if not action and not approval:
-            return
+            return None
         action = action or Submission("")
         judgement, surroundings = await self._judge(action, folder)
         fingerprint = hashlib.sha256(ascii((action.text, surroundings)).encode()).hexdigest()
@@ -45,9 +52,7 @@ class TaskGate:
         verdict = approval.request if approval else judgement.verdict
         seq = approval.request.seq if approval else None
         tool = self._task.calls[0].name
-        await self._log.append(
-            Cleared(tool=tool, subject=action.text, risk=verdict.risk, reason=verdict.reason, approval=seq)
-        )
+        return Cleared(tool=tool, subject=action.text, risk=verdict.risk, reason=verdict.reason, approval=seq)
 
     async def _judge(self, action: Submission, folder: str | None) -> tuple[Judgement, Surroundings]:
         if action.language in _NO_CODE:

@@ -27,7 +27,7 @@ from core.ports import Download, Model, Sandbox, SearchService, Thread
 from core.store.memory import Memory
 from core.store.threads import Threads
 from core.store.turns import Turns
-from core.tools.base import Action, AwaitingApprovalError, Gate, Means, NotAllowedError
+from core.tools.base import Action, AwaitingApprovalError, Means, NotAllowedError
 from core.tools.done import Done
 from core.tools.search import Search
 
@@ -100,7 +100,7 @@ class Agent:
             logger.exception("task failed")
             await _fail(log, task, f"shellhand hit a fault of its own ({type(error).__name__}). Its log has more.")
 
-    async def _act(self, log: Log, task: Task, gate: Gate) -> None:
+    async def _act(self, log: Log, task: Task, gate: TaskGate) -> None:
         """Logs the next call as about to run, or says why it won't."""
         call = task.calls[0]
         try:
@@ -117,11 +117,10 @@ class Agent:
         if not task.approval and (obstacle := await self._obstacle(log, task, tool)):
             return await log.append(CallRefused(reason=f"Not run: {obstacle}"))
         thought = tool.thought or task.narration
-        await gate.clear(tool.submission, thought=thought)
+        cleared = await gate.clearance(tool.submission, thought)
         continues = None if tool.input else task.first_wait
-        return await log.append(
-            ActionStarted(call=call.id, tool=tool.name, thought=thought, input=tool.input, continues=continues)
-        )
+        started = ActionStarted(call=call.id, tool=tool.name, thought=thought, input=tool.input, continues=continues)
+        return await log.append(*filter(None, [cleared]), started)
 
     async def _obstacle(self, log: Log, task: Task, action: Action) -> str | None:
         if log.unread:

@@ -135,7 +135,7 @@ def _is_known(db: sa.Connection, arrival: Arrival) -> bool:
 
 
 def _log(db: sa.Connection, arrival: Arrival, thread: Thread, event: Event, stops: str | None = None) -> None:
-    _note(db, arrival, thread, append_event(db, thread, event), stops)
+    _note(db, arrival, thread, append_event(db, thread, event).seq, stops)
 
 
 def _note(db: sa.Connection, arrival: Arrival, thread: Thread, seq: int, stops: str | None = None) -> None:

@@ -73,7 +73,7 @@ def _postgres_engine(url: sa.URL) -> AsyncEngine:
 
 
 def _sqlite_engine(url: sa.URL) -> AsyncEngine:
-    engine = create_async_engine(url, hide_parameters=True)
+    engine = create_async_engine(url, hide_parameters=True, pool_reset_on_return=None)  # Each use ends its own.
 
     @sa.event.listens_for(engine.sync_engine, "connect")
     def configure(connection: Any, _record: object) -> None:

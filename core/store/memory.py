@@ -10,6 +10,17 @@ from core.store.tables import events, inbox, notes, spending
 
 _RECENT_ARRIVALS = 50
 
+_IN_CHANNEL, _ON_DAY = spending.c.channel == sa.bindparam("where"), spending.c.day == sa.bindparam("when")
+_SPENT = sa.select(
+    *(sa.func.coalesce(sa.func.sum(spending.c[name]), 0).label(name) for name in Usage.model_fields)
+).where(_IN_CHANNEL)
+_SPENT_ON_DAY = _SPENT.where(_ON_DAY)
+_SPEND_MORE = (
+    spending.update()
+    .where(_IN_CHANNEL, _ON_DAY)
+    .values({name: spending.c[name] + sa.bindparam(f"more_{name}") for name in Usage.model_fields})
+)
+
 
 class Memory(Queries):
     @transaction
@@ -18,11 +29,8 @@ class Memory(Queries):
 
     @transaction
     def usage(self, db: sa.Connection, channel: str, *, today: bool) -> Usage:
-        totals = sa.select(
-            *(sa.func.coalesce(sa.func.sum(spending.c[name]), 0).label(name) for name in Usage.model_fields)
-        )
-        day = {"day": _day(datetime.now(UTC))} if today else {}
-        return Usage(**db.execute(totals.select_from(spending).filter_by(channel=channel, **day)).one()._mapping)
+        key = {"where": channel, "when": _day(datetime.now(UTC))}
+        return Usage(**db.execute(_SPENT_ON_DAY if today else _SPENT, key).one()._mapping)
 
     @transaction
     def recent_tasks(
@@ -47,10 +55,9 @@ def take_in(db: sa.Connection, channel: str, event: Event) -> None:
         if event.is_kept:
             db.execute(notes.insert().values(channel=channel, text=event.note))
     elif isinstance(event, Reply):
-        key = {"channel": channel, "day": _day(event.at)}
-        more = {name: spending.c[name] + number for name, number in event.usage}
-        if not db.execute(spending.update().filter_by(**key).values(more)).rowcount:
-            db.execute(spending.insert().values(**key, **dict(event.usage)))
+        day, more = _day(event.at), {f"more_{name}": number for name, number in event.usage}
+        if not db.execute(_SPEND_MORE, {"where": channel, "when": day, **more}).rowcount:
+            db.execute(spending.insert().values(channel=channel, day=day, **dict(event.usage)))
 
 
 def _day(moment: datetime) -> str:

@@ -17,6 +17,15 @@ _parents = threads.alias("parents")
 _PARENTS_REF = sa.select(_parents.c.ref).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
 _COLUMNS = (threads.c.id, threads.c.channel, sa.func.coalesce(_PARENTS_REF, threads.c.ref), threads.c.parent_id)
 
+# Every step runs these, and building a statement takes longer than running it.
+_NEXT_SEQ = (
+    threads.update()
+    .where(threads.c.id == sa.bindparam("thread"))
+    .values(last_seq=threads.c.last_seq + 1, active_at=sa.bindparam("now"))
+    .returning(threads.c.last_seq)
+)
+_ADD_EVENT = events.insert()
+
 
 class Threads(Queries):
     @transaction
@@ -63,9 +72,8 @@ class Threads(Queries):
             lock(db, thread.channel)
             stored = {(event.type, event.at) for event in read_events(db, thread, known)}
             new = [event for event in new if (event.type, event.at) not in stored]
-        for event in new:
-            append_event(db, thread, event)
-        return read_events(db, thread, known)
+        added = [append_event(db, thread, event) for event in new]
+        return added if added and added[0].seq == known + 1 else read_events(db, thread, known)
 
     @transaction
     def settle(self, db: sa.Connection, thread: Thread, seq: int) -> None:
@@ -121,22 +129,20 @@ def open_thread(db: sa.Connection, channel: str, ref: str) -> Thread:
     return thread
 
 
-def append_event(db: sa.Connection, thread: Thread, event: Event) -> int:
+def append_event(db: sa.Connection, thread: Thread, event: Event) -> Event:
+    """Returns it as it is stored."""
     lock(db, thread.channel)
-    advance = (
-        threads.update().filter_by(id=thread.id).values(last_seq=threads.c.last_seq + 1, active_at=int(time.time()))
-    )
-    seq: int = db.execute(advance.returning(threads.c.last_seq)).scalar_one()
+    seq = db.scalar(_NEXT_SEQ, {"thread": thread.id, "now": int(time.time())})
     event = _without_secrets(event, db.info["masker"]).model_copy(update={"seq": seq})
     db.execute(
-        events.insert(), {"thread_id": thread.id, "seq": seq, "type": event.type, "data": event.model_dump(mode="json")}
+        _ADD_EVENT, {"thread_id": thread.id, "seq": seq, "type": event.type, "data": event.model_dump(mode="json")}
     )
     take_in(db, thread.channel, event)
     if isinstance(event, Ending):
         db.execute(keyboards.delete().where(keyboards.c.thread_id == thread.id))
     db.info["appended"].append((thread, event))
     signal(db, thread, event.type)
-    return seq
+    return event
 
 
 def _without_secrets(event: Event, masker: Masker) -> Event:
