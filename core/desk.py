@@ -22,6 +22,8 @@ from core.store.upkeep import Upkeep
 
 _SWEEP_SECONDS = 30
 _HEAD_START_SECONDS = 3
+# A quick step's events are posted together, as one message that needs no edit.
+_STEP_EVENTS, _GATHERING_SECONDS = ("reply", "cleared", "action_started", "action_ended"), 0.25
 
 
 class Desk:
@@ -125,10 +127,14 @@ class Desk:
             self._is_behind.set()
 
     def _heed(self, thread: Thread, kind: str) -> None:
-        if thread.platform == self._platform:
+        if thread.platform != self._platform:
+            return
+        if kind in _STEP_EVENTS:
+            self._couriers.wake_within(thread, _GATHERING_SECONDS)
+        else:
             self._couriers.wake(thread)
-            if kind in ("intervened", ADMITTED):
-                self._drivers.wake(thread)
+        if kind in ("intervened", ADMITTED):
+            self._drivers.wake(thread)
 
 
 OpenDesk = Callable[[Chat], AbstractAsyncContextManager[Desk]]

@@ -28,6 +28,14 @@ class InProcessDispatcher:
             self._drivers[thread] = asyncio.create_task(self._run(thread), context=contextvars.Context())
             self._drivers[thread].add_done_callback(lambda _: self._finished(thread))
 
+    def wake_within(self, thread: Thread, seconds: float) -> None:
+        loop = asyncio.get_running_loop()
+        if alarm := self._alarms.get(thread):
+            if alarm.when() <= loop.time() + seconds:
+                return
+            alarm.cancel()
+        self._alarms[thread] = loop.call_later(seconds, self._ring, thread)
+
     def interrupt(self, thread: Thread) -> None:
         if driver := self._drivers.get(thread):
             driver.cancel()
@@ -59,12 +67,16 @@ class InProcessDispatcher:
             alarm.cancel()
         try:
             if (seconds := await self._drive(thread)) is not None:
-                self._alarms[thread] = asyncio.get_running_loop().call_later(seconds, self.wake, thread)
+                self.wake_within(thread, seconds)
         except Exception as error:  # Such as a database that can't be written. Nothing is lost by trying again.
             fault = None if isinstance(error, ShellhandError) else error
             logger.error("thread will be tried again", cause=str(error), exc_info=fault)
             self._woken.add(thread)
             await asyncio.sleep(_RETRY_SECONDS)
+
+    def _ring(self, thread: Thread) -> None:
+        del self._alarms[thread]
+        self.wake(thread)
 
     def _finished(self, thread: Thread) -> None:
         del self._drivers[thread]
