@@ -85,7 +85,7 @@ def shorten(events: Sequence[Event]) -> HistoryShortened | None:
 def shorten_to_fit(events: Sequence[Event], most_tokens: int) -> HistoryShortened | None:
     """Cuts deep and seldom, since each cut changes the start of the request and so misses the prompt cache."""
     cut = None
-    while _is_over(turns([*events, cut] if cut else events), most_tokens // 2 if cut else most_tokens):
+    while is_over(turns([*events, cut] if cut else events), most_tokens // 2 if cut else most_tokens):
         deeper = shorten([*events, cut] if cut else events)
         if not deeper or deeper.shrunk_before > len(events):  # The last step stays whole until the API refuses it.
             break
@@ -93,7 +93,7 @@ def shorten_to_fit(events: Sequence[Event], most_tokens: int) -> HistoryShortene
     return cut
 
 
-def _is_over(shown: Sequence[Turn], most_tokens: int) -> bool:
+def is_over(shown: Sequence[Turn], most_tokens: int) -> bool:
     """However much people have written, which is never cut, the steps keep half of the room."""
     steps = tokens_in([turn for turn in shown if isinstance(turn, Exchange)])
     return steps > most_tokens // 2 and tokens_in(shown) > most_tokens

@@ -58,21 +58,21 @@ class Thinking:
     async def _ask(self, last_word: Said | None = None) -> Reply:
         log = self._log
         prompt, from_the_team = prompts(self._settings, log.briefing)
-        if shorter := context.shorten_to_fit(log.events, self._settings.context_tokens):
-            await log.append(shorter)
+        shown, room = context.turns(log.events), self._settings.context_tokens
+        shorter = context.shorten_to_fit(log.events, room) if context.is_over(shown, room) else None
         while True:
-            turns = [*context.turns(log.events), *filter(None, [last_word])]
+            if shorter:
+                await log.append(shorter)
+                shown = context.turns(log.events)
+            turns = [*shown, *filter(None, [last_word])]
             try:
                 reply = await self._model.reply(Request(prompt, turns, tools.SPECS, bool(last_word), from_the_team))
                 return reply.model_copy(update={"saw": log.seq, "usage": _usage(reply, [Said(prompt), *turns])})
             except ContextOverflowError:
                 # To half its size at once: every try that is refused takes time.
-                shorter = context.shorten_to_fit(log.events, context.tokens_in(turns) * 9 // 10) or context.shorten(
-                    log.events
-                )
-                if not shorter:
+                room = context.tokens_in(turns) * 9 // 10
+                if not (shorter := context.shorten_to_fit(log.events, room) or context.shorten(log.events)):
                     raise
-                await log.append(shorter)
 
 
 def _usage(reply: Reply, sent: list[Turn]) -> Usage:

@@ -3,7 +3,6 @@
 import json
 import secrets
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 import openai
@@ -19,15 +18,15 @@ class ChatCompletionsModel:
         self._client, self.name = client, name
 
     async def reply(self, request: Request) -> Reply:
-        messages: Any = [{"role": "system", "content": request.prompt}]
+        messages = [{"role": "system", "content": request.prompt}]
         messages += [message for turn in request.turns for message in _messages(turn)]
-        tools: Any = [{"type": "function", "function": asdict(tool)} for tool in request.tools]
+        tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
         completion = await with_retries(
             lambda: self._client.chat.completions.create(
                 model=self.name,
-                messages=messages,
-                tools=tools,
+                messages=(),
                 tool_choice="none" if request.words_only else openai.omit,
+                extra_body={"messages": messages, "tools": tools},  # As arguments, the SDK would walk them all.
             )
         )
         return read_completion(completion)

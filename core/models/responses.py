@@ -1,7 +1,6 @@
 """OpenAI's Responses API."""
 
 from collections.abc import Iterator
-from dataclasses import asdict
 from typing import Any
 
 import openai
@@ -36,8 +35,8 @@ class ResponsesModel:
             rest = [item for item in items if item.get("type") != "reasoning"]
             return await self._create(request, [_without("id", item) for item in rest])
 
-    async def _create(self, request: Request, items: Any) -> Response:
-        tools: Any = [{"type": "function", "strict": False, **asdict(tool)} for tool in request.tools]
+    async def _create(self, request: Request, items: list[dict[str, Any]]) -> Response:
+        tools = [{"type": "function", "strict": False, **vars(tool)} for tool in request.tools]
         return await self._client.responses.create(
             model=self.name,
             instructions=request.prompt,

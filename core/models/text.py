@@ -31,9 +31,11 @@ class TextModel:
             return reply
         return read_react(text, request.tools).model_copy(update={"usage": reply.usage})
 
-    async def _send(self, messages: Any) -> ChatCompletion:
+    async def _send(self, messages: list[dict[str, str]]) -> ChatCompletion:
         try:
-            return await self._client.chat.completions.create(model=self.name, messages=messages, stop=self._stop)
+            return await self._client.chat.completions.create(
+                model=self.name, messages=(), stop=self._stop, extra_body={"messages": messages}
+            )
         except openai.BadRequestError as error:
             if not self._stop or "stop" not in error.message:
                 raise
