@@ -196,9 +196,9 @@ class Command:
     def _carry_over(self, saved: bytes) -> None:
         if saved.endswith(b"\0"):
             pairs = (os.fsdecode(entry).partition("=") for entry in saved[:-1].split(b"\0"))
-            self._state.write(
-                self._thread, {k: v for k, _, v in pairs if k not in (*_NOT_CARRIED_OVER, *self._state.passed_in)}
-            )
+            variables = {k: v for k, _, v in pairs if k not in (*_NOT_CARRIED_OVER, *self._state.passed_in)}
+            if variables != self._state.read(self._thread):  # Replacing a file makes ext4 write it out.
+                self._state.write(self._thread, variables)
 
 
 def describe(process: processes.Process) -> str:
