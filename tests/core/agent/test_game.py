@@ -19,10 +19,10 @@ def play(screens, mirror):
 
     def until(sign, first, then=""):
         screen = yield keys(first, 0.5)
-        for _ in range(100):
+        for attempt in range(12):
             if re.search(sign, screen):
                 return screen
-            screen = yield keys(then, 0.3)
+            screen = yield keys(then, 0.3 * 1.6**attempt)  # Quick looks at a still screen would trip the loop guard.
         yield done(f"{sign} never came:\n{screen}")
 
     screens["missing"] = yield keys(r"nethack\n")
