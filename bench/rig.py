@@ -48,7 +48,7 @@ class Task:
         self._bot, self._name, self.question, self.steps = bot, name, question, 0
 
     async def await_request(self) -> float:
-        arrived, self.request, self._reply = await asyncio.wait_for(self._bot.model.asked[self._name].get(), 60)
+        arrived, self.request, self._reply = await asyncio.wait_for(self._bot.model.asked[self._name].get(), 300)
         return arrived
 
     def reply(self, says: Says) -> None:

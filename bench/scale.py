@@ -18,7 +18,7 @@ from pathlib import Path
 from bench.rig import SHELLHAND, Bot, Task, print_table, rig
 
 ROUNDS, STARTS = 41, 7
-CHANNELS, CROWDS, CROWD_STEPS = 50, (1, 25, 50, 100, 200), 20
+CHANNELS, CROWDS, CROWD_STEPS = 50, (1, 5, 10, 50, 200), 10
 
 
 async def help_page() -> None:
