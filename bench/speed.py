@@ -77,7 +77,7 @@ async def steps(
 
 
 async def milliseconds_to_die(sleep: Sleep, stop: Awaitable[object]) -> float:
-    await asyncio.sleep(0.2)  # So that the step's own posts are out of the way.
+    await asyncio.sleep(0.5)  # So that the step's own posts are out of the way.
     handles = [os.pidfd_open(pid) for pid in sleep.pids]
     assert handles
 
