@@ -132,7 +132,7 @@ def open_thread(db: sa.Connection, channel: str, ref: str) -> Thread:
 def append_event(db: sa.Connection, thread: Thread, event: Event) -> Event:
     """Returns it as it is stored."""
     lock(db, thread.channel)
-    seq = db.scalar(_NEXT_SEQ, {"thread": thread.id, "now": int(time.time())})
+    seq = db.execute(_NEXT_SEQ, {"thread": thread.id, "now": int(time.time())}).scalar_one()
     event = _without_secrets(event, db.info["masker"]).model_copy(update={"seq": seq})
     db.execute(
         _ADD_EVENT, {"thread_id": thread.id, "seq": seq, "type": event.type, "data": event.model_dump(mode="json")}
