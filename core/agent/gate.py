@@ -28,14 +28,14 @@ class TaskGate:
     def __init__(self, log: Log, task: Task, sandbox: Sandbox, settings: ChannelSettings) -> None:
         self._log, self._task, self._sandbox, self._settings = log, task, sandbox, settings
 
-    async def clear(self, action: Submission | None, *, thought: str, part: int = 0, folder: str | None = None) -> None:
+    async def clear(self, action: Submission | None, *, thought: str, part: int, folder: str) -> None:
         if cleared := await self.clearance(action, thought, part, folder):
             await self._log.append(cleared)
 
     async def clearance(
         self, action: Submission | None, thought: str, part: int = 0, folder: str | None = None
     ) -> Cleared | None:
-        """For the caller to log before it runs. None if there is nothing to clear."""
+        """For the caller to log before it runs. None if there is nothing to clear. With no folder, the thread's."""
         approval = self._task.approval if self._task.approval and self._task.approval.request.part == part else None
         if approval and approval.decision and approval.decision.outcome != "approved":
             raise NotAllowedError("denied." if self._task.is_by_hand else _denial(approval))

@@ -18,7 +18,7 @@ _MOST_LISTED = 10
 
 
 class _ClosedGate:
-    async def clear(self, action: Submission | None, *, thought: str, part: int = 0, folder: str | None = None) -> None:
+    async def clear(self, action: Submission | None, *, thought: str, part: int, folder: str) -> None:
         raise NotAllowedError("the task was stopped.")
 
 

@@ -24,8 +24,8 @@ class NotAllowedError(Exception):
 
 
 class Gate(Protocol):
-    async def clear(self, action: Submission | None, *, thought: str, part: int = 0, folder: str | None = None) -> None:
-        """Returns if it may run, and otherwise raises one of the two above. With no folder, it is the thread's."""
+    async def clear(self, action: Submission | None, *, thought: str, part: int, folder: str) -> None:
+        """Returns if it may run, and otherwise raises one of the two above."""
 
 
 @dataclass(frozen=True)
