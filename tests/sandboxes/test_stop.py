@@ -1,8 +1,15 @@
 import asyncio
+import re
 
 import pytest
 
 from tests.support import Sleep, evasions
+
+
+async def shell_says(hands, word, first=""):
+    """Bash may report a killed job before any prompt, so the word's place on the screen is not fixed."""
+    screen = await hands.another_task().keys(rf'{first}echo "<{word}>"\n', 3600)
+    return re.search(r"^<(.*)>$", screen.output, re.MULTILINE)[1]
 
 
 async def test_stop_ends_evasive_processes_and_names_them(hands):
@@ -84,15 +91,14 @@ async def test_stop_ends_what_was_typed_and_leaves_a_prompt(hands, template):
     assert (sleep.count, report.survivors) == (0, [])
     assert str(sleep) in report.ended
     await typing
-    after = await hands.another_task().keys(r"clear; ls; echo $((6 * 7))\n", 3600)
-    assert after.output.startswith("42\n")
+    assert await shell_says(hands, "$(ls)$((6 * 7))") == "42"
     assert sleep.count == 0
 
 
 async def test_stop_clears_a_half_typed_line_and_keeps_the_shell(hands):
     await hands.keys(r"kept=42\ntouch half")
     await hands.stop()
-    assert (await hands.another_task().keys(r"\nclear; ls; echo $kept\n")).output.startswith("42\n")
+    assert await shell_says(hands, "$(ls)$kept", first=r"\n") == "42"
 
 
 async def test_stop_spares_a_program_that_the_task_only_typed_into(hands):
@@ -115,7 +121,7 @@ async def test_stop_does_not_let_a_nested_or_busy_shell_go_on(hands, earlier):
     await hands.keys(rf"{sleep}; touch went-on\n", 0)
     await sleep.started()
     await hands.stop()
-    assert (await hands.another_task().keys(r"clear; ls; echo $((6 * 7))\n")).output.startswith("42\n")
+    assert await shell_says(hands, "$(ls)$((6 * 7))") == "42"
 
 
 async def test_stop_interrupts_a_loop_typed_into_an_interpreter(hands):
