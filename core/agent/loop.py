@@ -24,6 +24,7 @@ from core.events import ActionStarted, Answered, CallRefused, Failed, TaskStarte
 from core.log import Log, Task
 from core.network import PUBLIC
 from core.ports import Download, Model, Sandbox, SearchService, Thread
+from core.store.database import urgently
 from core.store.memory import Memory
 from core.store.threads import Threads
 from core.store.turns import Turns
@@ -50,11 +51,13 @@ class Agent:
 
     async def drive(self, thread: Thread) -> float | None:
         """Goes on until there is nothing to do. If that is for want of an approval, says how long it may wait."""
-        log = await Log.load(self._threads, thread)
+        with urgently():  # It may hold a stop.
+            log = await Log.load(self._threads, thread)
         waits_its_turn = not thread.parent and thread.platform != "console"
         while log.stops or log.task or log.unread:
             if log.stops:
-                await carry_out_stop(log, self._sandboxes(thread.channel), self._search, self._threads)
+                with urgently():
+                    await carry_out_stop(log, self._sandboxes(thread.channel), self._search, self._threads)
             elif approval := log.open_approval:
                 now = datetime.now(UTC)
                 if not (decision := approval.decide(now)):

@@ -16,6 +16,7 @@ from core.errors import ChatError
 from core.events import Attachment, Event, Message, Notice, Person, Quote
 from core.ports import Chat, Dispatcher, Thread
 from core.store.arrivals import Arrival, Arrivals
+from core.store.database import urgently
 from core.text import clip
 
 logger = structlog.get_logger()
@@ -62,7 +63,8 @@ class Inbox:
             return
         command = command_in(incoming.text)
         if command == "stop":  # Waits for nothing. If it overtakes its message, their times will tell.
-            await self._stop(incoming)
+            with urgently():
+                await self._stop(incoming)
             return
         async with self._queues.setdefault((incoming.channel, incoming.thread), asyncio.Lock()):
             if thread := await self._accept(incoming, command):

@@ -12,6 +12,7 @@ from core.events import ApprovalRequested, Voted
 from core.log import Log
 from core.ports import Chat, Dispatcher, Emoji, Thread
 from core.store.arrivals import Arrival, Arrivals
+from core.store.database import urgently
 from core.store.deliveries import Deliveries, Slot
 from core.store.threads import Threads
 
@@ -39,6 +40,10 @@ class Reactions:
         self._arrivals, self._deliveries = Arrivals(threads.database), Deliveries(threads.database)
 
     async def receive(self, reaction: Reaction) -> None:
+        with urgently():
+            await self._receive(reaction)
+
+    async def _receive(self, reaction: Reaction) -> None:
         if not (thread := await self._thread_of(reaction)):
             return
         # Its message is here already, so it can't have overtaken anything: its time plays no part.

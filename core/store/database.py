@@ -3,8 +3,8 @@
 import asyncio
 import functools
 import json
-from collections.abc import AsyncIterator, Callable, Coroutine
-from contextlib import AsyncExitStack, asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import astuple
 from pathlib import Path
@@ -31,6 +31,7 @@ Listener = Callable[[Thread, Event], None]
 SIGNALS = "shellhand"  # The channel for PostgreSQL's NOTIFY.
 # Runs first in each transaction of this context, and raises if its process has lost the right to write.
 FENCE: ContextVar[Callable[[sa.Connection], None] | None] = ContextVar("fence", default=None)
+_IS_URGENT = ContextVar("is_urgent", default=False)
 
 
 class Database:
@@ -38,6 +39,7 @@ class Database:
         self.url, self.masker, self.is_shared = url, masker, is_postgres(url)
         self._engine = engine_for(url)
         self._turn = asyncio.Lock()  # SQLite has one writer, and this queue is fair where its own is not.
+        self._line = asyncio.Semaphore(2)  # All but the urgent wait here first: one runs, and one is ready to.
         # Once it is committed, these are told of each event and each signal from this process.
         self.listeners: list[Listener] = []
         self.heeders: list[Heed] = []
@@ -68,10 +70,11 @@ class Database:
         return database
 
     async def run(self, work: Callable[[sa.Connection], T]) -> T:
-        """One transaction. It finishes even if the caller is cancelled, and before any later one starts."""
-        running = asyncio.create_task(self._run(work))
-        running.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its caller may be gone.
-        return await asyncio.shield(running)
+        """One transaction. If the caller is cancelled, it never starts, or it finishes before any later one does."""
+        async with nullcontext() if _IS_URGENT.get() else self._line:
+            running = asyncio.create_task(self._run(work))
+            running.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its caller may be gone.
+            return await asyncio.shield(running)
 
     async def close(self) -> None:
         async with self._turn:
@@ -97,6 +100,16 @@ class Database:
             for heed in self.heeders:
                 heed(thread, kind)
         return result
+
+
+@contextmanager
+def urgently() -> Iterator[None]:
+    """Its transactions go before those that are waiting."""
+    token = _IS_URGENT.set(True)
+    try:
+        yield
+    finally:
+        _IS_URGENT.reset(token)
 
 
 def lock(db: sa.Connection, name: str) -> None:

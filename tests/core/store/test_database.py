@@ -18,7 +18,7 @@ from core.events import NotesChanged, Notice, Person
 from core.log import Log
 from core.settings import Settings
 from core.store.arrivals import Arrival, Arrivals
-from core.store.database import Database
+from core.store.database import Database, urgently
 from core.store.deliveries import Deliveries, Slot
 from core.store.memory import Memory
 from core.store.tables import metadata
@@ -167,6 +167,18 @@ async def test_a_cancelled_write_is_finished_before_the_next_read(open_database)
     await asyncio.sleep(0)
     writing.cancel()
     assert [event.text for event in (await Log.load(threads, thread)).events] == ["kept"]
+
+
+async def test_an_urgent_transaction_overtakes_the_line_and_a_cancelled_one_never_lands_late(open_database):
+    database, order = await open_database(), []
+    waiting = [asyncio.create_task(database.run(lambda _, n=n: order.append(n))) for n in range(6)]
+    await asyncio.sleep(0)
+    for cancelled in (1, 3):
+        waiting[cancelled].cancel()
+    with urgently():
+        await database.run(lambda _: order.append("urgent"))
+    await asyncio.wait(waiting)
+    assert order == [0, 1, "urgent", 2, 4, 5]
 
 
 async def test_a_newer_or_foreign_database_is_refused_untouched(open_database, tmp_path, variables):
