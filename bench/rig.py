@@ -4,13 +4,14 @@ import asyncio
 import itertools
 import os
 import re
+import select
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from sandboxes.providers.base import Site
 from sandboxes.providers.local.provider import LocalProvider
 from tests.fakes.model import FakeModel, Says, done, run
 from tests.fakes.slack import CHANNEL, FakeSlack, Message
-from tests.support import shared_variables, until
+from tests.support import Sleep, shared_variables, until
 
 SHELLHAND = Path(sys.executable).with_name("shellhand")
 
@@ -123,6 +124,23 @@ async def rig(**variables: str) -> AsyncIterator[Bot]:
             finally:
                 remove = (SHELLHAND, "sandboxes", "remove", "--all", "--yes")
                 await asyncio.to_thread(subprocess.run, remove, env=bot.variables, cwd=folder, capture_output=True)
+
+
+async def milliseconds_to_die(sleep: Sleep, stop: Awaitable[object]) -> float:
+    await asyncio.sleep(0.5)  # So that the step's own posts are out of the way.
+    handles = [os.pidfd_open(pid) for pid in sleep.pids]
+    assert handles
+
+    def wait() -> float:
+        for handle in handles:
+            assert select.select([handle], [], [], 120)[0], "a process survived"
+            os.close(handle)
+        return time.perf_counter()
+
+    dead = asyncio.get_running_loop().run_in_executor(None, wait)
+    start = time.perf_counter()
+    await stop
+    return (await dead - start) * 1000
 
 
 def print_table(title: str, samples: Mapping[str, Sequence[float]]) -> None:

@@ -15,10 +15,12 @@ from collections import defaultdict
 from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
-from bench.rig import SHELLHAND, Bot, Task, print_table, rig
+from bench.rig import SHELLHAND, Bot, Task, milliseconds_to_die, print_table, rig
+from tests.fakes.model import run
+from tests.support import Sleep, until
 
 ROUNDS, STARTS = 41, 7
-CHANNELS, CROWDS, CROWD_STEPS = 50, (1, 5, 10, 50, 200), 10
+CHANNELS, CROWDS, CROWD_STEPS, CROWD_STOPS = 50, (1, 5, 10, 50, 200), 10, 5
 
 
 async def help_page() -> None:
@@ -93,33 +95,52 @@ async def large_database() -> None:
         await compare_steps("A step", {name: await bot.task() for name, bot in bots.items()})
 
 
-async def crowd() -> None:
-    async def work(task: Task) -> list[float]:
-        await asyncio.sleep(random.random())
-        times = []
-        for _ in range(CROWD_STEPS):
-            await asyncio.sleep(1)
-            times.append(await task.step("echo hi"))
-        return times
+async def work(task: Task) -> list[float]:
+    await asyncio.sleep(random.random())
+    times = []
+    for _ in range(CROWD_STEPS):
+        await asyncio.sleep(1)
+        times.append(await task.step("echo hi"))
+    return times
 
+
+async def sleeper(bot: Bot) -> tuple[Task, Sleep]:
+    (task := await bot.task()).reply(run(sleep := Sleep(), timeout=600))
+    await sleep.started()
+    return task, sleep
+
+
+async def stop_meanwhile(bot: Bot, sleepers: list[tuple[Task, Sleep]], others: list[Task]) -> list[float]:
+    """Each after all the others have begun one more step."""
+    times = []
+    for steps, (task, sleep) in enumerate(sleepers, 2):
+        await until(lambda steps=steps: all(each.steps >= steps for each in others), 300)
+        times.append(await milliseconds_to_die(sleep, bot.slack.say("!stop", thread=task.question)))
+    return times
+
+
+async def crowd() -> None:
     async with rig() as bot, bot.process() as process:
         for number in range(CHANNELS):  # Their sandboxes start here.
             await (task := await bot.task(f"C{number}")).step("true")
             await task.finish()
         bot.slack.burst = 20  # As Slack limits a channel.
-        print("\nThreads  steps/s  median ms   p99 ms  × alone  peak MB  lost")
+        print("\nThreads  steps/s  median ms   p99 ms  × alone  peak MB  lost  stop ms  worst stop")
         alone = None
         for threads in CROWDS:
             tasks = [await bot.task(f"C{number % CHANNELS}") for number in range(threads)]
+            sleepers = [await sleeper(bot) for _ in range(CROWD_STOPS)]
             start = time.perf_counter()
-            times = [each for some in await asyncio.gather(*map(work, tasks)) for each in some]
+            stops, *steps = await asyncio.gather(stop_meanwhile(bot, sleepers, tasks), *map(work, tasks))
+            times = [each for some in steps for each in some]
             rate = len(times) / (time.perf_counter() - start)
             await asyncio.gather(*(task.finish() for task in tasks))
             lost = sum(not is_posted_whole(bot, task) for task in tasks)
             median, p99 = statistics.median(times), statistics.quantiles(times, n=100, method="inclusive")[-1]
             alone = alone or median
             peak = peak_megabytes(process.pid)
-            print(f"{threads:7} {rate:8.0f} {median:10.0f} {p99:8.0f} {p99 / alone:8.1f} {peak:8.0f} {lost:5}")
+            print(f"{threads:7} {rate:8.0f} {median:10.0f} {p99:8.0f} {p99 / alone:8.1f} {peak:8.0f} {lost:5}", end="")
+            print(f" {statistics.median(stops):8.0f} {max(stops):11.0f}", flush=True)
 
 
 def peak_megabytes(pid: int) -> float:

@@ -8,18 +8,16 @@ PYTHON is that of an environment with swe-rex and openhands-tools; docs/performa
 import argparse
 import asyncio
 import json
-import os
-import select
 import subprocess
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 import asyncssh
 
-from bench.rig import Bot, print_table, rig
+from bench.rig import Bot, milliseconds_to_die, print_table, rig
 from tests.fakes.model import keys, run
 from tests.support import Sleep, evasions
 
@@ -74,23 +72,6 @@ async def steps(
             times[each.name].append(taken)
     await task.finish()
     print_table(f"{command}, {rounds} rounds", times)
-
-
-async def milliseconds_to_die(sleep: Sleep, stop: Awaitable[object]) -> float:
-    await asyncio.sleep(0.5)  # So that the step's own posts are out of the way.
-    handles = [os.pidfd_open(pid) for pid in sleep.pids]
-    assert handles
-
-    def wait() -> float:
-        for handle in handles:
-            assert select.select([handle], [], [], 10)[0], "a process survived"
-            os.close(handle)
-        return time.perf_counter()
-
-    dead = asyncio.get_running_loop().run_in_executor(None, wait)
-    start = time.perf_counter()
-    await stop
-    return (await dead - start) * 1000
 
 
 async def stops(bot: Bot, ssh: asyncssh.SSHClientConnection, peers: list[Peer]) -> None:
