@@ -47,7 +47,7 @@ def entries(thread: Thread, events: Sequence[Event]) -> list[Entry]:
 
     def add(event: Event, tool: str, command: str, risk: Risk | None = None, reason: str | None = None) -> Entry:
         where = {"at": event.at, "channel": thread.channel, "thread": thread.id}
-        why = {"asked_by": question.author, "question": question.text}
+        why = {"asked_by": question.author, "question": question.topic}
         found.append(
             Entry.model_validate({**where, **why, "tool": tool, "command": command, "risk": risk, "reason": reason})
         )

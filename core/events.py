@@ -99,6 +99,12 @@ class Message(_Event):
     earlier: tuple[Quote, ...] = ()  # What the thread said before the bot was called into it.
     files: tuple[Attachment, ...] = ()
     call: Call | None = None  # What its author wants done, with no model.
+    resumes: str | None = None  # For `!continue`, the question of the task that was cut short.
+
+    @property
+    def topic(self) -> str:
+        """What a task that it starts is about."""
+        return self.resumes or self.text
 
 
 class Intervened(_Event):

@@ -20,7 +20,7 @@ async def brief(log: Log, memory: Memory) -> Briefed | None:
     notes, recent = await memory.notes(log.thread.channel), known.recent
     if not log.last_task:
         recent = tuple(
-            f"{question.author.name} asked {_quoted(question.text)}. Outcome, {ending.type}: {_quoted(ending.text)}"
+            f"{question.author.name} asked {_quoted(question.topic)}. Outcome, {ending.type}: {_quoted(ending.text)}"
             for question, ending in await memory.recent_tasks(log.thread.channel, _RECENT_TASKS)
         )
     return Briefed(notes=notes, recent=recent) if (notes, recent) != (known.notes, known.recent) else None

@@ -33,7 +33,7 @@ async def take_keyboard(log: Log, task: Task, keys: str, threads: Threads) -> st
         other = (await Log.load(threads, holder)).last_task
         assert other
         return (
-            f"the task that {other.question.author.name} asked for ({clip(other.question.text, 100)!r}) has "
+            f"the task that {other.question.author.name} asked for ({clip(other.question.topic, 100)!r}) has "
             "the keyboard until it ends. Use `run`, or try again later."
         )
     return None

@@ -83,7 +83,8 @@ class Commands:
             case "continue":
                 task = (await self._log_of(arrival)).last_task
                 if task and isinstance(task.ending, Failed | Stopped):
-                    return Message(ref=arrival.ref, author=author, text=f"{_GO_ON} {argument}".strip())
+                    go_on = f"{_GO_ON} {argument}".strip()
+                    return Message(ref=arrival.ref, author=author, text=go_on, resumes=task.question.topic)
                 return Notice(
                     text="There is nothing to continue here. Say it in the thread of a task that was cut short."
                 )
@@ -105,7 +106,7 @@ class Commands:
             f"Tasks running: {len(tasks) or 'none'}",
         ]
         for task in tasks:
-            question = clip(" ".join(task.question.text.split()), 100)
+            question = clip(" ".join(task.question.topic.split()), 100)
             waiting = ", waiting for approval" if task.approval and not task.approval.decision else ""
             lines.append(f"• {task.question.author.name}: {question} ({count(task.steps, 'step')} so far{waiting})")
         return "\n".join([*lines, listed(await self._memory.notes(channel))])

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from core.errors import SettingsError
-from tests.fakes.model import done
+from tests.fakes.model import Held, done, error
 
 
 async def answered(slack, model, text, **options):
@@ -26,6 +26,19 @@ async def test_notes_and_recent_tasks_reach_later_tasks_in_that_channel_only(ser
     assert 'alice asked "first". Outcome, answered: "answer to first"' in prompt
     elsewhere = await answered(slack, model, "third", channel="C2")
     assert ("Fridays" in elsewhere, "answer to" in elsewhere) == (False, False)
+
+
+async def test_a_continued_task_is_known_by_its_first_question(serve, slack, model):
+    await serve()
+    model.script(error(400, "No."), error(400, "Still no."), held := Held(done("seven")))
+    await slack.outcome(question := await slack.ask("count the logs"))
+    await slack.outcome(await slack.say("!continue", thread=question))
+    last = await slack.say("!continue", thread=question)
+    await held.asked.wait()
+    await slack.reply(await slack.say("!status"), "alice: count the logs (0 steps so far)")
+    held.release.set()
+    await slack.outcome(last)
+    assert 'alice asked "count the logs". Outcome, answered: "seven"' in await answered(slack, model, "next")
 
 
 async def test_a_forgotten_note_is_gone_from_the_same_thread_too(converse, model):
