@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 
 from core.channels import Channels
 from core.chat.notes import forget, listed, remember
-from core.chat.typed_commands import as_typed, call_for
+from core.chat.typed_commands import as_typed, call_for, other_language
 from core.events import Ending, Event, ExportRequested, Failed, Message, Notice, Person, Spend, Stopped
 from core.log import Log
 from core.ports import Sandbox
@@ -43,6 +43,7 @@ _USAGE = {
     "remember": "Say what to remember, as in: !remember The logs are in /srv/logs",
     "forget": "Say which note to drop, by its words or by its number in !status.",
 }
+_NOT_SHELL = "!run takes shell commands, and that block is marked {language}, so I ran nothing. Ask me to run it."
 _GO_ON = "Go on with the task from where you stopped."
 
 
@@ -70,6 +71,8 @@ class Commands:
         command, argument = command_in(text), argument_in(text)
         if command in _USAGE and not as_typed(argument).strip():
             return Notice(text=_USAGE[command])
+        if command == "run" and (language := other_language(argument)):
+            return Notice(text=_NOT_SHELL.format(language=language))
         match command:
             case "run" | "keys" | "screen" | "reset":
                 return Message(ref=arrival.ref, author=author, text=text, call=call_for(command, argument))
