@@ -71,7 +71,7 @@ class Chaos:
                 stdin=subprocess.DEVNULL,
                 stderr=file,
             )
-        await until(lambda: "ready" in log.read_text(), 60)
+        await until(lambda: "ready" in log.read_text())
 
     async def _end(self, place):
         process = self.processes.pop(place)

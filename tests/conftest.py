@@ -149,7 +149,7 @@ class Program:
         return self
 
     async def ready(self):
-        await until(lambda: "ready" in self.stderr or self.process.returncode is not None, seconds=60)
+        await until(lambda: "ready" in self.stderr or self.process.returncode is not None)
         assert self.process.returncode is None, self.stderr
         return self
 

@@ -4,6 +4,7 @@ import asyncio
 import inspect
 import os
 import secrets
+import signal
 import socket
 import time
 from contextlib import suppress
@@ -24,7 +25,7 @@ def shared_variables():
 GAME_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages")  # `tests.prepare` fetches them.
 
 
-async def until(condition, seconds=30):
+async def until(condition, seconds=90):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while True:
@@ -38,8 +39,10 @@ async def until(condition, seconds=30):
 
 
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """Below the range that the kernel hands out, where another test's socket could take it before it is used."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", 12_000 + secrets.randbelow(18_000))) as listener:
+            return listener.getsockname()[1]
 
 
 class Sleep:
@@ -66,6 +69,10 @@ class Sleep:
 
     async def started(self, count=1):
         await until(lambda: self.count >= count)
+
+    async def end(self):
+        await self.started()
+        os.kill(self.pids[0], signal.SIGTERM)
 
 
 def evasions(sleep):

@@ -186,8 +186,9 @@ async def test_a_progress_edit_that_is_rate_limited_holds_up_no_stop_reply(serve
 async def test_a_final_edit_that_is_rate_limited_holds_up_no_answer_and_is_made_later(serve, chat, model):
     await serve()
     chat.faults["edit"] += [chat.fault("429"), chat.fault("429")]
-    model.script(run("sleep 0.5; echo $((6 * 7))"), done("over"))
-    question = await chat.ask("wait")
+    model.script(run(f"{(sleep := Sleep())}; echo $((6 * 7))"), done("over"))
+    await chat.reply(question := await chat.ask("wait"), "running")
+    await sleep.end()
     await chat.reply(question, "over")
     assert "running" in shown(chat, question)[0]
     await chat.reply(question, "42\n✓ exit 0")

@@ -186,7 +186,7 @@ class TestWorkers:
         self.other, self.driver = sorted(workers, key=lambda worker: "task started" in worker.stderr)
 
     async def finish(self, slack, model):
-        os.kill(self.sleep.pids[0], signal.SIGTERM)
+        await self.sleep.end()
         assert await slack.outcome(self.question) == YES
         assert (len(model.requests), model.requests[-1].results) == (2, ["line\n[exit 0]"])
         assert len(slack.replies(self.question)) == 2

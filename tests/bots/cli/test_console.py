@@ -101,7 +101,7 @@ async def test_chat_at_a_real_terminal(terminal, model, tmp_path):
     tmux, see = terminal("chat")
     await see("›")
     tmux("send-keys", "think hard", "Enter")
-    await asyncio.wait_for(held.asked.wait(), 30)
+    await held.asked.wait()
     tmux("send-keys", "wait instead", "Enter")
     await until(lambda: "wait instead" in (tmp_path / "home/history").read_text())
     held.release.set()

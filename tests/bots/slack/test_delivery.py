@@ -79,8 +79,9 @@ async def test_refusals_jam_nothing(serve, slack, model):
     slack.faults["reactions.add"] = [refusal("missing_scope")]
     slack.faults["chat.update"] = [refusal("message_not_found")]
     slack.faults["chat.postMessage"] = [None, None, refusal("invalid_blocks")]
-    model.script(run("sleep 0.5; echo $((6 * 7))"), done("*plain* <b>"))
-    question = await slack.ask("go")
+    model.script(run(f"{(sleep := Sleep())}; echo $((6 * 7))"), done("*plain* <b>"))
+    await slack.reply(question := await slack.ask("go"), "running")
+    await sleep.end()
     await slack.outcome(question)
     _, result, answer = slack.replies(question)
     assert result.shown.endswith("42\n✓ exit 0")

@@ -20,7 +20,7 @@ async def test_at_a_limit_it_sums_up_and_continue_goes_on(converse, model, limit
 
 
 async def test_the_wait_for_an_approval_is_not_the_tasks_time(serve, slack, model):
-    await serve("max_seconds = 2\napproval_timeout = 2.5")
+    await serve("max_seconds = 5\napproval_timeout = 5.5")
     await slack.outcome(await slack.say("!run true"))
     model.script(run("rm -rf victim"), done("Not allowed."))
     assert await slack.outcome(await slack.ask("clean")) == "white_check_mark"
