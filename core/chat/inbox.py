@@ -57,14 +57,17 @@ class Inbox:
         self._passed_over: deque[Incoming] = deque(maxlen=500)  # A reply can overtake the mention before it.
 
     async def receive(self, incoming: Incoming) -> None:
+        with urgently():  # Not only stops: Slack waits three seconds, and a 🛑 must find its message stored.
+            await self._receive(incoming)
+
+    async def _receive(self, incoming: Incoming) -> None:
         if incoming.to == "someone else":
             if incoming.in_thread:  # Or an edit could make it look like a missed one.
                 await self._arrivals.refuse(incoming)
             return
         command = command_in(incoming.text)
         if command == "stop":  # Waits for nothing. If it overtakes its message, their times will tell.
-            with urgently():
-                await self._stop(incoming)
+            await self._stop(incoming)
             return
         async with self._queues.setdefault((incoming.channel, incoming.thread), asyncio.Lock()):
             if thread := await self._accept(incoming, command):

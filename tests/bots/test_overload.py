@@ -55,7 +55,7 @@ async def test_a_flood_gets_one_refusal_and_stop_and_approvals_get_through(serve
 
 
 @pytest.mark.parametrize("how", ["!stop", "octagonal_sign"])
-async def test_a_stop_does_not_wait_in_line_for_the_database(serve, slack, model, monkeypatch, how):
+async def test_what_people_send_does_not_wait_in_line_for_the_database(serve, slack, model, monkeypatch, how):
     is_moving, original = asyncio.Event(), Database.__init__
 
     class Line(asyncio.Semaphore):
@@ -75,7 +75,8 @@ async def test_a_stop_does_not_wait_in_line_for_the_database(serve, slack, model
     await sleep.started()
     is_moving.clear()
     try:
-        await (slack.say(how, thread=question) if how == "!stop" else slack.react(question, how))
+        remark = await slack.say("take your time", thread=question)
+        await (slack.say(how, thread=question) if how == "!stop" else slack.react(remark, how))
         await until(lambda: not sleep.count)
     finally:
         is_moving.set()
