@@ -1,4 +1,5 @@
 import shutil
+from contextlib import suppress
 
 import pytest
 
@@ -33,6 +34,20 @@ async def test_with_no_isolation_nothing_runs_and_the_fix_is_named(open_sandbox,
     with pytest.raises(SandboxError, match=f"{fix}.* Docker can't be reached"):
         await open_sandbox().run(f"touch {tmp_path}/ran")
     assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("layer", ["work", "upper"])
+async def test_a_first_start_that_was_cut_short_leaves_a_sandbox_that_can_be_written(open_sandbox, monkeypatch, layer):
+    def die_at_that_layer(path):
+        if path.stem == layer:
+            raise OSError("cut short")
+        hand_over(path)
+
+    hand_over = bubblewrap.hand_over
+    with monkeypatch.context() as patch, suppress(SandboxError):  # Where overlays don't work, there is no such step.
+        patch.setattr(bubblewrap, "hand_over", die_at_that_layer)
+        await open_sandbox().run("true")
+    assert await open_sandbox().output("touch ~/file /file; stat -c %U /") == "root\n"
 
 
 async def test_the_image_is_left_as_it_was(open_sandbox, image):

@@ -149,8 +149,10 @@ class LocalProvider:
         if upper.exists() or (not copy.exists() and bubblewrap.can_overlay(image, self._folder)):
             for path in (self._folder / "work", upper):
                 if not path.exists():
-                    path.mkdir()
-                    bubblewrap.hand_over(path)
+                    draft = path.with_suffix(".part")  # Left as root's by a crash, it would mount read-only for good.
+                    draft.mkdir(exist_ok=True)
+                    bubblewrap.hand_over(draft)
+                    draft.rename(path)
             return bubblewrap.overlay(launch.folder(image), folder)
         if not copy.exists():
             draft = self._folder / "copy.part"
