@@ -22,7 +22,7 @@ async def test_a_hog_is_ended_and_named_and_all_else_goes_on(open_pool, made_san
     assert "the sandbox reached its limit of" in status
     assert f"({limit.split()[0]})" in status
     assert await neighbour.output("echo fine") == "fine\n"
-    assert int(await hands.output("rm -f hog*; ps ax | wc -l")) < 30
+    await hands.output("until [ $(ps ax | wc -l) -lt 30 ]; do sleep 0.1; done; rm -f hog*")  # Hundreds die slowly.
     assert bystander.count == 2
 
 
