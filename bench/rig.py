@@ -100,6 +100,13 @@ class Bot:
         await task.await_request()
         return task
 
+    async def sleeper(self) -> tuple[Task, Sleep]:
+        """A task in the middle of a command."""
+        task = await self.task()
+        task.reply(run(sleep := Sleep(), timeout=600))
+        await sleep.started()
+        return task, sleep
+
     @asynccontextmanager
     async def bare_ssh(self) -> AsyncIterator[asyncssh.SSHClientConnection]:
         """Into the same sandbox as its tasks."""
@@ -133,7 +140,7 @@ async def milliseconds_to_die(sleep: Sleep, stop: Awaitable[object]) -> float:
 
     def wait() -> float:
         for handle in handles:
-            assert select.select([handle], [], [], 120)[0], "a process survived"
+            assert select.select([handle], [], [], 10)[0], "a process survived"
             os.close(handle)
         return time.perf_counter()
 

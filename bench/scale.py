@@ -16,7 +16,6 @@ from contextlib import AsyncExitStack, closing
 from pathlib import Path
 
 from bench.rig import SHELLHAND, Bot, Task, milliseconds_to_die, print_table, rig
-from tests.fakes.model import run
 from tests.support import Sleep, until
 
 ROUNDS, STARTS = 41, 7
@@ -104,12 +103,6 @@ async def work(task: Task) -> list[float]:
     return times
 
 
-async def sleeper(bot: Bot) -> tuple[Task, Sleep]:
-    (task := await bot.task()).reply(run(sleep := Sleep(), timeout=600))
-    await sleep.started()
-    return task, sleep
-
-
 async def stop_meanwhile(bot: Bot, sleepers: list[tuple[Task, Sleep]], others: list[Task]) -> list[float]:
     """Each after all the others have begun one more step."""
     times = []
@@ -129,7 +122,7 @@ async def crowd() -> None:
         alone = None
         for threads in CROWDS:
             tasks = [await bot.task(f"C{number % CHANNELS}") for number in range(threads)]
-            sleepers = [await sleeper(bot) for _ in range(CROWD_STOPS)]
+            sleepers = [await bot.sleeper() for _ in range(CROWD_STOPS)]
             start = time.perf_counter()
             stops, *steps = await asyncio.gather(stop_meanwhile(bot, sleepers, tasks), *map(work, tasks))
             times = [each for some in steps for each in some]

@@ -6,23 +6,17 @@ The baseline, in the same run, is the same stop on SQLite, in one process.
 """
 
 import asyncio
-import os
 import signal
 import time
 
-from bench.rig import Bot, print_table, rig
-from bench.speed import milliseconds_to_die
+from bench.rig import Bot, milliseconds_to_die, print_table, rig
 from tests.engines.postgres import Postgres
-from tests.fakes.model import run
-from tests.support import Sleep
 
 STOPS, HANDOVERS = 21, 3
 
 
 async def stop_milliseconds(bot: Bot) -> float:
-    task = await bot.task()
-    task.reply(run(sleep := Sleep()))
-    await sleep.started()
+    task, sleep = await bot.sleeper()
     taken = await milliseconds_to_die(sleep, bot.slack.say("!stop", thread=task.question))
     await bot.slack.outcome(task.question)
     return taken
@@ -31,14 +25,12 @@ async def stop_milliseconds(bot: Bot) -> float:
 async def handover_seconds(bot: Bot, ending: signal.Signals) -> float:
     """From the signal until the other worker has taken the command's result to the model."""
     async with bot.process("worker") as first:
-        task = await bot.task()
-        task.reply(run(sleep := Sleep()))
-        await sleep.started()
+        task, sleep = await bot.sleeper()
         async with bot.process("worker"):
             start = time.perf_counter()
             first.send_signal(ending)
             await asyncio.sleep(0.1)
-            os.kill(sleep.pids[0], signal.SIGTERM)
+            await sleep.end()
             taken = await task.await_request() - start
             await task.finish()
     return taken
