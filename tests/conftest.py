@@ -161,9 +161,10 @@ class Program:
 
 @pytest.fixture
 def launch(variables, stack):
-    async def start(*arguments, stdin=b""):
+    async def start(*arguments, stdin=b"", installed=None):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        process = await asyncio.create_subprocess_exec(SHELLHAND, *arguments, env=os.environ | variables, **pipes)
+        command = [installed or SHELLHAND, *arguments]
+        process = await asyncio.create_subprocess_exec(*command, env=os.environ | variables, **pipes)
         process.stdin.write(stdin)
         process.stdin.close()
         program = Program(process)
