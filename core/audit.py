@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Annotated
 
 from pydantic import BaseModel, Field
 
@@ -18,6 +19,7 @@ from core.events import (
     Person,
     TaskStarted,
 )
+from core.masking.content import CommandText, Content, Text
 from core.ports import Thread
 from core.risk.verdict import Risk
 
@@ -27,15 +29,15 @@ class Entry(BaseModel):
     channel: str
     thread: str
     asked_by: Person
-    question: str
+    question: Text
     tool: str
-    command: str
+    command: CommandText
     risk: Risk | None = Field(None, serialization_alias="class")  # None for keys that submitted no command.
-    reason: str | None = None
+    reason: Annotated[str | None, Content.COMMAND] = None
     approval: str = "not needed"  # Or pending, approved, denied, expired or withdrawn.
     decided_by: tuple[Person, ...] = ()
     ran: bool = False
-    status: str | None = None
+    status: Annotated[str | None, Content.TEXT] = None
 
 
 def entries(thread: Thread, events: Sequence[Event]) -> list[Entry]:

@@ -1,4 +1,7 @@
-"""Everything that can happen in a thread. These are stored, and printed by `ask --json`: keep them readable."""
+"""Everything that can happen in a thread. These are stored, and printed by `ask --json`: keep them readable.
+
+Only the fields that are marked as content, with `Text` and its like, are ever masked.
+"""
 
 import re
 from datetime import UTC, datetime
@@ -6,7 +9,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
+from core.masking.content import CommandText, Content, Text
 from core.risk.verdict import Risk
+
+Texts = Annotated[tuple[str, ...], Content.TEXT]
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -35,7 +41,7 @@ class Person(Value):
 
 class Quote(Value):
     author: str
-    text: str
+    text: Text
 
 
 class Attachment(Value):
@@ -52,7 +58,7 @@ class SharedFile(Value):
 class Frame(Value):
     """The terminal as it looked."""
 
-    ansi: str  # Its rows, with colour codes and no other escapes.
+    ansi: Annotated[str, Content.SCREEN]  # Its rows, with colour codes and no other escapes.
     cursor: tuple[int, int] | None  # The row and column, unless it was hidden.
     is_full_screen: bool
 
@@ -60,7 +66,7 @@ class Frame(Value):
 class Call(Value):
     id: str
     name: str
-    arguments: str  # As the model wrote them, which may not be JSON.
+    arguments: CommandText  # As the model wrote them, which may not be JSON.
 
 
 class Usage(Value):
@@ -95,11 +101,12 @@ class Message(_Event):
     type: Literal["message"] = "message"
     ref: str  # The platform's id for it.
     author: Person
-    text: str
+    text: Text
+    had_token: bool = False  # It was masked before the message was stored.
     earlier: tuple[Quote, ...] = ()  # What the thread said before the bot was called into it.
     files: tuple[Attachment, ...] = ()
     call: Call | None = None  # What its author wants done, with no model.
-    resumes: str | None = None  # For `!continue`, the question of the task that was cut short.
+    resumes: Annotated[str | None, Content.TEXT] = None  # For `!continue`, the question of the task that was cut short.
 
     @property
     def topic(self) -> str:
@@ -113,9 +120,9 @@ class Intervened(_Event):
     type: Literal["intervened"] = "intervened"
     by: Person
     tool: Literal["run", "keys", "attach", "reset"]
-    input: str = ""
-    output: str = ""
-    status: str | None = None  # None while they are still at it.
+    input: CommandText = ""
+    output: Text = ""
+    status: Annotated[str | None, Content.TEXT] = None  # None while they are still at it.
 
 
 class FileReceived(_Event):
@@ -123,7 +130,7 @@ class FileReceived(_Event):
     message: int
     name: str
     path: str | None = None
-    problem: str | None = None
+    problem: Annotated[str | None, Content.TEXT] = None
 
 
 class TaskStarted(_Event):
@@ -135,8 +142,8 @@ class Briefed(_Event):
     """What the thread's tasks are told of the channel, from here on."""
 
     type: Literal["briefed"] = "briefed"
-    notes: tuple[str, ...]
-    recent: tuple[str, ...]
+    notes: Texts
+    recent: Texts
 
 
 class Reply(_Event):
@@ -144,7 +151,7 @@ class Reply(_Event):
 
     type: Literal["reply"] = "reply"
     saw: int = 0  # The last event that the model had been shown.
-    text: str = ""
+    text: Text = ""
     calls: tuple[Call, ...] = ()
     cut_off: bool = False
     usage: Usage = Usage()
@@ -155,8 +162,8 @@ class ActionStarted(_Event):
     type: Literal["action_started"] = "action_started"
     call: str
     tool: str
-    thought: str
-    input: str  # The command or the keys.
+    thought: Text
+    input: CommandText  # The command or the keys.
     continues: int | None = None  # The first of the waits that it follows. They share a message.
 
 
@@ -164,8 +171,8 @@ class ActionEnded(_Event):
     type: Literal["action_ended"] = "action_ended"
     action: int  # The seq of its start.
     ok: bool
-    output: str
-    status: str  # How it ended, such as "exit 0".
+    output: Text
+    status: Text  # How it ended, such as "exit 0".
     hidden_lines: int = 0  # How many more lines the output had than are here.
     file: SharedFile | None = None
     screen: Frame | None = None
@@ -174,17 +181,17 @@ class ActionEnded(_Event):
 class ApprovalRequested(_Event):
     type: Literal["approval_requested"] = "approval_requested"
     tool: str
-    thought: str
-    subject: str  # The command, or the line that Enter would submit.
+    thought: Text
+    subject: CommandText  # The command, or the line that Enter would submit.
     risk: Risk
-    reason: str
+    reason: CommandText
     sandbox: str
-    typed_into: str | None = None
+    typed_into: Annotated[str | None, Content.COMMAND] = None
     approvers: tuple[str, ...] | None  # None for every full member.
     needed: int
     expires_at: datetime
     part: int  # Which Enter of the keys it is for.
-    concerns: tuple[str, ...]  # The parts of the command that need it.
+    concerns: Annotated[tuple[str, ...], Content.COMMAND]  # The parts of the command that need it.
     fingerprint: str  # Of all that was judged, so that an approval releases nothing else.
 
 
@@ -210,9 +217,9 @@ class Cleared(_Event):
 
     type: Literal["cleared"] = "cleared"
     tool: str
-    subject: str
+    subject: CommandText
     risk: Risk
-    reason: str
+    reason: CommandText
     approval: int | None
 
 
@@ -220,7 +227,7 @@ class CallRefused(_Event):
     """A call that was not run. Only the model hears of it."""
 
     type: Literal["call_refused"] = "call_refused"
-    reason: str
+    reason: Text
 
 
 class HistoryShortened(_Event):
@@ -235,20 +242,20 @@ class Nudged(_Event):
     """The model is told that it is repeating itself."""
 
     type: Literal["nudged"] = "nudged"
-    text: str
+    text: Text
 
 
 class Notice(_Event):
     """The bot's own words to the thread, such as the reply to `!help`."""
 
     type: Literal["notice"] = "notice"
-    text: str
+    text: Text
 
 
 class NotesChanged(_Event):
     type: Literal["notes_changed"] = "notes_changed"
     by: Person
-    note: str
+    note: Text
     is_kept: bool
 
     @property
@@ -270,7 +277,7 @@ class StopRequested(_Event):
 class Ending(_Event):
     question: str | None  # As in `TaskStarted`. None where a stop found no task.
     through: int  # Messages after this event were not dealt with, and begin the next task.
-    text: str
+    text: Text
     spend: Spend | None = None
 
 
@@ -280,14 +287,14 @@ class Answered(Ending):
 
 class Failed(Ending):
     type: Literal["failed"] = "failed"
-    so_far: str = ""
+    so_far: Text = ""
 
 
 class Stopped(Ending):
     type: Literal["stopped"] = "stopped"
-    ended: tuple[str, ...] = ()
-    survivors: tuple[str, ...] = ()
-    unchecked: str | None = None  # Why the sandbox could not be asked.
+    ended: Texts = ()
+    survivors: Texts = ()
+    unchecked: Annotated[str | None, Content.TEXT] = None  # Why the sandbox could not be asked.
 
 
 Event = Annotated[

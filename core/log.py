@@ -176,10 +176,14 @@ class Log:
                 self._mark_read(event.through)
                 if isinstance(event, Stopped):
                     self.stops = [stop for stop in self.stops if stop.seq > event.through]
-                if self.last_task and event.question == self.last_task.question.ref:
+                if self.last_task and self._is_about(self.last_task, event):
                     self.last_task.ending = event
             case _ if self.task:
                 self._advance(self.task, event)
+
+    def _is_about(self, task: Task, ending: Ending) -> bool:
+        """A thread runs one task at a time, so an ending's place in the log says that it ends that one."""
+        return ending.question == task.question.ref if task.ending else ending.question is not None
 
     def _advance(self, task: Task, event: Event) -> None:
         match event:

@@ -22,7 +22,7 @@ class WebSearch:
         service = {"ddgs": self._ddgs, "searxng": self._searxng, "serper": self._serper}[self._settings.search_service]
         try:
             async with asyncio.timeout(_SECONDS):
-                return await service(self._settings.masker.all(query))
+                return await service(self._settings.masker.hide(query))
         except TimeoutError:
             raise SearchError(f"the service did not answer within {_SECONDS} seconds") from None
 

@@ -23,7 +23,7 @@ from pydantic import (
 from core.channels import Channels
 from core.env_file import ENV_FILE, misspelt_names, read_env_file, that_are_set
 from core.errors import SettingsError
-from core.masking import Masker
+from core.masking.masker import Masker
 from core.user_files import Lowered, UserPath, describe_problem
 
 DEFAULT_OPENAI_MODEL = "gpt-6.2-sol"
@@ -95,11 +95,14 @@ class Settings(BaseModel):
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
     _variables: Mapping[str, str] = PrivateAttr({})
-    _passed_on: frozenset[str] = PrivateAttr(frozenset())
+    _masker: Masker = PrivateAttr()
+
+    def model_post_init(self, _context: object) -> None:
+        self._masker = Masker(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
 
     @classmethod
     def load(cls) -> Self:
-        variables = read_env_file(ENV_FILE) | that_are_set(os.environ)
+        variables = read_variables()
         _refuse_misspelt_names(variables)
         return cls.parse(variables)
 
@@ -112,15 +115,13 @@ class Settings(BaseModel):
         settings._variables = variables
         return settings
 
-    def passing_on(self, names: Iterable[str]) -> Self:
-        """The same, with the values of these variables counted as secrets."""
-        copy = self.model_copy()
-        copy._passed_on = frozenset(names)
+    def pass_on(self, names: Iterable[str]) -> None:
+        """These variables enter sandboxes, so the secrets among their values are masked from now on."""
         own = {name.upper() for name, value in self if isinstance(value, SecretStr)}
-        for name in sorted(copy._passed_on):
+        for name in sorted(names):
             if name.upper() in own:
                 raise SettingsError(f"env names {name}, which is shellhand's own secret and never enters a sandbox.")
-        return copy
+            self._masker.learn({name: self.variable(name) or ""})
 
     def variable(self, name: str) -> str | None:
         return self._variables.get(name) or self._variables.get(name.upper())
@@ -146,8 +147,7 @@ class Settings(BaseModel):
 
     @property
     def masker(self) -> Masker:
-        own = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
-        return Masker(own, passed_on=filter(None, map(self.variable, self._passed_on)))
+        return self._masker
 
     @property
     def uses_local_model(self) -> bool:
@@ -165,6 +165,10 @@ class Settings(BaseModel):
     def model_api(self) -> str:
         host = urlsplit(self.openai_base_url or "").hostname or "api.openai.com"
         return self.shellhand_model_api or ("responses" if host.endswith("api.openai.com") else "chat")
+
+
+def read_variables() -> dict[str, str]:
+    return read_env_file(ENV_FILE) | that_are_set(os.environ)
 
 
 def _refuse_misspelt_names(variables: Mapping[str, str]) -> None:

@@ -14,7 +14,7 @@ from bots.cli.serve import serving
 from bots.cli.wiring import Wiring
 from bots.cli.worker import work
 from core.channels import Channels
-from core.masking import Masker
+from core.masking.masker import Masker
 from core.settings import Settings
 from sandboxes.providers.local.image import image_path
 from tests.engines.postgres import Postgres
@@ -27,7 +27,7 @@ from tests.support import shared_variables, until
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis_settings.load_profile("seeded")
 
-configure_logs(Masker([]))
+configure_logs(Masker())
 
 SHELLHAND = Path(sys.executable).with_name("shellhand")
 SHARED = shared_variables()
@@ -142,9 +142,10 @@ class Program:
         while line := await getattr(self.process, name).readline():
             setattr(self, name, getattr(self, name) + line.decode())
 
-    async def ended(self):
+    async def ended(self, may_have_failed=False):
         await self._readers
         self.status = await self.process.wait()
+        self.stderr = "" if may_have_failed else self.stderr
         assert "Traceback" not in self.stderr
         return self
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.fakes.model import done, keys, run
-from tests.support import ROOT, Sleep
+from tests.fakes.model import Held, done, error, keys, run
+from tests.support import ROOT, Sleep, until
 
 RELEASES = (ROOT / "tests/releases.txt").read_text().split()
 YES = "white_check_mark"
@@ -134,3 +134,27 @@ async def test_all_that_a_release_left_goes_on(release, start, shellhand, slack,
 
     await slack.reply(await slack.say("!run cat /opt/file /opt/set-up", channel="C2"), "\nkept\nonce\n✓ exit 0")
     assert "The first answer." in (await shellhand("export", history.ts)).stdout
+
+
+async def test_logs_that_the_first_release_damaged_open_again(start, slack, model, variables, image):
+    """It masked every string of an event, so these values overwrote a type, a tool's name and a message's id."""
+    variables |= {"LOG_LEVEL": "notice", "MODE": "keys", "BUILD": str(slack._started)[2:7]}
+    Path("shellhand.toml").write_text('[defaults]\nenv = ["LOG_LEVEL", "MODE", "BUILD"]')
+    old = await start(ROOT / ".venv/releases" / RELEASES[0] / "venv/bin/shellhand")
+    model.script(error(400), Held())
+    await slack.ask("refuse this")
+    await until(lambda: len(model.requests) == 2)
+    typed, helped = await slack.say("!keys true"), await slack.say("!help")
+    await slack.reply(typed, "true")
+    for program in old:
+        program.process.kill()
+        await program.ended(may_have_failed=True)
+
+    await start()
+    await slack.reply(helped, "I have a Linux computer")
+    assert await slack.outcome(typed) == YES
+    await slack.reply(await slack.say("!status"), "Tasks running: none")
+    assert len(model.requests) == 2
+    model.script(done("It opens."))
+    await slack.ask("and now?", thread=typed)
+    await slack.reply(typed, "It opens.")

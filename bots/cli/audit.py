@@ -5,11 +5,12 @@ import asyncio
 from rich.console import Console
 from rich.text import Text
 
+from bots.cli.wiring import Wiring
 from core.audit import Entry, entries
 from core.channels import CHANNEL_KEY
 from core.errors import SettingsError
 from core.log import Log
-from core.masking import masked
+from core.masking.content import masked
 from core.settings import Settings
 from core.store.database import opened
 from core.store.threads import Threads
@@ -21,8 +22,8 @@ _COLOURS = {"read": "green", "write": "yellow", "risky": "bold red", None: "dim"
 def run_log(channel: str | None, *, as_json: bool) -> None:
     if channel and not CHANNEL_KEY.fullmatch(channel):
         raise SettingsError("Name the channel by its key, such as slack:C0123ABCD or console:main.")
-    settings = Settings.load()
-    trail = [masked(entry, settings.masker.all) for entry in asyncio.run(_read(settings, channel))]
+    settings = Wiring.load().settings
+    trail = [masked(entry, settings.masker.hide) for entry in asyncio.run(_read(settings, channel))]
     if as_json:
         for entry in trail:
             print(entry.model_dump_json(by_alias=True))

@@ -17,7 +17,8 @@ from bots.console.streams import guard_streams
 from core.channels import CHANNEL_KEY
 from core.errors import SettingsError
 from core.events import Answered, CommandReply, Event
-from core.masking import Masker, masked
+from core.masking.content import masked
+from core.masking.masker import Masker
 from core.ports import Thread
 from core.user_files import private_file
 
@@ -53,7 +54,8 @@ def run_chat(name: str, *, yolo: bool) -> None:
             if lines is not None:
                 return await chat_from_lines(conversation, lines)
             say(f"This is {channel}. Ask anything, or type !help.")
-            return await chat_at_terminal(conversation, private_file(wiring.settings.shellhand_home / "history"))
+            history = private_file(wiring.settings.shellhand_home / "history")
+            return await chat_at_terminal(conversation, history, wiring.settings.masker)
 
     asyncio.run(chat())
 
@@ -76,5 +78,5 @@ def _prepare(name: str, yolo: bool) -> tuple[Wiring, str]:
 
 
 def _print_json(masker: Masker, thread: Thread, event: Event) -> None:
-    fields = masked(event, masker.all).model_dump(mode="json", exclude={"items"})
+    fields = masked(event, masker.hide).model_dump(mode="json", exclude={"items"})
     print(json.dumps({"type": event.type, "thread": thread.id, **fields}), flush=True)

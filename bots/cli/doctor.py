@@ -13,7 +13,7 @@ from bots.cli.wiring import Wiring
 from core import tools
 from core.channels import Channels, ChannelSettings
 from core.errors import SandboxError, ShellhandError
-from core.masking import Masker
+from core.masking.masker import Masker
 from core.models.local.weights import check_extra, find_weights
 from core.ports import ActionId, Request, Said, TaskId
 from sandboxes.pool import SandboxPool
@@ -22,7 +22,7 @@ from sandboxes.pool import SandboxPool
 class Report:
     def __init__(self) -> None:
         self._console = Console(soft_wrap=True)
-        self.masker = Masker([])
+        self.masker = Masker()
         self.failed = False
 
     @contextmanager
@@ -35,7 +35,7 @@ class Report:
                 self._print("✗", "red", subject, line)
 
     def _print(self, mark: str, colour: str, subject: str, text: str) -> None:
-        self._console.print(Text.assemble((f"{mark} ", colour), (f"{subject}: ", "bold"), self.masker.all(text)))
+        self._console.print(Text.assemble((f"{mark} ", colour), (f"{subject}: ", "bold"), self.masker.hide(text)))
 
 
 def run_doctor() -> int:

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from bots.cli.progress import say
+from bots.cli.wiring import Wiring
 from bots.console.streams import guard_streams
 from core.errors import SettingsError, ShellhandError
 from core.events import storable
@@ -18,7 +19,7 @@ from core.user_files import private_file
 
 def run_export(name: str, output: Path | None, form: Format | None) -> None:
     form = form or ("cast" if output and output.suffix == ".cast" else "html")
-    thread, data = asyncio.run(_export(Settings.load(), storable(name), form))
+    thread, data = asyncio.run(_export(Wiring.load().settings, storable(name), form))
     if str(output) == "-" or (not output and not sys.stdout.isatty()):
         guard_streams()
         print(data.decode(), end="", flush=True)

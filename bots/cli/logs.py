@@ -6,7 +6,7 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor
 
-from core.masking import Masker
+from core.masking.masker import Masker
 
 
 def configure_logs(masker: Masker) -> None:
@@ -29,7 +29,7 @@ def _configure(masker: Masker, level: int, processors: list[Processor]) -> None:
         processors=[
             structlog.contextvars.merge_contextvars,
             *processors,
-            lambda _logger, _level, line: masker.all(str(line)),
+            lambda _logger, _level, line: masker.hide(str(line)),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
@@ -37,7 +37,7 @@ def _configure(masker: Masker, level: int, processors: list[Processor]) -> None:
 
     class MaskingFormatter(logging.Formatter):
         def format(self, record: logging.LogRecord) -> str:
-            return masker.all(super().format(record))
+            return masker.hide(super().format(record))
 
     libraries = logging.StreamHandler()
     libraries.setFormatter(MaskingFormatter("%(asctime)s [%(levelname)s] %(name)s: %(message)s"))

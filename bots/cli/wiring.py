@@ -50,7 +50,7 @@ class Wiring:
     channels: Channels
 
     def __post_init__(self) -> None:
-        self.settings = self.settings.passing_on(self.channels.passed_on)
+        self.settings.pass_on(self.channels.passed_on)
 
     @classmethod
     def load(cls) -> "Wiring":

@@ -12,12 +12,22 @@ from prompt_toolkit.patch_stdout import patch_stdout
 from bots.console.conversation import Conversation
 from bots.console.question import QUESTION
 from core.chat.commands import command_in
+from core.masking.masker import Masker
 
 
-async def chat_at_terminal(conversation: Conversation, history: Path) -> None:
+class _HistoryWithoutTokens(FileHistory):
+    def __init__(self, path: Path, masker: Masker) -> None:
+        super().__init__(path)
+        self._masker = masker
+
+    def store_string(self, string: str) -> None:
+        super().store_string(self._masker.hide_tokens(string))
+
+
+async def chat_at_terminal(conversation: Conversation, history: Path, masker: Masker) -> None:
     """The prompt stays open while a task runs, so that a line steers it."""
     session: PromptSession[str] = PromptSession(
-        lambda: QUESTION if conversation.open_card else "› ", history=FileHistory(history)
+        lambda: QUESTION if conversation.open_card else "› ", history=_HistoryWithoutTokens(history, masker)
     )
     with patch_stdout(raw=True):
         while (line := await _read_line(session, conversation)) is not None:

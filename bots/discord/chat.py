@@ -44,7 +44,7 @@ class DiscordChat:
         self.deleted: set[str] = set()  # Threads that someone has deleted, and that are not to be opened again.
 
     def expect_thread(self, ref: str, question: str) -> None:
-        self._to_open[ref] = " ".join(self._settings.masker.all(question).split())[:100]
+        self._to_open[ref] = " ".join(self._settings.masker.hide(question).split())[:100]
 
     def thread_exists(self, ref: str) -> None:
         self._threadless.discard(ref)

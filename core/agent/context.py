@@ -24,6 +24,7 @@ from core.ports import Exchange, Said, Turn
 from core.text import clip, excerpt
 
 _WHOLE_STEPS = 5
+_TOKEN_NOTE = "\n[A token in this message was not kept, and its sender has been told. Go on without it.]"
 
 
 def turns(events: Sequence[Event]) -> list[Turn]:
@@ -133,7 +134,7 @@ def _replayable(reply: Reply, call_ids: set[str]) -> Reply:
 
 
 def _said(message: Message) -> list[Said]:
-    said = Said(message.text, author=message.author.name)
+    said = Said(message.text + _TOKEN_NOTE * message.had_token, author=message.author.name)
     if not message.earlier:
         return [said]
     quotes = (f"{quote.author}: {quote.text}".replace("\n", "\n> ") for quote in message.earlier)

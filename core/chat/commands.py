@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 
 from core.channels import Channels
 from core.chat.notes import forget, listed, remember
+from core.chat.posts import TOKEN_ADVICE
 from core.chat.typed_commands import as_typed, call_for, other_language
 from core.events import Ending, Event, ExportRequested, Failed, Message, Notice, Person, Spend, Stopped
 from core.log import Log
@@ -71,6 +72,10 @@ class Commands:
         command, argument = command_in(text), argument_in(text)
         if command in _USAGE and not as_typed(argument).strip():
             return Notice(text=_USAGE[command])
+        if command in _USAGE and self._threads.database.masker.hide_tokens(argument) != argument:
+            return Notice(
+                text=f"{author.name}, that held a token or key, so I neither kept nor used it. {TOKEN_ADVICE}"
+            )
         if command == "run" and (language := other_language(argument)):
             return Notice(text=_NOT_SHELL.format(language=language))
         match command:

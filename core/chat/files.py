@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 
 from core.chat.poster import Poster
@@ -10,6 +9,7 @@ from core.chat.posts import File, Note, is_cut_short
 from core.errors import SandboxError
 from core.events import ActionEnded, ActionStarted, ExportRequested, Frame, SharedFile
 from core.export import export
+from core.masking.files import mask_file
 from core.ports import Chat, Sandbox, Thread
 from core.store.deliveries import Deliveries, Slot
 from core.store.threads import Threads
@@ -48,9 +48,8 @@ class Files:
         except SandboxError as error:
             await self._explain(slot, file.name, str(error))
             return
-        with suppress(UnicodeDecodeError):
-            data = (await asyncio.to_thread(self._masker.all, data.decode())).encode()
-        await self._post_or_explain(slot, File(file.name, data), _REFUSED)
+        safe = await asyncio.to_thread(mask_file, data, self._masker)
+        await self._post_or_explain(slot, File(file.name, safe.data), _REFUSED)
 
     async def _post_picture(self, step: Slot, screen: Frame) -> None:
         action, _ = await self._deliveries.posted(step)

@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from core.chat.posts import Step
 from core.errors import ChatUnavailableError, ShellhandError
 from core.log import Log
-from core.masking import masked
+from core.masking.content import masked
 from core.ports import ActionId, Chat, Sandbox, Thread
 from core.store.deliveries import Deliveries, Slot
 from core.store.threads import Threads
@@ -49,7 +49,7 @@ class LiveOutput:
                 async with asyncio.timeout(_PATIENCE_SECONDS):
                     latest = await self._sandboxes(thread.channel).latest_output(ActionId(task.id, task.action.seq))
                     seconds = (datetime.now(UTC) - task.action.at).total_seconds()
-                    step = Step(masked(task.action, masker.all), None, masker.all(plain(latest)), seconds)
+                    step = Step(masked(task.action, masker.hide), None, masker.hide(plain(latest)), seconds)
                     if ref:
                         await self._chat.edit(thread, ref, step)
             except ChatUnavailableError as error:

@@ -11,7 +11,7 @@ import structlog
 from core.chat.files import Files
 from core.chat.live import LiveOutput
 from core.chat.poster import Poster, refusal_logged
-from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step
+from core.chat.posts import TOKEN_ADVICE, Answer, Card, Code, File, Note, Post, Progress, Step
 from core.errors import ChatUnavailableError
 from core.events import (
     ActionEnded,
@@ -24,13 +24,14 @@ from core.events import (
     ExportRequested,
     Failed,
     FileReceived,
+    Message,
     NotesChanged,
     Notice,
     Spend,
     Stopped,
     TaskStarted,
 )
-from core.masking import masked
+from core.masking.content import masked
 from core.ports import Chat, Sandbox, Thread
 from core.spending import spend_in_words
 from core.store.deliveries import Deliveries, Slot
@@ -68,7 +69,7 @@ class Outbox:
 
     async def _pending(self, thread: Thread) -> list[Event]:
         await asyncio.sleep(self._poster.seconds_to_wait(thread))
-        return [masked(event, self._masker.all) for event in await self._deliveries.pending(thread)]
+        return [masked(event, self._masker.hide) for event in await self._deliveries.pending(thread)]
 
     async def _deliver(self, thread: Thread, events: list[Event]) -> bool:
         """False if an edit had to be put off. The events from there on then come again, and post nothing twice."""
@@ -100,7 +101,7 @@ class Outbox:
         start = Slot(thread, end.action if isinstance(end, ActionEnded) else end.approval)
         stored, ref = await self._deliveries.posted(start)
         post: Post
-        match masked(stored, self._masker.all), end:
+        match masked(stored, self._masker.hide), end:
             case ActionStarted() as action, ActionEnded() as result:
                 post = Step(action, result)
                 if action.continues:
@@ -149,6 +150,11 @@ class Outbox:
                 ]
             case Stopped() if event.text:
                 return [Note("stopped", event.text)]
+            case Message(had_token=True):
+                problem = (
+                    f"{event.author.name}, your message held a token or key. I did not keep it, and go on without it."
+                )
+                return [Note("failed", f"{problem} {TOKEN_ADVICE}")]
             case Notice() | NotesChanged():
                 return [Note("info", event.text)]
             case FileReceived(problem=str() as problem):

@@ -12,6 +12,10 @@ _LEAST_ROOM = 1200  # For output, on any platform.
 _LIVE_LINES = 8
 _SCREEN_LINES = 40  # All of it, and as much of a diff.
 _SIGNS = {"run": "$ ", "search": "🔎 ", "write_file": "✎ ", "edit_file": "✎ ", "share_file": "📎 "}
+TOKEN_ADVICE = (
+    "Revoke it, since it is in this chat's history. To give the channel one, put it in the bot's .env, and its name "
+    "under `env` in shellhand.toml."
+)
 _QUESTIONS = {
     "keys": "Press Enter on this line?",
     "run_code": "Run this code?",

@@ -8,7 +8,8 @@ from core.events import Event
 from core.export.cast import cast
 from core.export.page import page
 from core.export.story import story
-from core.masking import Masker, masked
+from core.masking.content import masked
+from core.masking.masker import Masker
 from core.ports import Thread
 
 Format = Literal["html", "cast"]
@@ -18,7 +19,7 @@ def export(
     thread: Thread, logs: Sequence[Sequence[Event]], form: Format, masker: Masker, until: datetime | None = None
 ) -> bytes | None:
     """None if nothing has happened in it."""
-    shown = [[masked(event, masker.all) for event in log if not until or event.at <= until] for log in logs]
+    shown = [[masked(event, masker.hide) for event in log if not until or event.at <= until] for log in logs]
     if not (told := story(thread, shown)).entries:
         return None
     return (page if form == "html" else cast)(told).encode()

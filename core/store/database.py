@@ -18,7 +18,7 @@ from filelock import AsyncFileLock
 
 from core.errors import SettingsError, StoreError
 from core.events import Event
-from core.masking import Masker
+from core.masking.masker import Masker
 from core.ports import Heed, Thread
 from core.settings import Settings
 from core.store.engines import database_url, engine_for, is_postgres, name_of

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, NotesChanged, Notice, Stopped
-from core.masking import Masker, masked
+from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, Notice, Stopped
+from core.masking.content import masked
+from core.masking.masker import Masker
 from core.ports import Thread
 from core.store.database import Queries, lock, signal, transaction
 from core.store.memory import take_in
@@ -146,10 +147,13 @@ def append_event(db: sa.Connection, thread: Thread, event: Event) -> Event:
 
 
 def _without_secrets(event: Event, masker: Masker) -> Event:
-    """People may hand the agent a token, and a command must run as written: those are masked only when shown."""
+    """A command must run as it was written, so what the model says is masked only where it is shown."""
     if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice):
-        return masked(event, masker.all)
-    return masked(event, masker.own) if isinstance(event, Message | NotesChanged) else event
+        return masked(event, masker.hide)
+    if isinstance(event, Message):
+        kept = masked(event, masker.hide_tokens)
+        return kept.model_copy(update={"had_token": kept.text != event.text})
+    return event
 
 
 def read_events(db: sa.Connection, thread: Thread, after: int | sa.ScalarSelect[int]) -> list[Event]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, ClassVar, Protocol
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from core.events import ActionEnded, storable
-from core.masking import Masker
+from core.masking.masker import Masker
 from core.ports import ActionId, Sandbox, SearchService, ToolSpec
 from core.risk.typed import Submission
 

@@ -4,7 +4,8 @@ import re
 from pydantic import Field
 
 from core.events import ActionEnded, Frame
-from core.masking import Masker
+from core.masking.content import Content
+from core.masking.masker import Masker
 from core.ports import ActionId, Screen
 from core.risk.typed import submitted_by
 from core.terminal.cells import columns
@@ -86,7 +87,7 @@ def _result(action: ActionId, screen: Screen, status: str, ok: bool, masker: Mas
     if screen.ansi is None:
         return ActionEnded(action=action.seq, ok=ok, output="", status=status)
     frame = Frame(
-        ansi=masker.screen(only_colours(screen.ansi)),  # Before the cursor hides a part of a secret.
+        ansi=masker.hide(only_colours(screen.ansi), Content.SCREEN),  # Before the cursor hides a part of a secret.
         cursor=(screen.row, screen.column) if screen.shows_cursor else None,
         is_full_screen=screen.is_alternate or not screen.shows_cursor,
     )

@@ -1,14 +1,17 @@
+import asyncio
 import posixpath
 
 from pydantic import Field
 
 from core.events import ActionEnded, SharedFile
+from core.masking.files import mask_file
 from core.ports import ActionId
 from core.risk.typed import Submission
 from core.text import count
 from core.tools.base import Action, Means, Text
 
 MOST_BYTES = 10_000_000  # What any Discord server takes.
+_MOST_LISTED = 20
 
 
 class ShareFile(Action):
@@ -32,6 +35,13 @@ class ShareFile(Action):
         if not copy.path:
             return ActionEnded(action=action.seq, ok=False, output="", status=f"not shared: {copy.problem}")
         file = SharedFile(name=posixpath.basename(self.path), copy_path=copy.path)
-        return ActionEnded(
-            action=action.seq, ok=True, output="", status=f"shared, {count(copy.size, 'byte')}", file=file
-        )
+        status = f"shared, {count(copy.size, 'byte')}"
+        as_sent = await asyncio.to_thread(mask_file, await means.sandbox.read_file(copy.path), means.masker)
+        if as_sent.lines:
+            status += f"; in that copy, what looks like a secret was masked on {_listed(as_sent.lines)}"
+        return ActionEnded(action=action.seq, ok=True, output="", status=status, file=file)
+
+
+def _listed(lines: list[int]) -> str:
+    more = f" and {len(lines) - _MOST_LISTED:,} more" if len(lines) > _MOST_LISTED else ""
+    return f"line{'s' * (len(lines) > 1)} {', '.join(map(str, lines[:_MOST_LISTED]))}{more}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import codecs
+import re
 import shutil
 import time
 from contextlib import suppress
@@ -12,6 +13,8 @@ from .state import State
 
 EXCERPT_BYTES = 6000  # Each, for the head and the tail.
 SAVED_BYTES = 256 * 2**20
+_FIRST_WORD = re.compile(rb"\A[\w.+/=-]{1,1000}(?![\w.+/=-])")
+_LAST_WORD = re.compile(rb"(?<![\w.+/=-])[\w.+/=-]{1,1000}\Z")
 
 
 class Output:
@@ -60,6 +63,9 @@ class Output:
         # Cut at a line's end where one is near, and never inside a character.
         head = self._head[: self._head.rfind(b"\n", EXCERPT_BYTES // 2) + 1 or None]
         tail = self._tail[self._tail.find(b"\n", 0, EXCERPT_BYTES // 2) + 1 :]
+        # Nor inside a word, since half of a token is past recognising as a secret.
+        head = _LAST_WORD.sub(b"", head)
+        tail = tail if len(tail) < len(self._tail) else _FIRST_WORD.sub(b"", tail)
         tail = tail[:3].lstrip(bytes(range(0x80, 0xC0))) + tail[3:]
         return {
             "head": codecs.getincrementaldecoder("utf-8")("replace").decode(head),

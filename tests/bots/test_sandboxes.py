@@ -40,11 +40,11 @@ async def test_a_refused_host_is_named_to_the_thread_and_the_model(serve, chat, 
 
 
 async def test_a_passed_variable_is_masked_everywhere(serve, chat, model, variables, tmp_path):
-    variables["DB_WORD"] = "plain-walrus"
-    (tmp_path / "setup.sh").write_text("echo $DB_WORD; [ -e tried ] || { touch tried; false; }")
-    await serve('env = ["DB_WORD"]\nsetup = "setup.sh"')
+    variables["DB_SECRET"] = "plain-walrus"
+    (tmp_path / "setup.sh").write_text("echo $DB_SECRET; [ -e tried ] || { touch tried; false; }")
+    await serve('env = ["DB_SECRET"]\nsetup = "setup.sh"')
     await chat.reply(await chat.say("!run true"), "set-up script failed")
-    model.script(run("echo $DB_WORD ${#DB_WORD}"), done("over"))
+    model.script(run("echo $DB_SECRET ${#DB_SECRET}"), done("over"))
     await chat.reply(question := await chat.ask("show it"), " 12\n")
     await chat.outcome(question)
     assert "walrus" not in "".join([*(message.shown for message in chat.messages), model.requests[-1].text])

@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from core.channels import Channels
-from core.masking import Masker
+from core.masking.masker import Masker
 from core.ports import ActionId, TaskId
 from core.settings import Settings
 from core.tools.base import Means
@@ -44,9 +44,7 @@ class Hands:
         return ActionId(self.task, next(_numbers))
 
     async def use(self, tool, action=None):
-        return await tool.perform(
-            action or self.action(), Means(self.sandbox, self.gate, search=None, masker=Masker([]))
-        )
+        return await tool.perform(action or self.action(), Means(self.sandbox, self.gate, search=None, masker=Masker()))
 
     async def run(self, command, **options):
         return await self.use(Run(command=str(command), **options))

@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from core.events import Frame
-from core.masking import Masker
+from core.masking.content import Content
+from core.masking.masker import Masker
 from core.terminal.cells import COLUMNS, ROWS, grid
 from core.terminal.picture import picture
 from core.text import only_colours
@@ -65,9 +66,13 @@ def test_wide_characters_are_drawn_and_take_two_columns():
     assert cells_of(frame("日x"), 2, 2) == cells_of(frame("  x"), 2, 2)
 
 
+def on_screen(ansi):
+    return Masker().hide(ansi, Content.SCREEN)
+
+
 def test_a_secret_is_masked_in_place_through_colours_wraps_and_margins():
     secret = "ghp_\x1b[1m" + "a1" * 18
-    assert Masker([]).screen(f"│\x1b[31m{secret}│\nnext") == f"│\x1b[31m[sec\x1b[1mret]{' ' * 32}│\nnext"
+    assert on_screen(f"│\x1b[31m{secret}│\nnext") == f"│\x1b[31m[sec\x1b[1mret]{' ' * 32}│\nnext"
     for margin in ("", "    "):
-        rows = Masker([]).screen(f"{'.' * 110}ghp_a1a1a1\n{margin}{'a1' * 15} end").split("\n")
+        rows = on_screen(f"{'.' * 110}ghp_a1a1a1\n{margin}{'a1' * 15} end").split("\n")
         assert rows == [f"{'.' * 110}[secret]  ", f"{margin}{' ' * 30} end"]
