@@ -13,34 +13,50 @@ from core.events import Call, Reply
 from core.models.api import with_retries
 from core.models.chat_completions import read_completion
 from core.models.react import first_argument, read_react
+from core.models.thoughts import has_thinking
 from core.ports import Request, Said, ToolSpec, Turn
 
 _FORMAT = files(__package__).joinpath("text.md").read_text("utf-8").strip()
+_STOP = "\nObservation:"
 
 
 class TextModel:
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
         self._client, self.name = client, name
-        self._stop: list[str] | openai.Omit = ["\nObservation:"]
+        # A stop sequence saves the tokens of made-up results, but it also cuts a thought or a command that has that
+        # word. So it is sent only to a model that makes results up, and only until it has done harm once.
+        self._makes_up_results, self._may_stop = False, True
 
     async def reply(self, request: Request) -> Reply:
-        completion = await with_retries(lambda: self._send(_messages(request)))
+        uses_stop = self._makes_up_results and self._may_stop
+        completion = await with_retries(lambda: self._send(_messages(request), uses_stop))
         reply = read_completion(completion)
-        text = completion.choices[0].message.content or ""
-        if reply.calls or (reply.cut_off and "Observation:" not in text):  # With one, the action before it is whole.
+        if reply.calls:
             return reply
-        return read_react(text, request.tools).model_copy(update={"usage": reply.usage})
+        message = completion.choices[0].message
+        text = message.content or ""
+        read = read_react(text, request.tools, is_cut_off=reply.cut_off)
+        is_lost = read.cut_off or not (read.calls or read.text)
+        self._makes_up_results |= _STOP in text
+        if has_thinking(text) or getattr(message, "reasoning_content", None) or (uses_stop and is_lost):
+            self._may_stop = False
+        if uses_stop and is_lost:
+            return Reply(cut_off=True, usage=reply.usage)  # The loop asks again.
+        return read.model_copy(update={"usage": reply.usage})
 
-    async def _send(self, messages: list[dict[str, str]]) -> ChatCompletion:
+    async def _send(self, messages: list[dict[str, str]], uses_stop: bool) -> ChatCompletion:
         try:
             return await self._client.chat.completions.create(
-                model=self.name, messages=(), stop=self._stop, extra_body={"messages": messages}
+                model=self.name,
+                messages=(),
+                stop=[_STOP] if uses_stop else openai.omit,
+                extra_body={"messages": messages},
             )
         except openai.BadRequestError as error:
-            if not self._stop or "stop" not in error.message:
+            if not self._may_stop or "stop" not in error.message:
                 raise
-            self._stop = openai.omit  # Reasoning models refuse it.
-            return await self._send(messages)
+            self._may_stop = False  # Reasoning models refuse it.
+            return await self._send(messages, uses_stop=False)
 
 
 def _messages(request: Request) -> list[dict[str, str]]:

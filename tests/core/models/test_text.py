@@ -8,6 +8,13 @@ from core.models.react import read_react
 from core.tools import SPECS
 from tests.fakes.model import Says, error
 
+HOLD_LABELS = [
+    "cat > a.yml <<'E'\nname: x\nAction: deploy\nObservation: y\nInput: z\nE\nls",
+    "cat > README <<E\n```sh\nmake\n```\nQuestion: why?\nE",
+    "git commit -m 'Fix it\n\nAction: deploy'",
+]
+MUSING = "<think>I could try:\nAction: run\nInput: touch ~/x\nObservation: done\nNo, better not.</think>\n"
+
 
 @pytest.mark.parametrize(
     ("text", "name", "arguments"),
@@ -45,6 +52,17 @@ from tests.fakes.model import Says, error
             "run",
             {"command": "cat <<E\naction: x\n  input: y\n# Action: z\nE"},
         ),
+        *((f"Action: run\nInput: {text}\nObservation: made up", "run", {"command": text}) for text in HOLD_LABELS),
+        *((f"Action: shell: {text}", "run", {"command": text}) for text in HOLD_LABELS),
+        *((f"Action: run\nInput: ```sh\n{text}\n```\nDone.", "run", {"command": text}) for text in HOLD_LABELS),
+        (
+            "Action: run\nInput: echo $((1 << 2)) # it's four\nThought: it's so",
+            "run",
+            {"command": "echo $((1 << 2)) # it's four"},
+        ),
+        ("Action: run\nInput: touch x\nObservation: no\n</think>\n\nFinal answer: No.", "done", {"answer": "No."}),
+        ("Thought: <thinking>\nAction: run\nInput: touch x\n</thinking>\nFinal answer: No.", "done", {"answer": "No."}),
+        ("Action: run\nInput: grep '<think>' log", "run", {"command": "grep '<think>' log"}),
         ("Action: shell: ps aux\nInput: none", "run", {"command": "ps aux"}),
         ('Action: run(command="ls")', "run", {"command": "ls"}),
         ("Action: run\nInput: grep '</think>' log", "run", {"command": "grep '</think>' log"}),
@@ -69,6 +87,46 @@ def test_what_models_really_write(text, name, arguments):
 )
 def test_only_plain_words_are_an_answer_without_the_label(text, answer):
     assert (read_react(text, SPECS).text, read_react(text, SPECS).calls) == (answer, ())
+
+
+@pytest.mark.parametrize(
+    ("text", "is_cut_off"),
+    [
+        ("<think>I could try:\nAction: run\nInput: touch ~/x", False),
+        ("<think>The answer may be 42", False),
+        ("<think>a</think>\n<think>Final answer: 42", False),
+        ("Action: run\nInput: cat > a <<E\none\nAction: deploy", False),
+        ("Action: run\nInput: ```sh\nrm -rf /tmp/a", False),
+        ("Action: run\nInput: rm -rf /tmp/a \\", False),
+        ("Thought: The last Observation: was long.\nAction: run\nInput: rm -rf /tmp", True),
+        ("Thought: See Observation: above.\nFinal answer: It is", True),
+    ],
+)
+def test_nothing_comes_of_a_reply_that_broke_off(text, is_cut_off):
+    reply = read_react(text, SPECS, is_cut_off=is_cut_off)
+    assert (reply.cut_off, reply.calls, reply.text) == (True, (), "")
+
+
+def test_an_action_is_whole_if_the_reply_broke_off_after_it():
+    [call] = read_react("Action: run\nInput: ls\nObservation: a b c", SPECS, is_cut_off=True).calls
+    assert json.loads(call.arguments) == {"command": "ls"}
+
+
+async def test_a_stop_sequence_never_makes_a_thought_or_half_a_command_run(converse, model, variables):
+    def up_to_its_stop(text):
+        return lambda seen: Says(text=text.partition(seen.body.get("stop", ["\0"])[0])[0])
+
+    variables["SHELLHAND_MODEL_API"] = "text"
+    replies = [
+        "Action: run\nInput: true\nObservation: made up",
+        *[f"{MUSING}Action: run\nInput: ls"] * 2,
+        "Final answer: over",
+    ]
+    model.script(*map(up_to_its_stop, replies))
+    assert (await (await converse())("go")).text == "over"
+    assert ["stop" in request.body for request in model.requests] == [False, True, False, False]
+    assert model.requests[-1].said[-1] == "Observation: (no output)\n[exit 0]"
+    assert "touch" not in model.requests[-1].text
 
 
 @given(st.lists(st.sampled_from(["Action:", "Input:", "Final answer:", "run", "\n", "```", '{"', " ", "(", "**", "x"])))
