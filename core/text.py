@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable
 
+from core.redraws import ERASED, last_states
+
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()*+#][ -~]|[78=>cDEM])")
+_ERASES_THE_LINE = re.compile(r"(?<=\r)\x1b\[[02]?K|\x1b\[2K(?=\r)|\x1b\[0?K(?=\r[^\n])")
 _BLANK_LOOKING = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
 )
@@ -38,8 +41,8 @@ def only_colours(text: str) -> str:
 
 def plain(output: str) -> str:
     """Drops colour codes, and keeps only the last state of a line that was redrawn."""
-    lines = without_colours(output).split("\n")
-    return without_controls("\n".join(line.rstrip("\r").rpartition("\r")[2] for line in lines))
+    lines = ERASED.join(map(without_colours, _ERASES_THE_LINE.split(output))).split("\n")
+    return without_controls("\n".join(map(last_states, lines)).replace(ERASED, ""))
 
 
 def clip(text: str, limit: int) -> str:
