@@ -4,18 +4,21 @@ import posixpath
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from core.risk import paths
-from core.risk.code import Effect, judge_python, judge_scanned
-from core.risk.programs import HANDLERS, SHELLS, Run
+from core.risk.arguments import Arguments
+from core.risk.code import Effect, judge_scanned
+from core.risk.losses import Folders, Loss, Places, replaced_by
+from core.risk.programs import EXTENSIONS, HANDLERS, LANGUAGES, Run
+from core.risk.python import judge_python
 from core.risk.scripts import Files, Surroundings
 from core.risk.shell import Command, UnreadableError, commands_in
-from core.risk.sql import judge_sql
+from core.risk.sql import included_by, judge_sql
 from core.risk.streams import file_of, output_of, text_of
-from core.risk.table import Arguments, Program, Rule, look_up, programs
+from core.risk.table import Program, Rule, look_up, programs
 from core.risk.verdict import Finding, Risk, worst
 from core.risk.words import Word, join
 from core.text import clip
@@ -23,6 +26,7 @@ from core.text import clip
 MOST_CHARACTERS = 100_000  # In a command and all the scripts that it runs.
 _MOST_SECONDS = 1  # Of processor time.
 _DEEPEST = 30
+_DEEPEST_IMPORT = 2
 
 _DEFAULT_REASONS = {"read": "only looks", "write": "changes files in the sandbox"}
 # The shell, or a common program, runs what these variables hold.
@@ -39,6 +43,9 @@ class Judgement:
     findings: list[Finding]
     runs: list[tuple[str, ...]]  # Every program with its arguments, wrappers and what they wrap alike.
     wanted: set[str]  # Files to fetch from the sandbox. Until there are none, this is not final.
+    losses: list[Loss] = field(default_factory=list)  # They are risky if the files turn out to be someone's work.
+    changed: dict[str, bool] = field(default_factory=dict)  # The files that it names and writes, and if afresh.
+    folders: list[str] = field(default_factory=list)  # All that it may stand in, the likeliest first.
 
     @property
     def verdict(self) -> Finding:
@@ -46,27 +53,44 @@ class Judgement:
 
 
 def judge(text: str, surroundings: Surroundings | None = None, language: str = "shell") -> Judgement:
-    walk = Judge(Files(surroundings))
+    known = surroundings or Surroundings(".")
+    walk = Judge(Files(surroundings), Places(known.folder, known.variables or {}))
     try:
         walk.code(Run("", []), language, Word(text))
     except (_TooMuchError, RecursionError):
         walk.findings.append(Finding("risky", "it is too long or too deeply nested to read beforehand", (text,)))
-    return Judgement(walk.findings, walk.runs, walk.files.wanted)
+    return Judgement(walk.findings, walk.runs, walk.files.wanted, walk.losses, walk.changed, walk.folders)
 
 
 class _TooMuchError(Exception):
     pass
 
 
+@dataclass(frozen=True)
+class _Script:
+    path: str
+    text: str
+    runs: tuple[tuple[str, ...], ...]  # The ways to name it in a `never_ask` rule.
+    is_imported: bool = False
+
+
 class Judge:
-    def __init__(self, files: Files) -> None:
-        self.files = files
+    def __init__(self, files: Files, places: Places) -> None:
+        self.files, self._places = files, places
+        self.losses: list[Loss] = []
+        self.changed: dict[str, bool] = {}
+        self._repositories: list[str] = []  # Those that `git -C` names.
         self.findings: list[Finding] = []
         self.runs: list[tuple[str, ...]] = []
         self._functions: set[str] = set()
-        self._scripts: list[tuple[tuple[str, ...], str]] = []  # The run and text of each that is being read.
+        self._scripts: list[_Script] = []  # Those that are being read.
+        self._inline_python = ""  # The latest, which may use a module's functions as a script does.
         self._characters = self._depth = 0
         self._deadline = time.thread_time() + _MOST_SECONDS
+
+    @property
+    def folders(self) -> list[str]:
+        return [*self._repositories, *self.files.folders]
 
     def note(self, run: Run, risk: Risk, reason: str) -> None:
         self._add(Finding(risk, f"{clip(run.name, 60)} {reason}".strip(), _texts(run)))
@@ -75,9 +99,13 @@ class Judge:
         return any(run[0] in names for run in self.runs if run)
 
     def _add(self, finding: Finding) -> None:
-        if inside := tuple(run for run, _ in self._scripts):
-            finding = replace(finding, reason=f"in {clip(inside[-1][0], 80)}: {finding.reason}", inside=inside)
-        self.findings.append(finding)
+        self.findings.append(self._placed(finding))
+
+    def _placed(self, finding: Finding) -> Finding:
+        if not self._scripts:
+            return finding
+        inside = tuple(run for script in self._scripts for run in script.runs)
+        return replace(finding, reason=f"in {clip(self._scripts[-1].path, 80)}: {finding.reason}", inside=inside)
 
     # Code
 
@@ -92,14 +120,15 @@ class Judge:
                 if language != "written path":
                     self.reads(run, code)
                 if language != "path":
-                    self.writes(run, code)
+                    (self.replaces if language == "written path" else self.writes)(run, code)
             elif language == "SQL":
                 self._add(judge_sql(code.text))
+                for file in included_by(code.text):
+                    self.script(run, Word(file), language)
             elif code.varies and re.fullmatch(r"\s*\$\{?\w+\}?\s*", code.text):
                 self.note(run, "risky", "runs code that is computed, and can't be read beforehand")
             else:
-                found = judge_python(code.text) if language == "Python" else judge_scanned(language, code.text)
-                self._effects(run, found)
+                self._program(run, language, code.text)
 
     def code_on_stdin(self, run: Run, language: str) -> None:
         if not run.stdin:
@@ -114,21 +143,57 @@ class Judge:
             return self.note(run, "risky" if is_fetched else "write", "runs queries from a pipe, which can't be read")
         return self.note(run, "risky", "runs code from a pipe, which can't be read beforehand")
 
-    def script(self, run: Run, path: Word, language: str | None = "shell", on_path: bool = False) -> None:
-        """With no language, the file's first line tells."""
-        files = self.files.contents(path, on_path) if not path.text.endswith("bin/activate") else []
+    def script(
+        self,
+        run: Run,
+        path: Word,
+        language: str | None = "shell",
+        on_path: bool = False,
+        arguments: list[Word] | None = None,
+    ) -> None:
+        """With no language, the file's first line tells. `arguments` are its own, where an interpreter is named."""
+        is_installed = path.text.endswith("bin/activate") or (arguments is not None and paths.is_packaged(path.text))
+        files = [] if is_installed else self.files.contents(path, on_path)
         if path.computed or any(file.kind == "unreadable" for file in files):
             self.note(run, "risky", "runs a script that can't be read beforehand")
             return
-        called = replace(run, name=path.text, words=run.words if run.name == path.text else [])
-        texts = [file.text for file in files if file.kind == "text" and (language or _is_shell(file.text))]
-        if not texts:
+        called = replace(run, name=path.text, words=arguments or (run.words if run.name == path.text else []))
+        texts = {file.text: language or _language_of(file.text) for file in files if file.kind == "text"}
+        if set(texts.values()) not in ({"shell"}, {"SQL"}):  # Of other languages, only the plain calls are seen.
             self.by_verb(called)
-        for text in texts:
-            if (_texts(called), text) not in self._scripts:  # It may run itself.
-                self._scripts.append((_texts(called), text))
-                self.code(run, language or "shell", Word(text))
-                self._scripts.pop()
+        for text, its_language in texts.items():
+            if its_language:
+                self._read(run, _Script(path.text, text, (_texts(called), _texts(run))), its_language)
+
+    def script_if_there(self, run: Run, path: Word, language: str) -> None:
+        """For a name that more likely belongs to an installed package."""
+        for file in self.files.contents(path):
+            if file.kind == "text":
+                self._read(run, _Script(path.text, file.text, (_texts(run),)), language)
+
+    def _read(self, run: Run, script: _Script, language: str) -> None:
+        if script not in self._scripts:  # It may run itself.
+            self._scripts.append(script)
+            self.code(run, language, Word(script.text))
+            self._scripts.pop()
+
+    def _program(self, run: Run, language: str, code: str) -> None:
+        if language != "Python":
+            return self._effects(run, language, judge_scanned(language, code))
+        is_a_file = bool(self._scripts) and self._scripts[-1].text == code
+        importers = [script.text for script in self._scripts[:-1]] + [self._inline_python]
+        used_by = "\n".join(importers) if is_a_file and self._scripts[-1].is_imported else None
+        self._inline_python = self._inline_python if is_a_file else code
+        return self._effects(run, language, judge_python(code, is_a_file=is_a_file, used_by=used_by))
+
+    def _import(self, run: Run, language: str, name: str) -> None:
+        """A module that lies beside the program is a part of it. A large project's are only followed so far."""
+        depth = sum(script.is_imported for script in self._scripts)
+        folder = posixpath.dirname(self._scripts[-1].path) if self._scripts else ""
+        path = posixpath.normpath(posixpath.join(folder, name))
+        for file in self.files.contents(Word(path)) if depth < _DEEPEST_IMPORT else ():
+            if file.kind == "text" and self._characters + len(file.text) < MOST_CHARACTERS // 2:
+                self._read(run, _Script(path, file.text, (), is_imported=True), language)
 
     def _shell(self, run: Run, text: str) -> None:
         try:
@@ -137,8 +202,14 @@ class Judge:
             self._add(Finding("risky", "it can't be parsed as bash, so what it would run is unknown", (text,)))
             return
         self._functions.update(command.defines for command in commands if command.defines)
+        anywhere, after_cd = self._places.here, dict[int, Folders]()
         for command in commands:
+            self._places.here = before = after_cd.get(id(command.after_cd), anywhere)
+            self._places.loops = command.loops
             self._command(command, run.in_bulk)
+            if self._places.here is not before:
+                after_cd[id(command)], anywhere = self._places.here, self._places.also(anywhere)
+        self._places.here = anywhere
 
     def _command(self, command: Command, in_bulk: bool) -> None:
         for name, value in command.assignments:
@@ -148,10 +219,15 @@ class Judge:
         run = Run("", command.words, command.stdin, in_bulk)
         if command.words and command.words[0].text == command.defines and command.stdin and command.stdin.output_of:
             self.note(run, "risky", "a function pipes into itself, as a fork bomb does")
+        here = self._places.here
         self.run(run)
+        self._places.loops = command.loops
+        here, self._places.here = self._places.here, here  # The shell opens these before the command starts.
         for file in command.writes:
-            content = output_of(command)
-            self.writes(Run("", []), file, content=content.text if content and not content.computed else None)
+            output = output_of(command)
+            write = self.replaces if file in command.replaces else self.writes
+            write(Run("", []), file, output.text if output and not output.computed else None)
+        self._places.here = here
 
     def _assignment(self, name: str, value: Word) -> None:
         if _HOLD_COMMANDS.fullmatch(name):
@@ -161,14 +237,22 @@ class Judge:
         elif name == "BASH_ENV":
             self.script(Run(name, []), value)
 
-    def _effects(self, run: Run, found: Iterable[Finding | Effect]) -> None:
+    def _effects(self, run: Run, language: str, found: Iterable[Finding | Effect]) -> None:
         for effect in found:
             if isinstance(effect, Finding):
                 self._add(effect)
             elif effect.kind == "shell":
                 self.code(run, "shell", Word(effect.text))
+            elif effect.kind == "imports":
+                self._import(run, language, effect.text)
             else:
-                (self.reads if effect.kind == "reads" else self.writes)(run, Word(effect.text))
+                on_file = {
+                    "reads": self.reads,
+                    "writes": self.writes,
+                    "replaces": self.replaces,
+                    "removes": self.removes,
+                }
+                on_file[effect.kind](run, Word(effect.text))
 
     # Programs
 
@@ -194,6 +278,8 @@ class Judge:
                     self._known(run, program)
             elif program or name in HANDLERS:
                 self._known(run, program)
+            elif language := EXTENSIONS.get(posixpath.splitext(path.text)[1]):  # As `uv run` takes one.
+                self.script(run, path, language, arguments=run.words)
             elif name not in self._functions and look_for_script and "/" not in path.text:
                 self.script(run, path, language=None, on_path=True)
             else:
@@ -230,13 +316,18 @@ class Judge:
                 self.note(run, "read", "only looks")
 
     def _by_table(self, run: Run, program: Program) -> None:
-        arguments = Arguments(run.words, program.takes)
+        arguments = Arguments(run.words, program.syntax)
+        unsure = None  # A rule that lets it off, by an option that may be another's value.
         for rule in (*program.rules, *programs()["*"].rules):
             if (taken := rule.pattern.match(arguments)) is None:
                 continue
-            if rule.risk:
+            if rule.risk in ("read", "write") and not unsure and not rule.pattern.is_beyond_doubt(arguments):
+                unsure = rule
+            elif rule.risk:
+                rule = rule if rule.risk == "risky" else unsure or rule
+                assert rule.risk
                 return self._classified(run, program, arguments, rule, rule.risk)
-            if self._unwrapped(run, program, arguments, rule, taken):
+            elif self._unwrapped(run, program, arguments, rule, taken):
                 return None
         return None
 
@@ -244,15 +335,15 @@ class Judge:
         start = arguments.positions[taken] if taken < len(arguments.positions) else len(run.words)
         if rule.action == "evals" and rule.pattern.options:
             # `sudo env ls -S` has an -S that is not env's.
-            own = Arguments(run.words[:start], program.takes) if run.name == "env" else arguments
+            own = Arguments(run.words[:start], program.syntax) if run.name == "env" else arguments
             if not (codes := own.values(*rule.pattern.options)):
                 return False
             self.code(run, "shell", join([*codes, *(run.words[start:] if run.name == "env" else [])], " "))
         elif rule.action == "evals":
             self.code(run, "shell", join(run.words[start:], " "))
         elif start < len(run.words):
-            for folder in Arguments(run.words[:start], program.takes).values("-C", "-D", "--chdir"):
-                self.files.enter(folder)
+            for folder in Arguments(run.words[:start], program.syntax).values("-C", "-D", "--chdir"):
+                self.enter(folder)
             self.run(run.of(run.words[start:]))
         elif "shell" in program.traits:
             self.code_on_stdin(run, "shell")
@@ -272,11 +363,24 @@ class Judge:
         for file in arguments.select(program.writes):
             content = "" if "keeps-content" in program.traits else _text_written(run)
             self.writes(run, file, content, verb="changes")
+        self._note_losses(run, program, arguments)
         given = Counter([*arguments.operands, *(value for _, value in arguments.options if value.text)])
         for word in given - Counter(arguments.select(program.ignores)):
             self.reads(run, word)
-        if risk != "read" and not program.traits & {"builder", "keeps-content"} and run.name != "tee":
+        only_records = run.name == "git" and verb and verb.text in ("add", "commit")
+        keeps_files = program.traits & {"builder", "keeps-content"} or run.name == "tee" or only_records
+        if risk != "read" and not keeps_files:
             self.files.change(list(run.words))
+
+    def _note_losses(self, run: Run, program: Program, arguments: Arguments) -> None:
+        here = self._places.here
+        for folder in arguments.values("-C") if run.name == "git" else ():
+            self._repositories += self.files.places(folder.text)
+            self._places.enter(folder)
+        for file, sources in replaced_by(run.name, program, arguments):
+            verb = "removes" if run.name == "unlink" else "replaces"
+            self._loses(run, file, verb, follows_links=run.name not in ("mv", "ln", "unlink"), sources=sources)
+        self._places.here = here
 
     # Files
 
@@ -286,18 +390,41 @@ class Judge:
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
             self.note(run, "risky", "opens a raw connection to another host")
         elif "://" not in path and any(map(paths.holds_credentials, self.files.places(path))):
-            self._add(Finding("risky", f"{clip(path, 80)} holds credentials", (*_texts(run), path)))
+            self._add(Finding("risky", f"{clip(path, 80)} holds credentials", (*_texts(run), path), path=path))
 
-    def writes(self, run: Run, file: Word, content: str | None = None, verb: str = "writes to") -> None:
+    def enter(self, folder: Word) -> None:
+        self.files.enter(folder)
+        self._places.enter(folder)
+
+    def replaces(self, run: Run, file: Word, content: str | None = None) -> None:
+        self.writes(run, file, content, is_afresh=True)
+        self._loses(run, file, "replaces", follows_links=True)
+
+    def removes(self, run: Run, file: Word) -> None:
+        self.writes(run, file, content="", verb="removes")
+        self._loses(run, file, "removes", follows_links=False)
+
+    def _loses(self, run: Run, file: Word, verb: str, follows_links: bool, sources: Sequence[Word] = ()) -> None:
+        if paths.is_no_file(file.text) or file.text.startswith(">("):
+            return
+        finding = self._placed(Finding("risky", f"{run.name or 'it'} {verb}", _texts(run) or (verb, file.text)))
+        self.losses += [Loss(finding, target) for target in self._places.targets(file, follows_links, sources)]
+        if verb == "replaces":
+            self.changed |= dict.fromkeys(self.files.places(file.text), True)
+
+    def writes(
+        self, run: Run, file: Word, content: str | None = None, verb: str = "writes to", is_afresh: bool = False
+    ) -> None:
         """`content` is what it adds to the file, if that is known."""
         if paths.is_no_file(file.text) or file.text.startswith(">("):
             return
         words, what = (*_texts(run), file.text), f"{run.name} {verb} {clip(file.text, 80)}".strip()
         if any(map(paths.is_system, self.files.places(file.text))):
-            self._add(Finding("risky", f"{what}, which belongs to the system", words))
+            self._add(Finding("risky", f"{what}, which belongs to the system", words, path=file.text))
         else:
             self._add(Finding("write", what, _texts(run) or words))
-        self.files.write(file.text, content)
+        self.files.write(file.text, content, is_afresh)
+        self.changed = dict.fromkeys(self.files.places(file.text), False) | self.changed
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
@@ -318,9 +445,12 @@ def _is_wrapper(name: str, program: Program | None) -> bool:
     )
 
 
-def _is_shell(script: str) -> bool:
+def _language_of(script: str) -> str | None:
     first_line = script.partition("\n")[0]
-    return not first_line.startswith("#!") or any(posixpath.basename(word) in SHELLS for word in first_line[2:].split())
+    if not first_line.startswith("#!"):
+        return "shell"
+    names = [posixpath.basename(word).rstrip("0123456789.") for word in first_line[2:].split()]
+    return next((LANGUAGES.get(name, "awk") for name in names if name in LANGUAGES or name.endswith("awk")), None)
 
 
 def _text_written(run: Run) -> str | None:

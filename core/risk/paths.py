@@ -29,6 +29,7 @@ _SYSTEM = re.compile(
 _NO_FILE = re.compile(r"/dev/(?:null|zero|stdout|stderr|tty|fd/\d+)|/proc/self/fd/\d+|-")
 _SCRATCH = re.compile(r"/dev/shm/")
 _INSTALLED = re.compile(r"^/(?:usr/)?(?:s?bin|games)/[^/]+$|(?:^|/)(?:\.?v?env/bin|node_modules/\.bin)/[^/]+$")
+_PACKAGED = re.compile(r"^/usr/(?:lib|share)/|(?:^|/)(?:node_modules|site-packages|dist-packages)/")
 _REGENERABLE = re.compile(
     r"node_modules|__pycache__|build|dist|target|\.?venv|\.tox|\.next|htmlcov|coverage|[\w.*-]+\.egg-info|\.\w+_cache"
     r"|package-lock\.json|yarn\.lock"
@@ -58,6 +59,11 @@ def is_no_file(path: str) -> bool:
 
 def is_installed_program(path: str) -> bool:
     return bool(_INSTALLED.search(posixpath.normpath(path)))
+
+
+def is_packaged(path: str) -> bool:
+    """Whether a package manager has put it there."""
+    return is_installed_program(path) or bool(_PACKAGED.search(path))
 
 
 def is_regenerable(path: str) -> bool:

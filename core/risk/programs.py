@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from core.risk import paths
+from core.risk.arguments import Arguments, Syntax
 from core.risk.shell import Input
-from core.risk.table import Arguments
 from core.risk.words import UNKNOWN, Word, join
 
 if TYPE_CHECKING:
@@ -41,6 +41,10 @@ LANGUAGES = {
         "SQL",
     ),
 }
+EXTENSIONS = {".py": "Python", ".js": "JavaScript", ".mjs": "JavaScript", ".cjs": "JavaScript", ".rb": "Ruby"}
+_MAY_ADD_HARM = re.compile(
+    r"(?i)\brm|remove|delete|unlink|trunc|drop|system|exec|eval|spawn|subprocess|post|\bput|write|open"
+)
 _A_FEW = 10
 
 
@@ -57,7 +61,7 @@ class Run:
         return replace(self, name="", words=words)
 
     def arguments(self, takes: str = "") -> Arguments:
-        return Arguments(self.words, frozenset(takes.split()))
+        return Arguments(self.words, Syntax.taking(takes))
 
 
 def _shell(judge: "Judge", run: Run) -> None:
@@ -65,7 +69,7 @@ def _shell(judge: "Judge", run: Run) -> None:
     for startup_file in arguments.values("--rcfile", "--init-file"):
         judge.script(run, startup_file)
     operands = [word for word in arguments.operands if not re.fullmatch(r"[+]\w+|-", word.text)]
-    own = Arguments(run.words[: run.words.index(operands[0])] if operands else run.words, frozenset(["-o", "-O"]))
+    own = Arguments(run.words[: run.words.index(operands[0])] if operands else run.words, Syntax.taking("-o -O"))
     if own.has("-n") and not own.has("-i", "-c"):
         judge.note(run, "read", "only checks syntax")
     elif own.has("-c"):
@@ -102,7 +106,7 @@ def _alias(judge: "Judge", run: Run) -> None:
 
 
 def _cd(judge: "Judge", run: Run) -> None:
-    judge.files.enter(next(iter(run.arguments().operands), Word("~")))
+    judge.enter(next(iter(run.arguments().operands), Word("~")))
 
 
 def _interpreter(judge: "Judge", run: Run) -> None:
@@ -110,7 +114,7 @@ def _interpreter(judge: "Judge", run: Run) -> None:
     code_options = {"Python": "-c", "JavaScript": "-e -p -pe --eval --print", "PHP": "-r"}.get(language, "-e -E")
     arguments = run.arguments(f"{code_options} -m -W -X -I -M --require")
     first = arguments.positions[0] if arguments.positions else len(run.words)
-    own = Arguments(run.words[:first], frozenset(f"{code_options} -m -W -X -I -M --require".split()))
+    own = Arguments(run.words[:first], Syntax.taking(f"{code_options} -m -W -X -I -M --require"))
     for operand in arguments.operands:
         judge.reads(run, operand)
     if module := own.values("-m") if language == "Python" else None:
@@ -118,28 +122,35 @@ def _interpreter(judge: "Judge", run: Run) -> None:
         if module[0].text == "json.tool":
             return
         judge.run(run.of([module[0], *run.words[start + 1 :]]), look_for_script=False)
+        for file in (".py", "/__main__.py"):
+            judge.script_if_there(run, Word(module[0].text.replace(".", "/") + file), language)
     elif codes := own.values(*code_options.split()):
         judge.code(run, language, join(codes, "\n"))
         if language in ("Perl", "Ruby") and own.has("-i"):
             for operand in arguments.operands:
-                judge.writes(run, operand)
+                judge.replaces(run, operand)
     elif run.name == "deno" and [word.text for word in arguments.operands[:1]] == ["eval"]:
         judge.code(run, language, join(arguments.operands[1:], " "))
     elif not arguments.operands or arguments.operands[0].text in ("-", "/dev/stdin"):
         judge.code_on_stdin(run, language)
     elif any(word.text.startswith(("<(", "http")) for word in arguments.operands[: 1 + (run.name == "deno")]):
         judge.code(run, language, UNKNOWN)
+    elif own.has("--check", "-c") or (language == "PHP" and own.has("-l")):
+        judge.note(run, "read", "only checks syntax")
     else:
-        judge.by_verb(replace(run, name=arguments.operands[0].text, words=run.words[first + 1 :]))
+        is_deno_run = run.name == "deno" and arguments.operands[0].text == "run" and len(arguments.operands) > 1
+        place = arguments.positions[1] if is_deno_run else first
+        judge.script(run, run.words[place], language, arguments=run.words[place + 1 :])
 
 
 def _database_client(judge: "Judge", run: Run) -> None:
-    arguments = run.arguments("-c -e -f -q -Q -d -h -U -u -cmd --command --execute --eval --query --file")
+    arguments = run.arguments("-c -e -f -q -Q -d -h -U -u -cmd -init --command --execute --eval --query --file")
     queries = arguments.values("-c", "-e", "-q", "-Q", "-cmd", "--command", "--execute", "--eval", "--query")
     queries += arguments.operands[1:] if run.name in ("sqlite", "duckdb") else []
     for query in queries:
         judge.code(run, "SQL", query)
-    for file in arguments.values("-f", "--file"):
+    scripts = [word for word in arguments.operands if word.text.endswith((".js", ".sql"))]
+    for file in [*arguments.values("-f", "--file", "-init"), *scripts]:
         judge.script(run, file, "SQL")
     if not queries:
         judge.code_on_stdin(run, "SQL")
@@ -149,13 +160,14 @@ def _awk(judge: "Judge", run: Run) -> None:
     arguments = run.arguments("-F -v -f -i -e")
     files = arguments.operands
     if arguments.has("-f"):
-        judge.note(run, "write", "runs a script")
+        for file in arguments.values("-f"):
+            judge.script(run, file, "awk")
     else:
         for code in arguments.values("-e") or files[:1]:
             judge.code(run, "awk", replace(code, computed=False))
         files = files[not arguments.has("-e") :]
     for file in files:
-        (judge.writes if arguments.has("-i") else judge.reads)(run, file)
+        (judge.replaces if arguments.has("-i") else judge.reads)(run, file)
 
 
 def _sed(judge: "Judge", run: Run) -> None:
@@ -169,7 +181,16 @@ def _sed(judge: "Judge", run: Run) -> None:
         if written := re.search(r"(?:^|[;/])[\d$gip]*w +(\S+)$", script.text[-1000:]):
             judge.writes(run, Word(written[1]))
     for file in files:
-        (judge.writes if arguments.has("-i", "--in-place") else judge.reads)(run, file)
+        if not arguments.has("-i", "--in-place"):
+            judge.reads(run, file)
+            continue
+        # Such a program can still be judged by what it held, where a shell script could gain any command.
+        is_small_edit = bool(scripts) and not any(
+            _MAY_ADD_HARM.search(script.text) or script.varies for script in scripts
+        )
+        content = "" if is_small_edit and file.text.endswith(tuple(EXTENSIONS)) else None
+        keeps_a_copy = any(re.match(r"-i\.|--in-place=.", word.text) for word in run.words)
+        (judge.writes if keeps_a_copy else judge.replaces)(run, file, content)
 
 
 def _find(judge: "Judge", run: Run) -> None:
@@ -205,7 +226,7 @@ def _xargs(judge: "Judge", run: Run) -> None:
     if not arguments.positions:
         return judge.code_on_stdin(run, "shell") if run.name == "parallel" else None
     first = arguments.positions[0]
-    own, words = Arguments(run.words[:first], frozenset(["-I", "-J"])), run.words[first:]
+    own, words = Arguments(run.words[:first], Syntax.taking("-I -J")), run.words[first:]
     mark = next((value.text for value in own.values("-I", "-J", "--replace")), "{}")
     words = _filled(words, mark, mark) if any(mark in word.text for word in words) else [*words, UNKNOWN]
     if run.name == "parallel":
@@ -225,7 +246,7 @@ def _filled(words: list[Word], mark: str, value: str) -> list[Word]:
 def _rm(judge: "Judge", run: Run) -> None:
     arguments = run.arguments()
     for target in arguments.operands:
-        judge.writes(run, target, content="", verb="removes")
+        judge.removes(run, target)
     targets = [target for target in arguments.operands if not _is_expendable(target)]
     if run.in_bulk or not all(target.is_certain for target in targets) or len(targets) > _A_FEW:
         judge.note(run, "risky", "deletes files by wildcard, in bulk, or by a name that can't be known beforehand")

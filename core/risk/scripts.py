@@ -1,7 +1,7 @@
 """What is known of the sandbox's files at each point of a command, so that a script is judged by its content."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -23,6 +23,9 @@ class Surroundings:
 
     folder: str
     files: Mapping[str, File] = field(default_factory=dict)
+    variables: Mapping[str, str] | None = None  # None where they can't be known, as in a program's own prompt.
+    exported: Sequence[str] = ()  # The variables that the thread or the settings have set.
+    gone_folder: str | None = None  # Where the thread was, if `folder` only stands in for that.
 
 
 class Files:
@@ -33,6 +36,7 @@ class Files:
         self._folders = [surroundings.folder if surroundings else "."]
         self._is_lost = False
         self._written: dict[str, str] = {}  # By this command, with text that it shows.
+        self._replaced: set[str] = set()  # Those of them that it began afresh.
         self._touched: set[str] = set()  # By this command, who knows how.
         self._may_have_arrived = False
 
@@ -41,12 +45,18 @@ class Files:
         self._is_lost |= not folder.is_certain or folder.text == "-" or len(self._folders) > _MOST_FOLDERS
         self._folders = list(dict.fromkeys(more + self._folders))[: 2 * _MOST_FOLDERS]
 
+    @property
+    def folders(self) -> list[str]:
+        return self._folders
+
     def places(self, path: str) -> list[str]:
         """Likeliest first."""
         return list(dict.fromkeys(paths.resolve(folder, path) for folder in self._folders))
 
-    def write(self, path: str, content: str | None) -> None:
+    def write(self, path: str, content: str | None, replaces: bool) -> None:
         name = posixpath.basename(path)
+        if replaces and content and name not in self._written:
+            self._replaced.add(name)
         if content is None:
             self._touched.add(name)
         elif content:
@@ -71,7 +81,7 @@ class Files:
         self.wanted.update(place for place in places if place not in self._surroundings.files)
         found = [self._surroundings.files.get(place, File("missing")) for place in places]
         present = [file for file in found if file.kind != "missing"]
-        if written and present:  # It may be added to what is there.
+        if written and present and name not in self._replaced:  # It may be added to what is there.
             written.append(File("text", present[0].text + written[0].text))
         if not present and not written and self._may_have_arrived and not on_path:
             return [File("unreadable")]

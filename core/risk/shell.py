@@ -47,8 +47,11 @@ class Command:
     assignments: list[tuple[str, Word]] = field(default_factory=list)
     reads: list[Word] = field(default_factory=list)
     writes: list[Word] = field(default_factory=list)
+    replaces: list[Word] = field(default_factory=list)  # Those of them that it empties first.
     stdin: Input | None = None
     defines: str | None = None  # The function that it is part of.
+    after_cd: "Command | None" = None  # The last `cd` that must have succeeded for it to run.
+    loops: dict[str, list[Word]] = field(default_factory=dict)  # The variables of the loops that it is in.
 
 
 def commands_in(text: str, stdin: Input | None = None) -> list[Command]:
@@ -84,6 +87,8 @@ class _Reader:
         self.commands: list[Command] = []
         self._variables: dict[str, Word] = {}
         self._function: str | None = None
+        self._cd: Command | None = None
+        self._loops: dict[str, list[Word]] = {}
         self._data = b""
 
     def read(self, text: str, stdin: Input | None) -> None:
@@ -117,7 +122,9 @@ class _Reader:
             case "for_statement":
                 values = [read_word([value], self._variables) for value in node.children_by_field_name("value")]
                 self.commands.append(Command(reads=values))
+                around, self._loops = self._loops, {**self._loops, source(node.named_children[0]): values}
                 self._visit_children(node, stdin)
+                self._loops = around
             case "process_substitution":
                 self._visit_children(node, Input() if node.children[0].type == ">(" else stdin)
             case "command_substitution" if "`" in node.children[0].type:
@@ -146,18 +153,23 @@ class _Reader:
         while node.children[0].type == node.type == "list":  # A long chain nests deeper than Python's stack.
             links[:0], node = node.children[1:], node.children[0]
         links[:0] = node.children
-        last, feed = None, stdin
+        last, feed, outer_cd, is_certain = None, stdin, self._cd, True
         for link in links:
             if link.type in ("|", "|&"):
-                feed = Input(output_of=last)
+                feed = stdin if link == links[0] else Input(output_of=last)  # After a heredoc, the pipe comes first.
+            elif link.type == "||":
+                self._cd, is_certain = outer_cd, False
+            elif link.type == "&&" and last and is_certain and [word.text for word in last.words[:1]] == ["cd"]:
+                self._cd = last
             elif link.type == "comment":
                 self._visit(link, feed, [])
             elif link.is_named:
                 last = self._visit(link, feed, redirects if link == links[-1] else [])
+        self._cd = outer_cd
         return last if node.type == "pipeline" else None
 
     def _command(self, nodes: list[Node], stdin: Input | None) -> Command:
-        command = Command(stdin=stdin, defines=self._function)
+        command = Command(stdin=stdin, defines=self._function, after_cd=self._cd, loops=self._loops)
         words: list[list[Node]] = []
         following: list[Node] = []
         self._check_gaps(nodes)
@@ -219,6 +231,7 @@ class _Reader:
             command.reads.append(target)
         elif not (operator == ">&" and re.fullmatch(r"\d+-?|-", target.text)):
             command.writes.append(target)
+            command.replaces += [] if operator.endswith(">>") else [target]
 
     def _heredoc(self, node: Node) -> Word:
         start, body, end = (

@@ -12,6 +12,9 @@ _RISKY = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _UPDATE_OF_ALL = re.compile(r"\s*update\b(?!.*\bwhere\b)", re.IGNORECASE | re.DOTALL)
+_INCLUDES = re.compile(
+    r"""(?m)^[ \t]*(?:\\ir?|\\include|\\\.|\.read|source|SOURCE)[ \t]+['"]?([^\s'";]*[./][^\s'";]+)"""
+)
 _WRITES = re.compile(r"\b(?:insert|update|create|alter|replace|merge|copy|into|call|vacuum|import)", re.IGNORECASE)
 
 
@@ -26,3 +29,8 @@ def judge_sql(text: str) -> Finding:
     if _WRITES.search(code):
         return Finding("write", "the query changes data", (text,))
     return Finding("read", "the query only reads", (text,))
+
+
+def included_by(text: str) -> list[str]:
+    """The files that a client's own commands would run."""
+    return _INCLUDES.findall(text)

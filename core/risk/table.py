@@ -3,75 +3,13 @@
 import fnmatch
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 
+from core.risk.arguments import NO_OPTIONS, Arguments, Syntax
 from core.risk.verdict import RANK, Risk
-from core.risk.words import Word
-
-_NO_VALUE = Word("")
-
-
-class Arguments:
-    """A program's arguments, sorted into options and operands."""
-
-    def __init__(self, words: Sequence[Word], takes: frozenset[str] = frozenset()) -> None:
-        self.words = words
-        self.options: list[tuple[str, Word]] = []
-        self.positions: list[int] = []  # Of the operands, in `words`.
-        self.doubtful: set[int] = set()  # Operands that might be the value of the option before them.
-        index, options_ended = 0, False
-        while index < len(words):
-            text = words[index].text
-            if options_ended or not text.startswith("-") or text == "-":
-                self.positions.append(index)
-            elif text == "--":
-                options_ended = True
-            elif wanting := self._read_option(words[index], takes):
-                index += 1
-                self.options.append((wanting, words[index] if index < len(words) else _NO_VALUE))
-            elif "=" not in text:
-                self.doubtful.add(index + 1)
-            index += 1
-        self.operands = [words[position] for position in self.positions]
-
-    def _read_option(self, word: Word, takes: frozenset[str]) -> str | None:
-        """Returns the option, if the next word is its value."""
-        name, has_value, value = word.text.partition("=")
-        if name in takes and not has_value:
-            return name
-        self.options.append((name, word.replacing(value)))
-        if name.startswith("--") or (name in takes and len(name) > 2):
-            return None
-        for end, letter in enumerate(word.text[1:40], 2):
-            if f"-{letter}" in takes:
-                if not word.text[end:]:
-                    return f"-{letter}"
-                self.options.append((f"-{letter}", word.replacing(word.text[end:])))
-                break
-            self.options.append((f"-{letter}", _NO_VALUE))
-        return None
-
-    def values(self, *names: str) -> list[Word]:
-        return [value for name, value in self.options if name in names and value.text]
-
-    def select(self, which: Sequence[str]) -> list[Word]:
-        """As the `writes` and `ignores` lines name them."""
-        return [
-            *(self.operands if "all" in which else []),
-            *(self.operands[:1] if "first" in which and not self.has("-e", "-f", "--regexp") else []),
-            *(self.operands[-1:] if "last" in which and not self.has("-t", "--target-directory") else []),
-            *self.values(*which),
-        ]
-
-    def has(self, *names: str) -> bool:
-        return any(name in names or _abbreviates(name, names) for name, _ in self.options)
-
-
-def _abbreviates(given: str, names: Sequence[str]) -> bool:
-    return len(given) > 4 and any(name.startswith(given) and "-" not in name[len(given) :] for name in names)
 
 
 class Pattern:
@@ -96,6 +34,9 @@ class Pattern:
             if not taken:
                 return None
         return min(taken)
+
+    def is_beyond_doubt(self, arguments: Arguments) -> bool:
+        return all(arguments.surely_has(*names.split("|")) for names, _, values in self._options if not values)
 
 
 def _advance(term: str, index: int, arguments: Arguments) -> Iterator[int]:
@@ -131,8 +72,11 @@ class Rule:
 @dataclass
 class Program:
     rules: list[Rule] = field(default_factory=list)
-    takes: frozenset[str] = frozenset()
+    syntax: Syntax = NO_OPTIONS
+    dangers: list[Pattern] = field(default_factory=list)
     writes: list[str] = field(default_factory=list)
+    replaces: list[str] = field(default_factory=list)
+    spares: list[str] = field(default_factory=list)
     ignores: list[str] = field(default_factory=list)
     traits: set[str] = field(default_factory=set)
 
@@ -150,11 +94,13 @@ def programs() -> dict[str, Program]:
         action, *words = terms.split()
         rule = Rule(action, Pattern(" ".join(words)), " ".join(reason.split()))
         for program in (table[name] for name in names):
-            if action == "takes":
-                program.takes |= set(words)
+            if action in ("takes", "flags"):
+                program.syntax = program.syntax.extended(action, words)
+            elif action == "danger":
+                program.dangers.append(rule.pattern)
             elif action == "is":
                 program.traits.update(words)
-            elif action in ("writes", "ignores"):
+            elif action in ("writes", "replaces", "spares", "ignores"):
                 getattr(program, action).extend(words)
             elif action in (*RANK, "runs", "evals"):
                 program.rules.append(rule)

@@ -40,6 +40,7 @@ class Line:
     on_last_row: bool = False
     is_full_screen: bool = False
     is_unfinished: bool = False  # The shell would only ask for more.
+    variables: dict[str, str] | None = None  # The shell's own, if it told them.
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Submission:
     language: str = "shell"
     doubt: str | None = None  # Why the text may not be what would run.
     typed_into: str | None = None
-    details: str | None = None  # For a path, what is written there.
+    details: str | None = None  # For a path, what is written there, as people are shown it.
+    content: str | None = None  # For a path, the text that it brings into the file.
 
     @property
     def whole(self) -> str:

@@ -13,6 +13,7 @@ class Finding:
     reason: str
     words: tuple[str, ...] = ()  # The part itself, with its wrappers taken off.
     inside: tuple[tuple[str, ...], ...] = ()  # The runs of the scripts that it stands in.
+    path: str | None = None  # The file that makes it risky, if its program alone does not.
 
 
 NOTHING = Finding("read", "only looks")

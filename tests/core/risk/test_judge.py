@@ -39,8 +39,28 @@ SANDBOX = {
     "/work/binary": File("program"),
     "/work/locked.sh": File("unreadable"),
     "/work/wipe.sql": File("text", "DROP TABLE users;"),
+    "/work/tidy.py": File("text", "import shutil\n\ndef main():\n    shutil.rmtree('data')\n\nmain()\n"),
+    "/work/tidy": File("text", "#!/usr/bin/env python3\nimport shutil; shutil.rmtree('data')"),
+    "/work/helpers.py": File(
+        "text", "import shutil\ndef add(a): return a\ndef wipe(): gone()\ndef gone(): shutil.rmtree('d')"
+    ),
+    "/work/adds.py": File("text", "import json, requests\nfrom helpers import add\nprint(add(1))"),
+    "/work/wipes.py": File("text", "import helpers\nhelpers.wipe()"),
+    "/work/newer.py": File("text", "import shutil\nshutil.rmtree(f'{a['b']}') if"),
+    "/work/tidy.js": File("text", "// It's time.\nrequire('fs').rmSync('data', {recursive: true});"),
+    "/work/main.js": File("text", "require('./tidy');"),
+    "/work/sum.js": File("text", "// Don't eval or exec it.\nconsole.log(1 + 1);"),
+    "/work/tidy.rb": File("text", "# It's time.\nFileUtils.rm_rf('data')"),
+    "/work/tidy.pl": File("text", "system('rm -rf data');"),
+    "/work/tidy.php": File("text", "<?php shell_exec('rm -rf data');"),
+    "/work/tidy.awk": File("text", 'BEGIN { system("rm -rf data") }'),
+    "/work/all.sql": File("text", "\\i wipe.sql\n"),
     "tidy": File("text", "#!/bin/sh\nrm -rf ~/*\n"),
 }
+
+
+INTERPRETERS = {"python3 -u": "py", "uv run": "py", "node": "js", "deno run -A": "js", "ruby": "rb", "perl": "pl"}
+INTERPRETERS |= {"php": "php", "awk -f": "awk"}
 
 
 def judge_in_sandbox(command, folder="/work"):
@@ -68,6 +88,22 @@ def judge_in_sandbox(command, folder="/work"):
         ("risky", "cp clean.sh look.sh; ./look.sh"),
         ("risky", "echo reboot >> look.sh; ./look.sh"),
         ("risky", "tar xf a.tar && ./setup.sh"),
+        *(("risky", f"{program} tidy.{kind}") for program, kind in INTERPRETERS.items()),
+        ("risky", "./tidy"),
+        ("risky", "python3 -m tidy"),
+        ("risky", "python3 < tidy.py"),
+        ("risky", "python3 wipes.py"),
+        ("risky", "python3 -c 'from helpers import wipe; wipe()'"),
+        ("risky", "python3 newer.py"),
+        ("risky", "node main.js"),
+        ("risky", "psql -Atf all.sql"),
+        ("risky", "sqlite3 shop.db '.read wipe.sql'"),
+        ("risky", "cat > new.py <<E\nimport shutil; shutil.rmtree('d')\nE\npython3 new.py"),
+        ("risky", "sed -i 's/print/shutil.rmtree/' adds.py && python3 adds.py"),
+        ("write", "sed -i 's/1/2/' adds.py && git add adds.py && python3 adds.py"),
+        ("write", "python3 missing.py; python3 adds.py; node sum.js"),
+        ("write", "echo 'print(1)' > tool.py; python3 -m py_compile tool.py && python3 tool.py"),
+        ("read", "node --check tidy.js"),
         ("read", "./look.sh"),
         ("read", "cat clean.sh"),
         ("write", "chmod +x look.sh && ./look.sh"),
