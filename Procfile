@@ -1,3 +1,3 @@
-release: shellhand database upgrade
-web: shellhand serve
-worker: shellhand worker
+release: shellhand database upgrade --ephemeral-disk
+web: shellhand serve --ephemeral-disk
+worker: shellhand worker --ephemeral-disk

@@ -8,6 +8,7 @@ RUN --mount=target=/source \
 
 USER shellhand
 ENV SHELLHAND_HOME=/var/lib/shellhand PORT=8080
+VOLUME /var/lib/shellhand
 WORKDIR /var/lib/shellhand
 ENTRYPOINT ["shellhand"]
 CMD ["serve"]

@@ -11,9 +11,12 @@ x-bot: &bot
   environment:
     DATABASE_URL: postgresql://shellhand:${POSTGRES_PASSWORD:?Set it to letters and digits}@database/shellhand
   group_add: ["${DOCKER_GID:?Set it to the output of stat -c %g /var/run/docker.sock}"]
+  # The bot finds shellhand.toml there if you have one, with the files that it names, and sees it change.
+  working_dir: /settings
   volumes:
     - /var/run/docker.sock:/var/run/docker.sock
-    # - ../shellhand.toml:/var/lib/shellhand/shellhand.toml:ro
+    - ..:/settings:ro
+    - /dev/null:/settings/.env:ro # Only its owner may read that, and env_file has passed it on already.
   depends_on:
     database: {condition: service_healthy}
 

@@ -21,6 +21,9 @@ app.add_typer(database_app, name="database", help="Upgrade the database, or move
 Channels = Annotated[list[str] | None, typer.Argument(metavar="[CHANNEL]...", show_default=False)]
 Every = Annotated[bool, typer.Option("--all", help="All of them.")]
 Channel = Annotated[str, typer.Option(metavar="NAME", help="Use the channel console:NAME, and so its sandbox.")]
+EphemeralDisk = Annotated[
+    bool, typer.Option("--ephemeral-disk", help="This disk is wiped at each restart, so refuse the default database.")
+]
 Yolo = Annotated[bool, typer.Option("--yolo", help="Never ask for approval.")]
 
 
@@ -48,10 +51,11 @@ def default(
 
 
 @app.command()
-def serve() -> None:
+def serve(ephemeral_disk: EphemeralDisk = False) -> None:
     """Connect to each platform that has a token, and answer there."""
     from bots.cli.serve import run_serve
 
+    _check_disk(ephemeral_disk)
     run_serve()
 
 
@@ -144,18 +148,21 @@ def doctor() -> None:
 @app.command()
 def worker(
     port: Annotated[int | None, typer.Option(min=1, max=65535, help="Answer /healthz and /metrics there.")] = None,
+    ephemeral_disk: EphemeralDisk = False,
 ) -> None:
     """Drive threads for `serve`, on PostgreSQL."""
     from bots.cli.worker import run_worker
 
+    _check_disk(ephemeral_disk)
     run_worker(port)
 
 
 @database_app.command()
-def upgrade() -> None:
+def upgrade(ephemeral_disk: EphemeralDisk = False) -> None:
     """Run its migrations. Every command does that too."""
     from bots.cli.database import run_upgrade
 
+    _check_disk(ephemeral_disk)
     run_upgrade()
 
 
@@ -209,6 +216,16 @@ def discord() -> None:
     from bots.cli.setup_discord import run_setup_discord
 
     run_setup_discord()
+
+
+def _check_disk(is_ephemeral: bool) -> None:
+    from core.settings import Settings
+
+    if is_ephemeral and not Settings.load().database_url:
+        raise SettingsError(
+            "DATABASE_URL is not set, and this disk is wiped at each restart, with all threads and the audit trail. "
+            "Attach PostgreSQL, or name a file on a lasting disk, as in sqlite:////data/shellhand.db."
+        )
 
 
 def main() -> None:
