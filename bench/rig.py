@@ -18,7 +18,7 @@ from pathlib import Path
 import asyncssh
 from aiohttp import web
 
-from core.channels import ChannelSettings
+from core.channel_settings import ChannelSettings
 from core.settings import Settings
 from sandboxes.providers.base import Site
 from sandboxes.providers.local.provider import LocalProvider

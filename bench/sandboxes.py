@@ -16,7 +16,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from core.channels import Channels, ChannelSettings
+from core.channels import Channels
 from core.ports import ActionId, Sandbox, TaskId
 from core.settings import Settings
 from sandboxes.pool import SandboxPool
@@ -95,7 +95,7 @@ async def memory(settings: Settings) -> None:
 async def main(home: str) -> None:
     settings = Settings.parse(shared_variables() | {"SHELLHAND_HOME": home})
     ensure_image(settings, report=lambda *_: None)
-    providers = [LocalProvider(Site(f"console:{n}", ChannelSettings(), settings, print)) for n in range(SANDBOXES)]
+    providers = [LocalProvider(Site(f"console:{n}", CHANNELS, settings, print)) for n in range(SANDBOXES)]
     try:
         await starts(settings, providers[0])
         await providers[0].remove()

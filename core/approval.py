@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from core.channel_settings import ChannelSettings
 from core.events import ApprovalDecided, ApprovalRequested, Message, Person, Voted
 
 
@@ -24,14 +25,22 @@ class Approval:
         if vote.approval == self.request.seq and vote.at < self.request.expires_at and not is_overtaken:
             self._latest[vote.by.id, vote.emoji] = vote
 
-    def decide(self, now: datetime) -> ApprovalDecided | None:
-        if against := self._voters(approving=False):
+    def decide(self, now: datetime, settings: ChannelSettings) -> ApprovalDecided | None:
+        """By the settings of this moment, whatever they were when the card went up or a vote was made."""
+        votes = [vote for vote in self.votes if self._still_counts(vote, settings.who_approves)]
+        if against := _voters(votes, approving=False):
             return ApprovalDecided(approval=self.request.seq, outcome="denied", by=against)
-        if len(in_favour := self._voters(approving=True)) >= self.request.needed:
+        if len(in_favour := _voters(votes, approving=True)) >= settings.approvals:
             return ApprovalDecided(approval=self.request.seq, outcome="approved", by=in_favour)
         if now >= self.request.expires_at:
             return ApprovalDecided(approval=self.request.seq, outcome="expired")
         return None
 
-    def _voters(self, approving: bool) -> tuple[Person, ...]:
-        return tuple({vote.by.id: vote.by for vote in self.votes if vote.approves == approving}.values())
+    def _still_counts(self, vote: Voted, approvers: tuple[str, ...] | None) -> bool:
+        if vote.standing:
+            return vote.standing.is_among(approvers, vote.by)
+        return approvers == self.request.approvers or vote.by.id in (approvers or ())
+
+
+def _voters(votes: list[Voted], approving: bool) -> tuple[Person, ...]:
+    return tuple({vote.by.id: vote.by for vote in votes if vote.approves == approving}.values())

@@ -11,17 +11,20 @@ from core.chat.inbox import Inbox
 from core.chat.missed import History, Missed
 from core.chat.outbox import Outbox
 from core.chat.reactions import Reactions
+from core.chat.unstored import Unstored
 from core.dispatch.in_process import InProcessDispatcher
 from core.errors import StoreError
 from core.ports import ADMITTED, Chat, Drive, Peers, Sandbox, Thread
 from core.store.arrivals import Arrivals
+from core.store.audiences import Audiences
 from core.store.database import Database
 from core.store.deliveries import Deliveries
 from core.store.threads import Threads
 from core.store.upkeep import Upkeep
 
 _SWEEP_SECONDS = 30
-_HEAD_START_SECONDS = 3
+_HEAD_START_SECONDS = 10  # Then the tasks go on, though the platform has not said what was missed.
+_RELOAD_SECONDS = 2  # By then the workers have a change of the settings too.
 # A quick step's events are posted together, as one message that needs no edit.
 _STEP_EVENTS, _GATHERING_SECONDS = ("reply", "cleared", "action_started", "action_ended"), 0.25
 
@@ -35,6 +38,7 @@ class Desk:
         model_name: str,
         sandboxes: Callable[[str], Sandbox],
         channels: Channels,
+        is_caught_up: asyncio.Event,
         peers: Peers | None = None,
     ) -> None:
         self.database, self.threads, self.channels = database, Threads(database), channels
@@ -44,22 +48,27 @@ class Desk:
         self._latecomers = InProcessDispatcher(self._count_votes)
         access = Access(chat, self._arrivals, self._drivers, channels)
         commands = Commands(self.threads, sandboxes, channels, model_name)
-        self.inbox = Inbox(chat, self._arrivals, access, self._drivers, commands, channels)
-        self.reactions = Reactions(chat, self.threads, access, self._drivers)
-        self._is_behind = asyncio.Event()
+        self._unstored, self._audiences = Unstored(self._fall_behind), Audiences(database, channels)
+        self.inbox = Inbox(chat, self._arrivals, access, self._drivers, commands, channels, self._unstored)
+        self.reactions = Reactions(chat, self.threads, access, self._drivers, self._unstored)
+        # Behind: a catching up is due. Not caught up: it is due or under way, and no new step may begin.
+        self._is_behind, self._is_caught_up = asyncio.Event(), is_caught_up
+        self._settings_have_changed = asyncio.Event()
         self._chores: list[asyncio.Task[None]] = []
         database.heeders.append(self._heed)
-        database.on_failure.append(self._is_behind.set)  # That may have been a message.
+        database.on_failure.append(self._fall_behind)  # That may have been a message.
+        channels.on_change.append(self._settings_have_changed.set)
 
     def resume(self, history: History) -> None:
         """After each connection to the platform: goes on with whatever is undone, unposted or unheard."""
-        self._is_behind.set()
         if not self._chores:
-            self._chores.append(asyncio.create_task(self._keep_up(Missed(self._arrivals, self.inbox, history))))
+            chores = [self._keep_up(Missed(self._arrivals, self.inbox, history)), self._apply_settings()]
             if self._peers:
-                self._chores.append(
-                    asyncio.create_task(self._peers.follow(self._heed, self._take_role, self._platform))
+                chores.append(
+                    self._peers.follow(self._heed, self._take_role, self._platform, self._is_caught_up.is_set)
                 )
+            self._chores = [asyncio.create_task(chore) for chore in chores]
+        self._fall_behind()
 
     async def until_idle(self, thread: Thread) -> None:
         await self._drivers.until_idle(thread)
@@ -70,12 +79,18 @@ class Desk:
 
     async def close(self) -> None:
         self.database.heeders.remove(self._heed)
-        self.database.on_failure.remove(self._is_behind.set)
+        self.database.on_failure.remove(self._fall_behind)
+        self.channels.on_change.remove(self._settings_have_changed.set)
         for dispatcher in (self._latecomers, self._drivers, self._couriers):
             await dispatcher.close()
         for chore in self._chores:  # Last, so that nobody else posts before this one has ceased to.
             chore.cancel()
         await asyncio.gather(*self._chores, return_exceptions=True)
+
+    def _fall_behind(self) -> None:
+        if self._chores:  # A console has none, since it misses nothing.
+            self._is_behind.set()
+            self._is_caught_up.clear()
 
     async def _keep_up(self, missed: Missed) -> None:
         """The sweep is for a wake that was lost with a process or a connection."""
@@ -85,6 +100,7 @@ class Desk:
                 was_behind = self._is_behind.is_set()
                 self._is_behind.clear()
                 try:
+                    await self._unstored.store()
                     await (
                         self._catch_up(await missed.threads(self._platform), readers) if was_behind else self._sweep()
                     )
@@ -104,7 +120,18 @@ class Desk:
             async with asyncio.timeout(_HEAD_START_SECONDS):  # A stop that was missed should come before the next step.
                 for thread in await self.threads.unfinished(self._platform):
                     await readers.until_done(thread.main)
+        if not self._is_behind.is_set():
+            self._is_caught_up.set()
         await self._sweep(self._latecomers)
+
+    async def _apply_settings(self) -> None:
+        """Other approvers may decide an open card, and a higher limit may let a waiting task start."""
+        while True:
+            await self._settings_have_changed.wait()
+            self._settings_have_changed.clear()
+            await asyncio.sleep(_RELOAD_SECONDS if self._peers else 0)
+            with suppress(StoreError):
+                await self._sweep(self._latecomers)
 
     async def _sweep(self, *others: InProcessDispatcher) -> None:
         for thread in await self.threads.unfinished(self._platform):
@@ -112,7 +139,11 @@ class Desk:
                 dispatcher.wake(thread)
 
     async def _deliver(self, thread: Thread) -> float | None:
-        return await self._outbox.deliver(thread) if self._may_post else None
+        if not self._may_post:
+            return None
+        if thread.channel not in self.channels.audiences and self._peers:  # Another `serve` took its messages.
+            await self._audiences.recall(thread.channel)
+        return await self._outbox.deliver(thread)
 
     async def _count_votes(self, thread: Thread) -> None:
         await self.until_posted(thread)  # Its card may not have been posted, or its id not noted.
@@ -123,8 +154,7 @@ class Desk:
         if self._may_post and not may_post:
             self._couriers.interrupt_all()
         self._may_post = may_post
-        if may_post:
-            self._is_behind.set()
+        self._fall_behind()
 
     def _heed(self, thread: Thread, kind: str) -> None:
         if thread.platform != self._platform:
@@ -133,7 +163,7 @@ class Desk:
             self._couriers.wake_within(thread, _GATHERING_SECONDS)
         else:
             self._couriers.wake(thread)
-        if kind in ("intervened", ADMITTED):
+        if kind in ("intervened", "folder_gone", ADMITTED):
             self._drivers.wake(thread)
 
 

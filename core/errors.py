@@ -30,7 +30,9 @@ class ModelError(ShellhandError):
 
 
 class ContextOverflowError(ModelError):
-    pass
+    def __init__(self, message: str, window: int | None = None) -> None:
+        super().__init__(message)
+        self.window = window  # In tokens, where the server cut the request instead of refusing it.
 
 
 class SearchError(ShellhandError):

@@ -39,6 +39,16 @@ class Person(Value):
     name: str
 
 
+class Standing(Value):
+    """What a person is on the platform, besides their id."""
+
+    roles: tuple[str, ...] = ()
+    is_vouched_for: bool = True  # Such a person counts where the settings name nobody.
+
+    def is_among(self, allowed: tuple[str, ...] | None, person: Person) -> bool:
+        return self.is_vouched_for if allowed is None else not {person.id, *self.roles}.isdisjoint(allowed)
+
+
 class Quote(Value):
     author: str
     text: Text
@@ -165,6 +175,7 @@ class ActionStarted(_Event):
     thought: Text
     input: CommandText  # The command or the keys.
     continues: int | None = None  # The first of the waits that it follows. They share a message.
+    life: str | None = None  # The sandbox's, as it was then.
 
 
 class ActionEnded(_Event):
@@ -187,7 +198,10 @@ class ApprovalRequested(_Event):
     reason: CommandText
     sandbox: str
     typed_into: Annotated[str | None, Content.COMMAND] = None
-    approvers: tuple[str, ...] | None  # None for every full member.
+    folder: str | None = None
+    repositories: Texts = ()  # Each in a line.
+    variables: Texts = ()  # Those that it reads, each as NAME=value.
+    approvers: tuple[str, ...] | None  # None for those whom the platform vouches for.
     needed: int
     expires_at: datetime
     part: int  # Which Enter of the keys it is for.
@@ -199,6 +213,7 @@ class Voted(_Event):
     type: Literal["voted"] = "voted"
     approval: int  # The seq of its request.
     by: Person
+    standing: Standing | None = None  # None for a vote from before this was stored.
     emoji: str
     approves: bool
     taken_back: bool = False
@@ -230,12 +245,25 @@ class CallRefused(_Event):
     reason: Text
 
 
+class FolderGone(_Event):
+    """The thread's folder is no longer there, so it goes on in the home folder."""
+
+    type: Literal["folder_gone"] = "folder_gone"
+    folder: str
+    home: str
+
+    @property
+    def text(self) -> str:
+        return f"This thread's folder, {self.folder}, is gone. From here on its commands start in {self.home}."
+
+
 class HistoryShortened(_Event):
     """To keep the model's context small."""
 
     type: Literal["history_shortened"] = "history_shortened"
     before: int  # The steps before this point are only listed,
     shrunk_before: int = 0  # and those before this one have lost most of their output.
+    room: int | None = None  # The tokens that the server was found to have for the history, if it cuts what is over.
 
 
 class Nudged(_Event):
@@ -311,6 +339,7 @@ Event = Annotated[
     | ApprovalDecided
     | Cleared
     | CallRefused
+    | FolderGone
     | HistoryShortened
     | Nudged
     | Notice

@@ -23,6 +23,8 @@ from core.events import (
     Ending,
     Event,
     FileReceived,
+    FolderGone,
+    HistoryShortened,
     Intervened,
     Message,
     Nudged,
@@ -57,6 +59,10 @@ class Task:
     started_at: datetime
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
+    tokens_read: int = (
+        0  # By the model in its last turn, unless the history has since been cut or a person has written.
+    )
+    room: int | None = None  # For the history, if the model's server was found to cut what is over.
     seconds_waited: float = 0  # For approvals.
     attempts: list[Attempt] = field(default_factory=list)  # Since a person last wrote or typed.
     nudged_after: int | None = None  # How many of those there were when it was last nudged.
@@ -67,9 +73,10 @@ class Task:
     last_result: ActionEnded | None = None
     first_wait: int | None = None  # Of the steps that it has just spent only looking at the terminal.
     approval: Approval | None = None  # The latest one for the call at hand.
-    denied: list[set[str]] = field(default_factory=list)  # The concerns of each action that was denied.
+    denied: list[set[str]] = field(default_factory=list)  # The concerns of each action that a person denied.
     intervention: Intervened | None = None  # The last time that a person typed in the terminal.
     looked: int = 0  # The first event since then that shows the screen.
+    lost_its_folder: int = 0  # The event that last said so.
     ending: Ending | None = None
 
     @property
@@ -79,6 +86,7 @@ class Task:
     def start_afresh(self) -> None:
         """A person has stepped in: what was a repeat may now be worth trying, and needs a message of its own."""
         self.attempts, self.nudged_after, self.first_wait = [], None, None
+        self.tokens_read = 0
 
     def spend(self, now: datetime) -> Spend:
         seconds = (now - self.started_at).total_seconds() - self.seconds_waited
@@ -98,11 +106,13 @@ class Log:
         self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
         self.unsaved: list[tuple[Message, Attachment]] = []  # Not in the sandbox yet.
         self.stops: list[StopRequested] = []  # Not carried out yet.
+        self.found: int = 0  # How many events it had when it was loaded. Later ones are of this run.
 
     @classmethod
     async def load(cls, threads: Threads, thread: Thread) -> Self:
         log = cls(threads, thread)
         await log.append()
+        log.found = log.seq
         return log
 
     @property
@@ -125,6 +135,13 @@ class Log:
             self.apply(event)
         for event in events:
             metrics.observe(event, self.events)
+
+    async def append_to_main(self, event: Event) -> None:
+        """For what the agent must hear of too, if this is an aside."""
+        if self.thread.parent:
+            await self._threads.add(self.thread.main, event)
+        else:
+            await self.append(event)
 
     async def _store(self, events: Sequence[Event]) -> list[Event]:
         """Waits out a failing database. Giving up would mean asking the model again, and paying for it unseen."""
@@ -190,7 +207,7 @@ class Log:
             case Reply():
                 self._mark_read(event.saw)
                 task.saw, task.calls, task.narration = event.saw, list(event.calls), event.text.strip()
-                task.usage += event.usage
+                task.usage, task.tokens_read = task.usage + event.usage, event.usage.input_tokens
                 task.blank_replies = 0 if event.calls else task.blank_replies + 1
             case ActionStarted():
                 task.action, task.narration = event, ""
@@ -198,6 +215,10 @@ class Log:
             case Intervened() if event.tool != "run":
                 task.intervention, task.looked = event, event.seq if event.output else 0
                 task.start_afresh()
+            case HistoryShortened():
+                task.tokens_read, task.room = 0, event.room or task.room
+            case FolderGone():
+                task.lost_its_folder = event.seq
             case Nudged():
                 task.nudged_after = len(task.attempts)
             case ApprovalRequested():
@@ -207,7 +228,7 @@ class Log:
             case ApprovalDecided() if task.approval:
                 task.approval.decision = event
                 task.seconds_waited += (event.at - task.approval.request.at).total_seconds()
-                if event.outcome != "approved":
+                if event.outcome == "denied":
                     task.denied.append(set(task.approval.request.concerns))
             case ActionEnded() | CallRefused():
                 task.attempts.append(Attempt(task.calls.pop(0), task.action, event))

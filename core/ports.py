@@ -2,14 +2,16 @@
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal, Protocol
 
 from core.chat.posts import Answer, Code, Post, Progress
-from core.events import Attachment, Person, Quote, Reply
+from core.events import Attachment, Person, Quote, Reply, Standing
+from core.risk.losses import Target
 from core.risk.scripts import Surroundings
 from core.risk.typed import Line
+from core.risk.whereabouts import Whereabouts
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,19 @@ ADMITTED = "admitted"  # Its turn to run a task has come.
 class Peers(Protocol):
     """The other processes on the database."""
 
-    async def follow(self, heed: Heed, on_change: Callable[[bool], None], role: str | None = None) -> None:
-        """For ever. `on_change` is called when signals may have been missed, with whether this one has the role."""
+    async def follow(
+        self, heed: Heed, on_change: Callable[[bool], None], role: str | None = None, hears: Callable[[], bool] = bool
+    ) -> None:
+        """For ever. `on_change` is called when signals may have been missed, with whether this one has the role.
+
+        The role is to post on that platform. While `hears`, the workers are told that people are heard there.
+        """
+
+
+class Hearing(Protocol):
+    """Whether a stop would be known by now, had anyone sent one."""
+
+    async def until_caught_up(self, platform: str) -> None: ...
 
 
 class Dispatcher(Protocol):
@@ -65,7 +78,7 @@ class Emoji:
 @dataclass(frozen=True)
 class Member:
     person: Person
-    roles: frozenset[str] = frozenset()
+    standing: Standing = field(default_factory=Standing)
 
 
 Download = Callable[[str, Attachment], AbstractAsyncContextManager[AsyncIterator[bytes]]]  # From that platform.
@@ -76,6 +89,7 @@ class Chat(Protocol):
 
     platform: str
     shows_pictures: bool
+    whom_to_ask: str  # For someone who may not use the bot.
 
     def lay_out(self, post: Answer | Code) -> list[Post]:
         """As posts that each fit in a message."""
@@ -141,6 +155,7 @@ class Request:
     tools: Sequence[ToolSpec]
     words_only: bool = False
     from_the_team: str = ""  # The part of the prompt that a model with a prompt of its own still needs.
+    tokens_before: int = 0  # What the server counted in the last request, if this one only adds to that.
 
 
 class Model(Protocol):
@@ -191,12 +206,23 @@ class Cut:
 
 
 @dataclass(frozen=True)
+class Pipeline:
+    """One in which a part before the last did not end with 0."""
+
+    started: Sequence[str]  # The last commands that the shell itself had started, in bash's words.
+    codes: Sequence[int]
+    is_repeat: bool  # Bash gave the same codes just before, so they may be that earlier pipeline's.
+
+
+@dataclass(frozen=True)
 class CommandResult:
     ending: Literal["exited", "timed_out", "stopped", "unknown"]
     status: int | None = None
     head: str = ""
     cut: Cut | None = None
     survivors: Sequence[str] = ()
+    pipelines: Sequence[Pipeline] = ()
+    stays_in: str | None = None  # The thread's folder, if bash ended before it could pass on a new one.
     incidents: Sequence[str] = ()  # Such as a limit that was reached meanwhile.
 
 
@@ -235,10 +261,24 @@ class StopReport:
 class Sandbox(Protocol):
     """Asking again for an action joins it, and never repeats it. Methods raise `SandboxError`."""
 
-    name: str
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_teams_own(self) -> bool:
+        """Whether it is a machine with files of its own, and none that shellhand has made."""
+
+    @property
+    def lasting_folders(self) -> tuple[str, ...]:
+        """Those that outlast an idle stop. Empty if all do."""
 
     async def connect(self) -> None:
         """Starts it if need be, and sees that it is set up."""
+
+    async def life(self) -> str:
+        """A name that changes whenever it may have lost receipts: at a reset, a restart or a move."""
+
+    async def has_receipt(self, action: ActionId) -> bool: ...
 
     async def stop_setup(self) -> StopReport:
         """Ends the set-up script, if all who were waiting for it have been stopped."""
@@ -256,7 +296,15 @@ class Sandbox(Protocol):
     async def discard_line(self) -> None: ...
 
     async def look(self, thread: str, names: Sequence[str]) -> Surroundings:
-        """The thread's folder, and these files."""
+        """The thread's folder and variables, and these files."""
+
+    async def go_home(self, thread: str) -> None:
+        """For a thread whose folder is gone."""
+
+    async def at_stake(self, thread: str, targets: Sequence[Target]) -> list[str | None]:
+        """For each, a file that would be lost: one that the thread did not make, and that git can't restore."""
+
+    async def whereabouts(self, folders: Sequence[str], paths: Sequence[str]) -> Whereabouts: ...
 
     async def latest_output(self, action: ActionId) -> str:
         """Of a command that is still running."""

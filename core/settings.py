@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -27,6 +27,7 @@ from core.masking.masker import Masker
 from core.user_files import Lowered, UserPath, describe_problem
 
 DEFAULT_OPENAI_MODEL = "gpt-6.2-sol"
+LOCAL_MODEL = "local"
 
 
 def _web_address(value: str) -> str:
@@ -115,20 +116,24 @@ class Settings(BaseModel):
         settings._variables = variables
         return settings
 
-    def pass_on(self, names: Iterable[str]) -> None:
-        """These variables enter sandboxes, so the secrets among their values are masked from now on."""
+    def pass_on(self, names: Collection[str], variables: Mapping[str, str] | None = None) -> None:
+        """These variables enter sandboxes, so their secrets are masked from now on. `variables` are newer values."""
         own = {name.upper() for name, value in self if isinstance(value, SecretStr)}
-        for name in sorted(names):
-            if name.upper() in own:
-                raise SettingsError(f"env names {name}, which is shellhand's own secret and never enters a sandbox.")
-            self._masker.learn({name: self.variable(name) or ""})
+        if ours := sorted(name for name in names if name.upper() in own):
+            raise SettingsError(f"env names {ours[0]}, which is shellhand's own secret and never enters a sandbox.")
+        self._variables = self._variables if variables is None else variables
+        self._masker.learn({name: self.variable(name) or "" for name in names})
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self._variables
 
     def variable(self, name: str) -> str | None:
-        return self._variables.get(name) or self._variables.get(name.upper())
+        return variable_in(self._variables, name)
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:
-        if self.uses_local_model and self.shellhand_model:
+        if self.uses_local_model and self.shellhand_model and not self._names_local_model:
             raise ValueError("SHELLHAND_MODEL is set, but not where to find it: set OPENAI_API_KEY or OPENAI_BASE_URL")
         return self
 
@@ -151,7 +156,16 @@ class Settings(BaseModel):
 
     @property
     def uses_local_model(self) -> bool:
-        return not (self.openai_api_key or self.openai_base_url)
+        """A server of the team's may have a model of that name too, so an address wins."""
+        return not self.openai_base_url and (self._names_local_model or not self.openai_api_key)
+
+    @property
+    def has_chosen_model(self) -> bool:
+        return not self.uses_local_model or self._names_local_model
+
+    @property
+    def _names_local_model(self) -> bool:
+        return (self.shellhand_model or "").lower() == LOCAL_MODEL
 
     @property
     def has_chat_token(self) -> bool:
@@ -169,6 +183,10 @@ class Settings(BaseModel):
 
 def read_variables() -> dict[str, str]:
     return read_env_file(ENV_FILE) | that_are_set(os.environ)
+
+
+def variable_in(variables: Mapping[str, str], name: str) -> str | None:
+    return variables.get(name) or variables.get(name.upper())
 
 
 def _refuse_misspelt_names(variables: Mapping[str, str]) -> None:

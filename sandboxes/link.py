@@ -39,11 +39,10 @@ class LinkLostError(Exception):
 
 
 class Link:
-    def __init__(
-        self, connection: asyncssh.SSHClientConnection, process: asyncssh.SSHClientProcess[bytes], instance: str
-    ):
+    def __init__(self, connection: asyncssh.SSHClientConnection, process: asyncssh.SSHClientProcess[bytes], life: str):
         self._connection, self._process = connection, process
-        self.instance = instance  # Changes when the sandbox is reset.
+        self.life = life  # Changes when the sandbox is reset or restarted.
+        self.instance = life.partition("/")[0]  # Changes only when it is reset.
         self._ids = itertools.count()
         self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
         self._reader = asyncio.create_task(self._read_replies())
@@ -58,11 +57,11 @@ class Link:
             process = await connection.create_process(_START, encoding=None)
             program = f"SOURCES = {_sources()!a}\nCHANNEL = {channel!a}\nVARIABLES = {variables!a}\n{_LOADER}"
             process.stdin.write(f"{program!a}\n".encode())
-            instance = await _await_greeting(process, host)
+            life = await _await_greeting(process, host)
         except BaseException:
             connection.abort()
             raise
-        return cls(connection, process, instance)
+        return cls(connection, process, life)
 
     @property
     def is_open(self) -> bool:
@@ -134,7 +133,7 @@ async def _await_greeting(process: asyncssh.SSHClientProcess[bytes], host: str) 
             greeting = json.loads(line)["shellhand"]
             if greeting["missing"]:
                 raise _lacks(host, greeting["missing"])
-            return str(greeting["instance"])
+            return str(greeting["life"])
     complaint = (await process.stderr.read()).decode(errors="replace").strip()
     await process.wait_closed()
     if process.exit_status == 127 or ("python3" in complaint and "not found" in complaint.lower()):

@@ -10,7 +10,6 @@ from core.errors import SandboxError
 from core.settings import Settings
 from sandboxes.incidents import Incidents
 from sandboxes.providers.base import Maker, Provider, Site
-from sandboxes.providers.registry import kind_of, provider_for
 from sandboxes.sandbox import SshSandbox
 
 _REST_SECONDS = 20
@@ -26,9 +25,8 @@ class SandboxPool:
     def get(self, channel: str) -> SshSandbox:
         if channel not in self._sandboxes:
             incidents = Incidents()
-            site = Site(channel, self._channels[channel], self._settings, incidents.add)
-            provider = provider_for(site, kind_of(site.rules, self._settings))
-            self._sandboxes[channel] = SshSandbox(site, provider, incidents, partial(self._room_for, channel, provider))
+            site = Site(channel, self._channels, self._settings, incidents.add)
+            self._sandboxes[channel] = SshSandbox(site, incidents, partial(self._room_for, channel))
         return self._sandboxes[channel]
 
     async def close(self) -> None:

@@ -19,8 +19,8 @@ class Setup:
         self._done_in: str | None = None
         self._waiting, self._may_be_running = 0, False
 
-    async def ensure(self, script: Path, instance: str) -> None:
-        if instance == self._done_in:
+    async def ensure(self, script: Path, life: str) -> None:
+        if life == self._done_in:
             return
         text = read_team_file(script)
         self._waiting, self._may_be_running = self._waiting + 1, True
@@ -37,7 +37,7 @@ class Setup:
                 f"The set-up script failed ({'; '.join([ending, *incidents])}). It runs again on the next use, and "
                 f"!reset lets it start afresh.\n{output}"
             )
-        self._done_in = instance
+        self._done_in = life
         for incident in incidents:
             self._incidents.add(incident)
 

@@ -5,7 +5,8 @@ import pytest
 import typer
 
 from bots.cli.main import app
-from core.channels import Channels, ChannelSettings
+from core.channel_settings import ChannelSettings
+from core.channels import Channels
 from core.chat.commands import HELP, command_in
 from core.settings import Settings
 from tests.support import ROOT
@@ -47,7 +48,7 @@ def test_the_reference_has_each_setting_and_no_other():
 
 
 def test_the_examples_of_settings_are_valid():
-    assert Channels.parse(re.search(r"```toml\n(.*?)```", (ROOT / "docs/settings.md").read_text(), re.S)[1]).named
+    assert Channels.parse(re.search(r"```toml\n(.*?)```", (ROOT / "docs/settings.md").read_text(), re.S)[1]).all
     Path(".env").write_text((ROOT / ".env.example").read_text())
     assert Settings.load().model_dump() == Settings().model_dump()
 

@@ -7,7 +7,7 @@ from rich.text import Text
 
 from bots.cli.wiring import Wiring
 from core.audit import Entry, entries
-from core.channels import CHANNEL_KEY
+from core.channels_file import CHANNEL_KEY
 from core.errors import SettingsError
 from core.log import Log
 from core.masking.content import masked

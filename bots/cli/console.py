@@ -14,7 +14,7 @@ from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
 from bots.console.prompt import chat_at_terminal, chat_from_lines
 from bots.console.streams import guard_streams
-from core.channels import CHANNEL_KEY
+from core.channels_file import CHANNEL_KEY
 from core.errors import SettingsError
 from core.events import Answered, CommandReply, Event
 from core.masking.content import masked
@@ -68,7 +68,7 @@ def _prepare(name: str, yolo: bool) -> tuple[Wiring, str]:
     wiring = Wiring.load()
     configure_console_logs(wiring.settings.masker)
     if yolo:
-        wiring = Wiring(wiring.settings, wiring.channels.never_asking(channel))
+        wiring.channels.never_ask_in(channel)
     for warning in wiring.check_sandboxes({channel: wiring.channels[channel]}):
         say(f"Warning: {warning}.")
     if wiring.is_local(wiring.channels[channel]):

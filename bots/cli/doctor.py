@@ -9,13 +9,16 @@ from rich.console import Console
 from rich.text import Text
 
 from bots.cli.logs import configure_console_logs
+from bots.cli.service import require_model
 from bots.cli.wiring import Wiring
 from core import tools
-from core.channels import Channels, ChannelSettings
+from core.channel_settings import ChannelSettings
+from core.channels import Channels
 from core.errors import SandboxError, ShellhandError
 from core.masking.masker import Masker
 from core.models.local.weights import check_extra, find_weights
 from core.ports import ActionId, Request, Said, TaskId
+from core.text import count
 from sandboxes.pool import SandboxPool
 
 
@@ -49,6 +52,9 @@ def run_doctor() -> int:
         return 2
     with report.check("Database") as passed:
         passed(asyncio.run(_check_database(wiring)))
+    if not report.failed and wiring.has_workers:
+        with report.check("Workers") as passed:
+            passed(asyncio.run(_check_workers(wiring)))
     with report.check("Model") as passed:
         passed(asyncio.run(_check_model(wiring)))
     for label, channel in _sandboxes_to_try(wiring.channels).items():
@@ -69,7 +75,24 @@ async def _check_database(wiring: Wiring) -> str:
         return "opens, and is up to date"
 
 
+async def _check_workers(wiring: Wiring) -> str:
+    from core.dispatch.peers import PostgresPeers  # They are an extra.
+    from core.dispatch.queue import Queue
+
+    async with wiring.core() as core:
+        if workers := await Queue(core.database).workers():
+            return f"{count(workers, 'worker')} running"
+        is_serving = any(
+            [await PostgresPeers(core.database).is_heard(each.name.lower()) for each in wiring.platforms()]
+        )
+    if is_serving:
+        raise ShellhandError("no worker is running, so tasks wait. Start one with `shellhand worker`")
+    return "no worker is running yet. `serve` needs a `shellhand worker` beside it"
+
+
 async def _check_model(wiring: Wiring) -> str:
+    if wiring.settings.has_chat_token:
+        require_model(wiring.settings)
     if wiring.settings.uses_local_model:
         check_extra()
         if not find_weights(wiring.settings.shellhand_cache):
@@ -81,7 +104,7 @@ async def _check_model(wiring: Wiring) -> str:
 
 def _sandboxes_to_try(channels: Channels) -> dict[str, str]:
     """Each team host, and the default through a channel that uses it."""
-    named = {key: key for key, channel in channels.named.items() if _place(channel) != _place(channels.defaults)}
+    named = {key: key for key, channel in channels.all.items() if _place(channel) != _place(channels.defaults)}
     return {"default": "console:doctor" if "console:main" in named else "console:main", **named}
 
 

@@ -47,7 +47,9 @@ def run_stop_or_remove(names: list[str], *, every: bool, remove: bool, yes: bool
         )
     if not found:
         say("There are no sandboxes.")
-    if remove and found and not yes and sys.stdin.isatty():
+    if remove and found and not yes:
+        if not sys.stdin.isatty():
+            raise SettingsError("Nothing was deleted, since there is no terminal to ask on. In a script, add --yes.")
         typer.confirm(f"Delete all files in {', '.join(channel for channel, _, _ in found)}?", abort=True)
     for channel, sandbox, _ in found:
         asyncio.run(sandbox.remove() if remove else sandbox.stop())
@@ -58,11 +60,11 @@ async def _find(wiring: Wiring) -> Found:
     """Of every kind, since a channel's setting may have changed after its sandbox was made."""
 
     def maker(channel: str, kind: str) -> Maker:
-        provider = provider_for(Site(channel, wiring.channels[channel], wiring.settings, report=say), kind)
+        provider = provider_for(Site(channel, wiring.channels, wiring.settings, report=say), kind)
         assert isinstance(provider, Maker)
         return provider
 
-    if wiring.has_workers:
+    if wiring.settings.database_url:
         async with wiring.core():  # That fetches what marks the sandboxes as this bot's.
             pass
     in_use = {kind_of(rules, wiring.settings) for rules in wiring.channels.all.values()}

@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -13,10 +13,11 @@ from filelock import FileLock, Timeout
 from bots.cli.logs import configure_logs
 from bots.cli.platform import Platform
 from bots.cli.runner import Runner
-from bots.cli.service import log_task, prepare_sandboxes, run_until_signalled
+from bots.cli.service import log_task, prepare_sandboxes, require_model, run_until_signalled
 from bots.cli.web import web_server
 from bots.cli.wiring import Wiring
 from core.errors import SettingsError, StoreError
+from core.search import WebSearch
 from core.settings import Settings
 from core.store.engines import database_url, name_of
 from core.store.upkeep import Upkeep
@@ -32,6 +33,7 @@ def run_serve() -> None:
     wiring = Wiring.load()
     configure_logs(wiring.settings.masker)
     _platforms(wiring)  # Before any slow set-up.
+    require_model(wiring.settings)
     file = Path(name_of(database_url(wiring.settings)))
     with nullcontext() if wiring.has_workers else only_server(wiring.settings, file):
         prepare_sandboxes(wiring)
@@ -57,11 +59,13 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
         if wiring.has_workers:
             from core.dispatch.peers import PostgresPeers  # They are an extra.
             from core.dispatch.queue import Queue
+            from core.dispatch.stand_in import StandIn
 
             queue = await stack.enter_async_context(Queue(core.database).opened())
             name = "a local one" if settings.uses_local_model else settings.model_name
             open_desk = partial(core.desk, drive=queue.add, model_name=name, peers=PostgresPeers(core.database))
-            stack.callback(asyncio.create_task(_watch_for_workers(workers := queue.workers)).cancel)
+            stand_in, workers = StandIn(queue, core.sandboxes.get, WebSearch(settings)), queue.workers
+            stack.callback(asyncio.create_task(stand_in.run([each.name.lower() for each in platforms])).cancel)
         else:
             model = await stack.enter_async_context(wiring.model())
             open_desk = partial(core.desk, drive=core.driver(model), model_name=model.name)
@@ -113,15 +117,6 @@ def only_server(settings: Settings, database: Path) -> Iterator[None]:
         ) from None
     with lock:
         yield
-
-
-async def _watch_for_workers(workers: Callable[[], Awaitable[int]]) -> None:
-    while True:
-        await asyncio.sleep(5)
-        with suppress(StoreError):
-            if not await workers():
-                logger.warning("no worker is running, so tasks wait. Start one with `shellhand worker`")
-        await asyncio.sleep(55)
 
 
 async def _keep_pruning(upkeep: Upkeep, days: int) -> None:

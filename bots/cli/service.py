@@ -10,13 +10,23 @@ from contextlib import suppress
 import structlog
 
 from bots.cli.wiring import Wiring
-from core.errors import SandboxError
+from core.errors import SandboxError, SettingsError
 from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, TaskStarted
 from core.ports import Thread
+from core.settings import Settings
 
 logger = structlog.get_logger()
 
 _HANDOVER_SECONDS = 4
+
+
+def require_model(settings: Settings) -> None:
+    """The small model is for a first try in the console. It must not come to run a team's commands by accident."""
+    if not settings.has_chosen_model:
+        raise SettingsError(
+            "No model is set. Put OPENAI_API_KEY in .env, or OPENAI_BASE_URL and SHELLHAND_MODEL for another server. "
+            "SHELLHAND_MODEL=local chooses the small local model, which is too weak for real work."
+        )
 
 
 def prepare_sandboxes(wiring: Wiring) -> None:

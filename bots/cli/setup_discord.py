@@ -7,6 +7,7 @@ import sys
 import discord
 
 from bots.cli.progress import say
+from bots.cli.setup_model import ask_for_model
 from bots.cli.tokens import ask_for_token, save_variable
 from bots.discord.api import discord_errors, invite_link, log_in, new_client
 from core.channels import DEFAULT_FILE
@@ -46,6 +47,7 @@ def run_setup_discord() -> None:
     allowed = _choose("A server can be public. Which roles may use the bot, and so its computer?", roles)
     _save_users(settings, allowed)
     save_variable("DISCORD_GUILDS", ",".join(map(str, guilds)))  # Last: until it is set, nobody is served.
+    ask_for_model(settings)
     say(f"Saved in {ENV_FILE}. Now run `shellhand serve`, and mention the bot in a channel.")
 
 

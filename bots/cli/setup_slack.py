@@ -4,6 +4,7 @@ import json
 from urllib.parse import quote
 
 from bots.cli.progress import say
+from bots.cli.setup_model import ask_for_model
 from bots.cli.tokens import ask_for_token, save_variable
 from bots.slack.api import http_session, web_client
 from bots.slack.credentials import identify, socket_url
@@ -42,4 +43,5 @@ def run_setup_slack() -> None:
         if not (token := ask_for_token(variable, prefix, check)):
             return
         save_variable(variable, token)
+    ask_for_model(settings)
     say(f"Saved in {ENV_FILE}. Now run `shellhand serve`, and in a Slack channel: /invite @shellhand")

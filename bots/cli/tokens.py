@@ -15,7 +15,7 @@ from core.user_files import private_file, read_text
 
 
 def ask_for_token(variable: str, prefix: str, check: Callable[[str], Coroutine[None, None, None]]) -> str:
-    while token := _read_hidden(f"{variable} (not shown): "):
+    while token := read_answer(f"{variable} (not shown): ", is_secret=True):
         try:
             Settings.parse({variable: token})
             if not token.startswith(prefix):
@@ -30,9 +30,10 @@ def ask_for_token(variable: str, prefix: str, check: Callable[[str], Coroutine[N
     return ""
 
 
-def _read_hidden(prompt: str) -> str:
+def read_answer(prompt: str, *, is_secret: bool) -> str:
+    ask = getpass.getpass if is_secret else input
     try:
-        return (getpass.getpass(prompt) if sys.stdin.isatty() else sys.stdin.readline()).strip()
+        return (ask(prompt) if sys.stdin.isatty() else sys.stdin.readline()).strip()
     except EOFError:
         return ""
 

@@ -1,19 +1,23 @@
 """The one file that knows every part."""
 
+import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from openai import AsyncOpenAI
 
 from bots.cli.platform import Platform
 from bots.cli.progress import image_progress, say
+from bots.cli.reloading import Contents, contents_of_files, keep_reloading
 from bots.discord import files as discord_files
 from bots.slack import files as slack_files
 from core.agent.loop import Agent
-from core.channels import Channels, ChannelSettings
+from core.channel_settings import ChannelSettings
+from core.channels import Channels
 from core.desk import Desk
+from core.dispatch.hearing import OwnHearing
 from core.env_file import ENV_FILE
 from core.errors import SettingsError
 from core.events import Attachment
@@ -24,9 +28,11 @@ from core.models.local.weights import check_extra, fetch_weights
 from core.models.prices import PricedModel
 from core.models.responses import ResponsesModel
 from core.models.text import TextModel
-from core.ports import Chat, Drive, Model, Peers
+from core.models.uncut import UncutModel
+from core.ports import Chat, Drive, Hearing, Model, Peers
 from core.search import WebSearch
 from core.settings import Settings
+from core.store.audiences import Audiences
 from core.store.database import Database, opened
 from core.store.engines import database_url, is_postgres
 from core.store.turns import Turns
@@ -35,7 +41,7 @@ from core.user_files import make_private
 from sandboxes.pool import SandboxPool
 from sandboxes.providers.identity import share_identity
 from sandboxes.providers.local.image import ensure_image
-from sandboxes.providers.registry import check, kind_of
+from sandboxes.providers.registry import check, kind_of, remarks_on
 
 _MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
     "responses": ResponsesModel,
@@ -48,16 +54,19 @@ _MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
 class Wiring:
     settings: Settings
     channels: Channels
+    loaded_from: Contents = (None, None)
 
     def __post_init__(self) -> None:
         self.settings.pass_on(self.channels.passed_on)
+        self.channels.everyone = frozenset(map(str, self.settings.discord_guilds))
 
     @classmethod
     def load(cls) -> "Wiring":
         if ENV_FILE.is_file():
             make_private(ENV_FILE)
         settings = Settings.load()
-        return cls(settings, Channels.load(settings.shellhand_config))
+        contents = contents_of_files(settings)  # First, so that a change meanwhile is noticed.
+        return cls(settings, Channels.load(settings.shellhand_config), contents)
 
     @property
     def shared_files(self) -> Path:
@@ -75,9 +84,11 @@ class Wiring:
         return [SlackBot(self.settings), DiscordBot(self.settings)]
 
     def check_sandboxes(self, channels: dict[str, ChannelSettings], has_peers: bool = False) -> list[str]:
-        """Returns what can't be enforced."""
-        found = {title: check(rules, self.settings, has_peers) for title, rules in channels.items()}
-        return [f"{title}: {warning}" for title, warnings in found.items() for warning in warnings]
+        """Raises for what can't work, and returns what is worth knowing."""
+        for rules in channels.values():
+            check(rules, self.settings, self.settings.variables)
+        found = {title: remarks_on(rules, self.settings, has_peers) for title, rules in channels.items()}
+        return [f"{title}: {remark}" for title, remarks in found.items() for remark in remarks]
 
     def is_local(self, rules: ChannelSettings) -> bool:
         return kind_of(rules, self.settings) == "local"
@@ -104,17 +115,21 @@ class Wiring:
             key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
             async with connect(settings.openai_base_url, key) as client:
                 model = _MODEL_APIS[settings.model_api](client, settings.model_name)
+                model = UncutModel(model) if settings.openai_base_url else model  # OpenAI refuses what is too long.
                 yield PricedModel(model, settings.openai_base_url, has_key=bool(key))
 
     @asynccontextmanager
     async def core(self) -> AsyncIterator["Core"]:
         async with opened(self.settings) as database:
-            if database.is_shared:
+            if self.settings.database_url:  # It may be shared, or outlast SHELLHAND_HOME.
                 await share_identity(self.settings.shellhand_home, Upkeep(database).agree_on)
+            await Audiences(database, self.channels).recall()
             sandboxes = SandboxPool(self.settings, self.channels)
+            reloading = asyncio.create_task(keep_reloading(self.settings, self.channels, self.loaded_from))
             try:
                 yield Core(self, database, sandboxes)
             finally:
+                reloading.cancel()
                 await sandboxes.close()
 
     @asynccontextmanager
@@ -137,15 +152,19 @@ class Core:
     wiring: Wiring
     database: Database
     sandboxes: SandboxPool
+    hearing: OwnHearing = field(default_factory=OwnHearing)
 
-    def driver(self, model: Model) -> Drive:
+    def driver(self, model: Model, hearing: Hearing | None = None) -> Drive:
+        """A worker hears only through other processes."""
         settings, channels = self.wiring.settings, self.wiring.channels
         turns = Turns(self.database, settings.shellhand_max_tasks)
-        return Agent(self.wiring.download, turns, model, WebSearch(settings), self.sandboxes.get, channels).drive
+        search, hearing = WebSearch(settings), hearing or self.hearing
+        return Agent(self.wiring.download, turns, model, search, self.sandboxes.get, channels, hearing).drive
 
     @asynccontextmanager
     async def desk(self, chat: Chat, drive: Drive, model_name: str, peers: Peers | None = None) -> AsyncIterator[Desk]:
-        desk = Desk(chat, self.database, drive, model_name, self.sandboxes.get, self.wiring.channels, peers)
+        channels, is_caught_up = self.wiring.channels, self.hearing.of(chat.platform)
+        desk = Desk(chat, self.database, drive, model_name, self.sandboxes.get, channels, is_caught_up, peers)
         try:
             yield desk
         finally:

@@ -7,7 +7,7 @@ from functools import partial
 import structlog
 
 from bots.cli.logs import configure_logs
-from bots.cli.service import log_task, prepare_sandboxes, run_until_signalled
+from bots.cli.service import log_task, prepare_sandboxes, require_model, run_until_signalled
 from bots.cli.web import web_server
 from bots.cli.wiring import Wiring
 from core.errors import SettingsError
@@ -21,6 +21,7 @@ def run_worker(port: int | None) -> None:
     configure_logs(wiring.settings.masker)
     if not wiring.has_workers:
         raise SettingsError("Workers need a PostgreSQL DATABASE_URL. On SQLite, `shellhand serve` does it all.")
+    require_model(wiring.settings)
     prepare_sandboxes(wiring)
     wiring.prepare_model()
     run_until_signalled(partial(work, wiring, port))
@@ -40,4 +41,5 @@ async def work(wiring: Wiring, port: int | None = None) -> None:
             await stack.enter_async_context(web_server(port, Upkeep(core.database), workers=queue.workers))
         gc.freeze()
         logger.info("ready")
-        await Worker(queue, PostgresPeers(core.database), core.driver(model)).run()
+        peers = PostgresPeers(core.database)
+        await Worker(queue, peers, core.driver(model, hearing=peers)).run()

@@ -34,6 +34,7 @@ def this_user() -> Person:
 class ConsoleChat:
     platform = "console"
     shows_pictures = False
+    whom_to_ask = "whoever runs the bot"
 
     def __init__(self, steps: Console, answers: Console, files: Path) -> None:
         self._steps, self._answers, self._files = steps, answers, files

@@ -10,7 +10,7 @@ from contextlib import asynccontextmanager
 
 from bots.console.chat import THIS_CONSOLE
 from bots.console.question import ask_yes_or_no
-from core.chat.inbox import Incoming
+from core.chat.incoming import Incoming
 from core.chat.reactions import Reaction
 from core.desk import Desk
 from core.events import (

@@ -8,10 +8,11 @@ import discord
 import structlog
 from aiohttp import web
 
-from bots.discord.api import PERMISSIONS, TOKEN_REFUSED, invite_link, log_in, new_client
+from bots.discord.api import PERMISSIONS, TOKEN_REFUSED, log_in, new_client
 from bots.discord.chat import DiscordChat
 from bots.discord.listener import DiscordListener
 from bots.discord.people import People
+from bots.discord.preflight import NEEDS_INTENT, check_settings, few_logins_left, seconds_until_login, where_it_is
 from core.desk import OpenDesk
 from core.errors import ChatUnavailableError, SettingsError
 from core.settings import Settings
@@ -20,9 +21,9 @@ logger = structlog.get_logger()
 
 _READY_SECONDS = 60
 _BAD_TOKEN = 4004
-_OPEN_TO_ALL = (
-    "Every member of your Discord servers may use the bot, also by direct message. To limit that, set users "
-    'under [channels."discord:*"] in shellhand.toml.'
+_ONLY_MANAGERS = (
+    "On Discord, only a server's owner and members with Manage Server may use the bot. To let others in, list their "
+    """roles in users under [channels."discord:*"] in shellhand.toml. A server's own id stands for everyone."""
 )
 
 
@@ -41,6 +42,10 @@ class DiscordBot:
         guilds = self._settings.discord_guilds
         async with new_client(self._settings) as client:
             await log_in(client, self._token)
+            await check_settings(client, guilds)
+            if seconds := await seconds_until_login(client):
+                logger.warning(few_logins_left(seconds))
+                await asyncio.sleep(seconds)
             people = People(client, guilds)
             chat = DiscordChat(client, people, self._settings)
             async with open_desk(chat) as desk:
@@ -56,7 +61,7 @@ class DiscordBot:
                     for problem in _problems(client, guilds):
                         logger.warning(problem)
                     if desk.channels["discord:*"].users is None:
-                        logger.warning(_OPEN_TO_ALL)
+                        logger.info(_ONLY_MANAGERS)
                     yield gateway
 
     async def is_connected(self) -> bool:
@@ -65,6 +70,9 @@ class DiscordBot:
     async def check(self) -> str:
         async with new_client(self._settings) as client:
             await log_in(client, self._token)
+            await check_settings(client, self._settings.discord_guilds)
+            if seconds := await seconds_until_login(client):
+                raise ChatUnavailableError(few_logins_left(seconds))
             async with self._gateway(client):
                 if problems := _problems(client, self._settings.discord_guilds):
                     raise SettingsError("\n".join(problems))
@@ -89,8 +97,6 @@ class DiscordBot:
                 raise ChatUnavailableError(
                     "Discord's gateway can't be reached. Check the network and DISCORD_GATEWAY_URL."
                 )
-            if not self._settings.discord_guilds:
-                raise SettingsError(f"DISCORD_GUILDS is not set, so no server is served. {_where_it_is(client)}")
             yield gateway
         finally:
             self._is_connected = False
@@ -105,24 +111,20 @@ async def _stay_connected(client: discord.Client) -> None:
     try:
         await client.connect()
     except discord.PrivilegedIntentsRequired:
-        raise SettingsError("Discord needs Message Content Intent. Turn it on, on the app's Bot page.") from None
+        raise SettingsError(NEEDS_INTENT) from None
     except discord.ConnectionClosed as error:
         if error.code == _BAD_TOKEN:
             raise SettingsError(TOKEN_REFUSED) from None
     raise ChatUnavailableError("Discord's gateway closed the connection.")
 
 
-def _where_it_is(client: discord.Client) -> str:
-    if not client.guilds:
-        return f"The bot is in none yet. Invite it: {invite_link(client.application_id or 0)}"
-    return "Set it to the ids that you want: " + ", ".join(f"{guild.id} ({guild.name})" for guild in client.guilds)
-
-
 def _problems(client: discord.Client, wanted: tuple[int, ...]) -> list[str]:
     problems = []
     for guild_id in wanted:
         if not (guild := client.get_guild(guild_id)):
-            problems.append(f"The bot is not in the server {guild_id} of DISCORD_GUILDS. {_where_it_is(client)}")
+            problems.append(
+                f"The bot is not in the server {guild_id} of DISCORD_GUILDS. {where_it_is(client, client.guilds)}"
+            )
         elif guild.me and (
             lacking := [label for name, label in PERMISSIONS.items() if not getattr(guild.me.guild_permissions, name)]
         ):

@@ -33,6 +33,7 @@ _CLOCK_SKEW = timedelta(seconds=30)
 class DiscordChat:
     platform = "discord"
     shows_pictures = True
+    whom_to_ask = "the server's owner, or someone with Manage Server,"
     lay_out = staticmethod(render.lay_out)
     shows_exactly = staticmethod(render.shows_exactly)
 

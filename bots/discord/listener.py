@@ -14,7 +14,7 @@ from bots.discord.chat import DiscordChat
 from bots.discord.incoming import addressee, attachments, read_emoji, typed_text
 from bots.discord.people import People
 from core.chat.commands import command_in
-from core.chat.inbox import Incoming
+from core.chat.incoming import Incoming, SeenBy
 from core.chat.reactions import Reaction
 from core.desk import Desk
 from core.errors import ChatError, ChatUnavailableError, StoreError
@@ -30,6 +30,7 @@ class DiscordListener:
     def __init__(self, client: discord.Client, guilds: Collection[int], people: People, chat: DiscordChat, desk: Desk):
         self._client, self._guilds, self._people, self._chat, self._desk = client, guilds, people, chat, desk
         self._parents: dict[int, int | None] = {}
+        self._private_threads: set[int] = set()
         # Only the raw events fire for messages that are not in the library's cache.
         for handler in (
             self.on_message,
@@ -87,19 +88,31 @@ class DiscordListener:
             elif isinstance(self._client.get_channel(channel), discord.TextChannel):
                 thread = message.id
                 self._chat.expect_thread(str(thread), said.text)
-        await self._desk.inbox.receive(replace(said, channel=f"discord:{channel}", thread=str(thread)))
+        where = self._incoming(message, channel, thread)
+        await self._desk.inbox.receive(replace(where, in_private_thread=thread in self._private_threads))
 
     def _incoming(self, message: discord.Message, channel: int, thread: int) -> Incoming:
         assert self._client.user
         text, to = typed_text(message, self._client.user.id), addressee(message, self._client.user.id)
         where = (f"discord:{channel}", str(thread), str(message.id), message.id)  # Ids grow with time.
-        return Incoming(*where, str(message.author.id), text, to, attachments(message))
+        return Incoming(*where, str(message.author.id), text, to, attachments(message), self._seen_by(message, channel))
+
+    def _seen_by(self, message: discord.Message, channel: int) -> SeenBy | None:
+        """Discord calls a channel private when it is hidden from @everyone."""
+        if not message.guild:
+            return "its sender"
+        if not (found := message.guild.get_channel(channel)):
+            return None
+        is_hidden = found.overwrites_for(message.guild.default_role).view_channel is False
+        return "a few" if is_hidden else "the team"
 
     async def _parent_of(self, channel: int) -> int | None:
         """None unless it is a thread."""
         if channel not in self._parents:
             with discord_errors():
                 found = self._client.get_channel(channel) or await self._client.fetch_channel(channel)
+            if isinstance(found, discord.Thread) and found.is_private():
+                self._private_threads.add(channel)
             self._parents[channel] = found.parent_id if isinstance(found, discord.Thread) else None
         return self._parents[channel]
 

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import discord
 
 from bots.discord.api import DiscordRefusedError, discord_errors
-from core.events import Person
+from core.events import Person, Standing
 from core.ports import Member
 
 _FRESH_SECONDS = 60
@@ -21,8 +21,7 @@ class People:
         """Events say who sent them, which saves asking."""
         member = None
         if not user.bot and not getattr(user, "pending", False):  # Pending: has not accepted the server's rules.
-            roles = frozenset(str(role.id) for role in getattr(user, "roles", ()))
-            member = Member(Person(id=str(user.id), name=user.display_name), roles)
+            member = Member(Person(id=str(user.id), name=user.display_name), _standing(user))
         self._seen[guild, user.id] = (time.monotonic(), member)
         return member
 
@@ -33,7 +32,9 @@ class People:
         guild = getattr(self._client.get_channel(channel), "guild", None)
         found = [await self._in_guild(each, user) for each in self._guilds if not guild or each == guild.id]
         members = [member for member in found if member]
-        return Member(members[0].person, frozenset().union(*(m.roles for m in members))) if members else None
+        roles = tuple(role for member in members for role in member.standing.roles)
+        standing = Standing(roles=roles, is_vouched_for=any(member.standing.is_vouched_for for member in members))
+        return Member(members[0].person, standing) if members else None
 
     def mention(self, user_or_role: str) -> str:
         is_role = user_or_role.isdecimal() and any(guild.get_role(int(user_or_role)) for guild in self._client.guilds)
@@ -50,3 +51,11 @@ class People:
         except DiscordRefusedError:
             self._seen[guild_id, user] = (time.monotonic(), None)
             return None
+
+
+def _standing(user: discord.User | discord.Member) -> Standing:
+    """Anyone may be able to join a server, so only those who run it are vouched for. Its owner has every right."""
+    if not isinstance(user, discord.Member):
+        return Standing(is_vouched_for=False)
+    roles = tuple(str(role.id) for role in user.roles)  # With @everyone, whose id is the server's.
+    return Standing(roles=roles, is_vouched_for=user.guild_permissions.manage_guild)

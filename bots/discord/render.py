@@ -64,10 +64,10 @@ def _card(card: Card, mention: Callable[[str], str]) -> str:
     lines.append(_fitted(lambda size: card.command[:size], _CARD_COMMAND + 8))
     if not shows_exactly(card.command):
         lines.append(card.whole_command_note)
-    lines.append(escape_within(card.facts, 350))
-    if not card.decision:
-        lines.append(f"Who may approve: {people(list(card.request.approvers or ())) or card.anyone}. {card.how}")
-    return "\n".join(lines)
+    who = people(list(card.request.approvers or ())) or card.unnamed("the owner and those with Manage Server")
+    closing = [] if card.decision else [f"Who may approve: {who}. {card.how}"]
+    room = LIMIT - sum(len(line) + 1 for line in (*lines, *closing))
+    return "\n".join([*lines, escape_within(card.facts_that_fit, room), *closing])
 
 
 def _thought(text: str, limit: int) -> list[str]:

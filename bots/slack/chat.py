@@ -16,7 +16,7 @@ from bots.slack.incoming import microseconds, read_emoji, read_message
 from bots.slack.people import People
 from bots.slack.render import fits_as_text, lay_out, render, shows_exactly
 from bots.slack.text import whole_text
-from core.chat.inbox import Incoming
+from core.chat.incoming import Incoming
 from core.chat.posts import Card, Code, File, Post, Progress
 from core.errors import ChatError, ChatUnavailableError
 from core.events import Quote
@@ -34,6 +34,7 @@ _BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 class SlackChat:
     platform = "slack"
     shows_pictures = True
+    whom_to_ask = "whoever runs the bot"
     lay_out = staticmethod(lay_out)
     shows_exactly = staticmethod(shows_exactly)
 

@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from bots.slack.text import decode
-from core.chat.inbox import Incoming
+from core.chat.incoming import Incoming, SeenBy
 from core.chat.reactions import Reaction
 from core.events import Attachment
 from core.ports import Emoji
@@ -49,7 +49,17 @@ def read_message(event: dict[str, Any], bot_user: str) -> Incoming | None:
         text=decode(re.sub(mention, "@shellhand", words)).strip(),
         to=to,
         files=tuple(map(_attachment, event.get("files") or ())),
+        seen_by=_seen_by(event),
     )
+
+
+def _seen_by(event: dict[str, Any]) -> SeenBy | None:
+    """Neither a mention's own event nor a message that is read back has a `channel_type`."""
+    if event["channel"].startswith("D"):
+        return "its sender"
+    if kind := event.get("channel_type"):
+        return "the team" if kind == "channel" else "a few"
+    return None
 
 
 def _attachment(file: dict[str, Any]) -> Attachment:

@@ -59,7 +59,7 @@ def _card(card: Card) -> Rendered:
         heading += [literal(" by "), *_people([person.id for person in deciders])]
     if thought := clip(without_controls(card.request.thought), 500):
         heading.append(literal(f"\n{thought}", "italic"))
-    facts = [literal(card.facts), *([] if card.decision else _who_may_approve(card))]
+    facts = [literal(card.facts_that_fit), *([] if card.decision else _who_may_approve(card))]
     blocks = [_rich(section(*heading)), _rich(preformatted(_card_command(card))), _rich(section(*facts))]
     names = " and ".join(f"{person.name} ({person.id})" for person in deciders)
     text = [f"{card.title} by {names}" if names else card.title, _card_command(card)]
@@ -72,7 +72,7 @@ def _card_command(card: Card) -> str:
 
 
 def _who_may_approve(card: Card) -> list[Element]:
-    who = _people(card.request.approvers or ()) or [literal(card.anyone)]
+    who = _people(card.request.approvers or ()) or [literal(card.unnamed("any full member"))]
     return [literal("\nWho may approve: "), *who, literal(f".\n{card.how}")]
 
 

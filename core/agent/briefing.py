@@ -3,7 +3,7 @@
 import json
 from importlib.resources import files
 
-from core.channels import ChannelSettings
+from core.channel_settings import ChannelSettings
 from core.events import Answered, Briefed, Failed, Message, Stopped
 from core.log import Log
 from core.masking.content import masked
@@ -13,6 +13,10 @@ from core.user_files import read_team_file
 
 _OUR_PROMPT = files(__package__).joinpath("prompt.md").read_text("utf-8").strip()
 _RECENT_TASKS = 5
+_WHAT_LASTS = (
+    "When it has been idle for a while, this computer is replaced, and only these folders are kept: {folders}. "
+    "Keep work there. System packages may have to be installed again."
+)
 
 
 async def brief(log: Log, memory: Memory) -> Briefed | None:
@@ -25,10 +29,11 @@ async def brief(log: Log, memory: Memory) -> Briefed | None:
     return Briefed(notes=notes, recent=recent) if (notes, recent) != (known.notes, known.recent) else None
 
 
-def prompts(settings: ChannelSettings, briefed: Briefed | None) -> tuple[str, str]:
-    """The whole, and the part of it that the team has added."""
+def prompts(settings: ChannelSettings, briefed: Briefed | None, lasting_folders: tuple[str, ...]) -> tuple[str, str]:
+    """The whole, and the part of it that is particular to this channel."""
     notes, recent = (briefed.notes, briefed.recent) if briefed else ((), ())
     added = _joined(
+        _WHAT_LASTS.format(folders=", ".join(lasting_folders)) if lasting_folders else "",
         read_team_file(settings.extra_prompt) if settings.extra_prompt else "",
         _section("Notes that the team has asked you to keep", notes),
     )

@@ -13,6 +13,7 @@ from core.events import (
     Ending,
     Event,
     FileReceived,
+    FolderGone,
     HistoryShortened,
     Intervened,
     Message,
@@ -42,6 +43,8 @@ def turns(events: Sequence[Event]) -> list[Turn]:
                 placed.append((event.seq, Said(_intervention(event, is_old=event.seq < cut.shrunk_before))))
             case Nudged() if event.seq >= cut.before:
                 placed.append((event.seq, Said(event.text)))
+            case FolderGone():
+                placed.append((event.seq, Said(f"[{event.text}]")))
             case FileReceived():
                 fate = f"is saved at {event.path}" if event.path else f"could not be saved: {event.problem}"
                 placed.append((event.message, Said(f"[The attached file {event.name!r} {fate}]")))

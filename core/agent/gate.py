@@ -1,13 +1,17 @@
 """The risk gate: nothing runs until it is logged as cleared, by its class or by people."""
 
 import asyncio
-import hashlib
+import re
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
+from core.agent import stray_masks
+from core.agent.scene import Scene, scene_of
 from core.approval import Approval
-from core.channels import ChannelSettings
-from core.events import ApprovalRequested, Cleared
+from core.channel_settings import ChannelSettings
+from core.events import ApprovalRequested, Cleared, FolderGone
 from core.log import Log, Task
+from core.masking.masker import Masker
 from core.ports import Sandbox
 from core.risk import policy
 from core.risk.judge import Judgement, judge
@@ -22,39 +26,59 @@ _MOST_LOOKS = 8  # Scripts that run scripts that run scripts.
 _NO_CODE = ("query", "reset")
 _MOST_FILES = 200
 _NO_RETRY = "Don't try the same action again, in any form. Find another way, or say what you need."
+_HAS_CHANGED = (
+    "the line, its folder, a variable, the repository or a script has changed since it was approved. "
+    "If it is still right, ask for it again."
+)
+_SETS_A_VARIABLE = re.compile(r"(?m)(?:^|[;&]|export)\s*\w+=")
 
 
 class TaskGate:
-    def __init__(self, log: Log, task: Task, sandbox: Sandbox, settings: ChannelSettings) -> None:
-        self._log, self._task, self._sandbox, self._settings = log, task, sandbox, settings
+    def __init__(self, log: Log, task: Task, sandbox: Sandbox, settings: ChannelSettings, masker: Masker) -> None:
+        self._log, self._task, self._sandbox, self._settings, self._masker = log, task, sandbox, settings, masker
+        self._thread = log.thread.main.id
 
-    async def clear(self, action: Submission | None, *, thought: str, part: int, folder: str) -> None:
-        if cleared := await self.clearance(action, thought, part, folder):
+    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: Surroundings) -> None:
+        if cleared := await self.clearance(action, thought, part, terminal):
             await self._log.append(cleared)
 
     async def clearance(
-        self, action: Submission | None, thought: str, part: int = 0, folder: str | None = None
+        self, action: Submission | None, thought: str, part: int = 0, terminal: Surroundings | None = None
     ) -> Cleared | None:
-        """For the caller to log before it runs. None if there is nothing to clear. With no folder, the thread's."""
+        """For the caller to log before it runs. None if there is nothing to clear.
+
+        A typed line runs in the terminal's folder and with its variables, and anything else in the thread's.
+        """
         approval = self._task.approval if self._task.approval and self._task.approval.request.part == part else None
         if approval and approval.decision and approval.decision.outcome != "approved":
             raise NotAllowedError("denied." if self._task.is_by_hand else _denial(approval))
         if not action and not approval:
             return None
         action = action or Submission("")
-        judgement, surroundings = await self._judge(action, folder)
-        fingerprint = hashlib.sha256(ascii((action.text, surroundings)).encode()).hexdigest()
-        if approval and approval.request.fingerprint != fingerprint:
-            raise NotAllowedError("the line, its folder or a script has changed since it was approved.")
-        if not approval and (concerns := self._concerns(action, judgement)):
-            await self._log.append(self._request(action, concerns, judgement.runs, thought, part, fingerprint))
-            raise AwaitingApprovalError
+        judgement, known = await self._judge(action, terminal)
+        if not terminal:
+            await self._check_folder(action, judgement, known)
+        await self._check_for_masks(action, judgement)
+        at_stake = await self._add_losses(judgement)
+        concerns = self._concerns(action, judgement)
+        if approval or concerns:
+            scene = await scene_of(action, judgement, known, at_stake, self._sandbox)
+            if not approval:
+                await self._log.append(self._request(action, concerns, judgement.runs, thought, part, scene))
+                raise AwaitingApprovalError
+            if not scene.matches(approval.request.fingerprint):
+                raise NotAllowedError(_HAS_CHANGED)
         verdict = approval.request if approval else judgement.verdict
         seq = approval.request.seq if approval else None
         tool = self._task.calls[0].name
         return Cleared(tool=tool, subject=action.text, risk=verdict.risk, reason=verdict.reason, approval=seq)
 
-    async def _judge(self, action: Submission, folder: str | None) -> tuple[Judgement, Surroundings]:
+    def check_keys(self, keys: str) -> None:
+        """They may go into an editor, where no line of theirs is judged."""
+        if stray_masks.would_write_a_mask(keys.replace("\\n", "\n"), [], [], self._log.events, self._masker):
+            raise NotAllowedError(stray_masks.REFUSAL)
+
+    async def _judge(self, action: Submission, terminal: Surroundings | None) -> tuple[Judgement, Surroundings]:
         if action.language in _NO_CODE:
             finding = (
                 Finding("risky", action.doubt, (action.text,))
@@ -62,19 +86,63 @@ class TaskGate:
                 else Finding("read", "only searches the web")
             )
             return Judgement([finding], [], set()), Surroundings("")
-        known = Surroundings(folder or (await self._sandbox.look(self._log.thread.main.id, [])).folder)
+        known = terminal or await self._sandbox.look(self._thread, [])
         doubt = action.doubt
         for _ in range(_MOST_LOOKS):
             judgement = await asyncio.to_thread(judge, action.text, known, action.language)
             if not judgement.wanted:
                 break
-            more = await self._sandbox.look(self._log.thread.main.id, sorted(judgement.wanted)[:_MOST_FILES])
-            known = Surroundings(known.folder, {**known.files, **more.files})
+            more = await self._sandbox.look(self._thread, sorted(judgement.wanted)[:_MOST_FILES])
+            known = replace(known, files={**known.files, **more.files})
         else:
             doubt = "it runs too many scripts to read beforehand"
         if doubt:
             judgement.findings.insert(0, Finding("risky", doubt, (action.text,)))
         return judgement, known
+
+    async def _check_folder(self, action: Submission, judgement: Judgement, known: Surroundings) -> None:
+        """What was meant for a folder that is gone must not change the home folder instead."""
+        is_on_a_file = action.language.endswith("path")
+        if action.language in _NO_CODE or (is_on_a_file and action.text.startswith(("/", "~"))):
+            return
+        if known.gone_folder:
+            await self._log.append_to_main(FolderGone(folder=known.gone_folder, home=known.folder))
+        if judgement.verdict.risk == "read" and not is_on_a_file:
+            return
+        if known.gone_folder:
+            await self._sandbox.go_home(self._thread)
+        if known.gone_folder or self._task.lost_its_folder > self._task.saw:
+            gone = known.gone_folder or "the thread's folder"
+            raise NotAllowedError(f"{gone} is gone. The next step starts in {known.folder}, so check its paths first.")
+
+    async def _check_for_masks(self, action: Submission, judgement: Judgement) -> None:
+        text = action.text if action.content is None else action.content
+        only_looks = judgement.verdict.risk == "read" and not _SETS_A_VARIABLE.search(text)
+        if only_looks or not stray_masks.has_mask(text):
+            return
+        files = (await self._sandbox.look(self._thread, [*judgement.changed][:_MOST_FILES])).files
+        kept = [file.text for path, file in files.items() if not judgement.changed[path]]
+        replaced = [file.text for path, file in files.items() if judgement.changed[path]]
+        if await asyncio.to_thread(
+            stray_masks.would_write_a_mask, text, kept, replaced, self._log.events, self._masker
+        ):
+            raise NotAllowedError(stray_masks.REFUSAL)
+
+    async def _add_losses(self, judgement: Judgement) -> list[str]:
+        """On a team's own host, a file may be someone's only copy. Returns those that would go."""
+        losses = judgement.losses if self._sandbox.is_teams_own else []
+        targets = list(dict.fromkeys(loss.target for loss in losses if loss.target))
+        found = await self._sandbox.at_stake(self._thread, targets) if targets else []
+        files = dict(zip(targets, found, strict=True))
+        for loss in losses:
+            if not loss.target:
+                what = "a file whose name or folder can't be known beforehand"
+            elif file := files[loss.target]:
+                what = f"{clip(file, 200)}, which this thread did not make and git can't restore"
+            else:
+                continue
+            judgement.findings.append(replace(loss.finding, reason=f"{loss.finding.reason} {what}"))
+        return sorted(set(filter(None, found)))
 
     def _concerns(self, action: Submission, judgement: Judgement) -> list[Finding]:
         settings = self._settings
@@ -89,7 +157,7 @@ class TaskGate:
         runs: list[tuple[str, ...]],
         thought: str,
         part: int,
-        fingerprint: str,
+        scene: Scene,
     ) -> ApprovalRequested:
         # Compared by their parts, so that no wrapper or other tool makes a denied action a new one.
         parts = {" ".join(finding.words) for finding in concerns}
@@ -106,19 +174,23 @@ class TaskGate:
             risk=concerns[0].risk,
             reason="; ".join(reasons[:3]) + more,
             typed_into=action.typed_into,
-            sandbox=self._sandbox.name,
+            sandbox=scene.sandbox,
+            folder=scene.real_paths.get(scene.folder),
+            repositories=scene.repository_lines,
+            variables=tuple(clip(self._masker.hide(line), 1000) for line in scene.variable_lines),
             approvers=self._settings.who_approves,
             needed=self._settings.approvals,
             expires_at=datetime.now(UTC) + timedelta(seconds=self._settings.approval_timeout),
             part=part,
             concerns=tuple(sorted(parts)),
-            fingerprint=fingerprint,
+            fingerprint=scene.fingerprint,
         )
 
 
 def _denial(approval: Approval) -> str:
     assert approval.decision
-    who = " and ".join(person.name for person in approval.decision.by)
-    verdict = f"denied by {who}." if who else "denied, because nobody approved it in time."
     remarks = [f"{message.author.name} wrote: {clip(message.text, 500)!r}." for message in approval.remarks[-3:]]
-    return " ".join([verdict, *remarks, _NO_RETRY])
+    if who := " and ".join(person.name for person in approval.decision.by):
+        return " ".join([f"denied by {who}.", *remarks, _NO_RETRY])
+    advice = "Nobody said no, so you may ask for it again when a person tells you to."
+    return " ".join(["denied, because nobody approved it in time.", *remarks, advice])

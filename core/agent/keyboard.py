@@ -32,10 +32,9 @@ async def take_keyboard(log: Log, task: Task, keys: str, threads: Threads) -> st
     if (holder := await threads.claim_keyboard(log.thread)) != log.thread:
         other = (await Log.load(threads, holder)).last_task
         assert other
-        return (
-            f"the task that {other.question.author.name} asked for ({clip(other.question.topic, 100)!r}) has "
-            "the keyboard until it ends. Use `run`, or try again later."
-        )
+        named = f"the task that {other.question.author.name} asked for ({clip(other.question.topic, 100)!r})"
+        holding = "another task" if await threads.is_hidden(holder, log.thread) else named
+        return f"{holding} has the keyboard until it ends. Use `run`, or try again later."
     return None
 
 

@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime
 
-from core.channels import ChannelSettings
+from core.channel_settings import ChannelSettings
 from core.events import Usage
 from core.log import Task
 from core.text import count, duration

@@ -12,9 +12,11 @@ import structlog
 from core import tools
 from core.agent import by_hand
 from core.agent.briefing import brief
+from core.agent.fuse import Fuse
 from core.agent.gate import TaskGate
 from core.agent.keyboard import take_keyboard
 from core.agent.readiness import get_ready
+from core.agent.resuming import resume
 from core.agent.stopping import carry_out_stop
 from core.agent.thinking import Thinking
 from core.agent.uploads import receive_file
@@ -23,7 +25,8 @@ from core.errors import ShellhandError, StoreError, SupersededError
 from core.events import ActionStarted, Answered, CallRefused, Failed, TaskStarted
 from core.log import Log, Task
 from core.network import PUBLIC
-from core.ports import Download, Model, Sandbox, SearchService, Thread
+from core.ports import Download, Hearing, Model, Sandbox, SearchService, Thread
+from core.store.audiences import Audiences
 from core.store.database import urgently
 from core.store.memory import Memory
 from core.store.threads import Threads
@@ -44,7 +47,9 @@ class Agent:
         search: SearchService,
         sandboxes: Callable[[str], Sandbox],
         channels: Channels,
+        hearing: Hearing,
     ) -> None:
+        self._hearing, self._audiences, self._fuse = hearing, Audiences(turns.database, channels), Fuse()
         self._download, self._turns = download, turns
         self._threads, self._memory = Threads(turns.database), Memory(turns.database)
         self._model, self._search, self._sandboxes, self._channels = model, search, sandboxes, channels
@@ -53,6 +58,7 @@ class Agent:
         """Goes on until there is nothing to do. If that is for want of an approval, says how long it may wait."""
         with urgently():  # It may hold a stop.
             log = await Log.load(self._threads, thread)
+            await self._audiences.recall(thread.channel)
         waits_its_turn = not thread.parent and thread.platform != "console"
         while log.stops or log.task or log.unread:
             if log.stops:
@@ -60,7 +66,7 @@ class Agent:
                     await carry_out_stop(log, self._sandboxes(thread.channel), self._search, self._threads)
             elif approval := log.open_approval:
                 now = datetime.now(UTC)
-                if not (decision := approval.decide(now)):
+                if not (decision := approval.decide(now, self._channels[thread.channel])):
                     return (approval.request.expires_at - now).total_seconds()
                 await log.append(decision)
             elif log.task:
@@ -72,17 +78,21 @@ class Agent:
                 await log.append(TaskStarted(question=log.unread[0].ref), *filter(None, [briefing]))
         if waits_its_turn:
             await self._turns.give_up(thread)
+        self._fuse.forget(thread)
         await self._threads.settle(thread, log.seq)
         return None
 
     async def _advance(self, log: Log, task: Task) -> None:
         sandbox, settings = self._sandboxes(log.thread.channel), self._channels[log.thread.channel]
-        gate = TaskGate(log, task, sandbox, settings)
+        masker = self._threads.database.masker
+        gate = TaskGate(log, task, sandbox, settings, masker)
         try:
             if task.action:
-                await log.append(
-                    await tools.perform(task, Means(sandbox, gate, self._search, self._threads.database.masker))
-                )
+                means = Means(sandbox, gate, self._search, masker)
+                if task.action.seq > log.found:
+                    await log.append(await tools.perform(task, means))
+                elif result := await resume(log, task, means, gate, self._hearing):
+                    await log.append(result)
             elif task.calls:
                 await self._act(log, task, gate)
             elif task.is_by_hand:
@@ -90,7 +100,8 @@ class Agent:
             elif log.unsaved:
                 await log.append(await receive_file(log, self._download, sandbox))
             else:
-                await Thinking(log, task, self._model, self._memory, settings).take_turn()
+                self._fuse.count_turn(log.thread, task)
+                await Thinking(log, task, self._model, self._memory, settings, sandbox.lasting_folders).take_turn()
         except AwaitingApprovalError:
             pass
         except NotAllowedError as refusal:
@@ -115,14 +126,21 @@ class Agent:
                 return await log.append(CallRefused(reason="Not delivered: read the results above first."))
             return await log.append(Answered(question=task.question.ref, through=task.saw, text=tool.answer))
         assert isinstance(tool, Action)
+        await self._hearing.until_caught_up(log.thread.platform)
+        sandbox = self._sandboxes(log.thread.channel)
         if tool.needs_sandbox:
-            await get_ready(self._sandboxes(log.thread.channel), log, task)
+            await get_ready(sandbox, log, task)
         if not task.approval and (obstacle := await self._obstacle(log, task, tool)):
             return await log.append(CallRefused(reason=f"Not run: {obstacle}"))
+        if tool.needs_keyboard:
+            gate.check_keys(tool.input)
         thought = tool.thought or task.narration
         cleared = await gate.clearance(tool.submission, thought)
         continues = None if tool.input else task.first_wait
-        started = ActionStarted(call=call.id, tool=tool.name, thought=thought, input=tool.input, continues=continues)
+        life = await sandbox.life() if tool.needs_sandbox else None
+        started = ActionStarted(
+            call=call.id, tool=tool.name, thought=thought, input=tool.input, continues=continues, life=life
+        )
         return await log.append(*filter(None, [cleared]), started)
 
     async def _obstacle(self, log: Log, task: Task, action: Action) -> str | None:

@@ -8,6 +8,7 @@ from core.errors import SandboxError
 from core.events import ActionEnded, Answered, ApprovalDecided, Stopped, StopRequested
 from core.log import Log, Task
 from core.ports import Sandbox, SearchService, StopReport, Thread
+from core.risk.scripts import Surroundings
 from core.risk.typed import Submission
 from core.store.threads import Threads
 from core.text import clip, count
@@ -18,7 +19,7 @@ _MOST_LISTED = 10
 
 
 class _ClosedGate:
-    async def clear(self, action: Submission | None, *, thought: str, part: int, folder: str) -> None:
+    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: Surroundings) -> None:
         raise NotAllowedError("the task was stopped.")
 
 
@@ -32,7 +33,7 @@ async def carry_out_stop(log: Log, sandbox: Sandbox, search: SearchService, thre
         await _stop_task(log, task, request, Means(sandbox, _ClosedGate(), search, threads.database.masker))
     else:
         others = [thread for name in request.others for thread in await threads.named(name)]
-        tasks = [stopped for thread in others if (stopped := await _await_stop(threads, thread)).question]
+        tasks = [stopped for thread in others if (stopped := await _await_stop(threads, thread, log.thread)).question]
         if tasks and all(thread.parent == log.thread.id for thread in others):  # They have said so here themselves.
             await log.append(Stopped(question=None, through=request.seq, text=""))
         else:
@@ -75,12 +76,19 @@ async def _stop_task(log: Log, task: Task, request: StopRequested, means: Means)
     await log.append(*results, stopped)
 
 
-async def _await_stop(threads: Threads, thread: Thread) -> Stopped:
+async def _await_stop(threads: Threads, thread: Thread, viewer: Thread) -> Stopped:
+    """As much of it as may be shown in the thread where the stop was asked for."""
     log = await Log.load(threads, thread)
     while log.stops:
         await asyncio.sleep(0.02)
         await log.append()
-    return next(event for event in reversed(log.events) if isinstance(event, Stopped))
+    stopped = next(event for event in reversed(log.events) if isinstance(event, Stopped))
+    if not await threads.is_hidden(thread, viewer):
+        return stopped
+    unnamed = {
+        name: ("a process of a private thread",) * len(getattr(stopped, name)) for name in ("ended", "survivors")
+    }
+    return stopped.model_copy(update=unnamed)
 
 
 def _summary(request: StopRequested, tasks: list[Stopped]) -> Stopped:

@@ -1,12 +1,14 @@
 """The model's turn: within the limits, not in a rut, and with a context that fits."""
 
+import json
+import sys
 from contextlib import suppress
 
 from core import tools
 from core.agent import context, limits
 from core.agent.briefing import prompts
 from core.agent.guard import rut_of
-from core.channels import ChannelSettings
+from core.channel_settings import ChannelSettings
 from core.errors import ContextOverflowError, ModelError
 from core.events import Answered, Failed, Nudged, Reply, Usage
 from core.log import Log, Task
@@ -15,12 +17,16 @@ from core.store.memory import Memory
 from core.text import clip, fenced
 
 _MAX_BLANK_REPLIES = 3
+_LEAST_ROOM = 500
 _SUM_UP = Said("[You have reached this task's limit. Call no tool. Say what you have found so far, and what is left.]")
 
 
 class Thinking:
-    def __init__(self, log: Log, task: Task, model: Model, memory: Memory, settings: ChannelSettings) -> None:
+    def __init__(
+        self, log: Log, task: Task, model: Model, memory: Memory, settings: ChannelSettings, lasting: tuple[str, ...]
+    ) -> None:
         self._log, self._task, self._model, self._memory, self._settings = log, task, model, memory, settings
+        self._lasting_folders = lasting
 
     async def take_turn(self) -> None:
         log, task = self._log, self._task
@@ -57,8 +63,8 @@ class Thinking:
 
     async def _ask(self, last_word: Said | None = None) -> Reply:
         log = self._log
-        prompt, from_the_team = prompts(self._settings, log.briefing)
-        shown, room = context.turns(log.events), self._settings.context_tokens
+        prompt, from_the_team = prompts(self._settings, log.briefing, self._lasting_folders)
+        shown, room = context.turns(log.events), min(self._settings.context_tokens, self._task.room or sys.maxsize)
         shorter = context.shorten_to_fit(log.events, room) if context.is_over(shown, room) else None
         while True:
             if shorter:
@@ -66,13 +72,22 @@ class Thinking:
                 shown = context.turns(log.events)
             turns = [*shown, *filter(None, [last_word])]
             try:
-                reply = await self._model.reply(Request(prompt, turns, tools.SPECS, bool(last_word), from_the_team))
+                request = Request(prompt, turns, tools.SPECS, bool(last_word), from_the_team, self._task.tokens_read)
+                reply = await self._model.reply(request)
                 return reply.model_copy(update={"saw": log.seq, "usage": _usage(reply, [Said(prompt), *turns])})
-            except ContextOverflowError:
+            except ContextOverflowError as overflow:
                 # To half its size at once: every try that is refused takes time.
-                room = context.tokens_in(turns) * 9 // 10
+                found = overflow.window and _room_in(overflow.window, prompt)
+                room = min(context.tokens_in(turns) * 9 // 10, found or sys.maxsize)
                 if not (shorter := context.shorten_to_fit(log.events, room) or context.shorten(log.events)):
                     raise
+                shorter = shorter.model_copy(update={"room": found})
+
+
+def _room_in(window: int, prompt: str) -> int:
+    """What is left of it for the history, beside the prompt and the tools."""
+    fixed = len(prompt) + sum(len(json.dumps(vars(tool))) for tool in tools.SPECS)
+    return max(window - fixed // 4, _LEAST_ROOM)
 
 
 def _usage(reply: Reply, sent: list[Turn]) -> Usage:

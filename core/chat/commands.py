@@ -10,7 +10,7 @@ from core.chat.posts import TOKEN_ADVICE
 from core.chat.typed_commands import as_typed, call_for, other_language
 from core.events import Ending, Event, ExportRequested, Failed, Message, Notice, Person, Spend, Stopped
 from core.log import Log
-from core.ports import Sandbox
+from core.ports import Sandbox, Thread
 from core.spending import spend_in_words, usage_in_words
 from core.store.arrivals import Arrival
 from core.store.memory import Memory
@@ -99,11 +99,13 @@ class Commands:
             case "cost":
                 return Notice(text=await self._cost(await self._log_of(arrival)))
             case "status":
-                return Notice(text=await self._status(arrival.channel))
+                return Notice(text=await self._status(await self._threads.get(arrival.channel, arrival.thread)))
         return Notice(text=HELP)
 
-    async def _status(self, channel: str) -> str:
-        logs = [await Log.load(self._threads, thread) for thread in await self._threads.busy(channel)]
+    async def _status(self, here: Thread) -> str:
+        channel, threads = here.channel, self._threads
+        in_sight = [thread for thread in await threads.busy(channel) if not await threads.is_hidden(thread, here)]
+        logs = [await Log.load(threads, thread) for thread in in_sight]
         tasks = [log.task for log in logs if log.task]
         usage = await self._memory.usage(channel, today=False)
         lines = [
@@ -117,6 +119,8 @@ class Commands:
             question = clip(" ".join(task.question.topic.split()), 100)
             waiting = ", waiting for approval" if task.approval and not task.approval.decision else ""
             lines.append(f"• {task.question.author.name}: {question} ({count(task.steps, 'step')} so far{waiting})")
+        if problem := self._channels.problem:
+            lines.append(f"The settings file is broken, so the last good one holds. {clip(problem, 300)}")
         return "\n".join([*lines, listed(await self._memory.notes(channel))])
 
     async def _cost(self, log: Log) -> str:

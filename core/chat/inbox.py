@@ -2,8 +2,7 @@
 
 import asyncio
 from collections import deque
-from dataclasses import dataclass
-from typing import Literal
+from functools import partial
 from weakref import WeakValueDictionary
 
 import structlog
@@ -12,10 +11,14 @@ from core.channels import Channels
 from core.chat.access import Access
 from core.chat.commands import HELP, Commands, command_in
 from core.chat.flood import Flood
+from core.chat.incoming import Incoming
+from core.chat.privacy import Privacy
+from core.chat.unstored import Unstored
 from core.errors import ChatError
-from core.events import Attachment, Event, Message, Notice, Person, Quote
+from core.events import Event, Message, Notice, Person, Quote
 from core.ports import Chat, Dispatcher, Thread
-from core.store.arrivals import Arrival, Arrivals
+from core.store.arrivals import Arrivals
+from core.store.audiences import Audiences
 from core.store.database import urgently
 from core.text import clip
 
@@ -29,17 +32,6 @@ _TOO_MANY = (
 )
 
 
-@dataclass(frozen=True)
-class Incoming(Arrival):
-    user: str
-    text: str  # As typed, less the mention of the bot.
-    to: Literal["bot", "someone else"] | None
-    files: tuple[Attachment, ...] = ()
-
-    def follows(self, other: Arrival) -> bool:
-        return (self.channel, self.thread) == (other.channel, other.thread) and self.sent_at > other.sent_at
-
-
 class Inbox:
     def __init__(
         self,
@@ -49,8 +41,11 @@ class Inbox:
         dispatcher: Dispatcher,
         commands: Commands,
         channels: Channels,
+        unstored: Unstored,
     ) -> None:
+        self._unstored = unstored
         self._channels, self._flood = channels, Flood()
+        self._privacy = Privacy(Audiences(arrivals.database, channels), access, channels)
         self._chat, self._arrivals, self._access = chat, arrivals, access
         self._dispatcher, self._commands = dispatcher, commands
         self._queues: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
@@ -58,7 +53,8 @@ class Inbox:
 
     async def receive(self, incoming: Incoming) -> None:
         with urgently():  # Not only stops: Slack waits three seconds, and a 🛑 must find its message stored.
-            await self._receive(incoming)
+            is_stop = command_in(incoming.text) == "stop"
+            await self._unstored.receive(incoming, partial(self._receive, incoming), is_stop=is_stop)
 
     async def _receive(self, incoming: Incoming) -> None:
         if incoming.to == "someone else":
@@ -83,7 +79,10 @@ class Inbox:
             if incoming.in_thread and not joined:
                 self._passed_over.append(incoming)
             return None
-        author = await self._access.user(incoming, incoming.user)
+        author = None
+        if member := await self._access.user(incoming, incoming.user):
+            author = member.person
+            await self._privacy.take_in(incoming, member)
         most = self._channels[incoming.channel].messages_per_minute
         if author and (self._chat.platform == "console" or self._flood.lets_in(incoming.user, incoming.ref, most)):
             return await self._arrivals.accept(incoming, await self._event(incoming, command, author, joined))

@@ -6,7 +6,8 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from core.chat.inbox import Inbox, Incoming
+from core.chat.inbox import Inbox
+from core.chat.incoming import Incoming
 from core.errors import ChatError, ChatUnavailableError
 from core.ports import Thread
 from core.store.arrivals import Arrivals
@@ -27,8 +28,11 @@ class Missed:
     async def threads(self, platform: str) -> list[Thread]:
         return await self._arrivals.lately_active(platform, datetime.now(UTC) - _LATELY, _MOST_THREADS)
 
-    async def pick_up(self, thread: Thread) -> float | None:
-        """Returns the seconds after which to try again, if need be."""
+    async def pick_up(self, thread: Thread) -> None:
+        while not await self._try_to_pick_up(thread):
+            continue
+
+    async def _try_to_pick_up(self, thread: Thread) -> bool:
         async with self._reading:
             try:
                 said = await self._history(thread, datetime.now(UTC) - _LATELY)
@@ -36,7 +40,7 @@ class Missed:
                     await self._inbox.receive(incoming)
             except ChatUnavailableError as error:
                 await asyncio.sleep(error.retry_after or 2)  # The others would only be refused too.
-                return 0
+                return False
             except ChatError as error:
                 logger.info("thread not read", cause=str(error))
-        return None
+        return True

@@ -24,6 +24,7 @@ from core.events import (
     ExportRequested,
     Failed,
     FileReceived,
+    FolderGone,
     Message,
     NotesChanged,
     Notice,
@@ -155,6 +156,8 @@ class Outbox:
                     f"{event.author.name}, your message held a token or key. I did not keep it, and go on without it."
                 )
                 return [Note("failed", f"{problem} {TOKEN_ADVICE}")]
+            case FolderGone():
+                return [Note("failed", event.text)]
             case Notice() | NotesChanged():
                 return [Note("info", event.text)]
             case FileReceived(problem=str() as problem):
@@ -166,10 +169,10 @@ class Outbox:
         return self._chat.lay_out(Answer(without_colours(markdown), title, footer)) if markdown else []
 
     async def _post_card(self, slot: Slot, card: Card) -> None:
-        """A command that the card can't show exactly goes before it, whole: as a file, or else in pieces."""
-        if not self._chat.shows_exactly(card.command):
-            attached, _ = await self._poster.post(replace(slot, part=1), File("command.txt", card.command.encode()))
-            for part, piece in enumerate([] if attached else self._chat.lay_out(Code(card.command)), 2):
+        """What the card can't show exactly goes before it, whole: as a file, or else in pieces."""
+        if card.in_full != card.command or not self._chat.shows_exactly(card.command):
+            attached, _ = await self._poster.post(replace(slot, part=1), File("command.txt", card.in_full.encode()))
+            for part, piece in enumerate([] if attached else self._chat.lay_out(Code(card.in_full)), 2):
                 await self._poster.post(replace(slot, part=part), piece)
         if ref := (await self._poster.post(slot, card))[0]:
             with refusal_logged(slot.thread):

@@ -10,6 +10,7 @@ from core.text import duration, excerpt, revealed, without_controls
 _OUTPUT_LINES = 16
 _LEAST_ROOM = 1200  # For output, on any platform.
 _LIVE_LINES = 8
+FACTS_ON_A_CARD = 600
 _SCREEN_LINES = 40  # All of it, and as much of a diff.
 _SIGNS = {"run": "$ ", "search": "🔎 ", "write_file": "✎ ", "edit_file": "✎ ", "share_file": "📎 "}
 TOKEN_ADVICE = (
@@ -112,10 +113,9 @@ class Card:
     def whole_command_note(self) -> str:
         return f"This may be only its start. All {len(self.command):,} characters are above."
 
-    @property
-    def anyone(self) -> str:
+    def unnamed(self, vouched_for: str) -> str:
         """Who may approve, where no one is named."""
-        return "any full member" if self.request.approvers is None else "nobody, since the list of approvers is empty"
+        return vouched_for if self.request.approvers is None else "nobody, since the list of approvers is empty"
 
     @property
     def how(self) -> str:
@@ -125,8 +125,24 @@ class Card:
 
     @property
     def facts(self) -> str:
-        typed = f" (typed into {revealed(self.request.typed_into)})" if self.request.typed_into else ""
-        return f"Why it asks: {revealed(self.request.reason)}\nSandbox: {self.request.sandbox}{typed}"
+        request = self.request
+        typed = f" (typed into {request.typed_into})" if request.typed_into else ""
+        lines = [f"Why it asks: {request.reason}", f"Sandbox: {request.sandbox}{typed}"]
+        lines += [f"Folder: {request.folder}"] if request.folder and not typed else []
+        lines += [f"Repository: {repository}" for repository in request.repositories]
+        lines += [f"Variable: {variable}" for variable in request.variables]
+        return "\n".join(revealed(line).replace("\n", "⟨U+000A⟩") for line in lines)
+
+    @property
+    def in_full(self) -> str:
+        """For a file beside a card that has no room for it all."""
+        return f"{self.command}\n\n{self.facts}" if len(self.facts) > FACTS_ON_A_CARD else self.command
+
+    @property
+    def facts_that_fit(self) -> str:
+        if len(self.facts) <= FACTS_ON_A_CARD:
+            return self.facts
+        return f"{self.facts[: FACTS_ON_A_CARD - 30]}…\nThe rest is above."
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,12 @@
 import asyncio
 import time
 from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
 from core.chat.access import Access
+from core.chat.unstored import Unstored
 from core.errors import ChatError, ChatUnavailableError
 from core.events import ApprovalRequested, Voted
 from core.log import Log
@@ -35,13 +37,17 @@ class Reaction:
 
 
 class Reactions:
-    def __init__(self, chat: Chat, threads: Threads, access: Access, dispatcher: Dispatcher) -> None:
+    def __init__(
+        self, chat: Chat, threads: Threads, access: Access, dispatcher: Dispatcher, unstored: Unstored
+    ) -> None:
+        self._unstored = unstored
         self._chat, self._threads, self._access, self._dispatcher = chat, threads, access, dispatcher
         self._arrivals, self._deliveries = Arrivals(threads.database), Deliveries(threads.database)
 
     async def receive(self, reaction: Reaction) -> None:
         with urgently():
-            await self._receive(reaction)
+            is_stop = reaction.emoji.meaning == "stop"
+            await self._unstored.receive(reaction, partial(self._receive, reaction), is_stop=is_stop)
 
     async def _receive(self, reaction: Reaction) -> None:
         if not (thread := await self._thread_of(reaction)):
@@ -81,9 +87,10 @@ class Reactions:
         self._dispatcher.wake(thread)
 
     async def _vote(self, arrival: Arrival, card: ApprovalRequested, emoji: Emoji) -> Voted | None:
-        if not (person := await self._access.approver(arrival, emoji.user)):
+        if not (member := await self._access.approver(arrival, emoji.user)):
             return None
-        return Voted(approval=card.seq, by=person, emoji=emoji.name, approves=emoji.meaning == "approve")
+        approves = emoji.meaning == "approve"
+        return Voted(approval=card.seq, by=member.person, standing=member.standing, emoji=emoji.name, approves=approves)
 
     async def _thread_of(self, reaction: Reaction) -> Thread | None:
         """A quick reaction can come before the outbox has heard the id of its own post."""

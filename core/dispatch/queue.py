@@ -16,6 +16,7 @@ from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 from psycopg import AsyncConnection
+from psycopg_pool import AsyncConnectionPool
 
 from core.errors import StoreError, SupersededError
 from core.ports import Thread
@@ -53,7 +54,14 @@ class Queue(Queries):
         super().__init__(database)
         self._app = App(
             connector=PsycopgConnector(
-                kwargs=libpq_arguments(database.url), configure=_autocommit, min_size=1, max_size=3, timeout=5
+                kwargs=libpq_arguments(database.url),
+                configure=_autocommit,
+                min_size=1,
+                max_size=3,
+                timeout=5,
+                # The pool doubles its pause between tries. It gives up early and starts over, so that stays short.
+                reconnect_timeout=1,
+                reconnect_failed=AsyncConnectionPool.check,
             )
         )
         self._app.job_manager = _Jobs(self._app.connector)

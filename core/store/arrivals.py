@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TypeVar
 
@@ -21,6 +21,7 @@ class Arrival:
     thread: str  # The ref of the thread that it is in, or that it starts.
     ref: str
     sent_at: int  # Any number that grows with the platform's clock.
+    in_private_thread: bool | None = field(default=None, kw_only=True)  # None where the platform did not say.
 
     @property
     def in_thread(self) -> bool:
@@ -90,6 +91,8 @@ class Arrivals(Queries):
         if _is_known(db, arrival):
             return None
         thread = open_thread(db, arrival.channel, arrival.thread)
+        if arrival.in_private_thread is not None:
+            db.execute(threads.update().filter_by(id=thread.id).values(is_private=arrival.in_private_thread))
         if isinstance(event, Message) and event.call:
             thread = open_aside(db, thread)
         _log(db, arrival, thread, event)

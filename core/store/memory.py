@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from core.events import EVENT, Answered, Ending, Event, Failed, Message, NotesChanged, Reply, Stopped, Usage
 from core.store.database import Queries, transaction
-from core.store.tables import events, inbox, notes, spending
+from core.store.tables import events, inbox, notes, spending, threads
 
 _RECENT_ARRIVALS = 50
 
@@ -36,8 +36,9 @@ class Memory(Queries):
     def recent_tasks(
         self, db: sa.Connection, channel: str, most: int
     ) -> list[tuple[Message, Answered | Failed | Stopped]]:
-        """Those that the agent has ended, oldest first."""
-        latest = sa.select(inbox.c.thread_id).filter_by(channel=channel).order_by(inbox.c.sent_at.desc())
+        """Those that the agent has ended, oldest first, and none of a private thread."""
+        in_sight = sa.select(inbox.c.thread_id).join(threads).where(inbox.c.channel == channel, ~threads.c.is_private)
+        latest = in_sight.order_by(inbox.c.sent_at.desc())
         active = set(db.scalars(latest.limit(_RECENT_ARRIVALS)))
         kinds = events.c.type.in_(["message", "answered", "failed", "stopped"])
         found = [

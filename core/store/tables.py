@@ -15,6 +15,7 @@ threads = sa.Table(
     sa.Column("delivered_seq", sa.Integer, nullable=False, default=0),
     sa.Column("parent_id", sa.Text),  # Of an aside, whose `ref` is only its id.
     sa.Column("active_at", sa.BigInteger, nullable=False, server_default="0"),  # In Unix seconds.
+    sa.Column("is_private", sa.Boolean, nullable=False, server_default=sa.false()),  # Hidden from its own channel.
     sa.UniqueConstraint("channel", "ref", name="threads_by_ref"),
 )
 IS_BUSY = threads.c.driven_seq < threads.c.last_seq
@@ -73,6 +74,15 @@ turns = sa.Table(
     sa.Column("channel", sa.Text, nullable=False),
     sa.Column("most", sa.Integer, nullable=False),  # How many may run in that channel.
     sa.Column("is_running", sa.Boolean, nullable=False),
+)
+
+# Who can see each channel, as its latest message said. Workers hear no messages.
+audiences = sa.Table(
+    "audiences",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("is_private", sa.Boolean, nullable=False),
+    sa.Column("person", sa.JSON, nullable=False),
 )
 
 # What all the bot's processes must agree on.

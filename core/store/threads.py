@@ -60,6 +60,12 @@ class Threads(Queries):
         return select_threads(db, threads.c.channel == channel, IS_BUSY)
 
     @transaction
+    def is_hidden(self, db: sa.Connection, thread: Thread, viewer: Thread) -> bool:
+        """Whether it is a private thread, of which nothing may show in that other one."""
+        is_private = sa.select(threads.c.is_private).filter_by(id=thread.main.id)
+        return thread.main.id != viewer.main.id and bool(db.scalar(is_private))
+
+    @transaction
     def unfinished(self, db: sa.Connection, platform: str) -> list[Thread]:
         """Those with something left to do or to post."""
         return select_threads(db, threads.c.channel.startswith(f"{platform}:"), IS_UNFINISHED)
@@ -73,8 +79,17 @@ class Threads(Queries):
             lock(db, thread.channel)
             stored = {(event.type, event.at) for event in read_events(db, thread, known)}
             new = [event for event in new if (event.type, event.at) not in stored]
+        if new and isinstance(stopped := new[-1], Stopped):  # With no worker, `serve` may be doing the same.
+            lock(db, thread.channel)
+            since = read_events(db, thread, known)
+            if any(isinstance(event, Stopped) and event.through >= stopped.through for event in since):
+                return since
         added = [append_event(db, thread, event) for event in new]
         return added if added and added[0].seq == known + 1 else read_events(db, thread, known)
+
+    @transaction
+    def add(self, db: sa.Connection, thread: Thread, event: Event) -> None:
+        append_event(db, thread, event)
 
     @transaction
     def settle(self, db: sa.Connection, thread: Thread, seq: int) -> None:

@@ -14,7 +14,7 @@ from core.tools.done import Done
 from core.tools.edit_file import EditFile
 from core.tools.keys import Keys
 from core.tools.reset import Reset
-from core.tools.run import Run
+from core.tools.run import UNKNOWN_OUTCOME, Run
 from core.tools.run_code import RunCode
 from core.tools.search import Search
 from core.tools.share_file import ShareFile
@@ -62,7 +62,7 @@ def can_join(action: ActionStarted) -> bool:
 
 
 def unknown_outcome(action: ActionStarted) -> ActionEnded:
-    return ActionEnded(action=action.seq, ok=False, output="", status="interrupted, so its outcome is unknown")
+    return ActionEnded(action=action.seq, ok=False, output="", status=UNKNOWN_OUTCOME)
 
 
 def words_of(reply: Reply) -> str:

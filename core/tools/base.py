@@ -10,6 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_valida
 from core.events import ActionEnded, storable
 from core.masking.masker import Masker
 from core.ports import ActionId, Sandbox, SearchService, ToolSpec
+from core.risk.scripts import Surroundings
 from core.risk.typed import Submission
 
 Text = Annotated[str, BeforeValidator(storable)]  # So that what runs is what is logged and judged.
@@ -24,7 +25,7 @@ class NotAllowedError(Exception):
 
 
 class Gate(Protocol):
-    async def clear(self, action: Submission | None, *, thought: str, part: int, folder: str) -> None:
+    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: Surroundings) -> None:
         """Returns if it may run, and otherwise raises one of the two above."""
 
 

@@ -1,6 +1,7 @@
 from pydantic import Field
 
 from core.events import ActionEnded
+from core.masking.masker import MASK
 from core.ports import ActionId
 from core.risk.typed import Submission
 from core.tools.base import Action, Means, Text
@@ -23,7 +24,9 @@ class EditFile(Action):
     @property
     def submission(self) -> Submission:
         lines = [sign + line for sign, text in (("-", self.old), ("+", self.new)) for line in text.split("\n")]
-        return Submission(self.path, language="edited path", details="\n".join(lines))
+        # If a mask in `new` is in `old` as well, the edit succeeds only where the file really holds that word.
+        content = self.new if self.new.count(MASK) > self.old.count(MASK) else ""
+        return Submission(self.path, language="edited path", details="\n".join(lines), content=content)
 
     async def perform(self, action: ActionId, means: Means) -> ActionEnded:
         return result_of(

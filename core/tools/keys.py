@@ -7,6 +7,7 @@ from core.events import ActionEnded, Frame
 from core.masking.content import Content
 from core.masking.masker import Masker
 from core.ports import ActionId, Screen
+from core.risk.scripts import Surroundings
 from core.risk.typed import submitted_by
 from core.terminal.cells import columns
 from core.terminal.notation import to_bytes
@@ -64,7 +65,8 @@ class Keys(Action):
                 for _ in range(_ATTEMPTS):
                     if not (line := await sandbox.type_up_to_enter(action, part, text)):
                         break
-                    await gate.clear(submitted_by(line, enter), thought=self.thought, part=part, folder=line.folder)
+                    terminal = Surroundings(line.folder, variables=line.variables)
+                    await gate.clear(submitted_by(line, enter), thought=self.thought, part=part, terminal=terminal)
                     if await sandbox.press_enter(action, part, enter, line):
                         break
                 else:

@@ -1,3 +1,6 @@
+import asyncio
+import re
+
 from pydantic import Field
 
 from core.events import ActionEnded, SharedFile
@@ -5,7 +8,11 @@ from core.ports import ActionId, CommandResult, Cut
 from core.risk.typed import Submission
 from core.text import count, plain
 from core.tools.base import Action, Means, Text
+from core.tools.pipelines import failed_parts
 from core.tools.share_file import MOST_BYTES
+
+UNKNOWN_OUTCOME = "interrupted, so its outcome is unknown; it was not run again"
+_CHANGES_THE_SHELL = re.compile(r"(?:^|[\s;&|])(?:cd|pushd|export|source)\s")
 
 
 class Run(Action):
@@ -34,7 +41,10 @@ class Run(Action):
             gap = f"[{count(cut.lines, 'line')} ({count(cut.size, 'byte')}) left out]"
             output = "\n".join([output.removesuffix("\n"), gap, plain(cut.tail)])
             status += f"; {_whereabouts(cut)}"
-        status = "; ".join([status, *result.incidents])
+        failures = (
+            await asyncio.to_thread(failed_parts, self.command, result.pipelines, output) if result.pipelines else []
+        )
+        status = "; ".join([status, *failures, *self._what_was_not_kept(result), *result.incidents])
         hidden_lines = cut.lines - 1 if cut else 0
         is_wanted_whole = action.task.parent and cut and cut.size < MOST_BYTES * 0.99  # A person ran it.
         file = SharedFile(name="output.txt", copy_path=cut.path) if is_wanted_whole and cut and cut.path else None
@@ -52,7 +62,13 @@ class Run(Action):
             case "stopped":
                 return "stopped"
             case "unknown":
-                return "interrupted, so its outcome is unknown; it was not run again"
+                return UNKNOWN_OUTCOME
+
+    def _what_was_not_kept(self, result: CommandResult) -> list[str]:
+        """Or the next command would be written for a folder that it does not run in."""
+        if result.stays_in and result.ending != "stopped" and _CHANGES_THE_SHELL.search(self.command):
+            return [f"its folder and variables were not kept, so the next command starts in {result.stays_in}"]
+        return []
 
 
 def _whereabouts(cut: Cut) -> str:

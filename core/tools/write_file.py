@@ -23,7 +23,7 @@ class WriteFile(Action):
 
     @property
     def submission(self) -> Submission:
-        return Submission(self.path, language="written path", details=self.content)
+        return Submission(self.path, language="written path", details=self.content, content=self.content)
 
     async def perform(self, action: ActionId, means: Means) -> ActionEnded:
         return result_of(action, await means.sandbox.change_file(action, self.path, None, self.content.encode()))

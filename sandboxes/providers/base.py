@@ -7,7 +7,8 @@ from urllib.parse import quote, unquote
 
 import asyncssh
 
-from core.channels import ChannelSettings
+from core.channel_settings import ChannelSettings
+from core.channels import Channels
 from core.settings import Settings
 from sandboxes.providers.egress import EgressProxy
 
@@ -29,9 +30,13 @@ class Site:
     """Whose sandbox it is."""
 
     channel: str
-    rules: ChannelSettings
+    channels: Channels
     settings: Settings
-    report: Callable[[str], None]  # Tells the thread and the model of a refused connection.
+    report: Callable[[str], None]  # Tells the thread and the model, as of a refused connection.
+
+    @property
+    def rules(self) -> ChannelSettings:
+        return self.channels[self.channel]
 
     @property
     def limits(self) -> str:
@@ -39,7 +44,7 @@ class Site:
         return self.rules.model_dump_json(include={"memory_mb", "max_processes", "disk_mb", "idle_seconds"})
 
     def proxy(self) -> EgressProxy:
-        return EgressProxy(self.channel, self.rules.network, self.settings.shellhand_debian_mirror, self.report)
+        return EgressProxy(self.channel, lambda: self.rules, self.settings.shellhand_debian_mirror, self.report)
 
 
 class Provider(Protocol):
@@ -47,6 +52,7 @@ class Provider(Protocol):
 
     name: str
     linger_seconds: float | None  # How long an unused connection is kept. None for ever.
+    lasting_folders: tuple[str, ...]  # Those that outlast an idle stop, unless all do.
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         """Starts the sandbox if need be."""

@@ -5,12 +5,14 @@ import ipaddress
 import socket
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
+from enum import IntEnum
 from urllib.parse import urlsplit
 
 import asyncssh
 import structlog
 
 from core import network
+from core.channel_settings import ChannelSettings
 from sandboxes.providers import mirrors
 
 Reader = asyncio.StreamReader | asyncssh.SSHReader[bytes]
@@ -45,6 +47,12 @@ def is_this_machine(address: str) -> bool:
     return False
 
 
+class _Leave(IntEnum):
+    """How far a channel may reach a host."""
+
+    NONE, IF_PUBLIC, EVEN_IF_PRIVATE = range(3)
+
+
 class _RefusalError(Exception):
     def __init__(self, status: int, reason: str) -> None:
         # The reason is in the status line too, since that is all that most programs show.
@@ -54,9 +62,15 @@ class _RefusalError(Exception):
 
 
 class EgressProxy:
-    def __init__(self, channel: str, rules: Sequence[str], mirror: str | None, report: Callable[[str], None]) -> None:
-        self._channel, self._rules, self._mirror, self._report = channel, rules, mirror, report
+    def __init__(
+        self, channel: str, settings: Callable[[], ChannelSettings], mirror: str | None, report: Callable[[str], None]
+    ) -> None:
+        self._channel, self._settings, self._mirror, self._report = channel, settings, mirror, report
         self._connections: set[asyncio.Task[None]] = set()
+
+    @property
+    def _rules(self) -> Sequence[str]:
+        return self._settings().network
 
     async def close(self) -> None:
         for connection in self._connections:
@@ -76,6 +90,7 @@ class EgressProxy:
             try:
                 head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _PATIENCE_SECONDS)
                 host, port, request = _parse(head)
+                leave = self._leave_for(host, port)
                 far_reader, far_writer = await self._connect(host, port)
             except _RefusalError as refusal:
                 writer.write(refusal.response)
@@ -86,14 +101,23 @@ class EgressProxy:
                 else:
                     writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
                 upload = asyncio.create_task(_copy(reader, far_writer))
+                download = asyncio.create_task(_copy(far_reader, writer))
                 try:
-                    await _copy(far_reader, writer)
+                    # A connection that is open already ends too when the settings no longer allow it.
+                    while not download.done() and self._leave_for(host, port) >= leave:
+                        await asyncio.wait([download], timeout=1)
                 finally:
                     upload.cancel()
+                    download.cancel()
+
+    def _leave_for(self, host: str, port: int) -> _Leave:
+        if network.names(self._rules, host, port):
+            return _Leave.IF_PUBLIC if self._settings().is_plain else _Leave.EVEN_IF_PRIVATE
+        return _Leave.IF_PUBLIC if network.covers(self._rules, host, port) else _Leave.NONE
 
     async def _connect(self, host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        is_named = network.names(self._rules, host, port)
-        if not is_named and not network.covers(self._rules, host, port):  # Before the lookup, which is traffic too.
+        leave = self._leave_for(host, port)
+        if leave == _Leave.NONE:  # Before the lookup, which is traffic too.
             raise self._refusal(
                 host, port, "is not on this channel's list" if self._rules else 'is refused by network = "none"'
             )
@@ -103,7 +127,7 @@ class EgressProxy:
             raise _RefusalError(502, f"the name {host} was not found") from None
         addresses = [str(entry[4][0]) for entry in found]
         is_private = any(not is_public(address) or is_this_machine(address) for address in addresses)
-        if is_private and not is_named and not await self._is_a_mirror(host, port):
+        if is_private and leave == _Leave.IF_PUBLIC and not await self._is_a_mirror(host, port):
             raise self._refusal(host, port, "is a private address")
         # To the addresses that were checked: the name might resolve differently a second time.
         for address in sorted(addresses, key=lambda address: ":" in address):
@@ -119,7 +143,8 @@ class EgressProxy:
     def _refusal(self, host: str, port: int, why: str) -> _RefusalError:
         log.warning("sandbox traffic refused", channel=self._channel, host=host[:253], port=port)
         address = f"[{host[:253]}]:{port}" if ":" in host else f"{host[:253]}:{port}"
-        reason = f"{address} {why}. Listing it under `network` in shellhand.toml allows it"
+        table = ", in a table that names this private channel," * self._settings().is_plain
+        reason = f"{address} {why}. Listing it under `network` in shellhand.toml{table} allows it"
         self._report(f"blocked: {reason}")
         return _RefusalError(403, reason)
 

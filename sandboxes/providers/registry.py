@@ -1,18 +1,16 @@
 """Which provider a channel gets, and what that provider can't do."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from importlib.util import find_spec
 
-from core.channels import ChannelSettings
+from core.channel_settings import ChannelSettings
 from core.errors import MissingExtraError, SandboxError, SettingsError
-from core.settings import Settings
+from core.settings import Settings, variable_in
 from sandboxes.providers.base import Provider, Site
 from sandboxes.providers.local import bubblewrap, image
 from sandboxes.providers.local.provider import LocalProvider
 from sandboxes.providers.ssh import SshProvider
 
-_LIMITS = ("memory_mb", "cpus", "max_processes", "disk_mb", "idle_seconds")
-_UNENFORCED = {"ssh": ("network", "image", *_LIMITS), "local": ("cpus", "image")}
 _TIED = {
     "local": "a local sandbox is on one machine, so `serve` and every worker must run there, with one SHELLHAND_HOME. "
     'For several machines, use sandbox = "kubernetes", "docker" or "ssh://…"',
@@ -30,21 +28,24 @@ def provider_for(site: Site, kind: str) -> Provider:
     return _PROVIDERS[kind](site)
 
 
-def check(rules: ChannelSettings, settings: Settings, has_peers: bool) -> Iterator[str]:
-    """Warnings for start-up. Raises for what can't work at all."""
-    if unset := [name for name in rules.env if settings.variable(name) is None]:
+def check(rules: ChannelSettings, settings: Settings, variables: Mapping[str, str]) -> None:
+    """Raises for what can't work at all."""
+    if unset := [name for name in rules.env if variable_in(variables, name) is None]:
         raise SettingsError(f"env names {unset[0]}, which is not set. Set it in the environment or in .env.")
-    kind = kind_of(rules, settings)
-    if kind == "kubernetes":
+    if kind_of(rules, settings) == "kubernetes":
         if not find_spec("kubernetes_asyncio"):
             raise MissingExtraError('sandbox = "kubernetes"', "kubernetes")
         if not rules.image:
             raise SettingsError('sandbox = "kubernetes" needs `image`: build deploy/Dockerfile, push it and name it.')
-        yield "network holds only if the cluster's network plugin enforces NetworkPolicy"
+
+
+def remarks_on(rules: ChannelSettings, settings: Settings, has_peers: bool) -> Iterator[str]:
+    """For start-up."""
+    kind = kind_of(rules, settings)
     if has_peers and kind in _TIED:
         yield _TIED[kind]
-    if ignored := [name for name in _UNENFORCED.get(kind, ()) if name in rules.model_fields_set]:
-        yield f"{', '.join(ignored)} can't be enforced on {'a team host' if kind == 'ssh' else 'a local sandbox'}"
+    if kind == "local" and rules.image:
+        yield 'image is not used by a local sandbox. To use it, set sandbox = "docker"'
 
 
 def _why_not_local(settings: Settings) -> str:

@@ -9,10 +9,9 @@ import signal
 import subprocess
 import time
 from contextlib import suppress
-from pathlib import Path
 from typing import IO, Any, Callable
 
-from . import processes
+from . import ownership, pipelines, processes, threads
 from .output import Output
 from .state import State
 from .supervisor import Supervisor
@@ -29,9 +28,10 @@ _SCRIPT = (
     "trap '{{ _shellhand_save || :; }} 2>/dev/null' EXIT; "
     "_shellhand_end() {{ _shellhand_save || :; _shellhand_save() {{ :; }}; exit $1; }}; "
     "IFS= read -rd '' _shellhand_command < {command} || :; "
-    'eval "$_shellhand_command"; '
-    "{{ _shellhand_end $?; }} 2>/dev/null"
 )
+_END = "{ _shellhand_end $?; } 2>/dev/null"
+_RUN = f'eval "$_shellhand_command"; {_END}'
+_RUN_WATCHED = f"""eval "$_shellhand_command"$'\\n''{_END}'; {_END}"""  # `eval` itself would hide the last codes.
 
 _NOBODY_IS_TYPING = {
     "TERM": "dumb",
@@ -92,10 +92,12 @@ class Command:
         self._pipe, writer = os.pipe()
         self._wakeups = _wake_on_sigchld()
         self._sources = [self._pipe, self._wakeups]
-        with self._state.scratch_file() as text, self._state.scratch_file() as variables:
-            text.write(self._text.encode())
+        scratch, began = self._state.scratch_file, ownership.now()
+        with scratch() as text, scratch() as variables, scratch() as notes:
+            before = self._state.read(self._thread) or {**os.environ, **_NOBODY_IS_TYPING}
             try:
-                shell = self._start_bash(text, variables, writer)
+                _write_whole(text, self._text.encode())
+                shell = self._start_bash(before, self._script(text, variables, notes), writer)
             except OSError as error:
                 result = {"ending": "exited", "status": 126, "head": f"bash could not start: {error}\n"}
                 self._state.write(f"{self._action}/result", result)
@@ -103,21 +105,26 @@ class Command:
             os.close(writer)
             report()
             result = self._await_bash(shell.pid)
-            self._carry_over(variables.read())
+            if not self._carry_over(before, variables.read()):
+                result["stays_in"] = threads.folder_of(self._state, self._thread)
+            result["pipelines"] = pipelines.failed(notes.read())
+        ownership.note_step(self._state, self._thread, began)
         self._state.write(f"{self._action}/result", result)
         report()
         # Background jobs still hold the pipe. They would block or die if nobody read it.
         while self._reap():
             self._pump(None)
 
-    def _start_bash(self, text: IO[bytes], variables: IO[bytes], output: int) -> subprocess.Popen[bytes]:
-        environment = self._state.read(self._thread) or {**os.environ, **_NOBODY_IS_TYPING}
-        folder = environment.get("PWD") or str(Path.home())
-        if not os.access(folder, os.X_OK):
-            self._output.add(f"[{folder} is gone, so this ran in {Path.home()}]\n".encode(errors="replace"))
-            folder = str(Path.home())
-        files = f"/proc/{os.getpid()}/fd"
-        script = _SCRIPT.format(command=f"{files}/{text.fileno()}", variables=f"{files}/{variables.fileno()}")
+    def _script(self, text: IO[bytes], variables: IO[bytes], notes: IO[bytes]) -> str:
+        start = _SCRIPT.format(command=_path_of(text), variables=_path_of(variables))
+        if pipelines.can_watch(self._text):
+            return f"{start}{pipelines.watch(_path_of(notes))} {_RUN_WATCHED}"
+        return start + _RUN
+
+    def _start_bash(self, environment: dict[str, str], script: str, output: int) -> subprocess.Popen[bytes]:
+        folder = threads.folder_of(self._state, self._thread)
+        if gone := threads.gone_folder(self._state, self._thread):
+            self._output.add(f"[{gone} is gone, so this ran in {folder}]\n".encode(errors="replace"))
         return subprocess.Popen(
             ["bash", "--norc", "-c", f'eval "${SCRIPT_VARIABLE}"'],  # Under sshd it would read .bashrc again.
             executable=shutil.which("bash"),  # The thread may have changed its own PATH.
@@ -193,12 +200,28 @@ class Command:
                 self._statuses.setdefault(pid, status)
         return False
 
-    def _carry_over(self, saved: bytes) -> None:
-        if saved.endswith(b"\0"):
-            pairs = (os.fsdecode(entry).partition("=") for entry in saved[:-1].split(b"\0"))
-            variables = {k: v for k, _, v in pairs if k not in (*_NOT_CARRIED_OVER, *self._state.passed_in)}
-            if variables != self._state.read(self._thread):  # Replacing a file makes ext4 write it out.
-                self._state.write(self._thread, variables)
+    def _carry_over(self, before: dict[str, str], saved: bytes) -> bool:
+        """False if bash saved nothing, as when it was killed or replaced."""
+        if not saved.endswith(b"\0"):
+            return False
+        pairs = (os.fsdecode(entry).partition("=") for entry in saved[:-1].split(b"\0"))
+        after = {name: value for name, _, value in pairs}
+        threads.save(self._state, self._thread, self._carried(before), self._carried(after))
+        return True
+
+    def _carried(self, variables: dict[str, str]) -> dict[str, str]:
+        left_out = (*_NOT_CARRIED_OVER, *self._state.passed_in)
+        return {k: v for k, v in variables.items() if k not in left_out and not k.startswith("_shellhand_")}
+
+
+def _path_of(file: IO[bytes]) -> str:
+    return f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+
+def _write_whole(file: IO[bytes], data: bytes) -> None:
+    """A full disk may take only a part, and a part of a command must never run."""
+    if file.write(data) != len(data):
+        raise OSError("there is no room for the command")
 
 
 def describe(process: processes.Process) -> str:

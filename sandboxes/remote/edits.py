@@ -10,8 +10,9 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-from .files import thread_folder
+from . import ownership
 from .state import State
+from .threads import folder_of
 
 _MOST_BYTES = 20_000_000
 _MOST_COMPARED_LINES = 3000  # difflib is quadratic.
@@ -27,9 +28,10 @@ def change_file(
 ) -> dict[str, Any]:
     with state.locked():
         if not state.is_stopped(task) and state.take_receipt(action):
-            target = Path(os.path.realpath(os.path.join(thread_folder(state, thread), os.path.expanduser(path))))
+            target = Path(os.path.realpath(os.path.join(folder_of(state, thread), os.path.expanduser(path))))
             try:
-                result = _change(target, base64.b64decode(old) if old else None, base64.b64decode(new))
+                with ownership.changing(state, thread, str(target)):
+                    result = _change(target, base64.b64decode(old) if old else None, base64.b64decode(new))
             except (_RefusedError, OSError) as error:
                 result = {"ok": False, "status": f"not changed: {error}"}
             state.write(f"{action}/result", result)
@@ -58,6 +60,8 @@ def _replaced(data: bytes, old: bytes, new: bytes) -> bytes:
         is_near = b"".join(old.split()) in b"".join(data.split())
         hint = "; its lines end in \\r\\n" if b"\r\n" in data and b"\r\n" not in old and b"\n" in old else ""
         near = f", though it is with other whitespace{hint}" if is_near else ""
+        if b"[secret]" in old and b"[secret]" not in data:
+            raise _RefusedError("[secret] stands for a hidden value, and is not in the file. Edit around it")
         raise _RefusedError(f"`old` was not found in the file{near}. Read the file, and copy the text exactly")
     second = data.find(old, first + 1)
     if second >= 0:

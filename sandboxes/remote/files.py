@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 from typing import Any
 
+from . import threads
 from .state import State
 
 _MOST_BYTES = 100_000
@@ -14,13 +15,14 @@ _SYSTEM_PROGRAMS = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/games/",
 
 
 def look(state: State, thread: str, names: list[str]) -> dict[str, Any]:
-    folder, search_path = thread_folder(state, thread), (state.read(thread) or os.environ).get("PATH")
-    return {"folder": folder, "files": {name: _file(name, folder, search_path) for name in names}}
-
-
-def thread_folder(state: State, thread: str) -> str:
-    folder = (state.read(thread) or {}).get("PWD") or ""
-    return folder if os.access(folder, os.X_OK) else str(Path.home())
+    folder, variables = threads.folder_of(state, thread), threads.variables_of(state, thread)
+    return {
+        "folder": folder,
+        "files": {name: _file(name, folder, variables.get("PATH")) for name in names},
+        "variables": variables,
+        "exported": threads.exported_by(state, thread),
+        "gone_folder": threads.gone_folder(state, thread),
+    }
 
 
 def _file(name: str, folder: str, search_path: str | None) -> dict[str, str]:
@@ -33,6 +35,8 @@ def _file(name: str, folder: str, search_path: str | None) -> dict[str, str]:
             if not found or os.path.realpath(found).startswith(_SYSTEM_PROGRAMS):
                 return {"kind": "program" if found else "missing"}
             path = Path(found)
+            if "/node_modules/" in os.path.realpath(found):  # A package's own, as those above are.
+                return {"kind": "program"}
         if not path.exists() or path.is_dir():
             return {"kind": "missing"}
         if not path.is_file():  # Reading a pipe might never end, and would use it up.

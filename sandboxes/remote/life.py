@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from . import commands, processes, stop
+from . import commands, processes, stop, threads
 from .pane import Closed, Pane
 from .state import State
 
@@ -19,22 +19,48 @@ _RESTED = Path.home() / ".local/state/shellhand/rested"
 _HAS_WARDEN = os.path.exists("/run/shellhand/sshd_config")
 _WARDEN_SECONDS = 0.35
 _UNTOLD = "restarted"
+_RESTARTED = "the sandbox was restarted, so its programs ended; the files in its home are kept"
+
+_LASTING = os.environ.get("SHELLHAND_LASTING")  # A container's folders that outlast it.
+_SEEN = Path("/var/lib/shellhand-seen")  # It is in none of those.
+_NEW_SYSTEM = (
+    f"this is a new {os.environ.get('SHELLHAND_UNIT')}: its programs ended with the last one, and only the files in "
+    f"{_LASTING} were kept"
+)
 
 
 def begin(state: State) -> str:
-    """Notes a restart that ended its programs. Returns a name that lasts until a reset."""
+    """Notes a restart that ended its programs. Returns a name that lasts until a reset, and one for this start."""
     with state.locked():
         first = processes.look_up(1)
         start = first.identity if first else processes.BOOT
         instance, last_start = state.read("life") or (os.urandom(8).hex(), None)
         if start != last_start:
-            if last_start and not _RESTED.exists():
-                state.write(_UNTOLD, True)
+            is_new_system = _take_in_system()
+            if last_start and is_new_system:
+                state.forget("setup")
+                state.write(_UNTOLD, _NEW_SYSTEM)
+            elif last_start and not _RESTED.exists():
+                state.write(_UNTOLD, _RESTARTED)
             with suppress(OSError):
                 _RESTED.unlink()
             state.write("life", [instance, start])
     note_use()
-    return str(instance)
+    return f"{instance}/{start}"
+
+
+def has_receipt(state: State, action: str) -> dict[str, Any]:
+    """Keys have one for each line."""
+    return {"found": bool(state.names(action) or state.names(f"{action}-*"))}
+
+
+def _take_in_system() -> bool:
+    """Whether this is a container or a pod that shellhand is in for the first time."""
+    if not _LASTING or _SEEN.exists():
+        return False
+    with suppress(OSError):
+        _SEEN.touch()
+    return True
 
 
 def note_use() -> None:
@@ -49,8 +75,9 @@ def incidents(state: State, result: dict[str, Any]) -> list[str]:
         time.sleep(_WARDEN_SECONDS)  # If the kernel killed it, the warden is about to notice.
     with suppress(OSError):
         if restarted := state.find(_UNTOLD):
+            told = state.read(_UNTOLD)
             restarted.unlink()
-            found.append("the sandbox was restarted, so its programs ended; the files in its home are kept")
+            found.append(told if isinstance(told, str) else _RESTARTED)
         if _HAS_WARDEN:
             taken = _INCIDENTS.replace(_INCIDENTS.with_suffix(f".{os.getpid()}"))
             found += taken.read_text(errors="replace")[:4000].splitlines()
@@ -91,5 +118,8 @@ def forget_all(state: State) -> dict[str, Any]:
     with state.locked():
         table = processes.Table()
         table.kill(table.trees(table.having([state.read("terminal/supervisor") or ""])))
+        away = threads.away_from_home(state)
         state.forget("")
+        for thread, folder in away.items():  # Or its next command would take the home folder for that one.
+            state.write(f"{thread}.lost", folder)
     return {}

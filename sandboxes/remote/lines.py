@@ -137,7 +137,18 @@ def _ask_bash(state: State, pane: Pane) -> dict[str, Any]:
     # If no new prompt has come since the last Enter, bash is still waiting for the rest of that command.
     earlier_prompt, earlier = state.read(_UNFINISHED) or (None, "")
     whole = earlier + text if prompt == earlier_prompt else text
-    return {"reader": "shell", "text": whole, "is_unfinished": "\n" not in text and _is_unfinished(whole)}
+    is_unfinished = "\n" not in text and _is_unfinished(whole)
+    return {"reader": "shell", "text": whole, "is_unfinished": is_unfinished, "variables": _take_variables(state)}
+
+
+def _take_variables(state: State) -> dict[str, str] | None:
+    """The file is not left there, since it holds the channel's `env`."""
+    file = state.in_memory(f"{LINE_FILE}.variables")
+    with suppress(FileNotFoundError):  # A terminal that is older than this function writes none.
+        pairs = [entry.partition("=") for entry in file.read_bytes().decode(errors="replace").split("\0")[:-1]]
+        file.unlink()
+        return {name: value for name, _, value in pairs}
+    return None
 
 
 def _last_answer(state: State) -> list[str]:

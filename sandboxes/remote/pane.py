@@ -46,6 +46,10 @@ _shellhand_show_line() {
     PROMPT_COMMAND="_shellhand_prompt 2>/dev/null; ${PROMPT_COMMAND-}"
     _shellhand_prompt
   fi
+  local _shellhand_name IFS=$'\n'
+  for _shellhand_name in $(compgen -v); do
+    printf '%s=%s\0' "$_shellhand_name" "${!_shellhand_name-}"
+  done >|"$_SHELLHAND_LINE.variables"
   printf '%s\0' "$$-$_shellhand_prompts" "$READLINE_LINE" >|"$_SHELLHAND_LINE"
 }
 export -f _shellhand_prompt _shellhand_show_line

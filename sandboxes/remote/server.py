@@ -10,7 +10,7 @@ import signal
 import sys
 from typing import Any, Callable
 
-from . import commands, edits, files, life, lines, processes, stop, terminal, transfer
+from . import commands, edits, files, life, lines, ownership, processes, repositories, stop, terminal, threads, transfer
 from .state import State
 
 OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
@@ -22,6 +22,10 @@ OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
     "prepare_attach": terminal.prepare_attach,
     "person_types": terminal.person_types,
     "look": files.look,
+    "go_home": threads.go_home,
+    "at_stake": ownership.at_stake,
+    "whereabouts": repositories.whereabouts,
+    "has_receipt": life.has_receipt,
     "latest_output": commands.latest_output,
     "write_piece": transfer.write_piece,
     "read_piece": transfer.read_piece,
@@ -47,8 +51,9 @@ def serve(channel: str, variables: dict[str, str]) -> None:
     os.environ.setdefault("LANG", "C.UTF-8")
     os.environ.update(variables)
     state = State(channel, variables)
-    _greet(missing=[], instance=life.begin(state))
+    _greet(missing=[], life=life.begin(state))
     state.prune()
+    transfer.close_uploads()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin.buffer:
         life.note_use()

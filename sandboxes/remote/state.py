@@ -48,6 +48,11 @@ class State:
         path = self.find(name)
         return json.loads(path.read_bytes()) if path else None
 
+    def names(self, pattern: str) -> list[str]:
+        return sorted(
+            {str(path.relative_to(root)) for root in (self._disk, self._memory) for path in root.glob(pattern)}
+        )
+
     def read_all(self, pattern: str) -> list[Any]:
         paths = [*self._disk.glob(pattern), *self._memory.glob(pattern)]
         return [json.loads(path.read_bytes()) for path in paths]

@@ -4,20 +4,34 @@ from __future__ import annotations
 
 import base64
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .files import thread_folder
 from .state import State
+from .threads import folder_of
+
+_UPLOADS = "[0-9a-f]" * 12 + "-[0-9]*"  # A folder for each, named after its thread and event.
 
 
 def write_piece(_state: State, path: str, offset: int, data: str) -> dict[str, Any]:
+    """The host may have other accounts, so the folders that it makes are this one's alone."""
     target = Path(os.path.expanduser(path))
-    target.parent.mkdir(parents=True, exist_ok=True)
+    for folder in reversed(target.parents):
+        if not folder.exists():
+            folder.mkdir(mode=0o700, exist_ok=True)
     with target.open("r+b" if offset else "wb") as file:
         file.seek(offset)
         file.write(base64.b64decode(data))
     return {"path": str(target)}
+
+
+def close_uploads() -> None:
+    """Those that were saved while their folders were still open to other accounts."""
+    with suppress(OSError):
+        for folder in Path.home().glob(f"uploads/{_UPLOADS}"):
+            if folder.is_dir() and folder.stat().st_mode & 0o077:
+                folder.chmod(0o700)
 
 
 def read_piece(_state: State, path: str, offset: int, size: int) -> dict[str, Any]:
@@ -27,7 +41,7 @@ def read_piece(_state: State, path: str, offset: int, size: int) -> dict[str, An
 
 
 def copy_aside(state: State, thread: str, task: str, action: str, path: str, most: int) -> dict[str, Any]:
-    source = Path(thread_folder(state, thread), os.path.expanduser(path))
+    source = Path(folder_of(state, thread), os.path.expanduser(path))
     if state.is_stopped(task):
         return {"problem": "the task was stopped"}
     try:

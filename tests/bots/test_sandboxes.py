@@ -51,10 +51,10 @@ async def test_a_passed_variable_is_masked_everywhere(serve, chat, model, variab
     assert not any(b"walrus" in path.read_bytes() for path in tmp_path.glob("home/*.db*"))
 
 
-async def test_start_up_names_what_cannot_be_enforced(launch, shellhand, slack, model, team_host, tmp_path):
-    (tmp_path / "shellhand.toml").write_text(f'[defaults]\n{team_host.toml()}network = "none"\nmemory_mb = 500')
-    for program in (await (await launch("serve")).ready(), await shellhand("ask", "!run true")):
-        assert "network, memory_mb can't be enforced on a team host" in program.stderr
+async def test_nothing_runs_under_a_rule_that_cannot_be_enforced(shellhand, slack, model, team_host, tmp_path):
+    (tmp_path / "shellhand.toml").write_text(f'[defaults]\n{team_host.toml()}network = "none"')
+    for program in (await shellhand("serve"), await shellhand("ask", "!run true")):
+        assert (program.status, "can't be enforced on a team's own host" in program.stderr) == (2, True)
 
 
 async def test_a_passed_variable_never_alters_a_persons_command(serve, slack, variables):

@@ -84,11 +84,37 @@ def test_a_channel_overrides_the_defaults():
         ('[defaults]\nnever_ask = ["ls; rm"]', "never_ask should be a list of single commands"),
         ('[defaults]\napprovals = 2\n[channels."slack:C1"]\nusers = ["U1"]', "slack:C1 needs 2 approvals"),
         ("channels = 3", "should be tables"),
+        ('[defaults]\nnetwork = "none"\n[channels."slack:C1"]\nsandbox = "ssh://a@b"', 'Set network = "public" there'),
+        ('[defaults]\nnetwork = ["a.com"]\nsandbox = "ssh://a@b"', "can't be enforced on a team's own host"),
+        (
+            '[defaults]\nsandbox = "ssh://a@b"\n[channels."slack:C1"]\ndisk_mb = 2000',
+            "disk_mb, which can't be enforced",
+        ),
+        ('[defaults]\nsandbox = "kubernetes"\nnetwork = "none"\naccept_pod_network = true', "Turn NetworkPolicy on"),
     ],
 )
 def test_mistakes_in_the_settings_file(text, words):
     Path("shellhand.toml").write_text(text)
     with pytest.raises(SettingsError, match=f"^shellhand.toml: .*{re.escape(words)}"):
+        Channels.load(None)
+
+
+def test_a_host_may_stand_beside_rules_for_other_sandboxes():
+    wider = '[defaults]\nnetwork = "none"\nmemory_mb = 500\n'
+    channels = Channels.parse(f'{wider}[channels."slack:C1"]\nsandbox = "ssh://a@b"\nnetwork = "public"')
+    assert channels["slack:C1"].provider == "ssh"
+
+
+def test_the_always_ask_lists_of_all_levels_add_up():
+    levels = {"[defaults]": '["a"]', '[channels."slack:*"]': '["b"]', '[channels."slack:C1"]': '["c", "a"]'}
+    channels = Channels.parse("".join(f"{title}\nalways_ask = {rules}\n" for title, rules in levels.items()))
+    found = [channels[key].always_ask for key in ("discord:1", "slack:C2", "slack:C1")]
+    assert found == [("a",), ("a", "b"), ("a", "b", "c")]
+
+
+def test_a_link_to_a_settings_file_that_is_gone_is_an_error():
+    Path("shellhand.toml").symlink_to("elsewhere.toml")
+    with pytest.raises(SettingsError, match="No such file"):
         Channels.load(None)
 
 

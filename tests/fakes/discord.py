@@ -14,8 +14,8 @@ from tests.fakes.chat import BOT, LOSE_REPLY, ChatMessage, FakeChat
 from tests.support import until
 
 TOKEN = "test-discord-token"
-GUILD, OTHER_GUILD, BOT_ROLE, OPS_ROLE = "100", "101", "110", "111"
-CHANNELS = {"C1": "201", "C2": "202", "FORUM": "203", "ELSEWHERE": "204", "D1": "205"}
+GUILD, OTHER_GUILD, BOT_ROLE, OPS_ROLE, MANAGER_ROLE = "100", "101", "110", "111", "112"
+CHANNELS = {"C1": "201", "C2": "202", "FORUM": "203", "ELSEWHERE": "204", "D1": "205", "HIDDEN": "206"}
 IDS = {
     BOT: "300",
     "UALICE": "301",
@@ -24,12 +24,14 @@ IDS = {
     "UGUEST": "304",
     "UOUTSIDER": "305",
     "UOTHERBOT": "306",
+    "UDAVE": "307",
 }
 EMOJI = {"white_check_mark": "✅", "x": "❌", "eyes": "👀", "black_square_for_stop": "⏹️", "octagonal_sign": "🛑"}
 EMOJI |= {"+1::skin-tone-4": "👍🏽"}
 _NAMES = {character: name for name, character in EMOJI.items()}
 _WHEN = "2030-01-01T00:00:00+00:00"
 _SUPPRESS_EMBEDS, _MESSAGE_CONTENT = 4, 1 << 15
+_MANAGE_SERVER, _VIEW_CHANNEL, _CONTENT_ALLOWED = 1 << 5, 1 << 10, 1 << 19
 
 
 class RefusedError(Exception):
@@ -51,7 +53,8 @@ def user(name):
 
 
 def member(name):
-    roles = {BOT: [BOT_ROLE], "UBOB": [OPS_ROLE]}.get(name, [])
+    """Alice owns the servers, Bob and Carol may manage one, and Dave has only joined."""
+    roles = {BOT: [BOT_ROLE], "UBOB": [OPS_ROLE, MANAGER_ROLE], "UCAROL": [MANAGER_ROLE]}.get(name, [])
     return {"user": user(name), "roles": roles, "joined_at": _WHEN, "flags": 0, "pending": name == "UGUEST"}
 
 
@@ -90,7 +93,8 @@ class FakeDiscord(FakeChat):
         super().__init__()
         self.threads = {}  # Each one's parent.
         self.archived, self.locked_out, self.permissions = set(), set(), 309237746752
-        self.allows_message_content = True
+        self.allows_message_content, self.private_threads = True, set()
+        self.logins, self.logins_left = 0, 1000
         self._nonces, self._events = {}, []
         self._ids = itertools.count(time_snowflake(datetime.now(UTC)))
 
@@ -163,6 +167,12 @@ class FakeDiscord(FakeChat):
     def remove_bot_from(self, channel):
         self.locked_out.add(CHANNELS[channel])
 
+    def open_private_thread(self):
+        """Returns what stands for it in `thread=`. Unlike a public one, it grows from no message."""
+        self.threads[number := str(next(self._ids))] = CHANNELS["C1"]
+        self.private_threads.add(number)
+        return Message(number, number, "UALICE", "")
+
     async def delete_thread(self, question):
         parent = self.threads.pop(question.id)
         await self._dispatch("THREAD_DELETE", {"id": question.id, "guild_id": GUILD, "parent_id": parent, "type": 11})
@@ -231,6 +241,7 @@ class FakeDiscord(FakeChat):
         return socket
 
     async def _on_frame(self, socket, op, d):
+        self.logins += op == 2
         if op == 1:
             await socket.send_json({"op": 11})
         elif op == 2 and d["intents"] & _MESSAGE_CONTENT and not self.allows_message_content:
@@ -248,14 +259,17 @@ class FakeDiscord(FakeChat):
             self.sockets.append(socket)
 
     def _guild(self, guild):
-        kinds = {"C1": 0, "C2": 0, "FORUM": 15} if guild == GUILD else {"ELSEWHERE": 0}
+        kinds = {"C1": 0, "C2": 0, "FORUM": 15, "HIDDEN": 0} if guild == GUILD else {"ELSEWHERE": 0}
         channels = [
             {"id": CHANNELS[name], "name": name.lower(), "type": kind, "position": 0} for name, kind in kinds.items()
         ]
+        if guild == GUILD:
+            channels[-1]["permission_overwrites"] = [{"id": GUILD, "type": 0, "allow": "0", "deny": str(_VIEW_CHANNEL)}]
         name = "Test server" if guild == GUILD else "Other server"
         return {
             "id": guild,
             "name": name,
+            "owner_id": IDS["UALICE"],
             "unavailable": False,
             "channels": channels,
             "roles": self._roles(guild),
@@ -267,7 +281,8 @@ class FakeDiscord(FakeChat):
             return {"id": number, "name": name, "permissions": str(permissions), "position": 0, "colors": {}, **more}
 
         own = role(BOT_ROLE, "shellhand", self.permissions, managed=True, tags={"bot_id": IDS[BOT]})
-        return [role(guild, "@everyone"), own, *([role(OPS_ROLE, "ops")] if guild == GUILD else [])]
+        others = [role(OPS_ROLE, "ops"), role(MANAGER_ROLE, "managers", _MANAGE_SERVER)] if guild == GUILD else []
+        return [role(guild, "@everyone"), own, *others]
 
     # REST
 
@@ -302,7 +317,8 @@ class FakeDiscord(FakeChat):
         routes = {
             "GET users/@me": ("login", lambda **_: user(BOT)),
             "GET oauth2/applications/@me": ("login", self._application),
-            "GET users/@me/guilds": ("guilds", lambda **_: [{"id": GUILD, "name": "Test server"}]),
+            "GET users/@me/guilds": ("guilds", lambda **_: self._guilds_joined()),
+            "GET gateway/bot": ("gateway", self._gateway_facts),
             r"GET guilds/(\d+)/roles": ("roles", lambda guild, **_: self._roles(guild)),
             r"GET guilds/(\d+)/members/(\d+)": ("member", self._member),
             r"GET channels/(\d+)": ("channel", self._thread),
@@ -320,8 +336,17 @@ class FakeDiscord(FakeChat):
                 return kind, handler, found.groups()
         raise web.HTTPNotFound
 
+    def _guilds_joined(self):
+        return [{"id": GUILD, "name": "Test server"}, {"id": OTHER_GUILD, "name": "Other server"}]
+
+    def _gateway_facts(self, **_):
+        limit = {"total": 1000, "remaining": self.logins_left - self.logins, "reset_after": 14_400_000}
+        url = self.variables["DISCORD_GATEWAY_URL"]
+        return {"url": url, "shards": 1, "session_start_limit": {**limit, "max_concurrency": 1}}
+
     def _application(self, **_):
         flags = {"bot_public": False, "bot_require_code_grant": False}
+        flags["flags"] = _CONTENT_ALLOWED * self.allows_message_content
         return {
             "id": "400",
             "name": "shellhand",
@@ -351,7 +376,7 @@ class FakeDiscord(FakeChat):
             "id": number,
             "guild_id": GUILD,
             "parent_id": self.threads[number],
-            "type": 11,
+            "type": 12 if number in self.private_threads else 11,
             "name": "t",
             "thread_metadata": about,
             **counts,

@@ -80,6 +80,7 @@ class FakeModel(LoopbackServer):
         self.requests = []
         self.refusals = []
         self.context_limit = None
+        self.count_tokens = lambda seen: 100
         self._scripts = {}
         self._ids = itertools.count()
 
@@ -120,9 +121,9 @@ class FakeModel(LoopbackServer):
         if isinstance(reply, web.Response):
             return reply
         shape = self._response if "input" in seen.body else self._completion
-        return web.json_response(shape(reply))
+        return web.json_response(shape(reply, self.count_tokens(seen)))
 
-    def _response(self, says):
+    def _response(self, says, counted):
         reasoning = {"type": "reasoning", "id": f"rs_{next(self._ids)}", "summary": [], "encrypted_content": "x"}
         output = [{**reasoning, "status": None}]
         if says.text:
@@ -132,17 +133,17 @@ class FakeModel(LoopbackServer):
         for name, arguments in says.calls:
             ids = {"id": f"fc_{next(self._ids)}", "call_id": f"call_{next(self._ids)}"}
             output.append({"type": "function_call", **ids, "name": name, "arguments": arguments})
-        usage = {"input_tokens": 100, "output_tokens": 10, "input_tokens_details": {"cached_tokens": 60}}
+        usage = {"input_tokens": counted, "output_tokens": 10, "input_tokens_details": {"cached_tokens": 60}}
         return {"status": "incomplete" if says.cut_off else "completed", "output": output, "usage": usage}
 
-    def _completion(self, says):
+    def _completion(self, says, counted):
         calls = [
             {"id": f"call_{next(self._ids)}", "type": "function", "function": {"name": name, "arguments": arguments}}
             for name, arguments in says.calls
         ]
         message = {"role": "assistant", "content": says.text or None, "tool_calls": calls or None}
         choice = {"index": 0, "message": message, "finish_reason": "length" if says.cut_off else "stop"}
-        return {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}
+        return {"choices": [choice], "usage": {"prompt_tokens": counted, "completion_tokens": 10}}
 
 
 async def _await_release(held):

@@ -1,5 +1,6 @@
 """Slack's Web API and Socket Mode, with its documented limits, and faults on request."""
 
+import asyncio
 import itertools
 import json
 import math
@@ -15,6 +16,7 @@ from tests.support import until
 
 TEAM, CHANNEL = "T1", "C1"
 BOT_TOKEN, APP_TOKEN = "xoxb-test-bot", "xapp-test-app"
+_CHANNEL_TYPES = {"D1": "im", "G1": "mpim", "HIDDEN": "group"}
 USERS = {
     "UALICE": {"name": "alice"},
     "UBOB": {"name": "bob"},
@@ -58,7 +60,7 @@ class Message(ChatMessage):
     def event(self, kind="message"):
         event = {**self.fields, "type": kind, "channel": self.channel, "ts": self.ts, "event_ts": self.ts}
         if kind == "message":
-            event["channel_type"] = "im" if self.channel.startswith("D") else "channel"
+            event["channel_type"] = _CHANNEL_TYPES.get(self.channel, "channel")
         return event
 
 
@@ -105,7 +107,7 @@ class FakeSlack(FakeChat):
         self.faults |= {"post": self.faults["chat.postMessage"], "edit": self.faults["chat.update"]}
         self.scopes, self._started = list(SCOPES), int(time.time())
         self.burst = 20  # Posts in a channel before one a second is enforced.
-        self.acked = set()
+        self.acked, self.delays = set(), {}
         self.on_post = lambda fields: None
         self._uploads, self._allowance, self._locked_out = {}, {}, set()
         self._numbers = itertools.count(1)
@@ -206,6 +208,8 @@ class FakeSlack(FakeChat):
         body = await request.json() if request.content_type == "application/json" else await request.post()
         arguments = {**request.query, **body}
         self.calls.append((method, arguments))
+        if method in self.delays:
+            await asyncio.sleep(self.delays[method])
         fault = self.faults[method].pop(0) if self.faults[method] else None
         if isinstance(fault, web.Response):
             return fault

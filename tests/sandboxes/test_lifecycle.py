@@ -87,7 +87,7 @@ async def test_an_idle_sandbox_stops_and_comes_back_with_its_files(open_sandbox,
     await hands.keys("")
     await asyncio.sleep(4)
     assert await hands.output(f"pkill -xf '{sleep}'; {BOOT}") == boot
-    await until(lambda: not hands.sandbox._link.is_open)
+    await until(lambda: not hands.sandbox._connection._link.is_open)
     result = await hands.run(f"cat file; {BOOT}")
     assert (result.output.startswith("kept\n"), boot in result.output, result.status) == (True, False, "exit 0")
 
@@ -124,7 +124,7 @@ async def test_the_command_lists_stops_and_removes_them(open_sandbox, made_sandb
     assert (result.output, "its programs ended" in result.status) == ("big\n", True)
 
     assert "no sandbox for 'console:none'" in (await shellhand("sandboxes", "remove", "none", "one")).stderr
-    assert (await shellhand("sandboxes", "remove", "--all")).status == 0
+    assert (await shellhand("sandboxes", "remove", "--all", "--yes")).status == 0
     assert (await listed(), list(tmp_path.glob("home/sandboxes/*"))) == ([], [])
 
 

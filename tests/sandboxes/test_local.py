@@ -60,6 +60,35 @@ async def test_an_unused_connection_lapses_and_nothing_else_does(open_sandbox, m
     hands = open_sandbox()
     await hands.keys(r"answer=42\n")
     first = await hands.output("pgrep -o sshd; sleep 0.7")
-    await until(lambda: not hands.sandbox._link.is_open)
+    await until(lambda: not hands.sandbox._connection._link.is_open)
     assert await hands.output("pgrep -o sshd") != first
     assert "is 42" in (await hands.keys(r"echo is $answer\n")).output
+
+
+@pytest.mark.parametrize("has_record", [True, False])
+async def test_a_sandbox_keeps_its_image_until_a_reset(
+    open_sandbox, image, variables, tmp_path, monkeypatch, has_record
+):
+    images = tmp_path / "cache/images"
+    images.mkdir(parents=True)
+    (images / image.name).symlink_to(image)
+    variables["SHELLHAND_CACHE"] = str(images.parent)
+    hands = open_sandbox('sandbox = "local"')
+    await hands.output("touch kept")
+    assert await hands.sandbox.rest()
+    if not has_record:
+        next(tmp_path.glob("home/sandboxes/*/recipe")).unlink()
+
+    def build_the_next(*_, **__):
+        raise SandboxError("the next image was asked for")
+
+    monkeypatch.setattr("sandboxes.providers.local.image.RECIPE", 2)
+    monkeypatch.setattr("sandboxes.providers.local.image.ensure_image", build_the_next)
+    assert await hands.output("ls") == "kept\n"
+    await hands.sandbox.reset()
+    with pytest.raises(SandboxError, match="the next image"):
+        await hands.run("ls")
+
+
+async def test_cpus_keeps_a_local_sandbox_to_whole_cores(open_sandbox):
+    assert await open_sandbox('sandbox = "local"\ncpus = 0.5').output("nproc") == "1\n"

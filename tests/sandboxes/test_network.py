@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from core import network
+from core.channel_settings import ChannelSettings
 from sandboxes.providers import egress
 from sandboxes.providers.egress import EgressProxy, is_public, is_this_machine
 from tests.fakes.mirror import Site, serve_as_the_hosts_mirror
@@ -95,7 +96,7 @@ def through_the_proxy(stack, monkeypatch):
         async def look_up(_host, port, **_):
             return [(0, 0, 0, "", (address, port)) for address in answers.pop(0)]
 
-        proxy = EgressProxy("console:test", rules, None, lambda _: None)
+        proxy = EgressProxy("console:test", lambda: ChannelSettings(network=rules), None, lambda _: None)
         stack.push_async_callback(proxy.close)
         ours, theirs = socket.socketpair()
         proxy.accept(*await asyncio.open_connection(sock=theirs))

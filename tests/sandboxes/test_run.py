@@ -146,3 +146,31 @@ async def test_exported_shell_options_do_not_break_later_commands(hands):
 
 async def test_freezing_the_supervisor_does_not_defeat_the_timeout(hands):
     assert "timed out" in (await hands.run("kill -STOP $PPID; sleep 600", timeout=0.5)).status
+
+
+async def test_a_pipelines_failed_parts_are_named(hands):
+    await hands.output("dump() { return 3; }; export -f dump")
+    failing = ["dump | gzip > a.gz", "dump | gzip > a.gz && echo ok", "true\ndump 2>&1 | cat | cat\nls | cat"]
+    failing += [
+        "(cd /tmp && dump | cat)",
+        "x=$(dump | cat)",
+        "f() { dump | cat; }; f",
+        "dump | while read x; do :; done",
+    ]
+    failing += ["set -eu; dump | cat", "dump <<E | cat\ntext\nE", "ls | cat; dump | cat; ls | cat; exit 0"]
+    for command in failing:
+        assert (await hands.run(command)).status == "exit 0; `dump` failed with exit 3 in its pipeline", command
+    both = (await hands.run("(exit 4) | cat; false | dump | cat")).status
+    assert all(part in both for part in ("part 1 failed with exit 4", "`false` failed", "`dump` failed"))
+
+
+async def test_what_head_cuts_short_is_no_failure_and_bash_is_as_it_was(hands):
+    fine = ["yes | head -1", "python3 -c 'while 1: print(1)' | head -1", "echo a | grep b | wc -l"]
+    for command in fine:
+        assert (await hands.run(command)).status == "exit 0", command
+    assert (
+        await hands.output("false | true && echo $?; false | true; echo ${PIPESTATUS[@]} b; echo $_") == "0\n1 0 b\nb\n"
+    )
+    assert (await hands.run("true | false")).status == "exit 1"
+    assert (await hands.run("cat <<E | cat\nopen")).output.endswith("open\n")
+    assert "_shellhand" not in (await hands.run("set -a; true | true; env | cut -d= -f1 >/dev/null")).output

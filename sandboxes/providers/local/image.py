@@ -16,7 +16,7 @@ from sandboxes.providers import mirrors
 from sandboxes.providers.local import bubblewrap
 
 # Sandboxes are overlays on the image, so an image is never changed: a new recipe needs a new number.
-_RECIPE = 1
+RECIPE = 1
 _PACKAGES = [
     *("apt", "ca-certificates", "openssh-server", "python3", "sudo", "tmux"),
     *("curl", "file", "git", "iproute2", "jq", "less", "nodejs", "procps", "python3-pip", "python3-venv", "vim"),
@@ -32,8 +32,8 @@ Acquire::Retries "3";
 Report = Callable[[str, int], None]  # The stage, and how many percent of it are done.
 
 
-def image_path(settings: Settings) -> Path:
-    return settings.shellhand_cache / "images" / f"debian-{_RECIPE}-uid{bubblewrap.sandbox_uid()}"
+def image_path(settings: Settings, recipe: int | None = None) -> Path:
+    return settings.shellhand_cache / "images" / f"debian-{recipe or RECIPE}-uid{bubblewrap.sandbox_uid()}"
 
 
 def can_be_built() -> bool:

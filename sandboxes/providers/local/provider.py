@@ -4,6 +4,7 @@ It runs detached, so it and its programs outlast the bot.
 """
 
 import asyncio
+import math
 import os
 import resource
 import secrets
@@ -11,6 +12,7 @@ import shutil
 import socket
 import subprocess
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -18,22 +20,24 @@ from pathlib import Path
 import asyncssh
 from filelock import FileLock
 
-from core.channels import ChannelSettings
+from core.channel_settings import ChannelSettings
 from core.errors import SandboxError
 from core.user_files import private_file, private_folder
 from sandboxes.guest import guest_file
 from sandboxes.providers.base import SSH_OPTIONS, Site, channel_of, folder_name
 from sandboxes.providers.fittings import VARIABLES, fittings
 from sandboxes.providers.local import bubblewrap
-from sandboxes.providers.local.image import ensure_image
+from sandboxes.providers.local import image as images
 
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/games"
 _STOP_SECONDS = 30
+_FIRST_RECIPE = 1  # That of a sandbox which has no record of its own.
 
 
 class LocalProvider:
     name = "local"
     linger_seconds: float | None = 60  # A connection is half of its memory, and quickly made again.
+    lasting_folders: tuple[str, ...] = ()
 
     def __init__(self, site: Site) -> None:
         self._site, self._settings = site, site.settings
@@ -113,7 +117,7 @@ class LocalProvider:
 
     def _start(self) -> None:
         bubblewrap.check_isolation()
-        image = ensure_image(self._settings, report=lambda *_: None)
+        image = self._image()
         (self._folder / "egress").mkdir(exist_ok=True)
         for path in (self._folder, self._folder / "egress"):
             path.chmod(0o755)  # For the sandbox's user. The folder above keeps everyone else out.
@@ -128,8 +132,8 @@ class LocalProvider:
             arguments += ["--perms", "0600", "--ro-bind-data", launch.data(content), f"/run/shellhand/{name}"]
         listener = launch.descriptor(_listen(self._folder / "ssh.sock").detach())
         init = ["/usr/bin/python3", "-IS", "/run/shellhand/init", listener, self._site.limits]
-        # As process 1, init survives `kill -9 -1`.
-        process = launch.start([*arguments, "--as-pid-1", "/usr/bin/prlimit", *_rlimits(self._site.rules), *init])
+        limits = [*_affinity(self._site), "/usr/bin/prlimit", *_rlimits(self._site.rules)]
+        process = launch.start([*arguments, "--as-pid-1", *limits, *init])  # As that, init survives `kill -9 -1`.
         assert process.stdout
         with process.stdout as output:
             if (first_line := output.readline()) != b"ready\n":
@@ -139,6 +143,20 @@ class LocalProvider:
                     f"The local sandbox did not start ({first_line.decode(errors='replace').strip()}). "
                     f"If its system files were damaged, !reset gives a new one."
                 )
+
+    def _image(self) -> Path:
+        """The one that it began on, since its own files are only changes to that."""
+        record, is_overlay = self._folder / "recipe", (self._folder / "upper").exists()
+        if is_overlay:
+            began_on = images.image_path(self._settings, int(record.read_text()) if record.exists() else _FIRST_RECIPE)
+            if began_on.exists():
+                return began_on
+            self._site.report("its image was deleted from the cache, so the sandbox's files now lie on a new one")
+        image = images.ensure_image(self._settings, report=lambda *_: None)
+        draft = record.with_suffix(".part")
+        draft.write_text(str(images.RECIPE))
+        draft.replace(record)
+        return image
 
     def _root_arguments(self, launch: bubblewrap.Launch, image: Path, folder: str) -> list[str]:
         copy, upper = self._folder / "copy", self._folder / "upper"
@@ -182,6 +200,15 @@ class LocalProvider:
         listener = _listen(self._proxy_socket)
         self._proxy_socket.chmod(0o666)
         self._server = await asyncio.start_unix_server(self._proxy.accept, sock=listener)
+
+
+def _affinity(site: Site) -> list[str]:
+    """With no cgroup of its own, a sandbox can only be kept to whole cores. Each channel starts at another."""
+    if "cpus" not in site.rules.model_fields_set:
+        return []
+    cores, first = sorted(os.sched_getaffinity(0)), zlib.crc32(site.channel.encode())
+    chosen = {cores[(first + step) % len(cores)] for step in range(math.ceil(site.rules.cpus))}
+    return ["/usr/bin/taskset", "--cpu-list", ",".join(map(str, chosen))]
 
 
 def _rlimits(rules: ChannelSettings) -> Iterator[str]:

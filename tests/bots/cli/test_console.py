@@ -88,7 +88,7 @@ async def test_at_a_terminal_it_is_a_yes_or_no_question(terminal, model, tmp_pat
         await see("›")
         tmux("send-keys", "clean", "Enter")
     for name, answer in answers.items():
-        await see(f"  rm -rf {name}; echo gone\nWhy it asks: {reason}\nSandbox: local\nApprove?")
+        await see(f"  rm -rf {name}; echo gone\nWhy it asks: {reason}\nSandbox: local\nFolder: /root\nApprove?")
         tmux("send-keys", answer, "Enter")
     await see("All over")
     first, second, third = model.requests[-1].results

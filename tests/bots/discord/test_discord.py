@@ -151,7 +151,7 @@ async def test_a_global_rate_limit_passes(serve, discord, model):
 
 async def test_a_token_that_is_reset_while_it_serves_is_named(launch, discord, model, image):
     bot = await (await launch("serve")).ready()
-    assert "Every member of your Discord servers" in bot.stderr
+    assert "members with Manage Server" in bot.stderr
     await discord.sockets[-1].close(code=4004)
     assert (await bot.ended()).status == 2
     assert "refused DISCORD_TOKEN" in bot.stderr

@@ -52,6 +52,7 @@ async def test_the_card_says_it_all_and_one_click_runs_it(attempt, ending, slack
         DELETE,
         "Why it asks: rm deletes a folder and all that is in it",
         f"Sandbox: {sandbox}",
+        f"Folder: {'/root' if sandbox == 'local' else '/home/agent'}",
         "Who may approve: @bob, @carol.",
         "✅ approves and ❌ denies, within 15 minutes.",
     ]
@@ -76,7 +77,9 @@ async def test_only_approvers_count(attempt, ending, slack):
     await slack.reply(question, "over")
     assert card.shown.startswith("✅ Approved by @bob")
     [told] = (reply.shown for reply in slack.replies(question) if "not allowed" in reply.shown)
-    assert told == "Sorry, alice: you are not allowed to approve or deny actions in this channel."
+    assert (
+        told == "Sorry, alice: you are not allowed to approve or deny actions in this channel. The card says who may."
+    )
 
 
 async def test_two_approvals_take_two_people_and_a_removed_one_does_not_count(attempt, ending, slack):
@@ -268,7 +271,10 @@ async def test_someone_who_is_not_a_user_is_told_once(serve, slack, model):
 
     assert await is_still_waiting(slack, question)
     assert [[reply.shown for reply in slack.replies(message)] for message in tries] == [
-        ["Sorry, bob: you are not allowed to use shellhand in this channel."],
+        [
+            "Sorry, bob: you are not allowed to use shellhand in this channel. "
+            "Ask whoever runs the bot to list you in `users` in shellhand.toml."
+        ],
         [],
     ]
     assert "Who may approve: @alice." in card.shown

@@ -1,0 +1,50 @@
+"""What is checked before each login to the gateway.
+
+Discord allows 1,000 of those a day, and resets the token of a bot that takes more. A supervisor that restarts a
+failing `serve` would get there in hours.
+"""
+
+from collections.abc import Sequence
+
+import discord
+
+from bots.discord.api import DiscordRefusedError, discord_errors, invite_link
+from core.errors import SettingsError
+from core.text import duration
+
+NEEDS_INTENT = "Discord needs Message Content Intent. Turn it on, on the app's Bot page."
+_FEW_LOGINS = 100
+_MESSAGE_CONTENT = discord.ApplicationFlags(gateway_message_content=True, gateway_message_content_limited=True).value
+
+
+async def check_settings(client: discord.Client, guilds: Sequence[int]) -> None:
+    with discord_errors():
+        if not guilds:
+            joined = [guild async for guild in client.fetch_guilds()]
+            raise SettingsError(f"DISCORD_GUILDS is not set, so no server is served. {where_it_is(client, joined)}")
+        flags = (await client.http.application_info()).get("flags")  # Discord's docs make this field optional.
+    if flags is not None and not flags & _MESSAGE_CONTENT:
+        raise SettingsError(NEEDS_INTENT)
+
+
+async def seconds_until_login(client: discord.Client) -> float:
+    """The day's last few are spread over the time until they are renewed."""
+    try:
+        with discord_errors():
+            limit = (await client.http.request(discord.http.Route("GET", "/gateway/bot")))["session_start_limit"]
+    except DiscordRefusedError:  # A proxy may not pass that route on.
+        return 0
+    return 0 if limit["remaining"] >= _FEW_LOGINS else float(limit["reset_after"] / 1000 / max(limit["remaining"], 1))
+
+
+def few_logins_left(seconds: float) -> str:
+    return (
+        f"Nearly all of the day's logins to Discord are used up, so the next waits {duration(seconds)}. "
+        "Find out what keeps restarting the bot."
+    )
+
+
+def where_it_is(client: discord.Client, joined: Sequence[discord.Guild]) -> str:
+    if not joined:
+        return f"The bot is in none yet. Invite it: {invite_link(client.application_id or 0)}"
+    return "Set it to the ids that you want: " + ", ".join(f"{guild.id} ({guild.name})" for guild in joined)

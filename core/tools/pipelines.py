@@ -1,0 +1,83 @@
+"""Naming the parts of a pipeline that failed, where its own status hides them."""
+
+import posixpath
+import re
+import signal
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from core.ports import Pipeline
+from core.risk.shell import Command, UnreadableError, commands_in
+from core.text import clip
+
+_CUT_SHORT = 128 + signal.SIGPIPE
+_SAYS_CUT_SHORT = re.compile(r"Broken ?[pP]ipe|EPIPE")
+_CODES_WHEN_CUT_SHORT = {"curl": 23, "wget": 3, "python": 120, "python3": 120}
+_READS_ONLY_A_PART = ("head", "grep", "sed", "awk")
+_SAY_NO_WITH_1 = ("grep", "egrep", "fgrep", "zgrep", "rg", "pgrep", "diff", "cmp")
+_QUOTING = re.compile(r"""['"\\]""")
+_PLAIN_WORD = re.compile(r"(?:\./)?[\w/-][\w./-]{0,50}")
+_MOST_NAMED = 5
+
+Parts = list[Command | None]  # None for a subshell, a loop or the like.
+
+
+def failed_parts(command: str, pipelines: Sequence[Pipeline], output: str) -> list[str]:
+    try:
+        written = _pipelines_in(command)
+    except UnreadableError:
+        return []
+    failures: list[str] = []
+    for pipeline in pipelines:
+        parts = max(written, key=partial(_likeness, pipeline), default=[])
+        if _likeness(pipeline, parts):
+            failures += _failures(parts, pipeline.codes, output)
+    return list(dict.fromkeys(failures))[:_MOST_NAMED]
+
+
+def _pipelines_in(text: str) -> list[Parts]:
+    commands = commands_in(text)
+    feeders = {id(command.stdin.output_of) for command in commands if command.stdin}
+    chains = (_chain(command) for command in commands if id(command) not in feeders and command.words)
+    return [chain for chain in chains if len(chain) > 1]
+
+
+def _chain(last: Command) -> Parts:
+    parts: Parts = [last]
+    while (first := parts[0]) and first.stdin and not (first.stdin.text or first.stdin.file):
+        if first.defines and not first.stdin.output_of:  # That is only the function's own input.
+            break
+        parts.insert(0, first.stdin.output_of)
+    return parts
+
+
+def _likeness(pipeline: Pipeline, parts: Parts) -> int:
+    """How many of its parts were the last commands to start. 0 unless all were."""
+    is_whole = bool(parts and parts[0])
+    if len(parts) > len(pipeline.codes) or (is_whole and len(parts) < len(pipeline.codes)):
+        return 0
+    simple = [part for part in parts if part][-len(pipeline.started) :]
+    # The shell itself does not start what is inside a loop or a subshell, which the last part may be.
+    for expected in [simple] if pipeline.is_repeat else [simple, simple[:-1]]:
+        if expected and all(map(_is_said, expected, pipeline.started[-len(expected) :])):
+            return len(expected)
+    return 0
+
+
+def _is_said(part: Command, said: str) -> bool:
+    """By its plain words. Bash repeats a command with its quotes and variables, and without `time`."""
+    plain = {word.text for word in part.words[:3] if word.is_certain and _PLAIN_WORD.fullmatch(word.text)}
+    return plain - {"time"} <= set(_QUOTING.sub("", said).split())
+
+
+def _failures(parts: Parts, codes: Sequence[int], output: str) -> Iterator[str]:
+    parts = [*[None] * (len(codes) - len(parts)), *parts][-len(codes) :]
+    names = [posixpath.basename(part.words[0].text) if part and part.words else "" for part in parts]
+    for place, (name, code) in enumerate(zip(names[:-1], codes, strict=False)):
+        may_be_cut_short = any(later in _READS_ONLY_A_PART for later in names[place + 1 :])
+        was_cut_short = may_be_cut_short and (code == _CODES_WHEN_CUT_SHORT.get(name) or _SAYS_CUT_SHORT.search(output))
+        if code not in (0, _CUT_SHORT) and not was_cut_short and not (code == 1 and name in _SAY_NO_WITH_1):
+            written = parts[place]
+            words = " ".join(word.text for word in written.words[:2]) if written else ""
+            part = f"`{clip(words, 60)}`" if words else f"part {place + 1}"
+            yield f"{part} failed with exit {code} in its pipeline"

@@ -1,0 +1,47 @@
+"""A server that cuts the prompt and answers anyway. Its counts are those that Ollama's bug reports show."""
+
+import json
+
+import pytest
+
+from tests.fakes.model import done, run
+
+NOISY = run("yes 'the quick brown fox jumps over' | head -c 11900")
+WAYS_TO_CUT = {"to the window": 4096, "to half of it": 2050, "whole messages": 1900}
+
+
+def size_of(seen):
+    return len(json.dumps(seen.body)) // 4
+
+
+@pytest.fixture
+def ollama(model, variables):
+    variables["SHELLHAND_MODEL_API"] = "chat"
+
+    def cut_to(count):
+        model.count_tokens = lambda seen: size_of(seen) if size_of(seen) <= 4096 else count
+
+    return cut_to
+
+
+@pytest.mark.parametrize("count", WAYS_TO_CUT.values(), ids=WAYS_TO_CUT)
+async def test_a_reply_to_a_cut_prompt_is_dropped_and_the_history_shortened(converse, model, ollama, count):
+    ollama(count)
+    model.script(NOISY, done("From half of it."), done("From all of it."))
+    assert (await (await converse())("what does the fox do?")).text == "From all of it."
+    assert size_of(model.requests[-1]) <= 4096
+    assert "what does the fox do?" in model.requests[-1].text
+    assert "quick brown fox" in model.requests[-1].results[0]
+
+
+async def test_what_cannot_fit_ends_the_task_and_names_the_setting(converse, model, ollama):
+    ollama(2050)
+    model.script(*[done("From half of it.")] * 3)
+    ending = await (await converse())("a long question " * 1500)
+    assert (ending.type, "OLLAMA_CONTEXT_LENGTH" in ending.text, len(model.requests)) == ("failed", True, 1)
+
+
+async def test_a_server_that_packs_much_into_a_token_is_believed(converse, model):
+    model.count_tokens = lambda seen: 1500 + 100 * len(model.requests)
+    model.script(run("printf '%5000s\\n' | tr ' ' =; printf '%5000s'"), done("Believed."))
+    assert (await (await converse())("go")).text == "Believed."
