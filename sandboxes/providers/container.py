@@ -33,10 +33,10 @@ CAPABILITIES = [
     "SETUID",
     "SYS_CHROOT",
 ]
-OWNER_LABEL, CHANNEL_LABEL = "shellhand/owner", "shellhand/channel"
+OWNER_LABEL, CHANNEL_LABEL, IMAGE_LABEL = "shellhand/owner", "shellhand/channel", "shellhand/image"
 HOME = "/root"
 _NOTICING_SECONDS = 10
-NEEDS = "The image needs bash, python3, tmux and OpenSSH's sshd; see deploy/Dockerfile."
+NEEDS = "The image needs bash, python3, tmux and OpenSSH's sshd; see deploy/Dockerfile. A new `image` takes a !reset."
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,9 @@ class Exec:
 
 class ContainerProvider(ABC):
     name: str
+    unit: str  # What its engine calls one.
     linger_seconds: float | None = None  # Its network runs over the connection.
+    lasting_folders: tuple[str, ...] = ()
 
     def __init__(self, site: Site) -> None:
         self._site, self._proxy = site, site.proxy()
@@ -69,7 +71,8 @@ class ContainerProvider(ABC):
     def _first_process(self) -> tuple[list[str], dict[str, str]]:
         """Its command and its variables. The source is a variable, so that `ps` stays readable."""
         command = ["python3", "-IS", "-c", "import os; exec(os.environ['SHELLHAND_WARDEN'])", self._site.limits]
-        return command, {"SHELLHAND_WARDEN": guest_file("warden.py").decode()}
+        about = {"SHELLHAND_UNIT": self.unit, "SHELLHAND_LASTING": ", ".join(self.lasting_folders or [HOME])}
+        return command, {"SHELLHAND_WARDEN": guest_file("warden.py").decode(), **about}
 
     @abstractmethod
     async def is_running(self) -> bool: ...
@@ -80,6 +83,10 @@ class ContainerProvider(ABC):
 
     @abstractmethod
     def _exec(self, command: list[str]) -> AbstractAsyncContextManager[Exec]: ...
+
+    def _mention_waiting_image(self, image_in_use: str) -> None:
+        if self._site.rules.image not in (None, image_in_use):
+            self._site.report(f"the sandbox keeps its image, {image_in_use}, until !reset, which deletes its files")
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         await self._start()

@@ -16,17 +16,25 @@ from aiodocker.stream import Stream
 
 from core.errors import SandboxError
 from sandboxes.guest import guest_file
-from sandboxes.providers.container import CAPABILITIES, CHANNEL_LABEL, HOME, NEEDS, OWNER_LABEL, ContainerProvider, Exec
+from sandboxes.providers.container import (
+    CAPABILITIES,
+    CHANNEL_LABEL,
+    HOME,
+    IMAGE_LABEL,
+    NEEDS,
+    OWNER_LABEL,
+    ContainerProvider,
+    Exec,
+)
 
 log = structlog.get_logger()
 
-_RECIPE_LABEL = "shellhand/recipe"
 _CREATION_SECONDS = 120
 _UNREACHABLE = 900  # aiodocker's status for an engine that does not answer.
 
 
 class DockerProvider(ContainerProvider):
-    name = "docker"
+    name, unit = "docker", "container"
     why_not_local = ""  # Where `auto` has fallen back on Docker.
 
     async def is_running(self) -> bool:
@@ -41,6 +49,8 @@ class DockerProvider(ContainerProvider):
         async with self._engine() as docker:
             async with _unless(404):
                 await docker.containers.container(self._container_name).delete(force=True, v=True)
+            async with _unless(404):
+                await docker.images.delete(self._snapshot)
             async with _unless(404):
                 await (await docker.volumes.get(self._container_name)).delete()
 
@@ -60,19 +70,55 @@ class DockerProvider(ContainerProvider):
 
     async def _start(self) -> None:
         async with self._engine() as docker:
-            found, recipe = await self._inspect(docker), self._recipe()
+            found = await self._inspect(docker)
             if found and found["State"]["Running"]:
                 return
-            if not found or found["Config"]["Labels"].get(_RECIPE_LABEL) != recipe["Labels"][_RECIPE_LABEL]:
-                await self._fetch_image(docker, recipe["Image"])
-                if found:  # Its settings have changed. Its home stays.
-                    async with _unless(404, 409):
-                        await docker.containers.container(found["Id"]).delete(v=True)
-                await self._create(docker, recipe)
+            if not found or found["State"]["Status"] == "created":
+                await self._make_anew(docker, found)
+            else:
+                self._mention_waiting_image(_image_of(found))
+                if self._has_other_limits(found):
+                    await self._make_with_its_files(docker, found)
             try:
                 await docker.containers.container(self._container_name).start()
             except DockerError as error:
                 raise SandboxError(f"The sandbox did not start: {error.message}. {NEEDS}") from None
+
+    def _has_other_limits(self, found: dict[str, Any]) -> bool:
+        cpus = found["HostConfig"]["CpuQuota"]
+        return bool(found["Config"]["Entrypoint"][-1] != self._site.limits or cpus != self._cpu_quota)
+
+    async def _make_anew(self, docker: Docker, unstarted: dict[str, Any] | None) -> None:
+        """From the snapshot if there is one, as after a crash in `_make_with_its_files`."""
+        snapshot = await self._inspect_snapshot(docker)
+        image = _image_of(snapshot) if snapshot else self._site.rules.image or _own_image()
+        if unstarted and _image_of(unstarted) == image and not self._has_other_limits(unstarted):
+            return  # Another process has just made it.
+        if not snapshot:
+            await self._fetch_image(docker, image)
+        if unstarted:
+            async with _unless(404, 409):
+                await docker.containers.container(unstarted["Id"]).delete()
+        await self._create(docker, self._recipe(image, base=self._snapshot if snapshot else image))
+
+    async def _make_with_its_files(self, docker: Docker, found: dict[str, Any]) -> None:
+        """The warden's limits are a part of the container, so new ones take a new container, made from this one."""
+        image, container = _image_of(found), docker.containers.container(found["Id"])
+        async with _unless(404, 409):  # Another process is doing the same.
+            await container.commit(repository=self._snapshot, changes=[f"LABEL {IMAGE_LABEL}={image}"])
+            await container.delete()
+        recipe = self._recipe(image, base=self._snapshot)
+        # An image may declare volumes of its own, which no snapshot holds.
+        others = [each for each in found["Mounts"] if each["Type"] == "volume" and each["Destination"] != HOME]
+        recipe["HostConfig"]["Mounts"] += [
+            {"Type": "volume", "Source": each["Name"], "Target": each["Destination"]} for each in others
+        ]
+        await self._create(docker, recipe)
+
+    async def _inspect_snapshot(self, docker: Docker) -> dict[str, Any] | None:
+        async with _unless(404):
+            return dict(await docker.images.inspect(self._snapshot))
+        return None
 
     async def _create(self, docker: Docker, recipe: dict[str, Any]) -> None:
         await docker.volumes.create({"Name": self._container_name, "Labels": self._labels})
@@ -87,17 +133,27 @@ class DockerProvider(ContainerProvider):
     def _labels(self) -> dict[str, str]:
         return {OWNER_LABEL: self._owner, CHANNEL_LABEL: self._site.channel}
 
-    def _recipe(self) -> dict[str, Any]:
+    @property
+    def _snapshot(self) -> str:
+        """The name of the image that holds its files from before its limits were last changed."""
+        return f"{self._container_name}-files"
+
+    @property
+    def _cpu_quota(self) -> int:
+        return int(self._site.rules.cpus * 100_000)
+
+    def _recipe(self, image: str, base: str) -> dict[str, Any]:
         rules, (command, variables) = self._site.rules, self._first_process
-        digest = hashlib.sha256(f"{rules.image} {rules.cpus} {self._site.limits}".encode()).hexdigest()
+        if base == self._snapshot:  # Nothing was lost, so there is nothing to tell or to set up again.
+            variables["SHELLHAND_LASTING"] = ""
         return {
-            "Image": rules.image or f"shellhand-sandbox:{hashlib.sha256(guest_file('Dockerfile')).hexdigest()[:12]}",
+            "Image": base,
             "Entrypoint": command,
             "Cmd": [],
             "Env": [f"{name}={value}" for name, value in variables.items()],
             "User": "root",
             "Hostname": "sandbox",
-            "Labels": {**self._labels, _RECIPE_LABEL: digest},
+            "Labels": {**self._labels, IMAGE_LABEL: image},
             "HostConfig": {
                 "NetworkMode": "none",
                 "Mounts": [{"Type": "volume", "Source": self._container_name, "Target": HOME}],
@@ -107,7 +163,7 @@ class DockerProvider(ContainerProvider):
                 "Memory": rules.memory_mb * 2**20,
                 "MemorySwap": rules.memory_mb * 2**20,
                 "CpuPeriod": 100_000,  # Unlike NanoCpus, these may add up to more cores than the machine has.
-                "CpuQuota": int(rules.cpus * 100_000),
+                "CpuQuota": self._cpu_quota,
                 "PidsLimit": rules.max_processes,
                 "OomScoreAdj": 500,
                 "Init": False,
@@ -165,6 +221,15 @@ async def _unless(*statuses: int) -> AsyncIterator[None]:
     except DockerError as error:
         if error.status not in statuses:
             raise
+
+
+def _own_image() -> str:
+    return f"shellhand-sandbox:{hashlib.sha256(guest_file('Dockerfile')).hexdigest()[:12]}"
+
+
+def _image_of(found: dict[str, Any]) -> str:
+    """The one that a container or a snapshot began from."""
+    return str(found["Config"]["Labels"].get(IMAGE_LABEL) or found["Config"]["Image"])
 
 
 async def _pieces(stream: Stream) -> AsyncIterator[tuple[int, bytes]]:

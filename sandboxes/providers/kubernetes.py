@@ -1,4 +1,4 @@
-"""A pod and a volume claim for each channel. Stopping deletes the pod, and the claim keeps its home."""
+"""A pod and a volume claim for each channel. Stopping deletes the pod, and the claim keeps its work."""
 
 import asyncio
 import json
@@ -13,7 +13,9 @@ from kubernetes_asyncio import client, config
 from kubernetes_asyncio.stream import WsApiClient
 
 from core.errors import SandboxError
-from sandboxes.providers.container import CAPABILITIES, CHANNEL_LABEL, HOME, NEEDS, OWNER_LABEL, ContainerProvider, Exec
+from sandboxes.guest import guest_file
+from sandboxes.providers.container import CHANNEL_LABEL, HOME, IMAGE_LABEL, NEEDS, OWNER_LABEL, ContainerProvider, Exec
+from sandboxes.providers.pod import KEPT_BESIDE_HOME, pod_spec
 
 _START_SECONDS = 600  # An image may take that long to pull.
 _SCHEDULING_SECONDS = 120  # And an autoscaler that long to add a node.
@@ -28,10 +30,20 @@ _HOPELESS = (
 )
 _OWN_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
 _NAME_LABEL = "shellhand/sandbox"
+_NOT_FENCED_IN = (
+    "Nothing runs in the sandbox's pod, since it can reach the cluster directly: the cluster's network plugin ignores "
+    "NetworkPolicy. Turn that on, or accept the pod's own network with accept_pod_network = true in shellhand.toml."
+)
+
+
+class _ImageError(SandboxError):
+    pass
 
 
 class KubernetesProvider(ContainerProvider):
-    name = "kubernetes"
+    name, unit = "kubernetes", "pod"
+    lasting_folders: tuple[str, ...] = (HOME, *KEPT_BESIDE_HOME)
+    _fenced_in: str | None = None  # The pod that was last found to have no network of its own.
 
     async def is_running(self) -> bool:
         async with self._cluster() as (api, namespace):
@@ -65,27 +77,59 @@ class KubernetesProvider(ContainerProvider):
 
     async def _start(self) -> None:
         async with self._cluster() as (api, namespace):
-            if _is_up(pod := await self._pod(api, namespace)):
-                return
-            if pod and (pod.status.phase != "Pending" or pod.metadata.deletion_timestamp):  # Idle, or evicted.
-                await self._delete_pod(api, namespace)
-            began = created = time.monotonic()
-            while not _is_up(pod := await self._pod(api, namespace)):
-                if problem := _problem(pod, time.monotonic() - began):
-                    await self._delete_pod(api, namespace)  # So that the next try has the settings of its day.
-                    raise SandboxError(f"The sandbox's pod did not start: {problem}")
-                if not pod:
-                    await self._create(api, namespace)
-                    created = time.monotonic()
-                elif time.monotonic() > created + _BINDING_SECONDS and await self._is_overlooked(api, namespace, pod):
-                    await self._delete_pod(api, namespace)
-                await asyncio.sleep(0.2)
+            pod = await self._pod(api, namespace)
+            if not _is_up(pod):
+                pod = await self._start_pod(api, namespace, pod)
+        if not self._site.rules.accept_pod_network and pod.metadata.uid != self._fenced_in:
+            await self._check_that_it_is_fenced_in()
+            self._fenced_in = pod.metadata.uid
 
-    async def _create(self, api: Any, namespace: str) -> None:
+    async def _start_pod(self, api: Any, namespace: str, old: Any) -> Any:
+        if old and (old.status.phase != "Pending" or old.metadata.deletion_timestamp):  # Idle, or evicted.
+            await self._delete_pod(api, namespace)
+        wanted = self._site.rules.image or ""
+        claim = await _unless(404, api.read_namespaced_persistent_volume_claim(self._container_name, namespace))
+        image = claim.metadata.annotations.get(IMAGE_LABEL, wanted) if claim else wanted
+        try:
+            pod = await self._await_pod(api, namespace, image)
+        except _ImageError:
+            if not claim:  # It is empty, and would hold the sandbox to that image.
+                await _unless(404, api.delete_namespaced_persistent_volume_claim(self._container_name, namespace))
+            if image == wanted:
+                raise
+            self._site.report(f"the sandbox's image, {image}, can't be used any more, so it now has {wanted}")
+            return await self._await_pod(api, namespace, wanted)
+        self._mention_waiting_image(image)
+        return pod
+
+    async def _await_pod(self, api: Any, namespace: str, image: str) -> Any:
+        began = created = time.monotonic()
+        while not _is_up(pod := await self._pod(api, namespace)):
+            if problem := _problem(pod, time.monotonic() - began):
+                await self._delete_pod(api, namespace)  # So that the next try has the settings of its day.
+                raise problem
+            if not pod:
+                await self._create(api, namespace, image)
+                created = time.monotonic()
+            elif time.monotonic() > created + _BINDING_SECONDS and await self._is_overlooked(api, namespace, pod):
+                await self._delete_pod(api, namespace)
+            await asyncio.sleep(0.2)
+        return pod
+
+    async def _create(self, api: Any, namespace: str, image: str) -> None:
         networking = client.NetworkingV1Api(api.api_client)
-        await _unless(409, api.create_namespaced_persistent_volume_claim(namespace, self._claim()))
+        await _unless(409, api.create_namespaced_persistent_volume_claim(namespace, self._claim(image)))
         await _unless(409, networking.create_namespaced_network_policy(namespace, self._policy()))
-        await _unless(409, api.create_namespaced_pod(namespace, self._recipe()))
+        await _unless(409, api.create_namespaced_pod(namespace, self._recipe(image)))
+
+    async def _check_that_it_is_fenced_in(self) -> None:
+        """A cluster takes a NetworkPolicy whether or not its network plugin enforces it."""
+        async with self._exec(["python3", "-IS", "-c", guest_file("probe.py").decode()]) as probe:
+            said = b"".join([data async for stream, data in probe.output if stream == 1]).strip()
+        if said == b"reached":
+            raise SandboxError(_NOT_FENCED_IN)
+        if said != b"blocked":
+            raise ConnectionError("the pod's network could not be checked")
 
     async def _is_overlooked(self, api: Any, namespace: str, pod: Any) -> bool:
         """The scheduler can miss that a claim was bound, and looks again only after five minutes."""
@@ -124,43 +168,14 @@ class KubernetesProvider(ContainerProvider):
         selector = {"matchLabels": {_NAME_LABEL: self._container_name}}
         return {"metadata": self._metadata(), "spec": {"podSelector": selector, "policyTypes": ["Ingress", "Egress"]}}
 
-    def _claim(self) -> dict[str, Any]:
-        size = {"requests": {"storage": f"{self._site.rules.disk_mb}Mi"}}
-        return {"metadata": self._metadata(), "spec": {"accessModes": ["ReadWriteOnce"], "resources": size}}
+    def _claim(self, image: str) -> dict[str, Any]:
+        """It names the image, since the folders that it keeps began as that image's."""
+        size, metadata = {"requests": {"storage": f"{self._site.rules.disk_mb}Mi"}}, self._metadata()
+        metadata["annotations"][IMAGE_LABEL] = image
+        return {"metadata": metadata, "spec": {"accessModes": ["ReadWriteOnce"], "resources": size}}
 
-    def _recipe(self) -> dict[str, Any]:
-        rules, (command, variables) = self._site.rules, self._first_process
-        container = {
-            "name": "sandbox",
-            "image": rules.image,
-            "command": command,
-            "env": [{"name": name, "value": value} for name, value in variables.items()],
-            "resources": {
-                "requests": {"cpu": "100m", "memory": f"{rules.memory_mb // 4}Mi", "ephemeral-storage": "100Mi"},
-                "limits": {
-                    "cpu": str(rules.cpus),
-                    # The kernel may end the whole pod, so the warden goes first.
-                    "memory": f"{rules.memory_mb * 5 // 4}Mi",
-                    "ephemeral-storage": f"{2 * rules.disk_mb}Mi",
-                },
-            },
-            "securityContext": {
-                "runAsUser": 0,
-                "allowPrivilegeEscalation": False,
-                "capabilities": {"drop": ["ALL"], "add": CAPABILITIES},
-                "seccompProfile": {"type": "RuntimeDefault"},
-            },
-            "volumeMounts": [{"name": "home", "mountPath": HOME}],
-        }
-        spec = {
-            "containers": [container],
-            "volumes": [{"name": "home", "persistentVolumeClaim": {"claimName": self._container_name}}],
-            "hostname": "sandbox",
-            "restartPolicy": "Never",
-            "terminationGracePeriodSeconds": 1,
-            "automountServiceAccountToken": False,
-            "enableServiceLinks": False,
-        }
+    def _recipe(self, image: str) -> dict[str, Any]:
+        spec = pod_spec(self._site.rules, image, self._container_name, *self._first_process)
         return {"metadata": self._metadata(), "spec": spec}
 
     @asynccontextmanager
@@ -205,18 +220,20 @@ def _is_up(pod: Any) -> bool:
     return bool(is_running and all(status.state.running for status in pod.status.container_statuses or ()))
 
 
-def _problem(pod: Any, seconds: float) -> str | None:
+def _problem(pod: Any, seconds: float) -> SandboxError | None:
+    failed = "The sandbox's pod did not start:"
     if not pod:
-        return "it keeps being deleted." if seconds > _START_SECONDS else None
-    for state in (status.state for status in pod.status.container_statuses or ()):
-        if state.waiting and state.waiting.reason in _HOPELESS:
-            return f"{state.waiting.reason}: {state.waiting.message}. Check `image` in shellhand.toml."
-        if state.terminated:
-            return f"{state.terminated.reason}: {state.terminated.message or 'it ended at once'}. {NEEDS}"
+        return SandboxError(f"{failed} it keeps being deleted.") if seconds > _START_SECONDS else None
+    for status in (*(pod.status.init_container_statuses or ()), *(pod.status.container_statuses or ())):
+        waiting, ended = status.state.waiting, status.state.terminated
+        if waiting and waiting.reason in _HOPELESS:
+            return _ImageError(f"{failed} {waiting.reason}: {waiting.message}. Check `image` in shellhand.toml.")
+        if ended and (ended.exit_code or status.name == "sandbox"):
+            return _ImageError(f"{failed} {ended.reason}: {ended.message or 'it ended at once'}. {NEEDS}")
     if (why := _why_unschedulable(pod)) and seconds > _SCHEDULING_SECONDS:
-        return f"it is unschedulable: {why} Check memory_mb, disk_mb and the cluster's room."
+        return SandboxError(f"{failed} it is unschedulable: {why} Check memory_mb, disk_mb and the cluster's room.")
     if pod.status.phase == "Failed" or seconds > _START_SECONDS:
-        return f"{pod.status.message or f'it is still {pod.status.phase}'}."
+        return SandboxError(f"{failed} {pod.status.message or f'it is still {pod.status.phase}'}.")
     return None
 
 

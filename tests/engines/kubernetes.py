@@ -3,7 +3,8 @@
 import base64
 import json
 import socket
-from contextlib import ExitStack
+import sys
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -32,6 +33,11 @@ case $CNI_COMMAND in
 VERSION) echo '{"cniVersion": "0.3.1", "supportedVersions": ["0.3.1"]}' ;;
 ADD)
   nsenter --net="$CNI_NETNS" ip link set lo up || exit
+  if [ -e "${0%/*}/open" ]; then # A stand-in for the API service then answers, on the pod's own loopback.
+    nsenter --net="$CNI_NETNS" ip address add 10.96.0.1/32 dev lo || exit
+    listen="import socket, time; s = socket.create_server(('10.96.0.1', 443)); time.sleep(120)"
+    nsenter --net="$CNI_NETNS" PYTHON -c "$listen" </dev/null >/dev/null 2>&1 &
+  fi
   echo '{"cniVersion": "0.3.1", "interfaces": [{"name": "'$CNI_IFNAME'"}],
          "ips": [{"version": "4", "address": "127.0.0.2/8", "interface": 0}]}' ;;
 esac
@@ -72,6 +78,15 @@ class Cluster:
     def kubectl(self, *args: str, stdin: str | None = None) -> str:
         options = f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self._data}/kubectl"
         return run(PROGRAMS / "kubectl", *options, *args, stdin=stdin)
+
+    @contextmanager
+    def ignoring_policies(self):
+        """Pods that start meanwhile can reach the API service's address."""
+        (flag := self._data / "cni/open").touch()
+        try:
+            yield
+        finally:
+            flag.unlink()
 
     def kubeconfig_for(self, namespace: str, service_account: str) -> Path:
         """The account must exist."""
@@ -154,7 +169,7 @@ class Cluster:
         cni = self._data / "cni"
         cni.mkdir()
         for plugin in ("loopback", "unplugged"):
-            (cni / plugin).write_text(NETWORK_PLUGIN)
+            (cni / plugin).write_text(NETWORK_PLUGIN.replace("PYTHON", sys.executable))
             (cni / plugin).chmod(0o755)
         self._write("cni/pods.conflist", cniVersion="0.3.1", name="pods", plugins=[{"type": "unplugged"}])
         settings = f"""

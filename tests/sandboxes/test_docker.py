@@ -22,11 +22,43 @@ async def test_the_container_has_its_limits_and_only_its_volume(open_sandbox, on
     assert docker_engine.docker("ps", "--all", "--quiet") + docker_engine.docker("volume", "ls", "--quiet") == ""
 
 
-async def test_a_stop_keeps_all_files_and_new_limits_keep_the_home(open_sandbox, on_docker):
-    for limit, kept in (("", "0"), ("", "2"), ("memory_mb = 300", "1")):
+async def test_a_stop_or_a_change_of_a_limit_keeps_every_file(open_sandbox, on_docker, docker_engine):
+    for limit, kept in (("", 0), ("", 2), ("memory_mb = 300", 2), ("idle_seconds = 99\ncpus = 0.5", 2)):
         hands = open_sandbox(on_docker + limit)
-        assert await hands.output("ls {~,/opt}/file 2>/dev/null | wc -l; touch {~,/opt}/file") == f"{kept}\n"
+        result = await hands.run("ls {~,/opt}/file 2>/dev/null | wc -l; touch {~,/opt}/file")
+        assert (result.output, result.status.partition("; `ls")[0]) == (f"{kept}\n", "exit 0")
         assert await hands.sandbox.rest()
+    [found] = json.loads(docker_engine.docker("inspect", docker_engine.docker("ps", "--all", "--quiet").strip()))
+    assert (found["HostConfig"]["CpuQuota"], '"idle_seconds":99' in found["Args"][-1]) == (50_000, True)
+    await hands.sandbox.reset()
+    assert "-files" not in docker_engine.docker("images")
+    assert await hands.output("ls /opt") == ""
+
+
+async def test_a_new_image_waits_for_a_reset(open_sandbox, on_docker, docker_engine):
+    docker_engine.docker("run", "--network=none", "--name=newer", docker_engine.image, "touch", "/newer")
+    docker_engine.docker("commit", "newer", "localhost/newer")
+    hands = open_sandbox(on_docker)
+    await hands.output("touch /opt/file")
+    assert await hands.sandbox.rest()
+    hands = open_sandbox('sandbox = "docker"\nimage = "localhost/newer"\nmemory_mb = 300')
+    result = await hands.run("ls /opt/file /newer 2>/dev/null")
+    assert (result.output, "until !reset" in result.status) == ("/opt/file\n", True)
+    await hands.sandbox.reset()
+    assert (await hands.run("ls /opt/file /newer 2>/dev/null")).output == "/newer\n"
+
+
+async def test_a_container_that_was_pruned_is_set_up_again_and_says_so(
+    open_sandbox, on_docker, docker_engine, tmp_path
+):
+    (tmp_path / "setup.sh").write_text("touch /opt/prepared")
+    hands = open_sandbox(f'{on_docker}setup = "setup.sh"')
+    await hands.sandbox.connect()
+    assert await hands.sandbox.rest()
+    docker_engine.docker("container", "prune", "--force")
+    await hands.sandbox.connect()
+    result = await hands.run("ls /opt")
+    assert (result.output, "this is a new container" in result.status) == ("prepared\n", True)
 
 
 async def test_auto_takes_docker_where_local_does_not_work(open_sandbox, on_docker, monkeypatch):

@@ -4,6 +4,7 @@ import pytest
 
 from core.errors import SandboxError
 from tests.engines.enclosure import EngineError
+from tests.fakes.model import done
 from tests.sandboxes.conftest import IN_A_CONTAINER
 from tests.support import Sleep, free_port, until
 
@@ -26,7 +27,7 @@ async def test_the_pod_has_limits_no_token_and_a_policy_that_allows_nothing(open
     assert await hands.output("ls /var/run/secrets 2>/dev/null; env | grep ^KUBERNETES_; :") == ""
     pod, policy = ours("pods,networkpolicies")
     limits = pod["spec"]["containers"][0]["resources"]["limits"]
-    assert (limits["cpu"], limits["memory"], len(pod["spec"]["volumes"])) == ("500m", "375Mi", 1)
+    assert (limits["cpu"], limits["memory"], len(pod["spec"]["volumes"])) == ("500m", "375Mi", 2)
     assert policy["spec"].pop("podSelector")["matchLabels"].items() <= pod["metadata"]["labels"].items()
     assert policy["spec"] == {"policyTypes": ["Ingress", "Egress"]}
     await hands.sandbox.reset()
@@ -42,6 +43,39 @@ async def test_an_evicted_pod_comes_back_with_its_files_and_says_so(open_sandbox
     await until(lambda: sleep.count == 0)
     result = await hands.run("cat file")
     assert (result.output, "its programs ended" in result.status) == ("kept\n", True)
+
+
+async def test_a_new_pod_has_the_usual_places_for_work_is_set_up_and_says_so(open_sandbox, on_kubernetes, tmp_path):
+    (tmp_path / "setup.sh").write_text("touch /usr/bin/prepared")
+    hands, places = open_sandbox(f'{on_kubernetes}setup = "setup.sh"'), "{/root,/home,/srv,/opt,/usr/local,/tmp}/work"
+    await hands.sandbox.connect()
+    assert (
+        await hands.output(f"touch {places}; stat -c %a /tmp; ls -d /usr/local/bin; ls -A ~/.shellhand-*")
+        == "1777\n/usr/local/bin\n"
+    )
+    assert await hands.sandbox.rest()
+    await hands.sandbox.connect()
+    result = await hands.run(f"ls {places} /usr/bin/prepared | wc -l")
+    assert (result.output, "this is a new pod" in result.status) == ("7\n", True)
+
+
+async def test_the_model_is_told_which_folders_last(serve, slack, model, on_kubernetes):
+    await serve(on_kubernetes)
+    model.script(done("over"))
+    await slack.outcome(await slack.ask("hello"))
+    assert (
+        "only these folders are kept: /root, /home, /srv, /opt, /usr/local, /tmp"
+        in model.requests[0].body["instructions"]
+    )
+
+
+async def test_nothing_runs_in_a_pod_that_reaches_the_cluster_unless_that_is_accepted(
+    open_sandbox, on_kubernetes, cluster
+):
+    with cluster.ignoring_policies():
+        with pytest.raises(SandboxError, match=r"ignores NetworkPolicy.*accept_pod_network = true"):
+            await open_sandbox(on_kubernetes).run("touch ran")
+        assert await open_sandbox(f"{on_kubernetes}accept_pod_network = true").output("ls") == ""
 
 
 async def test_a_pod_that_cannot_start_says_why_and_is_not_left(open_sandbox, on_kubernetes, ours, monkeypatch):
