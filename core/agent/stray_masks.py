@@ -10,7 +10,8 @@ REFUSAL = (
     f"it holds {MASK}, which stands for a value that was hidden from you, and would put that word in its place. Edit "
     "around the value with edit_file or sed, copy the file with cp, or refer to the value by its variable."
 )
-_ANY_MASK = re.compile(rf"{re.escape(MASK)}|(?<=[=:\s\"'])•{{3,7}}(?!•)")  # On a screen, a short secret becomes dots.
+# Right after a name it is an index, as in `vault[secret]`. On a screen, a short secret becomes dots.
+_ANY_MASK = re.compile(rf"(?<![A-Za-z_]{{2}}){re.escape(MASK)}|(?<=[=:\s\"'])•{{3,7}}(?!•)")
 _IN_A_SENTENCE = re.compile(r"""[A-Za-z]+ [A-Za-z]+,? ["'(]?\0|\0["')]? [a-z]+ [a-z]+|`\0`""")
 _A_SECRET = "aB3dE6gH9jK2"
 
@@ -23,13 +24,13 @@ def would_write_a_mask(
     text: str, kept: Sequence[str], replaced: Sequence[str], events: Sequence[Event], masker: Masker
 ) -> bool:
     """`kept` and `replaced` are the contents of the files that it adds to, and that it writes afresh."""
-    files = [*kept, *replaced]
-    if any(MASK in file and not masker.find(file) for file in files):  # It really holds that word, and hides nothing.
-        return False
-    lines = [line.strip() for line in text.split("\n") if has_mask(line)]
-    new_lines = [line for line in lines if not any(line in file for file in files)]
-    if new_lines and any(file[start:end] not in text for file in replaced for start, end in masker.find(file)):
+    if any(file[start:end] not in text for file in replaced for start, end in masker.find(file)):
         return True
+    files = [*kept, *replaced]
+    if files and all(MASK in file and not masker.find(file) for file in files):  # They really hold that word.
+        return False
+    old_lines = {line.strip() for line in files[0].split("\n")} if len(files) == 1 else set()
+    new_lines = {line.strip() for line in text.split("\n") if has_mask(line)} - old_lines
     shown = "\n".join(filter(has_mask, map(_shown_by, events)))
     return bool(shown) and any(line in shown or _stands_for_a_value(line, masker) for line in new_lines)
 

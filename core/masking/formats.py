@@ -29,8 +29,12 @@ _TOKEN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _IN_A_REQUEST = re.compile(
-    r"""(?=[:ahd])(?:
-        ://[\w.%+-]{0,100}:(?P<password>(?:(?!\$[({]|\{\{)[^\s/"'`;|<>\\]){3,200})(?=@[\w\[$-])
+    r"""(?=[:acdhim])(?:
+        ://[\w.%+@-]{0,100}:(?!\d{1,5}[/?\#,])(?P<password>(?:(?!\$[({]|\{\{)[^\s"'`|<>\\]){3,200})(?=@[\w\[$-])
+      | :(?P<dsn>[^\s"'`:]{3,100})(?=@(?:tcp|unix)\()
+      | curl\ [^\n|;]{0,200}?(?:-u|--user)\ ?["']?[\w.@-]{1,100}:(?P<curl>[^\s"'`;|&]{3,200})
+      | m(?:ysql|ariadb)\w*\ (?:[^\n|;]{0,200}?\ )?(?-i:-p)["']?(?P<mysql>[^\s"'`;|&]{3,200})
+      | identified\ (?:with\ \w+\ )?by\ '(?P<sql>[^\s']{1,200})'
       | authorization\\?["']?:\s{0,3}\\?["']?(?:bearer|basic|token|bot)\ (?P<header>[\w.~+/=-]{12,})
       | (?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<hook>[\w/-]{20,})
     )""",
@@ -58,10 +62,10 @@ def tokens(text: str) -> Iterator[Span]:
 
 
 def in_requests(text: str) -> Iterator[Span]:
-    """A password in an address, a bearer token and a webhook's path."""
+    """A password in an address or a client's arguments, a bearer token and a webhook's path."""
     for found in _IN_A_REQUEST.finditer(text):
         part = found.lastgroup or 0
-        if not stands_for_a_value(found[part]):
+        if not stands_for_a_value(found[part]) and not found[part].startswith(("$(", "${")):
             yield found.span(part)
 
 

@@ -13,13 +13,14 @@ from core.masking.names import labels_a_secret, may_label_a_secret, words_in
 
 # The search starts at the telling word, since that is quick. The rest of the name is then read backwards.
 _LABEL = re.compile(
-    r"""(?=[pPsStTkKcCaA])(?P<name>(?i:pass|pwd|secret|token|key|credential|auth)[\w.-]{0,40}+)
+    r"""(?=[pPsStTkKcCaA])(?P<name>(?i:pass|pw|psk|secret|token|key|credential|auth)[\w.-]{0,40}+)
     (?:
         (?P<quote>\\?["'])?\]?
         (?P<sign>
-            :\ str\ =\ | [ \t]{0,40}(?:=>|:=|\?=|=(?![=~]))[ \t]{0,40} | \ ?:(?:[ \t]{1,40}|(?=\\?["'])) | :-
+            :\ (?:str|string|String|&str)\ =\ | [ \t]{0,40}(?:=>|:=|\?=|=(?![=~]))[ \t]{0,40} | :-
+          | (?:,\s{0,40}\\?"value\\?":\ ? | \ value= | \r?\n[ \t]{0,40}value:\ +)        # After `name: NAME`.
+          | \ {0,40}:(?:[ \t]{1,40}(?:&[a-z_-]+\ +)?|(?=\\?["'])) | :(?:\r?\n\ {1,40})?
           | (?(quote),\ ?(?=["'])|>)
-          | \r?\n[ \t]{0,40}value:\ +
         )
       | (?P<space>\ )
     )""",
@@ -31,18 +32,26 @@ _LINE_START = re.compile(r"(?:[^\s:]+:(?:\d+:)?|\S+-\d+-)?[ \t]*(?:\d+\t)?[-+<>#
 _QUOTED = re.compile(
     r"""[bru]?(?:"((?:[^"\\\n]|\\.){0,2000}+)"|'((?:[^'\n]|''){0,2000}+)'|\\"((?:[^"\\\n]){0,2000}+)\\")"""
 )
-_WORD = re.compile(r"[^\s\"'`\\]{1,2000}+(?:(?<=\w)[\"']\w[^\s\"'`\\]{0,200}+)?")
+_WORD = re.compile(r"""(?:[^\s"'`\\]++|\\[^\w\s"']|(?<=\w)["'](?=\w)){1,20}""")
+_LONGEST_VALUE = 2000
+_LONE_WORD = re.compile(r"(?m)[^\s:(-][^\s(]{0,200}(?<![:,])\r?$")
 _COMMENT = re.compile(r"[ \t]#|\r")
 _BLOCK = re.compile(r"[|>][-+]?\r?\n(?P<indent>[ \t]+)(?P<first>\S[^\r\n]*)(?:\r?\n(?P=indent)\S[^\r\n]*){0,100}")
 _NO_VALUE = re.compile(
     r"(?i:true|false|yes|no|on|off|null|none|nil|undefined|required|optional|str|string|int|bool|bytes|object|any|text|ok|missing"
-    r"|unset|set|hidden|redacted|secretstr|files|compat|await|new|lambda|function|self)[,;)\]}]*"
-    r"|\W{1,2}|\[?<.*>\]?|\(.*\)"
+    r"|unset|set|hidden|redacted|secretstr|files|compat|await|new|lambda|function|self|pass|return|raise|read|write|failed|passed)[,;)\]}]*"
+    r"|[~^]\d+\.[\w.]+|\d{4}-\d\d-\d\dT[\d:.+Z-]+|\W{1,2}|\[?<.*>\]?|\(.*\)"
 )
-_TEMPLATE = re.compile(r"\$[({]|\{\{|\{%|<%|#\{|^\{\w.*\}$|^\$\d$|^%\w+%$|^![A-Za-z]+$|^[*&][a-z_-]+$")
+_TEMPLATE = re.compile(
+    r"\$\{\{|\$\{[\w.]+[}:/#%-]|\$\([a-z./]{2,}[ )]|\{\{[ .\w-].*\}\}|#\{\w.*\}|^(?:\$[({]|\{\{|\{%|<%)"
+    r"|^(?:\{\w.*\}|\$\d|%\w+%|![A-Za-z]+|[*&][a-z_-]+)$"
+)
+_TYPE = re.compile(
+    r"(?:Optional|Union|Option|Annotated|Secret)[\[<]|(?:[A-Z][a-z]+)*(?:Token|Key|Secret|Credentials?)[,;]?$"
+)
 _PATH = re.compile(r"(?:~|\.{1,2}|\$\w+)?/[\w./-]*|https?://[^\s@?]+")
 _IDENTIFIER = re.compile(r"[$@]?[A-Za-z_]\w*+(?:(?:\??\.|->)[A-Za-z_]\w*+)*+")
-_MORE_CODE = re.compile(r"!?[,)](?:$|[\s.,;:)])|!;| (?:if|or|and|=|\+|\|\|?|\?\??) ")
+_MORE_CODE = re.compile(r"!?[,)](?:$|[\s.,;:)])|!;| ?\}[,;)]*$| (?:if|or|and|=|\+|\|\|?|\?\??) ")
 _OWNERS = {"app", "args", "body", "cfg", "conf", "config", "env", "form", "options", "opts", "os", "params", "process"}
 _OWNERS |= {"props", "req", "request", "secrets", "self", "settings", "this", "user", "var"}
 _NAMING_WORDS = {"password", "passwd", "pass", "pwd", "pw", "secret", "token", "key"}
@@ -89,7 +98,9 @@ def _value_after(label: _Label, text: str, in_command: bool) -> Span | None:
         return quoted.span(part) if _is_literal(quoted[part], label) and not is_hiding_code else None
     if not in_command and (block := _BLOCK.match(text, label.end)):
         return (block.start("first"), block.end()) if _is_literal(block["first"], label) else None
-    if _TEMPLATE.match(text, label.end, label.end + 2) or not (word := _WORD.match(text, label.end)):
+    if text.startswith(("$(", "${", "{{", "{%", "<%"), label.end) or not (
+        word := _WORD.match(text, label.end, label.end + _LONGEST_VALUE)
+    ):
         return None
     value = _up_to_its_end(word[0], label, in_command)
     line = _COMMENT.split(text[label.end : label.end + 300].partition("\n")[0])[0]
@@ -105,19 +116,31 @@ def _value_after(label: _Label, text: str, in_command: bool) -> Span | None:
 def _assigns(label: _Label, text: str) -> bool:
     """Most signs always do. These also stand in text that gives no value."""
     if label.sign == " ":
-        is_option = label.name.startswith("--") and not text.startswith("-", label.end)
-        is_in_sql = label.name == "PASSWORD" and text.startswith("'", label.end)
-        is_in_netrc = bool(re.search(r"\blogin \S+ $", label.before)) and label.before.startswith(("machine", "login"))
-        return (
-            is_option or is_in_sql or is_in_netrc or (label.name in ("requirepass", "masterauth") and label.starts_line)
-        )
+        return _is_followed_by_its_value(label, text[label.end : label.end + 1])
     if label.sign == ">":
         return label.before.endswith("<") and bool(re.match(r"[^<\s]+</", text[label.end : label.end + 300]))
-    if label.sign.startswith(","):
-        return bool(re.search(r"(?:define|getenv|environ\.get|setdefault|ENV\.fetch)\( ?[\"']$", label.before))
+    if label.sign.rstrip() == ",":
+        return bool(re.search(r"(?:define|env|getenv|environ\.get|setdefault|ENV\.fetch)\( ?[\"']$", label.before))
     if label.sign == ":-":
         return label.before.endswith("${")
-    return not label.before.endswith(("${", "$", "/")) or "=" in label.sign
+    if label.sign == ":" and not text.startswith(('"', "'", "\\"), label.end):  # As grep puts one after a file's name.
+        return label.starts_line and bool(re.fullmatch(r"(?i).*password", label.name)) and "/" not in label.before
+    if label.sign.startswith((":\n", ":\r")):  # A value alone on the next line, unlike a nested table or list.
+        is_deeper = len(label.sign.lstrip(":\r\n")) > len(label.before)
+        return label.starts_line and is_deeper and bool(_LONE_WORD.match(text, label.end))
+    if label.name == "PASS":  # Test runners print `PASS: name`.
+        return label.sign == "="
+    is_in_a_statement = re.match(r"\s*(?:if|elif|while|class|except|case|for) ", label.before) and ":" in label.sign
+    return not is_in_a_statement and (not label.before.endswith(("${", "$", "/")) or "=" in label.sign)
+
+
+def _is_followed_by_its_value(label: _Label, first: str) -> bool:
+    """With only a space between: in an option, SQL, a netrc, a Dockerfile or Redis's settings."""
+    if label.name.startswith("--"):
+        return first != "-"
+    if label.name.lower() == "password":
+        return first == "'" or bool(re.match(r"(?:machine \S+ )?login \S+ $", label.before))
+    return label.before == "ENV " or (label.name in ("requirepass", "masterauth") and label.starts_line)
 
 
 def _up_to_its_end(word: str, label: _Label, in_command: bool) -> str:
@@ -126,6 +149,8 @@ def _up_to_its_end(word: str, label: _Label, in_command: bool) -> str:
         return word.partition("</")[0]
     if label.sign == ":-":
         return word.partition("}")[0]
+    if label.before.endswith(","):  # A cell of a table.
+        return word.partition(",")[0]
     if in_command or label.before.endswith(("?", "&", ";")):
         return re.split(r"[;&|<>]|[,)}\]]+$", word)[0]
     return word.removesuffix(";") if label.starts_line else re.split(r"[;&](?=\w+=)|[,;)}\]]+$", word)[0]
@@ -135,9 +160,19 @@ def _is_literal(value: str, label: _Label) -> bool:
     if not value or value[0].isspace() or stands_for_a_value(value) or _NO_VALUE.fullmatch(value):
         return False
     is_joined_on = re.match(r"[+.,)].*[ +.(]$", value)  # The quote was the end of a string, and this lies between two.
-    is_a_prompt = " " in value and words_in(label.name)[-1] in words_in(value)
+    is_a_prompt = _is_a_prompt(value, label.name)
     is_a_path = _PATH.fullmatch(value) and not looks_random(value)
     return not (is_joined_on or is_a_prompt or is_a_path or _TEMPLATE.search(value[:300]))
+
+
+def _is_a_prompt(value: str, name: str) -> bool:
+    """Words for people, as in `"password": "Enter your password"` or `--token TOKEN`."""
+    if not value.replace(" ", "").rstrip(".:!?").isalpha() or not value[0].isupper():
+        return False
+    is_a_caption = (
+        " " in value or value.lower() == name.lower().lstrip("-") or (name.startswith("--") and value.isupper())
+    )
+    return is_a_caption and words_in(name)[-1] in words_in(value)
 
 
 def _is_code(word: str, line: str, label: _Label) -> bool:
@@ -146,8 +181,12 @@ def _is_code(word: str, line: str, label: _Label) -> bool:
     if is_a_variable or label.sign in (":-", ">") or not (found := _IDENTIFIER.match(line)):
         return word.startswith(("[", "(", "{")) and not is_a_variable
     name, rest = found[0], line[found.end() :].rstrip()
+    is_passed_on = name == label.name and label.before.isspace() and label.sign == "="  # As a call's last argument.
+    if is_passed_on or (":" in label.sign and _TYPE.match(word)):
+        return True
     if rest.startswith(("(", "[")):
-        return rest.endswith(tuple("()[],;:")) or ("." in name or "_" in name)
+        has_only_a_number = re.fullmatch(r"\(\d+\)", rest) and name.istitle()  # As in Summer(2024).
+        return not has_only_a_number and (rest.endswith(tuple("()[],;:")) or "." in name or "_" in name)
     if re.search(r"\d", name.rpartition(".")[2]) or not (_MORE_CODE.match(rest) or rest in ("", ";")):
         return False
     words = words_in(name)

@@ -6,9 +6,10 @@ from urllib.parse import unquote
 
 from core.masking import formats
 from core.masking.labels import labelled
-from core.masking.names import is_secret_variable
+from core.masking.names import is_secret_variable, names_a_fact
 
 _SHORTEST = 4
+_PLAIN_VALUE = re.compile(r"(?i:true|false|none|null)|(?:~|\.|/[a-z]+)/[\w./-]+")
 
 
 def is_real_key(value: str) -> bool:
@@ -19,8 +20,9 @@ def is_real_key(value: str) -> bool:
 def secrets_in(name: str, value: str) -> list[str]:
     """By the line, since a terminal or a pager may put something between them."""
     parts = [value[start:end] for start, end in (*formats.in_requests(value), *labelled(value))]
-    parts += map(unquote, list(parts))
-    if is_secret_variable(name) or (not parts and _looks_secret(value)):
+    # A password such as the second of postgres://postgres:postgres@db hides nothing, and is a common word.
+    parts = [each for part in parts if value.count(part) == 1 for each in (part, unquote(part))]
+    if any(formats.tokens(value)) or (not _PLAIN_VALUE.fullmatch(value) and _is_marked(name, value, bool(parts))):
         parts += _telling_lines(value)
     return [part for part in dict.fromkeys(parts) if len(part) >= _SHORTEST]
 
@@ -34,9 +36,8 @@ def pattern_for(secret: str) -> re.Pattern[str]:
     return re.compile(rf"{starts_alone}{literal}(?![A-Za-z0-9/])|(?<=[:/]){literal}(?=@)")
 
 
-def _looks_secret(value: str) -> bool:
-    is_a_path = re.match(r"(?:~|\.|/[a-z]+)/", value)
-    return any(formats.tokens(value)) or (formats.looks_random(value) and not is_a_path)
+def _is_marked(name: str, value: str, has_secret_part: bool) -> bool:
+    return is_secret_variable(name) or (formats.looks_random(value) and not has_secret_part and not names_a_fact(name))
 
 
 def _telling_lines(value: str) -> Iterator[str]:

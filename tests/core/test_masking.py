@@ -120,6 +120,31 @@ app --token=«abc123» --verbose
 CREATE USER shop PASSWORD '«abc»';
 PASSWORD=${DB_PASSWORD:-«abc»}
 requirepass «abc»
+postgres://shop:«ab/cd+EF;12»@db/shop
+mongodb+srv://me@corp.com:«hunter22»@cluster/shop
+shop:«hunter22»@tcp(db:3306)/shop
+DBPASS=«tiger»
+PASS=«tiger»
+DB_PW=«tiger»
+PASSWORD_ADMIN=«letmein»
+stripe_key: «9f8a7b6c5d4e3f2a1b0c»
+PresharedKey = «aB3dE6gH9jK2=»
+{"name": "DB_PASSWORD", "value": "«tiger»"}
+<add key="DbPassword" value="«tiger»"/>
+password:«tiger»
+password    : «tiger»
+password: &db «tiger»
+password: «Summer(2024)»
+password: "«secret password 1»"
+DB_PASSWORD=«ab\\$cd1234»
+SECRET_KEY = '«django-insecure-+x7!k$(m2)q^z@8w#v»'
+ENV DB_PASSWORD «tiger»
+env('DB_PASSWORD', '«tiger»')
+const password: string = "«tiger»"
+mysql -u root -p«tiger» shop
+curl -u admin:«tiger» https://example.com
+CREATE USER shop IDENTIFIED BY '«tiger»';
+1,token=«abc1»,50,EUR
 machine example.com login me password «abc»
 redis://:«p#s&s@1»@cache:6379/0"""
 PLAIN = """\
@@ -166,6 +191,24 @@ Invalid password: must be longer
 primary_key=id sort_key: name PUBLIC_KEY=aB3dE6gH9jK2
   --password <password>
 order,password,amount
+{"client_secret": client_secret}
+    password=password
+password: Optional[str] = None
+  token: CancellationToken,
+class InvalidToken: pass
+if token: headers["a"] = 1
+"jsonwebtoken": "^9.0.2", "NextToken": "aB3dE6gH9jK2", "password": "Password"
+  id-token: write
+  existingSecret: shop-db
+token_expires: 2024-01-02T10:00:00Z
+test_reset_password: FAILED
+  --token TOKEN  The API's token
+https://example.com:8080?email=me@example.com
+gcloud secrets versions destroy 1 --secret=prod-db
+docker login --password-stdin registry1.example.com
+/etc/passwd:root:x:0:0
+mysql -u root -p shop -P3306
+bypass=cache compass: north
 password: [secret]"""
 
 
@@ -180,8 +223,8 @@ def test_code_and_data_that_only_mention_one(line):
 
 
 def test_values_on_the_next_line():
-    text = "- name: DB_PASSWORD\n  value: {}\npassword: |\n  {}\nport: 1"
-    assert MASKER.hide(text.format("tiger", "one\n  two")) == text.format("[secret]", "[secret]")
+    text = "- name: DB_PASSWORD\n  value: {}\npassword: |\n  {}\ntoken:\n  {}\nsecret:\n  name: db\nport: 1"
+    assert MASKER.hide(text.format("tiger", "one\n  two", "a1b2")) == text.format(*["[secret]"] * 3)
 
 
 @pytest.mark.parametrize(
@@ -204,6 +247,8 @@ def passing(**variables):
 
 def test_a_plain_value_under_a_plain_name_is_left_alone():
     plain = {"PGPORT": "5432", "STAGE": "production", "REGION": "eu-west-1", "API": "https://api.example.com/v2"}
+    plain |= {"MAX_TOKENS": "4096", "TOKEN_TTL": "3600", "KEYCLOAK_REALM": "master", "USE_KEY": "false"}
+    plain |= {"SSH_KEY": "/srv/keys/id", "PGHOST": "db.c9a1k2x7q3z4.example.com"}
     text = " ".join(plain.values())
     assert passing(**plain).hide(text) == text
 
