@@ -2,10 +2,11 @@
 
 import re
 
-_PROGRESS = re.compile(r"\d ?%|(?<![\d/])\d+ ?(?:/| of )\ ?\d+(?![\d/])|[#=█▉▊▋▌▍▎▏━]{3}|^\W*[⠀-⣿]|(?:^| )[-\\|/] *$")
+_PROGRESS = re.compile(r"\d ?%|[#=█▉▊▋▌▍▎▏━]{3}|^\W*[⠀-⣿]|(?:^| )[-\\|/] *$")
+_COUNT = re.compile(r"(?<![\d/])(\d{1,12})(?: ?/ ?| of )(\d{1,12})(?![\d/])")
 _METER = re.compile(r"[kKMGi]B/s|it/s|s/it|\b(?:ETA|eta)\b|--:--|\d:\d\d:\d\d +\d+:\d\d:\d\d|speed= *[\d.]+x")
-_FIELDS = re.compile(r"\t|[,;]\S")
-_LABEL = re.compile(r"[^\W\d]+(?: [^\W\d]+)?")
+_FIELDS = re.compile(r"\t|;\S|,(?!\d{3}\b)\S")
+_WORD = re.compile(r"[^\W\d]+")
 ERASED = "\x1b[K"  # The program has wiped the line itself.
 
 
@@ -24,18 +25,18 @@ def last_states(line: str) -> str:
 def _redraws(new: str, old: str, starts_over: bool) -> bool:
     if not old.strip() or new.startswith(ERASED) or old.endswith(ERASED) or (new.isspace() and len(new) >= len(old)):
         return True
-    if _METER.search(old) and _METER.search(new):
-        return True
     if _FIELDS.search(old):
         return False
+    if _METER.search(old) and _METER.search(new):
+        return True
     if new.startswith(old) and old.endswith("."):  # As in "Loading..." and then "Loading... done".
         return True
-    if not _label(old) and _PROGRESS.search(old):  # A bare figure, so the next must start with one too.
-        return bool(_PROGRESS.search(re.split(r"[^\W\d]", new)[0]))
-    return _label(old) == _label(new) and (starts_over or bool(_PROGRESS.search(old)))
+    words = _WORD.findall(old)
+    if not words and _shows_progress(old):  # A bare figure, so the next must start with one too.
+        return "," not in old and _shows_progress(_WORD.split(new)[0])
+    keeps_its_words = _WORD.findall(new)[: len(words)] == words
+    return keeps_its_words and (starts_over or (_shows_progress(old) and not re.match(r"[^%]*, ", old)))
 
 
-def _label(piece: str) -> str:
-    """Its first words, which stay as they are while its numbers change."""
-    found = _LABEL.search(piece[:200])
-    return found[0] if found else ""
+def _shows_progress(piece: str) -> bool:
+    return bool(_PROGRESS.search(piece)) or any(int(done) <= int(total) for done, total in _COUNT.findall(piece))

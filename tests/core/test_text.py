@@ -56,6 +56,10 @@ def test_a_redrawn_line_shows_its_last_state(output, shown):
         "north 10%\rsouth 20%",
         "1\r12\r123",
         "row 1\rrow 2",
+        "id, rate\r1, 5%\r2, 7%",
+        "2024/01 500\r2024/02 700",
+        "host1,5 MB/s\rhost2,9 MB/s",
+        "Order 1 of 3 shipped\rOrder 2 of 3 lost",
         "1/2/2024\r1/3/2024",
     ],
 )
