@@ -1,6 +1,5 @@
 """Naming the parts of a pipeline that failed, where its own status hides them."""
 
-import posixpath
 import re
 import signal
 from collections.abc import Iterator, Sequence
@@ -12,9 +11,10 @@ from core.text import clip
 
 _CUT_SHORT = 128 + signal.SIGPIPE
 _SAYS_CUT_SHORT = re.compile(r"Broken ?[pP]ipe|EPIPE")
-_CODES_WHEN_CUT_SHORT = {"curl": 23, "wget": 3, "python": 120, "python3": 120}
-_READS_ONLY_A_PART = ("head", "grep", "sed", "awk")
-_SAY_NO_WITH_1 = ("grep", "egrep", "fgrep", "zgrep", "rg", "pgrep", "diff", "cmp")
+_CODES_WHEN_CUT_SHORT = {"curl": 23, "wget": 3, "python": 120, "python3": 120, "xargs": 125}
+_READS_ONLY_A_PART = re.compile(r"head\b|grep .*-\w*[qml]|sed .*\dq|awk .*\bexit\b")
+# These say "nothing found" or "they differ" with 1, which xargs passes on as 123.
+_SAYS_NO = re.compile(r"(?:(?:sudo|git|xargs|timeout)(?: [-\d]\S*)* )*(?:[efzp]?grep|rg|diff|cmp)\b")
 _QUOTING = re.compile(r"""['"\\]""")
 _PLAIN_WORD = re.compile(r"(?:\./)?[\w/-][\w./-]{0,50}")
 _MOST_NAMED = 5
@@ -30,7 +30,10 @@ def failed_parts(command: str, pipelines: Sequence[Pipeline], output: str) -> li
     failures: list[str] = []
     for pipeline in pipelines:
         parts = max(written, key=partial(_likeness, pipeline), default=[])
-        if _likeness(pipeline, parts):
+        if not pipeline.started[-1]:  # After a long loop, only the codes are known.
+            alike = [parts for parts in written if len(parts) == len(pipeline.codes)]
+            failures += _failures(alike[0] if len(alike) == 1 else [], pipeline.codes, output)
+        elif _likeness(pipeline, parts):
             failures += _failures(parts, pipeline.codes, output)
     return list(dict.fromkeys(failures))[:_MOST_NAMED]
 
@@ -72,12 +75,12 @@ def _is_said(part: Command, said: str) -> bool:
 
 def _failures(parts: Parts, codes: Sequence[int], output: str) -> Iterator[str]:
     parts = [*[None] * (len(codes) - len(parts)), *parts][-len(codes) :]
-    names = [posixpath.basename(part.words[0].text) if part and part.words else "" for part in parts]
-    for place, (name, code) in enumerate(zip(names[:-1], codes, strict=False)):
-        may_be_cut_short = any(later in _READS_ONLY_A_PART for later in names[place + 1 :])
-        was_cut_short = may_be_cut_short and (code == _CODES_WHEN_CUT_SHORT.get(name) or _SAYS_CUT_SHORT.search(output))
-        if code not in (0, _CUT_SHORT) and not was_cut_short and not (code == 1 and name in _SAY_NO_WITH_1):
-            written = parts[place]
-            words = " ".join(word.text for word in written.words[:2]) if written else ""
-            part = f"`{clip(words, 60)}`" if words else f"part {place + 1}"
+    lines = [" ".join(word.text for word in part.words) if part else "" for part in parts]
+    for place, (line, code) in enumerate(zip(lines[:-1], codes, strict=False)):
+        words = line.split()
+        may_be_cut_short = any(map(_READS_ONLY_A_PART.match, lines[place + 1 :]))
+        says_so = code == _CODES_WHEN_CUT_SHORT.get("".join(words[:1])) or _SAYS_CUT_SHORT.search(output)
+        only_says_no = code in (1, 123) and _SAYS_NO.match(line)
+        if code not in (0, _CUT_SHORT) and not (may_be_cut_short and says_so) and not only_says_no:
+            part = f"`{clip(' '.join(words[:2]), 60)}`" if words else f"part {place + 1}"
             yield f"{part} failed with exit {code} in its pipeline"

@@ -8,14 +8,19 @@ from typing import Any
 
 # Before each command, and at the end of a function or a subshell, this notes the codes of a pipeline that has just
 # ended. It is given `$_` last, so that it leaves that as it was. Lines are joined, as the script's others are.
-# It takes far longer than a builtin does, so in a long loop it gives up.
+# It takes far longer than a builtin does, so after a long loop it notes only the codes, and no commands.
 _WATCH = r"""
 _shellhand_started=(_ _ _ _ _ _ _ _) _shellhand_codes= _shellhand_count=0;
 _shellhand_note() {
   local IFS=' ' code codes;
   codes="${*:2:$#-2}";
-  if ((++_shellhand_count > 2000)); then trap - DEBUG RETURN; fi;
-  if (($# > 3)); then
+  if ((++_shellhand_count == 2000)); then
+    trap - RETURN;
+    trap 'case ${PIPESTATUS[1]-} in ?*) _shellhand_note "" "${PIPESTATUS[@]}" "$_"; esac' DEBUG;
+    _shellhand_started=(_ _ _ _ _ _ _ _);
+    set -- "" "${@:2}";
+  fi;
+  if (($# > 3 && _shellhand_count < 4000)); then
     for code in "${@:2:$#-3}"; do
       if ((code)); then
         printf '%s\0' "${_shellhand_started[@]}" "$codes" "$_shellhand_codes" >> NOTES;

@@ -158,6 +158,7 @@ async def test_a_pipelines_failed_parts_are_named(hands):
         "dump | while read x; do :; done",
     ]
     failing += ["set -eu; dump | cat", "dump <<E | cat\ntext\nE", "ls | cat; dump | cat; ls | cat; exit 0"]
+    failing += ["for i in {1..3000}; do :; done; dump | cat", "echo Broken pipe; dump | grep -v x | cat"]
     for command in failing:
         assert (await hands.run(command)).status == "exit 0; `dump` failed with exit 3 in its pipeline", command
     both = (await hands.run("(exit 4) | cat; false | dump | cat")).status
@@ -166,6 +167,7 @@ async def test_a_pipelines_failed_parts_are_named(hands):
 
 async def test_what_head_cuts_short_is_no_failure_and_bash_is_as_it_was(hands):
     fine = ["yes | head -1", "python3 -c 'while 1: print(1)' | head -1", "echo a | grep b | wc -l"]
+    fine += ["seq 99999 | xargs -n1 echo | head -1", "timeout 5 grep a /dev/null | wc -l"]
     for command in fine:
         assert (await hands.run(command)).status == "exit 0", command
     assert (
