@@ -34,7 +34,7 @@ VERSION) echo '{"cniVersion": "0.3.1", "supportedVersions": ["0.3.1"]}' ;;
 ADD)
   nsenter --net="$CNI_NETNS" ip link set lo up || exit
   if [ -e "${0%/*}/open" ]; then # A stand-in for the API service then answers, on the pod's own loopback.
-    nsenter --net="$CNI_NETNS" ip address add 10.96.0.1/32 dev lo || exit
+    nsenter --net="$CNI_NETNS" ip address replace 10.96.0.1/32 dev lo || exit
     listen="import socket, time; s = socket.create_server(('10.96.0.1', 443)); time.sleep(120)"
     nsenter --net="$CNI_NETNS" PYTHON -c "$listen" </dev/null >/dev/null 2>&1 &
   fi
