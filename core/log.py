@@ -20,6 +20,7 @@ from core.events import (
     Briefed,
     Call,
     CallRefused,
+    Cleared,
     Ending,
     Event,
     FileReceived,
@@ -70,6 +71,7 @@ class Task:
     narration: str = ""  # Text that came with the calls. The first of them shows it, if it has no thought.
     calls: list[Call] = field(default_factory=list)  # Those of the last reply that have no result yet.
     action: ActionStarted | None = None  # Logged, with no result yet.
+    only_looks: bool = False  # What the gate found of that action.
     last_result: ActionEnded | None = None
     first_wait: int | None = None  # Of the steps that it has just spent only looking at the terminal.
     approval: Approval | None = None  # The latest one for the call at hand.
@@ -219,6 +221,8 @@ class Log:
                 task.tokens_read, task.room = 0, event.room or task.room
             case FolderGone():
                 task.lost_its_folder = event.seq
+            case Cleared():
+                task.only_looks = event.risk == "read"
             case Nudged():
                 task.nudged_after = len(task.attempts)
             case ApprovalRequested():

@@ -283,7 +283,8 @@ class Sandbox(Protocol):
     async def stop_setup(self) -> StopReport:
         """Ends the set-up script, if all who were waiting for it have been stopped."""
 
-    async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult: ...
+    async def run(self, action: ActionId, command: str, timeout: float, only_looks: bool = False) -> CommandResult:
+        """No file that appears while a command only looks is taken for its work."""
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen: ...
 

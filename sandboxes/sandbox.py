@@ -61,10 +61,11 @@ class SshSandbox:
     async def stop_setup(self) -> StopReport:
         return await self._setup.stop()
 
-    async def run(self, action: ActionId, command: str, timeout: float) -> CommandResult:
+    async def run(self, action: ActionId, command: str, timeout: float, only_looks: bool = False) -> CommandResult:
         thread = _thread_name(action.task.parent or action.task.thread)
         with self._incidents.during_a_step() as incidents:
-            result = await self._call("run", timeout, thread=thread, **_names(action), command=command, timeout=timeout)
+            how = {"command": command, "timeout": timeout, "only_looks": only_looks}
+            result = await self._call("run", timeout, thread=thread, **_names(action), **how)
         cut, pipelines = result.pop("cut", None), [Pipeline(**each) for each in result.pop("pipelines", ())]
         return CommandResult(**result, cut=Cut(**cut) if cut else None, pipelines=pipelines, incidents=incidents)
 

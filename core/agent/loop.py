@@ -88,7 +88,7 @@ class Agent:
         gate = TaskGate(log, task, sandbox, settings, masker)
         try:
             if task.action:
-                means = Means(sandbox, gate, self._search, masker)
+                means = Means(sandbox, gate, self._search, masker, task.only_looks)
                 if task.action.seq > log.found:
                     await log.append(await tools.perform(task, means))
                 elif result := await resume(log, task, means, gate, self._hearing):

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from core.masking.masker import MASK
 from core.masking.names import is_secret_variable
 from core.ports import Sandbox
 from core.risk import variables
@@ -37,7 +37,7 @@ class Scene:
     def fingerprint(self) -> str:
         # A new commit changes what a push sends, but nothing that another program does.
         repositories = [
-            [each.root, each.branch, *([each.commit, dict(each.remotes)] if self.runs_git else [])]
+            [each.root, each.branch, *([each.commit, dict(each.remotes), self._refs(each)] if self.runs_git else [])]
             for each in self.repositories
         ]
         scripts = {path: [file.kind, file.text] for path, file in self.scripts.items() if file.kind != "missing"}
@@ -56,14 +56,20 @@ class Scene:
 
     @property
     def variable_lines(self) -> tuple[str, ...]:
-        """Those that it names come first. A secret that it does not name is left out."""
+        """Those that it names come first. A secret that it does not name is left out, and the rest want masking."""
         lines = []
         for name, value in sorted(self.values.items(), key=lambda pair: (pair[0] not in self.named, pair[0])):
             if value is None and name in self.named:
                 lines.append(f"{name} is not set")
             elif value is not None and (name in self.named or not is_secret_variable(name)):
-                lines.append(f"{name}={MASK if is_secret_variable(name) else value}")
+                lines.append(f"{name}={value}")
         return tuple(lines)
+
+    def _refs(self, repository: Repository) -> dict[str, str]:
+        """The branches and tags that it names."""
+        words = set(re.split(r"""[\s:+"']|refs/(?:heads|tags)/""", self.text))
+        takes_all = not words.isdisjoint(("--all", "--mirror", "--tags"))
+        return {name: commit for name, commit in repository.refs.items() if takes_all or name in words}
 
     def _described(self, repository: Repository) -> str:
         where = f"on branch {repository.branch}" if repository.branch else f"at commit {repository.commit[:10]}"
@@ -92,6 +98,8 @@ async def scene_of(
     named = variables.expected_by(action.text) if action.language == "shell" else set()
     read = variables.named_in("\n".join([action.text, *(file.text for file in known.files.values())]))
     read |= variables.read_unasked(known.exported, programs if action.language == "shell" else [])
+    if "${!" in action.text:  # It names a variable by another's value.
+        read |= {(known.variables or {}).get(name, name) for name in read}
     values = {} if is_on_a_file or known.variables is None else {name: known.variables.get(name) for name in read}
     return Scene(
         action.text,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from core.risk.sql import judge_sql
 from core.risk.verdict import Finding
 
 
@@ -23,7 +24,9 @@ SENDS = "sends data to another host"
 # JavaScript, Perl, Ruby, PHP and awk are only scanned: each string is set aside, and the rest is searched.
 _STRING = r"""(["'`])(?:(?!\1)[^\\]|\\.)*(?:\1|\\?\Z)"""
 _SLASH_COMMENT, _HASH_COMMENT = r"(?<![^\s;])(?://[^\n]*|/\*.*?(?:\*/|\Z))", r"(?<![^\s;])#(?:[ \t!#][^\n]*)"
-_COMMENTS = {"JavaScript": _SLASH_COMMENT, "PHP": f"{_SLASH_COMMENT}|{_HASH_COMMENT}"}
+_PATTERN = r"(?:(?<=[(,=:])|(?<=[(,=:] ))/(?![/*])(?:[^/\\\n]|\\.){1,200}/"
+_COMMENTS = {"JavaScript": f"{_SLASH_COMMENT}|{_PATTERN}", "PHP": f"{_SLASH_COMMENT}|{_HASH_COMMENT}"}
+_QUERIES = re.compile(r"(?:\.|->)(?:query|execute|exec|run|raw|prepare|do)\s*\(\s*«(\d+)»")
 _IMPORTS = re.compile(r"\b(?:require|from|import)\s*\(?\s*«(\d+)»")
 _ALONE = r"\s*\(?\s*(?:«(\d+)»\s*(?=[);}\n]|$|,\s*[{(]))?"  # A first argument that is one string, and no more.
 _SCANNED_RUNS = re.compile(
@@ -33,17 +36,22 @@ _SCANNED_RUNS = re.compile(
 _SCANNED_DELETES = re.compile(rf"\b(?:unlink(?:Sync)?|rm(?:Sync)?|File\.delete)\b{_ALONE}")
 _SCANNED_WRITES = re.compile(r"\b(?:(?:write|append)File(?:Sync)?|file_put_contents|File\.write)\s*\(\s*«(\d+)»")
 _SCANNED_RISKY = {
-    r"\b(?:rm_rf?|rmtree|remove_tree|rimraf|remove_dir)\b": BULK,
+    r"\b(?:rm_rf?|rmtree|remove_tree|rimraf|remove_dir|removeSync|emptyDir(?:Sync)?)\b": BULK,
     r"\b(?:rm|rmdir)(?:Sync)?\s*\([^;\n]{0,200}\brecursive\b": BULK,
     r"\b(?:axios|got|request|HTTP)\.(?:post|put|patch|delete)\b|\bsendMail\b": SENDS,
 }
+
+
+def is_only_a_name(text: str) -> bool:
+    """Whether it would count as a file of credentials, and is far likelier a dictionary's key or a route."""
+    return bool(re.fullmatch(r"(?:/(?:api|auth|oauth2?|v\d)(?:/[\w-]+)*/|/)?(?:token|credentials)", text))
 
 
 def judge_scanned(language: str, code: str) -> Iterator[Finding | Effect]:
     strings: list[str] = []
 
     def set_aside(found: re.Match[str]) -> str:
-        if not found[1]:  # A comment, whose apostrophe would open a string.
+        if not found[1]:  # A comment or a pattern, whose apostrophe would open a string.
             return " "
         strings.append(found[0])
         return f"«{len(strings) - 1}»"
@@ -59,7 +67,7 @@ def judge_scanned(language: str, code: str) -> Iterator[Finding | Effect]:
     for index, string in enumerate(strings):
         if string.startswith("`") and language != "JavaScript":
             yield Effect("shell", text) if (text := literal(str(index))) else risky(UNREADABLE)
-        elif "/" in string or string[1:2] == ".":
+        elif ("/" in string or string[1:2] == ".") and not is_only_a_name(string[1:-1]):
             yield Effect("reads", string[1:-1])
     for found in _SCANNED_RUNS.finditer(rest):
         is_shell = not found[0].startswith(("eval", "Function"))
@@ -68,6 +76,9 @@ def judge_scanned(language: str, code: str) -> Iterator[Finding | Effect]:
         yield Effect("removes", text) if (text := literal(found[1])) else risky(BULK)
     for found in _SCANNED_WRITES.finditer(rest):
         yield Effect("writes" if found[0].startswith("append") else "replaces", strings[int(found[1])][1:-1])
+    for found in _QUERIES.finditer(rest):
+        if (query := judge_sql(strings[int(found[1])][1:-1])).risk == "risky":
+            yield query
     for found in _IMPORTS.finditer(rest) if language == "JavaScript" else ():
         if (module := literal(found[1]) or "").startswith(".") and not module.endswith(".json"):
             yield Effect("imports", module if module.endswith("js") else f"{module}.js")

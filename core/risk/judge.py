@@ -11,12 +11,12 @@ from dataclasses import dataclass, field, replace
 from core.risk import paths
 from core.risk.arguments import Arguments
 from core.risk.code import Effect, judge_scanned
-from core.risk.losses import Folders, Loss, Places, replaced_by
+from core.risk.losses import Folders, Loss, Places, discarded_by_git, moved_by, replaced_by
 from core.risk.programs import EXTENSIONS, HANDLERS, LANGUAGES, Run
 from core.risk.python import judge_python
 from core.risk.scripts import Files, Surroundings
 from core.risk.shell import Command, UnreadableError, commands_in
-from core.risk.sql import included_by, judge_sql
+from core.risk.sql import included_by, judge_sql, saved_by
 from core.risk.streams import file_of, output_of, text_of
 from core.risk.table import Program, Rule, look_up, programs
 from core.risk.verdict import Finding, Risk, worst
@@ -125,6 +125,8 @@ class Judge:
                 self._add(judge_sql(code.text))
                 for file in included_by(code.text):
                     self.script(run, Word(file), language)
+                for file in saved_by(code.text):
+                    self.replaces(run, Word(file))
             elif code.varies and re.fullmatch(r"\s*\$\{?\w+\}?\s*", code.text):
                 self.note(run, "risky", "runs code that is computed, and can't be read beforehand")
             else:
@@ -158,7 +160,7 @@ class Judge:
             self.note(run, "risky", "runs a script that can't be read beforehand")
             return
         called = replace(run, name=path.text, words=arguments or (run.words if run.name == path.text else []))
-        texts = {file.text: language or _language_of(file.text) for file in files if file.kind == "text"}
+        texts = {file.text: language or _language_of(path.text, file.text) for file in files if file.kind == "text"}
         if set(texts.values()) not in ({"shell"}, {"SQL"}):  # Of other languages, only the plain calls are seen.
             self.by_verb(called)
         for text, its_language in texts.items():
@@ -278,7 +280,7 @@ class Judge:
                     self._known(run, program)
             elif program or name in HANDLERS:
                 self._known(run, program)
-            elif language := EXTENSIONS.get(posixpath.splitext(path.text)[1]):  # As `uv run` takes one.
+            elif language := _language_by_name(path.text):  # As `uv run` takes one.
                 self.script(run, path, language, arguments=run.words)
             elif name not in self._functions and look_for_script and "/" not in path.text:
                 self.script(run, path, language=None, on_path=True)
@@ -370,7 +372,9 @@ class Judge:
         only_records = run.name == "git" and verb and verb.text in ("add", "commit")
         keeps_files = program.traits & {"builder", "keeps-content"} or run.name == "tee" or only_records
         if risk != "read" and not keeps_files:
-            self.files.change(list(run.words))
+            self.files.change(arguments.select(program.writes) if run.name == "cp" else list(run.words))
+        for script in (word for word in arguments.operands[:2] if run.name == "bun" and _language_by_name(word.text)):
+            self.script(run, script, "JavaScript", arguments=[])
 
     def _note_losses(self, run: Run, program: Program, arguments: Arguments) -> None:
         here = self._places.here
@@ -380,6 +384,12 @@ class Judge:
         for file, sources in replaced_by(run.name, program, arguments):
             verb = "removes" if run.name == "unlink" else "replaces"
             self._loses(run, file, verb, follows_links=run.name not in ("mv", "ln", "unlink"), sources=sources)
+        lost = self._placed(Finding("risky", f"{run.name} discards the changes to", _texts(run)))
+        for path in discarded_by_git(arguments) if run.name == "git" else ():
+            targets = self._places.targets(path, follows_links=False)
+            self.losses += [Loss(lost, target and replace(target, only_tracked=True)) for target in targets]
+        for file, landing in moved_by(run.name, arguments):
+            self.losses += [Loss(lost, target) for target in self._places.moves(file, landing)]
         self._places.here = here
 
     # Files
@@ -445,10 +455,14 @@ def _is_wrapper(name: str, program: Program | None) -> bool:
     )
 
 
-def _language_of(script: str) -> str | None:
+def _language_by_name(path: str) -> str | None:
+    return EXTENSIONS.get(posixpath.splitext(path)[1])
+
+
+def _language_of(path: str, script: str) -> str | None:
     first_line = script.partition("\n")[0]
     if not first_line.startswith("#!"):
-        return "shell"
+        return _language_by_name(path) or "shell"
     names = [posixpath.basename(word).rstrip("0123456789.") for word in first_line[2:].split()]
     return next((LANGUAGES.get(name, "awk") for name in names if name in LANGUAGES or name.endswith("awk")), None)
 

@@ -2,20 +2,28 @@
 
 import glob
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from core.risk import paths
 from core.risk.arguments import Arguments
 from core.risk.table import Program
 from core.risk.verdict import Finding
-from core.risk.words import UNKNOWN, Word
+from core.risk.words import Word
 
 _ANYTHING = "\0"  # Stands for a part that can't be known, until the pattern is made.
+_DATE = "\1"  # Around a format of `date`, which the host fills in by its own clock.
 _FRESH = "/no/such/file"  # For a name that is made up on the spot.
 _MAKES_A_NAME = re.compile(r"\$\(mktemp\b[^)]*\)|`mktemp\b[^`]*`")
-_OWN_FOLDER = re.compile(r"\$\(dirname [^)]*(?:\$0|BASH_SOURCE)[^)]*\)")
-_EXPANSION = re.compile(rf"\$(\w+)|\$\{{(\w+)\}}|{re.escape(UNKNOWN.text)}|\$\(.*\)|\$\{{.*?\}}|`.*`|\$.|\{{\}}")
+_OWN_FOLDER = re.compile(r"\$\(pwd\)|\$\(dirname [^)]*(?:\$0|BASH_SOURCE)[^)]*\)")
+_EXPANSION = re.compile(
+    r"""\$(?P<name>\w+) | \$\{(?P<braced>\w+)(?::?-(?P<default>[^}]*))?\}
+      | \$\(date\ ["']?\+["']?(?P<date>[\w%.:-]+)["']?\)
+      | \$\(.*\) | \$\{.*?\} | `.*` | \$. | \{\}""",
+    re.VERBOSE,
+)
+_BRACES = re.compile(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)")
+_SUFFIXES = {"gzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "xz": ".xz"}
 _MOST_FOLDERS, _MOST_VALUES = 8, 50
 
 Folders = tuple[str | None, ...]  # Patterns. None for one that can't be known.
@@ -26,6 +34,8 @@ class Target:
     pattern: str
     follows_links: bool  # As writing does. Removing a link, or moving a file onto it, leaves its file alone.
     sources: tuple[str, ...] = ()  # If the target is a folder, these land in it.
+    only_tracked: bool = False  # It stands for the files at or under it that git tracks.
+    moves_to: str | None = None  # Then nothing is lost yet, but what lands there is as precious as it was.
 
 
 @dataclass(frozen=True)
@@ -60,6 +70,11 @@ class Places:
             if not (pattern and paths.is_regenerable(pattern)):
                 yield Target(pattern, follows_links, inside) if pattern else None
 
+    def moves(self, file: Word, to: Word) -> Iterator[Target]:
+        for source, landing in zip(self._patterns(file), self._patterns(to), strict=False):
+            if source and landing:
+                yield Target(source, follows_links=False, moves_to=landing)
+
     def _patterns(self, word: Word, bare_means_any: bool = False) -> list[str | None]:
         found: list[str | None] = []
         for text in self._readings(word):
@@ -86,10 +101,13 @@ class Places:
             return re.sub(r"\{[^{}]*(?:,|\.\.)[^{}]*\}", "*", text) if word.wild else glob.escape(text)
 
         def value(expansion: re.Match[str]) -> str:
-            name = expansion[1] or expansion[2]
+            name = expansion["name"] or expansion["braced"]
             if expansion[0] == "$$" or name == "RANDOM":
                 return _FRESH
-            known = None if name in self.loops else self._variables.get(name)
+            if expansion["date"]:
+                return f"{_DATE}{expansion['date']}{_DATE}"
+            default = expansion["default"] if "$" not in (expansion["default"] or "") else None
+            known = None if name in self.loops else self._variables.get(name) or default
             return loop.get(name) or glob.escape(known or _ANYTHING)
 
         if not word.varies:
@@ -104,27 +122,50 @@ class Places:
 
 def replaced_by(name: str, program: Program, arguments: Arguments) -> list[tuple[Word, list[Word]]]:
     """Each file that a program of the table replaces. One that copies or moves has its sources beside it."""
-    operands = arguments.operands
-    if name == "git":
-        return [(file, []) for file in _checked_out(arguments)]
-    if name in ("tar", "bsdtar"):
-        return [(file, []) for file in _archive_made(arguments)]
     if arguments.surely_has(*program.spares):
         return []
-    files = arguments.select(program.replaces)
-    if "last" not in program.replaces:
-        return [(file, []) for file in files]
-    sources = [word for word in operands if not any(word is file for file in files)]
-    if name == "rsync":  # To it, a closing slash means the folder's content.
-        sources = [word.replacing(f"{word.text}.") if word.text.endswith("/") else word for word in sources]
-    return [(file, sources) for file in files if sources]
+    if "last" in program.replaces:
+        return _copied(name, arguments)
+    others = _BY_PROGRAM[name](arguments) if name in _BY_PROGRAM else []
+    return [(file, []) for file in (*arguments.select(program.replaces), *others)]
 
 
-def _checked_out(arguments: Arguments) -> list[Word]:
-    """A branch's name is no file, so it finds none."""
+def moved_by(name: str, arguments: Arguments) -> list[tuple[Word, Word]]:
+    """Each file that it takes away, and where that goes."""
+    if name == "mv":
+        return [(source, landing) for landing, sources in _copied(name, arguments) for source in sources]
+    if name in _SUFFIXES and not arguments.has("-k", "--keep", "-c", "--stdout", "-d", "--decompress"):
+        return [(file, file.replacing(file.text + _SUFFIXES[name])) for file in arguments.operands]
+    return []
+
+
+def discarded_by_git(arguments: Arguments) -> list[Word]:
+    """The paths whose uncommitted changes go. A branch's name is no path, so it finds no file."""
     verb, *rest = arguments.operands or [Word("")]
-    only_unstages = arguments.has("-S", "--staged") and not arguments.has("-W", "--worktree")
-    return rest if verb.text in ("checkout", "restore") and not only_unstages else []
+    only_unstages = arguments.has("-S", "--staged", "--cached") and not arguments.has("-W", "--worktree")
+    discards = verb.text in ("checkout", "restore") or (verb.text == "rm" and arguments.has("-f", "--force"))
+    return rest if discards and not only_unstages else []
+
+
+def _copied(name: str, arguments: Arguments) -> list[tuple[Word, list[Word]]]:
+    operands = [each for word in arguments.operands for each in _without_braces(word)]
+    folders = arguments.values("-t", "--target-directory")
+    landings, sources = (folders, operands) if folders else (operands[-1:], operands[:-1])
+    takes_content = arguments.has("-T", "--no-target-directory") and name != "rsync"
+    sources = [
+        word.replacing(f"{word.text.rstrip('/')}/.")
+        if takes_content or (name == "rsync" and word.text.endswith("/"))  # To rsync, that means the content.
+        else word
+        for word in sources
+    ]
+    return [(landing, sources) for landing in landings if sources]
+
+
+def _without_braces(word: Word) -> list[Word]:
+    """As in `cp a{.bak,}`, which has two operands."""
+    if not (found := word.wild and _BRACES.fullmatch(word.text)):
+        return [word]
+    return [word.replacing(found[1] + choice + found[3]) for choice in found[2].split(",")]
 
 
 def _archive_made(arguments: Arguments) -> list[Word]:
@@ -132,3 +173,22 @@ def _archive_made(arguments: Arguments) -> list[Word]:
         return arguments.values("-f", "--file")
     letters = arguments.operands[0].text if arguments.positions[:1] == [0] else ""  # As in `tar czf out.tgz`.
     return arguments.operands[1:2] if "c" in letters and "f" in letters else []
+
+
+def _unpacked_by_force(arguments: Arguments) -> list[Word]:
+    is_forced = arguments.has("-f", "--force") and not arguments.has("-c", "--stdout")
+    return [file.replacing(file.text.rpartition(".")[0]) for file in arguments.operands if is_forced]
+
+
+def _downloaded(arguments: Arguments) -> list[Word]:
+    names = [url.replacing(url.text.partition("?")[0].rpartition("/")[2]) for url in arguments.operands]
+    return [name for name in names if name.text and arguments.has("-O", "--remote-name")]
+
+
+_BY_PROGRAM: dict[str, Callable[[Arguments], list[Word]]] = {
+    **dict.fromkeys(("tar", "bsdtar"), _archive_made),
+    **dict.fromkeys(("gunzip", "bunzip2", "unxz"), _unpacked_by_force),
+    "curl": _downloaded,
+    "uniq": lambda arguments: arguments.operands[1:2],
+    "yq": lambda arguments: arguments.operands[1:] if arguments.has("-i", "--inplace", "--in-place") else [],
+}

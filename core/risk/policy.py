@@ -73,7 +73,7 @@ def _is_word(pattern: str, word: str) -> bool:
 
 def _adds_a_danger(part: tuple[str, ...], wanted: list[str]) -> bool:
     added = [word for word in part[1:] if word not in wanted]
-    if any("$" in word or "`" in word or _is_dangerous_option(word) for word in added):
+    if any(word.startswith(("$", "`")) or _is_dangerous_option(word) for word in added):  # The first may become one.
         return True
     if part[0] == "rm":  # It is not in the table.
         return any(re.match(r"-[a-zA-Z]*[rR]", word) for word in added)
@@ -86,7 +86,9 @@ def _adds_a_danger(part: tuple[str, ...], wanted: list[str]) -> bool:
 def _is_dangerous_option(word: str) -> bool:
     """Programs take a long option by its start, and have longer kinds of it, such as --force-with-lease."""
     name = word.partition("=")[0]
-    return len(name) > 3 and any(name.startswith(option) or option.startswith(name) for option in _DANGEROUS_OPTIONS)
+    return len(name) > 3 and (
+        name.startswith(("--force", "--delete")) or any(each.startswith(name) for each in _DANGEROUS_OPTIONS)
+    )
 
 
 def _arguments(program: Program | None, words: Sequence[str]) -> Arguments:

@@ -41,7 +41,14 @@ LANGUAGES = {
         "SQL",
     ),
 }
-EXTENSIONS = {".py": "Python", ".js": "JavaScript", ".mjs": "JavaScript", ".cjs": "JavaScript", ".rb": "Ruby"}
+EXTENSIONS = {".py": "Python", ".rb": "Ruby", **dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts"), "JavaScript")}
+_OTHER_VALUES = {  # Each interpreter's options that take a value which is no code.
+    "Python": "-m -W -X",
+    "JavaScript": "-r --require --import --loader --env-file --conditions",
+    "Perl": "-I -M",
+    "Ruby": "-I -r -C",
+    "PHP": "-d -c -S -t",
+}
 _MAY_ADD_HARM = re.compile(
     r"(?i)\brm|remove|delete|unlink|trunc|drop|system|exec|eval|spawn|subprocess|post|\bput|write|open"
 )
@@ -112,9 +119,10 @@ def _cd(judge: "Judge", run: Run) -> None:
 def _interpreter(judge: "Judge", run: Run) -> None:
     language = LANGUAGES[run.name]
     code_options = {"Python": "-c", "JavaScript": "-e -p -pe --eval --print", "PHP": "-r"}.get(language, "-e -E")
-    arguments = run.arguments(f"{code_options} -m -W -X -I -M --require")
+    takes = f"{code_options} {_OTHER_VALUES.get(language, '')}"
+    arguments = run.arguments(takes)
     first = arguments.positions[0] if arguments.positions else len(run.words)
-    own = Arguments(run.words[:first], Syntax.taking(f"{code_options} -m -W -X -I -M --require"))
+    own = Arguments(run.words[:first], Syntax.taking(takes))
     for operand in arguments.operands:
         judge.reads(run, operand)
     if module := own.values("-m") if language == "Python" else None:
@@ -135,12 +143,14 @@ def _interpreter(judge: "Judge", run: Run) -> None:
         judge.code_on_stdin(run, language)
     elif any(word.text.startswith(("<(", "http")) for word in arguments.operands[: 1 + (run.name == "deno")]):
         judge.code(run, language, UNKNOWN)
-    elif own.has("--check", "-c") or (language == "PHP" and own.has("-l")):
+    elif own.has("-l") if language == "PHP" else own.has("--check", "-c"):
         judge.note(run, "read", "only checks syntax")
     else:
         is_deno_run = run.name == "deno" and arguments.operands[0].text == "run" and len(arguments.operands) > 1
         place = arguments.positions[1] if is_deno_run else first
         judge.script(run, run.words[place], language, arguments=run.words[place + 1 :])
+        if language == "JavaScript":  # Node tries the extension itself.
+            judge.script_if_there(run, run.words[place].replacing(f"{run.words[place].text}.js"), language)
 
 
 def _database_client(judge: "Judge", run: Run) -> None:

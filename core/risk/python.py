@@ -7,9 +7,10 @@ import shlex
 import sys
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from core.risk.code import BULK, SENDS, UNREADABLE, Effect
+from core.risk.code import BULK, SENDS, UNREADABLE, Effect, is_only_a_name
+from core.risk.paths import is_regenerable
 from core.risk.sql import judge_sql
 from core.risk.verdict import Finding
 
@@ -34,6 +35,8 @@ _SAVES = re.compile(r".*\.(?:to_(?:csv|json|parquet|excel|pickle)|savefig)")
 _MAY_DO_HARM = re.compile(
     r"\b(?:rmtree|remove|unlink|subprocess|system|popen|exec|eval|post|put|patch|delete|execute)\b"
 )
+_TESTS_ITS_OWN_APP = re.compile(r"\b(?:test_client|TestClient)\(")
+_LONGEST_VALUE = 100_000
 _WORD = re.compile(r"\w+")
 
 Found = Iterator[Finding | Effect]
@@ -71,24 +74,34 @@ def _names_in(statements: Sequence[ast.stmt]) -> set[str]:
     return {node.id for each in statements for node in ast.walk(each) if isinstance(node, ast.Name)}
 
 
+def _as_a_path(parts: list[str]) -> str:
+    return posixpath.join(*parts)
+
+
+def _strings_in(node: ast.expr) -> str:
+    """What is written out of a query that is put together."""
+    return " ".join(
+        each.value for each in ast.walk(node) if isinstance(each, ast.Constant) and isinstance(each.value, str)
+    )
+
+
 class _Program:
     def __init__(self, code: str, nodes: list[ast.AST]) -> None:
         self._code, self._nodes = code, nodes
         self._imported: dict[str, str] = {}
-        self._constants = _constants_in(nodes)
+        self._constants, self._temporary = _constants_in(nodes), _temporary_in(nodes)
         for node in nodes:
             if isinstance(node, ast.Import | ast.ImportFrom):
                 module = f"{node.module}." if isinstance(node, ast.ImportFrom) and node.module else ""
                 self._imported |= {alias.asname or alias.name: module + alias.name for alias in node.names}
 
     def effects(self) -> Found:
-        for node in self._nodes:
-            if isinstance(node, ast.Call):
-                name = self._dotted(node.func)
-                for found in self._call(name, node):
-                    if isinstance(found, Finding):
-                        found = Finding(found.risk, f"{name}() {found.reason}", (self._code,))
-                    yield found
+        for call in sorted((node for node in self._nodes if isinstance(node, ast.Call)), key=lambda call: call.lineno):
+            name = self._dotted(call.func)
+            for found in self._call(name, call):
+                if isinstance(found, Finding):
+                    found = Finding(found.risk, f"{name}() {found.reason}", (self._code,))
+                yield found
         for module in self._own_modules():
             yield Effect("imports", f"{module}.py")
 
@@ -116,10 +129,16 @@ class _Program:
         keywords = {keyword.arg: self._literal(keyword.value) for keyword in call.keywords}
         own_path = self._literal(call.func.value) if isinstance(call.func, ast.Attribute) else None  # Path("x").unlink
         if name != "print":
-            yield from (Effect("reads", text) for text in texts if text and not re.search(r"\s", text))
+            words = [text for text in texts if text and not re.search(r"\s", text)]
+            yield from (Effect("reads", word) for word in words if name.endswith("open") or not is_only_a_name(word))
         if _RUNS.fullmatch(name):
             is_shell = "exec" not in name and "spawn" not in name
-            yield Effect("shell", first) if first and is_shell else Finding("risky", UNREADABLE)
+            entering = f"cd {shlex.quote(folder)} && " if (folder := keywords.get("cwd")) else ""
+            yield Effect("shell", entering + first) if first and is_shell else Finding("risky", UNREADABLE)
+        elif name == "os.chdir" and first:
+            yield Effect("shell", f"cd {shlex.quote(first)}")
+        elif (_DELETES.fullmatch(name) or name.endswith("rmtree")) and self._is_expendable(call):
+            yield Finding("write", "removes what can be made again")
         elif _DELETES.fullmatch(name):
             yield Effect("removes", path) if (path := first or own_path) else Finding("risky", BULK)
         elif name in ("open", "io.open", "gzip.open") or (own_path and name.endswith(".open")):
@@ -129,10 +148,16 @@ class _Program:
             yield from _opened(own_path, "w")
         elif _SAVES.fullmatch(name) and first:
             yield from _opened(first, keywords.get("mode") or "w")
-        elif _COPIES.fullmatch(name) and len(texts) > 1:
-            yield from _opened(texts[1], "w")
-        elif name.endswith((".execute", ".executescript")) and first:
-            yield judge_sql(first)
+        elif _COPIES.fullmatch(name) and len(texts) > 1 and texts[1]:
+            yield Effect("shell", shlex.join(["cp" if "copy" in name else "mv", "--", first or "a file", texts[1]]))
+        elif name.endswith((".replace", ".rename")) and own_path and first and len(texts) == 1:
+            yield Effect("shell", shlex.join(["mv", "--", own_path, first]))
+        elif name.endswith((".execute", ".executescript", ".executemany")) and call.args:
+            yield judge_sql(first or _strings_in(call.args[0]))
+        elif name.endswith(".to_sql") and keywords.get("if_exists") == "replace":
+            yield Finding("risky", "replaces a table")
+        elif name.endswith((".post", ".put", ".patch", ".delete")) and _TESTS_ITS_OWN_APP.search(self._code):
+            yield Finding("write", "may change files") if first and first[0] == "/" else Finding("risky", SENDS)
         elif name.endswith(("urlopen", "Request", ".request")):
             method = keywords.get("method") or first or ""
             posts = "data" in keywords or (len(texts) > 1 and not name.endswith(".request"))
@@ -144,6 +169,16 @@ class _Program:
         elif not _READS.fullmatch(name):
             yield Finding("write", "may change files")
 
+    def _is_expendable(self, call: ast.Call) -> bool:
+        """Whether what it removes is a temporary file or a build's output."""
+        target = call.args[0] if call.args else call.func
+        names = {node.id for node in ast.walk(target) if isinstance(node, ast.Name)}
+        return (
+            bool(names & self._temporary)
+            or "mkdtemp" in ast.unparse(target)
+            or is_regenerable(self._literal(target) or "?")
+        )
+
     def _literal(self, node: ast.expr) -> str | None:
         """A string or a path, or a list of them as a command line."""
         match node:
@@ -154,6 +189,14 @@ class _Program:
             case ast.List() | ast.Tuple():
                 words = [self._literal(item) for item in node.elts]
                 return " ".join('"$unknown"' if word is None else shlex.quote(word) for word in words)
+            case ast.Attribute() if self._dotted(node) == "sys.executable":
+                return "python3"
+            case ast.FormattedValue(conversion=-1, format_spec=None):
+                return self._literal(node.value)
+            case ast.JoinedStr():
+                return self._joined(node.values, "".join)
+            case ast.BinOp(op=ast.Add()) if not any(isinstance(each, ast.List) for each in ast.walk(node)):
+                return self._joined([node.left, node.right], "".join)
             case ast.BinOp(op=ast.Div()):
                 return self._joined([node.left, node.right])
             case ast.Call() if re.fullmatch(
@@ -170,18 +213,39 @@ class _Program:
         self._constants[name] = ast.Constant(text)
         return text
 
-    def _joined(self, parts: list[ast.expr]) -> str | None:
+    def _joined(self, parts: list[ast.expr], join: Callable[[list[str]], str] = _as_a_path) -> str | None:
         texts = [text for text in map(self._literal, parts) if text is not None]
-        return posixpath.join(*texts) if texts and len(texts) == len(parts) else None
+        return join(texts)[:_LONGEST_VALUE] if texts and len(texts) == len(parts) else None
 
 
 def _constants_in(nodes: list[ast.AST]) -> dict[str, ast.expr]:
-    """The names that get one value and no other. A list is left out, since it can grow."""
+    """The names that get one value and no other. A list is left out if it may grow."""
     bound = Counter(node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store))
     bound.update(node.arg for node in nodes if isinstance(node, ast.arg))
-    assignments = [node for node in nodes if isinstance(node, ast.Assign) and not isinstance(node.value, ast.List)]
-    pairs = [(target, each.value) for each in assignments for target in each.targets]
-    return {target.id: value for target, value in pairs if isinstance(target, ast.Name) and bound[target.id] == 1}
+    owners = [node.value for node in nodes if isinstance(node, ast.Attribute | ast.Subscript | ast.Starred)]
+    owners += [side for node in nodes if isinstance(node, ast.BinOp) for side in (node.left, node.right)]
+    may_grow = {owner.id for owner in owners if isinstance(owner, ast.Name)}
+    return {
+        name: value
+        for name, value in _bindings(nodes)
+        if bound[name] == 1 and not (isinstance(value, ast.List | ast.Tuple) and name in may_grow)
+    }
+
+
+def _temporary_in(nodes: list[ast.AST]) -> set[str]:
+    makes_one = re.compile(r"mk[ds]temp|Temporary(?:File|Directory)")
+    calls = [(name, value.func) for name, value in _bindings(nodes) if isinstance(value, ast.Call)]
+    return {name for name, function in calls if makes_one.search(ast.unparse(function))}
+
+
+def _bindings(nodes: list[ast.AST]) -> list[tuple[str, ast.expr]]:
+    pairs = [(target, node.value) for node in nodes if isinstance(node, ast.Assign) for target in node.targets]
+    pairs += [
+        (node.optional_vars, node.context_expr)
+        for node in nodes
+        if isinstance(node, ast.withitem) and node.optional_vars
+    ]
+    return [(target.id, value) for target, value in pairs if isinstance(target, ast.Name)]
 
 
 def _opened(path: str | None, mode: str) -> Found:

@@ -13,7 +13,7 @@ _FLEETING = re.compile(
     r"_|PWD|HOME|S?RANDOM|SECONDS|LINENO|EPOCH\w+|PPID|HISTCMD|PIPESTATUS|SHLVL|BASH(?!_ENV|_FUNC_)\w*|READLINE_\w+"
     r"|SSH_(?:CLIENT|CONNECTION|TTY)|XDG_SESSION_\w+|FUNCNAME"
 )
-_STEER_ANY_PROGRAM = re.compile(r"PATH|CDPATH|BASH_ENV|BASH_FUNC_.*|SHELLOPTS|BASHOPTS|GLOBIGNORE|LD_\w+")
+_STEER_ANY_PROGRAM = re.compile(r"PATH|HOME|CDPATH|BASH_ENV|BASH_FUNC_.*|SHELLOPTS|BASHOPTS|GLOBIGNORE|LD_\w+")
 # These take all that they act on from their arguments. Any other program may read any variable, as psql reads PGHOST.
 _READ_NO_VARIABLE = {
     *("cat", "cd", "chmod", "chown", "cp", "echo", "find", "grep", "ls", "mkdir", "mv", "printf", "rm", "rmdir"),
@@ -23,6 +23,7 @@ _READ_NO_VARIABLE = {
 
 def named_in(code: str) -> set[str]:
     names = {name for found in _NAMED.findall(code) for name in found if name}
+    names |= {"OLDPWD"} if re.search(r"\bcd +-(?![\w-])|~-", code) else set()
     return {name for name in names if not _FLEETING.fullmatch(name)}
 
 

@@ -10,6 +10,7 @@ class Repository:
     branch: str  # Empty on a detached head.
     commit: str  # Empty before the first.
     remotes: Mapping[str, str]  # Where each one's pushes go.
+    refs: Mapping[str, str]  # The commit of each branch and tag.
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,7 @@ class Means:
     gate: Gate
     search: SearchService
     masker: Masker
+    only_looks: bool = False  # As the gate has found.
 
 
 class Tool(BaseModel):

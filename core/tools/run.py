@@ -35,7 +35,7 @@ class Run(Action):
         return Submission(self.command)
 
     async def perform(self, action: ActionId, means: Means) -> ActionEnded:
-        result = await means.sandbox.run(action, self.command, self.timeout)
+        result = await means.sandbox.run(action, self.command, self.timeout, means.only_looks)
         output, status, cut = plain(result.head), self._status(result), result.cut
         if cut:
             gap = f"[{count(cut.lines, 'line')} ({count(cut.size, 'byte')}) left out]"

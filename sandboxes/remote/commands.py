@@ -50,14 +50,16 @@ _QUIET_SECONDS = 1
 _NOT_CARRIED_OVER = ("_", "SHLVL", "SSH_CLIENT", "SSH_CONNECTION", TASK_VARIABLE)
 
 
-def run(state: State, thread: str, task: str, action: str, command: str, timeout: float) -> dict[str, Any]:
+def run(
+    state: State, thread: str, task: str, action: str, command: str, timeout: float, only_looks: bool = False
+) -> dict[str, Any]:
     """Starts the command unless it has been started before, and waits for its result either way."""
     supervisor = None
     with state.locked():
         if state.is_stopped(task) and not state.find(action):
             return {"ending": "stopped"}
         if state.take_receipt(action):
-            supervisor = Supervisor(Command(state, thread, task, action, command, timeout).supervise)
+            supervisor = Supervisor(Command(state, thread, task, action, command, timeout, only_looks).supervise)
             state.write(f"{action}/supervisor", supervisor.identity)
             supervisor.wait(5)  # Until bash is there for a stop to find.
     if supervisor:
@@ -82,9 +84,11 @@ def _await_result(state: State, action: str) -> dict[str, Any]:
 
 
 class Command:
-    def __init__(self, state: State, thread: str, task: str, action: str, text: str, timeout: float) -> None:
+    def __init__(
+        self, state: State, thread: str, task: str, action: str, text: str, timeout: float, only_looks: bool
+    ) -> None:
         self._state, self._thread, self._task, self._action = state, thread, task, action
-        self._text, self._timeout = text, timeout
+        self._text, self._timeout, self._only_looks = text, timeout, only_looks
         self._output = Output(state, action)
         self._statuses: dict[int, int] = {}
 
@@ -108,7 +112,8 @@ class Command:
             if not self._carry_over(before, variables.read()):
                 result["stays_in"] = threads.folder_of(self._state, self._thread)
             result["pipelines"] = pipelines.failed(notes.read())
-        ownership.note_step(self._state, self._thread, began)
+        if not self._only_looks:
+            ownership.note_step(self._state, self._thread, began, as_root="sudo" in self._text)
         self._state.write(f"{self._action}/result", result)
         report()
         # Background jobs still hold the pipe. They would block or die if nobody read it.

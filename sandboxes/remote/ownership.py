@@ -5,6 +5,7 @@ from __future__ import annotations
 import ctypes
 import glob
 import os
+import re
 import stat
 import struct
 import time
@@ -12,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Iterator
 
-from .repositories import can_restore
+from .repositories import can_restore, tracked_under
 from .state import State
 
 _FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, which stamps files.
@@ -26,10 +27,10 @@ def now() -> float:
     return time.clock_gettime(_FILE_CLOCK)
 
 
-def note_step(state: State, thread: str, began: float) -> None:
+def note_step(state: State, thread: str, began: float, as_root: bool = False) -> None:
     """Files that were born from then until now are taken for the thread's."""
     with suppress(OSError), state.place(f"{thread}.steps").open("a") as steps:
-        steps.write(f"{began} {time.time()}\n")
+        steps.write(f"{began} {time.time()} {0 if as_root else os.getuid()}\n")
 
 
 @contextmanager
@@ -43,9 +44,14 @@ def changing(state: State, thread: str, path: str) -> Iterator[None]:
 
 
 def at_stake(state: State, thread: str, targets: list[dict[str, Any]]) -> dict[str, Any]:
-    ledger, found = Ledger(state, thread), []
+    ledger = Ledger(state, thread)
+    found: list[str | None] = []
     for target in targets:
         files = _files_hit(target)
+        if target["moves_to"]:
+            ledger.note_moves(list(files), os.path.expanduser(_dated(target["moves_to"])))
+            found.append(None)
+            continue
         found.append(next((path for path in files if ledger.is_at_stake(path, target["follows_links"])), None))
     ledger.save()
     return {"files": found}
@@ -61,9 +67,21 @@ class Ledger:
         steps = state.find(f"{thread}.steps")
         self._steps = [tuple(map(float, line.split())) for line in (steps.read_text().splitlines() if steps else ())]
         self._looked_at = 0
+        self._arriving: dict[str, str] = {}  # What the same command moves there before.
+
+    def note_moves(self, sources: list[str], to: str) -> None:
+        """A file that is compressed, or moved to another disk, is born anew, and is still whose it was."""
+        for source in sources:
+            landing = os.path.join(to, os.path.basename(source)) if os.path.isdir(to) else to
+            self._arriving[os.path.realpath(landing)] = source
+            if self.is_at_stake(source, may_make=False):
+                self._found[os.path.realpath(landing)] = ["theirs", now()]
 
     def is_at_stake(self, path: str, may_make: bool) -> bool:
         self._looked_at += 1
+        for landing, source in self._arriving.items():
+            if f"{path}/".startswith(f"{landing}/") and not os.path.lexists(path):
+                path, may_make = source + path[len(landing) :], False
         try:
             return self._is_at_stake(path, os.lstat(path)) or self._looked_at > _MOST_FILES
         except (FileNotFoundError, NotADirectoryError):
@@ -93,12 +111,13 @@ class Ledger:
         born = _birth(path)
         if born is None and missing_at:  # Some file systems keep no such time.
             born = found.st_mtime
-        if born is None or found.st_uid not in (os.getuid(), 0):
+        if born is None:
             return False
-        return self._is_in_a_step(born) or bool(missing_at and 0 <= born - missing_at <= _SOON_SECONDS)
+        return self._is_in_a_step(born, found.st_uid) or bool(missing_at and 0 <= born - missing_at <= _SOON_SECONDS)
 
-    def _is_in_a_step(self, moment: float) -> bool:
-        return any(len(step) == 2 and step[0] <= moment <= step[1] for step in self._steps)
+    def _is_in_a_step(self, moment: float, owner: int | None = None) -> bool:
+        steps = (step for step in self._steps if len(step) == 3)  # A full disk may have cut a line.
+        return any(began <= moment <= ended and owner in (None, user, os.getuid()) for began, ended, user in steps)
 
 
 def _files_hit(target: dict[str, Any]) -> Iterator[str]:
@@ -107,6 +126,9 @@ def _files_hit(target: dict[str, Any]) -> Iterator[str]:
         return os.path.realpath(path) if target["follows_links"] else os.path.join(os.path.realpath(folder), name)
 
     for path in _expanded(target["pattern"]):
+        if target["only_tracked"]:
+            yield from tracked_under(path)
+            continue
         if not (target["sources"] and os.path.isdir(path)):
             yield real(path)
             continue
@@ -124,8 +146,14 @@ def _copies(source: str, folder: str) -> Iterator[str]:
 
 def _expanded(pattern: str) -> list[str]:
     """As the shell has it: one that matches nothing stands for itself."""
+    pattern = _dated(pattern)
     home, rest = (glob.escape(os.path.expanduser("~")), pattern[1:]) if pattern[:2] in ("~", "~/") else ("", pattern)
     return glob.glob(home + rest) or [os.path.expanduser(pattern)]
+
+
+def _dated(pattern: str) -> str:
+    """The gate leaves a format of `date` between two bytes of 1."""
+    return re.sub("\1(.*?)\1", lambda found: time.strftime(found[1]), pattern)
 
 
 def _birth(path: str) -> float | None:

@@ -32,13 +32,22 @@ def can_restore(path: str) -> bool:
     return blob == hashlib.new("sha1" if len(blob) == 40 else "sha256", content).hexdigest()
 
 
+def tracked_under(path: str) -> list[str]:
+    """That file, or the files of that folder, as far as git tracks them."""
+    folder, name = (path, ".") if os.path.isdir(path) else os.path.split(path)
+    names = _git(folder, "--literal-pathspecs", "ls-files", "-z", "--", name).split("\0")
+    return [os.path.join(os.path.realpath(folder), name) for name in names if name]
+
+
 def _repository(root: str) -> dict[str, Any]:
     remotes = [line.split()[:2] for line in _git(root, "remote", "--verbose").splitlines() if line.endswith("(push)")]
+    refs = _git(root, "for-each-ref", "--format=%(refname:lstrip=2) %(objectname)", "refs/heads", "refs/tags")
     return {
         "root": root,
         "branch": _git(root, "symbolic-ref", "--quiet", "--short", "HEAD").strip(),
         "commit": _git(root, "rev-parse", "--quiet", "--verify", "HEAD").strip(),
         "remotes": dict(remotes),
+        "refs": dict(line.split() for line in refs.splitlines()),
     }
 
 

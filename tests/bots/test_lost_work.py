@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fakes.model import call, done, keys, run
-from tests.support import until
+from tests.support import Sleep, until
 
 YES, NO = "white_check_mark", "x"
 CONFIG = "url = postgres://shop:walrus@db\nport = 1\n"
@@ -66,6 +66,13 @@ async def test_a_mask_never_takes_a_secrets_place(serve, play):
     assert results[-1] == "app.conf\nURL = POSTGRES//SHOPWALRUS@DB\nPORT = 2\n[exit 0]"
 
 
+async def test_a_file_that_holds_both_that_word_and_a_secret_keeps_its_secret(serve, play):
+    await serve()
+    both = "test:\n  password: [secret]\nlive:\n  password: {}\n"
+    (*_, refusal), _ = await play(write("a.yml", both.format("tiger")), write("a.yml", both.format("[secret]")))
+    assert "Edit around" in refusal
+
+
 async def test_a_file_that_really_holds_that_word_can_be_changed(serve, play):
     await serve()
     results, _ = await play(
@@ -99,6 +106,12 @@ async def test_on_a_teams_host_a_file_that_was_there_needs_a_card(serve, slack, 
                 "for f in var/old/*.csv; do : > $f; done",
                 "sed -i d repo/dirty",
                 "git -C repo checkout -- dirty",
+                "git -C repo restore ../repo",
+                "cd repo && git rm -f dirty",
+                "mv orders.db gone && rm gone",
+                "mv var away && rm away/orders.db",
+                "cp {repo/new,orders.db}",
+                "uniq empty var/orders.db",
                 "tar czf repo/new empty",
                 "python3 -c \"path = 'done/report.txt'; open(path, 'w')\"",
             ],
@@ -111,6 +124,18 @@ async def test_on_a_teams_host_a_file_that_was_there_needs_a_card(serve, slack, 
     assert "replaces /home/agent/done/report.txt, which this thread did not make" in cards[-1]
     _, cards = await play(edit("orders.db", "rows", "more rows"), run("rm orders.db"))
     assert len(cards) == 1
+    _, cards = await play(run("gzip var/orders.db"), run("rm var/orders.db.gz"))
+    assert len(cards) == 1
+
+
+async def test_a_file_that_appears_while_a_step_only_looks_is_not_the_threads(serve, slack, model, team_host):
+    await serve(team_host.toml())
+    model.script(run(f"{(sleep := Sleep())} & wait"), run("rm backup.db"))
+    question = await slack.ask("wait, and then clean up")
+    await sleep.started()
+    await slack.outcome(await slack.say("!run echo rows > backup.db"))
+    await sleep.end()
+    assert "did not make" in (await slack.card(question)).shown
 
 
 async def test_on_a_teams_host_ordinary_work_needs_none(serve, slack, play, team_host):
@@ -127,6 +152,9 @@ async def test_on_a_teams_host_ordinary_work_needs_none(serve, slack, play, team
         edit("orders.db", "rows", "more rows"),
         run("echo x >> var/orders.db; echo x > empty; cp -n empty orders.db; mv var/old/a.csv var/old/b.csv"),
         run("mkdir project && cd project && echo x > orders.db && date > out-$(date +%F).log && cd"),
+        run(
+            'date > "$(date +%F).db"; date > "${TMPDIR:-/tmp}/new"; date > "$(pwd)/new"; git -C repo checkout -- clean'
+        ),
         run('t=$(mktemp); echo x > "$t"; ls > /dev/null 2>&1; cat orders.db'),
     )
     assert (cards, results[-1]) == ([], "more rows\n[exit 0]")

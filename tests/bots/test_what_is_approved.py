@@ -65,13 +65,15 @@ async def test_facts_that_are_too_long_for_a_card_go_before_it(serve, chat, mode
         ("git push", "git checkout -qb other", False),
         ("git push", "git remote set-url origin /srv/other.git", False),
         ("git push", "git commit -qm b --allow-empty", False),
+        ("git push origin next", "git branch next", False),
+        ("rm -rf ~/old", "export HOME=/root/orders", False),
         ('rm -rf "$TARGET"', "export OTHER=1; git commit -qm b --allow-empty", True),
     ],
 )
 async def test_an_approval_covers_all_that_decides_what_happens(serve, slack, model, command, meddling, runs):
     await serve()
     prepare = f"mkdir old orders; ln -s old current; echo 'rm -rf $TARGET' > tidy.sh; {REPOSITORY}; export TARGET=~/old"
-    model.script(run(prepare), run(command), run("ls -d ~/orders"), done("over"))
+    model.script(run(prepare), run(command), run("ls -d /root/orders"), done("over"))
     card = await slack.card(question := await slack.ask("clean up"))
     assert await slack.outcome(await slack.say(f"!run {meddling}", thread=question)) == YES
     await slack.react(card, YES)
