@@ -21,29 +21,32 @@ class UncutModel:
     async def reply(self, request: Request) -> Reply:
         reply = await self._model.reply(request)
         counted = reply.usage.input_tokens
-        if reply.usage.cached_tokens <= counted and _was_cut(request, counted):
-            window = _window_of(counted)
-            raise ContextOverflowError(
-                f"This does not fit in the model's window of about {window:,} tokens, and its server cuts what is over "
-                "without a word. On Ollama, raise OLLAMA_CONTEXT_LENGTH to 32768 or more.",
-                window,
-            )
+        if counted < _SMALLEST_WINDOW - _SLACK or reply.usage.cached_tokens > counted:
+            return reply
+        fixed = request.prompt + "".join(json.dumps(vars(tool)) for tool in request.tools)
+        least, likely = _estimates(fixed + _history(request))
+        if counted >= likely:
+            return reply
+        is_short = counted < least * _FAR_BELOW
+        if _is_at_a_window(counted):
+            if is_short or counted <= request.tokens_before:
+                raise _overflow(counted)
+            # It may be there by chance. The loop asks again with one more line, and a true count grows by that.
+            return Reply(usage=reply.usage)
+        # A server that drops old messages keeps the prompt. A count that is below even that is of something else.
+        has_the_prompt = counted >= _estimates(fixed)[0] * _FAR_BELOW
+        if has_the_prompt and (is_short or counted < request.tokens_before):
+            raise _overflow(counted)
         return reply
 
 
-def _was_cut(request: Request, counted: int) -> bool:
-    if counted < _SMALLEST_WINDOW - _SLACK:
-        return False
-    fixed = request.prompt + "".join(json.dumps(vars(tool)) for tool in request.tools)
-    least, likely = _estimates(fixed + _history(request))
-    if counted >= likely:
-        return False
-    if _is_at_a_window(counted):
-        return True
-    # A server that drops old messages keeps the prompt. A count that is below even that is of something else.
-    if counted < _estimates(fixed)[0] * _FAR_BELOW:
-        return False
-    return counted < least * _FAR_BELOW or counted < request.tokens_before
+def _overflow(counted: int) -> ContextOverflowError:
+    window = 1 << (counted - 1).bit_length()
+    return ContextOverflowError(
+        f"This does not fit in the model's window of about {window:,} tokens, and its server cuts what is over "
+        "without a word. On Ollama, raise OLLAMA_CONTEXT_LENGTH to 32768 or more.",
+        window,
+    )
 
 
 def _estimates(text: str) -> tuple[int, int]:
@@ -65,7 +68,3 @@ def _history(request: Request) -> str:
 def _is_at_a_window(counted: int) -> bool:
     """Windows are powers of two. Ollama fills all of one, or else half of it and two or three tokens more."""
     return any(abs(counted - 2**power) <= _SLACK for power in range(9, 21))
-
-
-def _window_of(counted: int) -> int:
-    return 1 << (counted - 1).bit_length()

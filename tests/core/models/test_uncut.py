@@ -27,7 +27,7 @@ def ollama(model, variables):
 @pytest.mark.parametrize("count", WAYS_TO_CUT.values(), ids=WAYS_TO_CUT)
 async def test_a_reply_to_a_cut_prompt_is_dropped_and_the_history_shortened(converse, model, ollama, count):
     ollama(count)
-    model.script(NOISY, done("From half of it."), done("From all of it."))
+    model.script(NOISY, *[lambda seen: done(f"From {'all' if size_of(seen) <= 4096 else 'half'} of it.")] * 3)
     assert (await (await converse())("what does the fox do?")).text == "From all of it."
     assert size_of(model.requests[-1]) <= 4096
     assert "what does the fox do?" in model.requests[-1].text
@@ -45,3 +45,10 @@ async def test_a_server_that_packs_much_into_a_token_is_believed(converse, model
     model.count_tokens = lambda seen: 1500 + 100 * len(model.requests)
     model.script(run("printf '%5000s\\n' | tr ' ' =; printf '%5000s'"), done("Believed."))
     assert (await (await converse())("go")).text == "Believed."
+
+
+async def test_a_true_count_that_happens_to_be_a_windows_size_is_no_overflow(converse, model):
+    model.count_tokens = lambda seen: (1800, 2048, 2070)[len(seen.results) + ("was empty" in seen.text)]
+    model.script(run("yes a line of output | head -120"), *[done("Believed.")] * 2)
+    assert (await (await converse())("go")).text == "Believed."
+    assert (len(model.requests), model.requests[-1].results[0].count("a line of output")) == (3, 120)
