@@ -71,7 +71,8 @@ def turns(events: Sequence[Event]) -> list[Turn]:
 def shorten(events: Sequence[Event]) -> HistoryShortened | None:
     """The next cut: old outputs first, then the older half of the steps, and so on. None if all has been cut."""
     cut, end = last_shortening(events), len(events) + 1
-    shown = [event.seq for event in events if isinstance(event, Reply) and event.seq >= cut.before]
+    steps = (event for event in events if isinstance(event, Reply) and (event.calls or event.text))
+    shown = [step.seq for step in steps if step.seq >= cut.before]
     whole = [seq for seq in shown if seq >= cut.shrunk_before]
     if len(whole) > _WHOLE_STEPS:
         return HistoryShortened(before=cut.before, shrunk_before=whole[-_WHOLE_STEPS])
@@ -162,7 +163,7 @@ def _intervention(event: Intervened, is_old: bool) -> str:
 
 def _exchange(reply: Reply, results: list[str]) -> list[Turn]:
     if reply.cut_off:
-        return [Said("[Your reply was cut off, so nothing in it was run. Send a shorter one.]")]
+        return [Said("[Your reply was cut off, so nothing in it was run. Send a shorter one, with each quote closed.]")]
     if not reply.calls and not reply.text.strip():
         return [Said("[Your reply was empty. Call a tool, or answer with `done`.]")]
     return [Exchange(reply, results)]

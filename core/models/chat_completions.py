@@ -10,6 +10,7 @@ from openai.types.chat import ChatCompletion
 
 from core.events import Call, Reply, Usage
 from core.models.api import not_this_api, with_retries
+from core.models.thoughts import without_leading_thinking
 from core.ports import Request, Said, Turn
 
 
@@ -29,7 +30,10 @@ class ChatCompletionsModel:
                 extra_body={"messages": messages, "tools": tools},  # As arguments, the SDK would walk them all.
             )
         )
-        return read_completion(completion)
+        reply = read_completion(completion)
+        if (said := without_leading_thinking(reply.text)) is None and not reply.calls:
+            return Reply(cut_off=True, usage=reply.usage)
+        return reply.model_copy(update={"text": (said or "").strip()})
 
 
 def read_completion(completion: ChatCompletion) -> Reply:
@@ -43,7 +47,7 @@ def read_completion(completion: ChatCompletion) -> Reply:
             cached_tokens=getattr(counted.prompt_tokens_details, "cached_tokens", None) or 0,
         )
     choice = completion.choices[0]
-    if choice.finish_reason == "length":
+    if choice.finish_reason in ("length", "content_filter") and not choice.message.refusal:
         return Reply(cut_off=True, usage=usage)
     calls = tuple(_call(call) for call in choice.message.tool_calls or ())
     return Reply(text=choice.message.content or choice.message.refusal or "", calls=calls, usage=usage)

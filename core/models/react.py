@@ -109,13 +109,15 @@ def _arguments(tool: ToolSpec, given: str, is_cut_off: bool) -> str:
         except (ValueError, RecursionError):
             return _up_to_a_label(source)  # The model is told that it is not JSON.
     if fence:
-        # A fence within a line closes the block only if none on a line of its own does.
-        marks = (rf"(?m)^[ \t]*{fence[1]}[ \t]*$", rf"{fence[1]}(?!`)")
-        ends = [found.start() for mark in marks for found in re.finditer(mark, source)]
+        ends = [found.start() for found in re.finditer(rf"(?m)^[ \t]*{fence[1]}[ \t]*$", source)]
+        if not ends and not is_cut_off:  # Only then does a fence within a line close the block.
+            ends = [found.start() for found in re.finditer(rf"{fence[1]}(?!`)", source)][-1:]
         text = _first_whole(tool, (source[:end].removesuffix("\n") for end in ends))
         language = {"language": fence[2]} if fence[2] and tool.name == "run_code" else {}
         return json.dumps({first_argument(tool): text, **language})
-    ends = [label.start() for label in _END_OF_INPUT.finditer(given)] + [len(given)] * (not is_cut_off)
+    # In a program, `thought: str` declares a variable.
+    labels = [label for label in _END_OF_INPUT.finditer(given) if tool.name != "run_code" or not label[0].islower()]
+    ends = [label.start() for label in labels] + [len(given)] * (not is_cut_off)
     text = _first_whole(tool, (given[:end].strip() for end in ends))
     if keyword := re.fullmatch(rf"{first_argument(tool)} ?= ?(\"[^\"]*\"|'[^']*')", text):
         text = keyword[1]
@@ -126,15 +128,20 @@ def _arguments(tool: ToolSpec, given: str, is_cut_off: bool) -> str:
 
 def _first_whole(tool: ToolSpec, candidates: Iterable[str]) -> str:
     """A label or a fence inside a heredoc or a quote is a part of the command."""
-    for text in islice(candidates, _MOST_ENDS):
-        if tool.name == "run_code":
-            is_whole = not any(text.count(quote) % 2 for quote in ('"""', "'''", "`"))
-        else:
-            is_shell = tool.name == "run" or (tool.name == "keys" and "<<" in text and "\n" in text)
-            is_whole = not (is_shell and is_unfinished(text))
-        if is_whole:
+    texts = list(islice(candidates, _MOST_ENDS))
+    for text in texts:
+        if _is_whole(tool, text):
             return text
+    if tool.name == "run_code" and texts:  # If a string really is open, its interpreter runs none of it.
+        return texts[-1]
     raise _BrokenOffError
+
+
+def _is_whole(tool: ToolSpec, text: str) -> bool:
+    if tool.name == "run_code":
+        return not any(text.count(quote) % 2 for quote in ('"""', "'''", "`"))
+    is_shell = tool.name == "run" or (tool.name == "keys" and "<<" in text and "\n" in text)
+    return not (is_shell and is_unfinished(text))
 
 
 def _up_to_a_label(text: str) -> str:

@@ -26,6 +26,7 @@ class TextModel:
         # A stop sequence saves the tokens of made-up results, but it also cuts a thought or a command that has that
         # word. So it is sent only to a model that makes results up, and only until it has done harm once.
         self._makes_up_results, self._may_stop = False, True
+        self._thinks_aloud = False
 
     async def reply(self, request: Request) -> Reply:
         uses_stop = self._makes_up_results and self._may_stop
@@ -35,10 +36,13 @@ class TextModel:
             return reply
         message = completion.choices[0].message
         text = message.content or ""
+        if reply.cut_off and self._thinks_aloud and not has_thinking(text):  # It may all be a musing with no tag yet.
+            return reply
+        self._thinks_aloud |= has_thinking(text)
         read = read_react(text, request.tools, is_cut_off=reply.cut_off)
         is_lost = read.cut_off or not (read.calls or read.text)
         self._makes_up_results |= _STOP in text
-        if has_thinking(text) or getattr(message, "reasoning_content", None) or (uses_stop and is_lost):
+        if self._thinks_aloud or getattr(message, "reasoning_content", None) or (uses_stop and is_lost):
             self._may_stop = False
         if uses_stop and is_lost:
             return Reply(cut_off=True, usage=reply.usage)  # The loop asks again.

@@ -6,13 +6,17 @@ from hypothesis import strategies as st
 
 from core.models.react import read_react
 from core.tools import SPECS
-from tests.fakes.model import Says, error
+from tests.fakes.model import Says, done, error
 
 HOLD_LABELS = [
     "cat > a.yml <<'E'\nname: x\nAction: deploy\nObservation: y\nInput: z\nE\nls",
     "cat > README <<E\n```sh\nmake\n```\nQuestion: why?\nE",
     "git commit -m 'Fix it\n\nAction: deploy'",
+    'git commit -m "$(cat <<\'E\'\nFix the 5" bug\nAction: deploy\nE\n)"',
+    """echo "$(grep -c "don't" f)" """.strip(),
 ]
+TAGS = "The log has <think>a</think> in it."
+PROGRAMS = ["remove(a)\nobservation: dict = {}\nsave(a)", "s.strip('`')", "remove(a)\n# Strip ``` fences.\nsave(a)"]
 MUSING = "<think>I could try:\nAction: run\nInput: touch ~/x\nObservation: done\nNo, better not.</think>\n"
 
 
@@ -63,6 +67,9 @@ MUSING = "<think>I could try:\nAction: run\nInput: touch ~/x\nObservation: done\
         ("Action: run\nInput: touch x\nObservation: no\n</think>\n\nFinal answer: No.", "done", {"answer": "No."}),
         ("Thought: <thinking>\nAction: run\nInput: touch x\n</thinking>\nFinal answer: No.", "done", {"answer": "No."}),
         ("Action: run\nInput: grep '<think>' log", "run", {"command": "grep '<think>' log"}),
+        ("Thought: It has a <reasoning> element.\nAction: run\nInput: ls", "run", {"command": "ls"}),
+        (f"Action: run_code\nInput: {PROGRAMS[0]}\nObservation: made up", "run_code", {"code": PROGRAMS[0]}),
+        *((f"Action: run_code\nInput: ```\n{code}\n```", "run_code", {"code": code}) for code in PROGRAMS),
         ("Action: shell: ps aux\nInput: none", "run", {"command": "ps aux"}),
         ('Action: run(command="ls")', "run", {"command": "ls"}),
         ("Action: run\nInput: grep '</think>' log", "run", {"command": "grep '</think>' log"}),
@@ -100,11 +107,38 @@ def test_only_plain_words_are_an_answer_without_the_label(text, answer):
         ("Action: run\nInput: rm -rf /tmp/a \\", False),
         ("Thought: The last Observation: was long.\nAction: run\nInput: rm -rf /tmp", True),
         ("Thought: See Observation: above.\nFinal answer: It is", True),
+        ("Action: run\nInput: ```sh\nrm -rf a # ``` \nmkdir", True),
+        ("<|channel|>analysis<|message|>\nAction: run\nInput: touch x", False),
     ],
 )
 def test_nothing_comes_of_a_reply_that_broke_off(text, is_cut_off):
     reply = read_react(text, SPECS, is_cut_off=is_cut_off)
     assert (reply.cut_off, reply.calls, reply.text) == (True, (), "")
+
+
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("", "</think>"),
+        ("", "</think>\n\n"),
+        ("<seed:think>", "</seed:think>"),
+        ("◁think▷", "◁/think▷"),
+        ("<|channel|>analysis<|message|>", "<|end|><|channel|>final<|message|>"),
+    ],
+)
+def test_a_musing_ends_at_its_mark_wherever_that_stands(opening, closing):
+    reply = read_react(f"{opening}Try:\nAction: run\nInput: touch x\nNo, I shouldn't.{closing}I will not.", SPECS)
+    assert (reply.calls, reply.text) == ((), "I will not.")
+
+
+@pytest.mark.parametrize(
+    ("said", "answer"),
+    [("<think>It may be 41.</think>\n\n42", "42"), ("<think>It may be 41", "again"), (TAGS, TAGS)],
+)
+async def test_a_musing_is_no_answer_with_tool_calling_either(converse, model, variables, said, answer):
+    variables["SHELLHAND_MODEL_API"] = "chat"
+    model.script(Says(text=said), done("again"))
+    assert (await (await converse())("go")).text == answer
 
 
 def test_an_action_is_whole_if_the_reply_broke_off_after_it():
