@@ -136,6 +136,6 @@ class ChannelSettings(BaseModel):
     def plain(self) -> Self:
         """The same rules and limits, with nothing that opens the team's own systems."""
         off_the_host = {"sandbox": "auto", "ssh_key": None, "known_hosts": None} if self.provider == "ssh" else {}
-        plain = self.model_copy(update={"env": (), "setup": None, **off_the_host})
+        plain = self.model_copy(update={"env": (), "setup": None, "accept_pod_network": False, **off_the_host})
         plain._is_plain = True
         return plain

@@ -103,8 +103,7 @@ class DiscordListener:
             return "its sender"
         if not (found := message.guild.get_channel(channel)):
             return None
-        is_hidden = found.overwrites_for(message.guild.default_role).view_channel is False
-        return "a few" if is_hidden else "the team"
+        return "the team" if found.permissions_for(message.guild.default_role).view_channel else "a few"
 
     async def _parent_of(self, channel: int) -> int | None:
         """None unless it is a thread."""

@@ -24,7 +24,7 @@ async def take_keyboard(log: Log, task: Task, keys: str, threads: Threads) -> st
             break
         await asyncio.sleep(0.05)
     if task.is_by_hand:  # Before the keys go in, so that the agent types nothing on the strength of an old screen.
-        await threads.tell(channel, Intervened(by=task.question.author, tool="keys", input=keys))
+        await threads.tell(channel, Intervened(by=task.question.author, tool="keys", input=keys), log.thread.main)
         return None
     await log.append()
     if task.intervention and not 0 < task.looked <= task.saw:

@@ -16,6 +16,7 @@ from core.store.tables import IS_BUSY, IS_UNFINISHED, events, inbox, keyboards, 
 
 _parents = threads.alias("parents")
 _PARENTS_REF = sa.select(_parents.c.ref).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
+_WITHHELD = {"input": "(withheld)", "output": "(withheld)"}
 _COLUMNS = (threads.c.id, threads.c.channel, sa.func.coalesce(_PARENTS_REF, threads.c.ref), threads.c.parent_id)
 
 # Every step runs these, and building a statement takes longer than running it.
@@ -62,8 +63,7 @@ class Threads(Queries):
     @transaction
     def is_hidden(self, db: sa.Connection, thread: Thread, viewer: Thread) -> bool:
         """Whether it is a private thread, of which nothing may show in that other one."""
-        is_private = sa.select(threads.c.is_private).filter_by(id=thread.main.id)
-        return thread.main.id != viewer.main.id and bool(db.scalar(is_private))
+        return _is_hidden(db, thread, viewer)
 
     @transaction
     def unfinished(self, db: sa.Connection, platform: str) -> list[Thread]:
@@ -111,14 +111,20 @@ class Threads(Queries):
         return [*_keyboard_holder(db, channel), *asides]
 
     @transaction
-    def tell(self, db: sa.Connection, channel: str, event: Intervened, thread: Thread | None = None) -> None:
-        """Logs it in that thread, and for each task that it affects."""
+    def tell(self, db: sa.Connection, channel: str, event: Intervened, source: Thread | None = None) -> None:
+        """Logs it for each task that it affects, and once it is over, in the thread that it came from."""
         lock(db, channel)
         affected = [] if event.tool == "run" else _keyboard_holder(db, channel)
         if event.tool == "reset":
             affected = select_threads(db, threads.c.channel == channel, threads.c.parent_id.is_(None), IS_BUSY)
-        for each in dict.fromkeys(filter(None, [thread, *affected])):
-            append_event(db, each, event)
+        for each in dict.fromkeys(filter(None, [source if event.status is not None else None, *affected])):
+            is_hidden = source and _is_hidden(db, source, each)
+            append_event(db, each, event.model_copy(update=_WITHHELD) if is_hidden else event)
+
+
+def _is_hidden(db: sa.Connection, thread: Thread, viewer: Thread) -> bool:
+    is_private = sa.select(threads.c.is_private).filter_by(id=thread.main.id)
+    return thread.main.id != viewer.main.id and bool(db.scalar(is_private))
 
 
 def select_threads(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Thread]:

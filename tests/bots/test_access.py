@@ -94,6 +94,24 @@ async def test_a_private_threads_tasks_show_nowhere_else(serve, discord, model):
     assert ("salary" in elsewhere, str(sleep) in elsewhere) == (False, False)
 
 
+async def test_keys_from_a_private_thread_are_kept_from_the_task_that_has_the_keyboard(serve, discord, model):
+    await serve()
+    model.script(keys(r"true\n"), held := Held(run("true")), done("over"))
+    question = await discord.ask("public", user="UBOB")
+    await held.asked.wait()
+    await discord.outcome(await discord.say(r"!keys echo salary; clear\n", thread=discord.open_private_thread()))
+    held.release.set()
+    await discord.outcome(question)
+    prompt = json.dumps(model.requests[-1].body)
+    assert ("typed in the terminal" in prompt, "salary" in prompt) == (True, False)
+
+
+async def test_a_channel_is_private_if_everyone_lacks_the_right_to_see_any(serve, discord, team_settings):
+    discord.permissions_of_everyone = 0
+    await serve(team_settings)
+    await discord.reply(await discord.say(WHERE), PLAIN)
+
+
 async def test_uploads_are_closed_to_other_accounts(serve, slack, model, team_host):
     await serve(team_host.toml())
     model.script(run("stat -c %a uploads uploads/*"), done("over"))

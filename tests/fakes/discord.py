@@ -92,6 +92,7 @@ class FakeDiscord(FakeChat):
     def __init__(self):
         super().__init__()
         self.threads = {}  # Each one's parent.
+        self.permissions_of_everyone = _VIEW_CHANNEL
         self.archived, self.locked_out, self.permissions = set(), set(), 309237746752
         self.allows_message_content, self.private_threads = True, set()
         self.logins, self.logins_left = 0, 1000
@@ -282,7 +283,7 @@ class FakeDiscord(FakeChat):
 
         own = role(BOT_ROLE, "shellhand", self.permissions, managed=True, tags={"bot_id": IDS[BOT]})
         others = [role(OPS_ROLE, "ops"), role(MANAGER_ROLE, "managers", _MANAGE_SERVER)] if guild == GUILD else []
-        return [role(guild, "@everyone"), own, *others]
+        return [role(guild, "@everyone", self.permissions_of_everyone), own, *others]
 
     # REST
 
