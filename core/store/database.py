@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import json
+import re
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -64,7 +65,9 @@ class Database:
             if isinstance(error, CommandError):
                 raise SettingsError(f"{name} was written by a newer shellhand. Upgrade this one.") from None
             cause = _in_a_line(error.__cause__ or error)
-            raise SettingsError(
+            # Service managers start the bot again, except after wrong settings.
+            kind = StoreError if database.is_shared and _may_be_late(cause) else SettingsError
+            raise kind(
                 f"The database {name} can't be opened: {cause}. Check SHELLHAND_HOME and DATABASE_URL."
             ) from None
         return database
@@ -157,6 +160,11 @@ def transaction(
 
 def _in_a_line(error: BaseException) -> str:
     return str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
+
+
+def _may_be_late(cause: str) -> bool:
+    """Whether PostgreSQL did not answer, or is starting. A failed connection has no error code to go by."""
+    return bool(re.search(r"Connection refused|timeout expired|unreachable|resolve host|the database system is", cause))
 
 
 def _migrate(db: sa.Connection) -> None:

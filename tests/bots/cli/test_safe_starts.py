@@ -8,7 +8,7 @@ import yaml
 
 from core.env_file import read_env_file
 from tests.fakes.slack import APP_TOKEN, BOT_TOKEN
-from tests.support import ROOT
+from tests.support import ROOT, free_port
 
 pytestmark = pytest.mark.usefixtures("image")
 
@@ -66,3 +66,9 @@ async def test_setup_asks_for_a_model(shellhand, slack, typed, saved):
     tokens = {"SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_APP_TOKEN": APP_TOKEN}
     assert (program.status, read_env_file(Path(".env"))) == (0, tokens | saved)
     assert ("No model was given" in program.stderr) == (not saved)
+
+
+async def test_a_database_server_that_is_late_is_no_wrong_setting(shellhand, slack, model, variables):
+    variables["DATABASE_URL"] = f"postgresql://shellhand@127.0.0.1:{free_port()}/shellhand"
+    ran = await shellhand("serve")
+    assert (ran.status, "can't be opened" in ran.stderr) == (1, True)
