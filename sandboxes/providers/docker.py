@@ -30,6 +30,7 @@ from sandboxes.providers.container import (
 log = structlog.get_logger()
 
 _CREATION_SECONDS = 120
+_SPENT = "spent"  # The tag of a snapshot that is kept only as the base of its container.
 _UNREACHABLE = 900  # aiodocker's status for an engine that does not answer.
 
 
@@ -49,8 +50,9 @@ class DockerProvider(ContainerProvider):
         async with self._engine() as docker:
             async with _unless(404):
                 await docker.containers.container(self._container_name).delete(force=True, v=True)
-            async with _unless(404):
-                await docker.images.delete(self._snapshot)
+            for image in (self._snapshot, f"{self._snapshot}:{_SPENT}"):
+                async with _unless(404):
+                    await docker.images.delete(image)
             async with _unless(404):
                 await (await docker.volumes.get(self._container_name)).delete()
 
@@ -83,6 +85,13 @@ class DockerProvider(ContainerProvider):
                 await docker.containers.container(self._container_name).start()
             except DockerError as error:
                 raise SandboxError(f"The sandbox did not start: {error.message}. {NEEDS}") from None
+            await self._retire_snapshot(docker)
+
+    async def _retire_snapshot(self, docker: Docker) -> None:
+        """The container's files move on from it, so no later container may be made from it."""
+        async with _unless(404):
+            await docker.images.tag(self._snapshot, self._snapshot, tag=_SPENT)
+            await docker.images.delete(self._snapshot)
 
     def _has_other_limits(self, found: dict[str, Any]) -> bool:
         cpus = found["HostConfig"]["CpuQuota"]

@@ -61,6 +61,18 @@ async def test_a_container_that_was_pruned_is_set_up_again_and_says_so(
     assert (result.output, "this is a new container" in result.status) == ("prepared\n", True)
 
 
+async def test_a_pruned_container_does_not_go_back_to_an_old_snapshot(open_sandbox, on_docker, docker_engine):
+    for limit in ("", "memory_mb = 300"):
+        hands = open_sandbox(on_docker + limit)
+        await hands.output("touch /opt/old")
+        assert await hands.sandbox.rest()
+    docker_engine.docker("container", "prune", "--force")
+    result = await hands.run("ls /opt")
+    assert (result.output, "this is a new container" in result.status) == ("", True)
+    await hands.sandbox.reset()
+    assert "-files" not in docker_engine.docker("images")
+
+
 async def test_auto_takes_docker_where_local_does_not_work(open_sandbox, on_docker, monkeypatch):
     bubblewrap.check_isolation.cache_clear()
     monkeypatch.setattr(bubblewrap.shutil, "which", lambda _: None)
