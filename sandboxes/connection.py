@@ -33,15 +33,17 @@ class Connection:
         self._connecting = asyncio.Lock()
         self._calls, self._resting = 0, asyncio.Lock()
         self._passed_in: dict[str, str] = {}
+        self._accepted_pod_network = False
         self._choose_provider()
 
     async def follow_settings(self) -> None:
-        """Before new work. A stop does without this, since it must go to where the work is."""
+        """Before new work. A stop must first go to where the work is."""
         if self._has_moved() and await self._may_leave():
             async with self._connecting:
                 if self._has_moved() and not self._calls:
                     await self._move()
-        if self._link and self._passed_in != self._variables():
+        is_fenced_in_anew = self._accepted_pod_network and not self._site.rules.accept_pod_network
+        if self._link and (self._passed_in != self._variables() or is_fenced_in_anew):
             await self._link.close()  # What is running is joined over the next one.
 
     async def remove(self) -> None:
@@ -106,6 +108,7 @@ class Connection:
         async with self._connecting:
             while not (self._link and self._link.is_open):
                 try:
+                    self._accepted_pod_network = self._site.rules.accept_pod_network
                     async with self._room(self.provider):
                         connection = await self.provider.connect()
                     self._passed_in, folder = self._variables(), folder_name(self._site.channel)

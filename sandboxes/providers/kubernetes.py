@@ -99,6 +99,9 @@ class KubernetesProvider(ContainerProvider):
                 raise
             self._site.report(f"the sandbox's image, {image}, can't be used any more, so it now has {wanted}")
             return await self._await_pod(api, namespace, wanted)
+        if claim and IMAGE_LABEL not in claim.metadata.annotations:  # An older release has made it.
+            label = {"metadata": {"annotations": {IMAGE_LABEL: image}}}
+            await _unless(403, api.patch_namespaced_persistent_volume_claim(self._container_name, namespace, label))
         self._mention_waiting_image(image)
         return pod
 

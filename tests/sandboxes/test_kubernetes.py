@@ -2,10 +2,13 @@ import json
 
 import pytest
 
+from core.channels import Channels
 from core.errors import SandboxError
+from core.settings import Settings
+from sandboxes.pool import SandboxPool
 from tests.engines.enclosure import EngineError
 from tests.fakes.model import done
-from tests.sandboxes.conftest import IN_A_CONTAINER
+from tests.sandboxes.conftest import IN_A_CONTAINER, Hands
 from tests.support import Sleep, free_port, until
 
 pytestmark = IN_A_CONTAINER
@@ -70,12 +73,28 @@ async def test_the_model_is_told_which_folders_last(serve, slack, model, on_kube
 
 
 async def test_nothing_runs_in_a_pod_that_reaches_the_cluster_unless_that_is_accepted(
-    open_sandbox, on_kubernetes, cluster
+    open_sandbox, on_kubernetes, cluster, variables, stack
 ):
     with cluster.ignoring_policies():
         with pytest.raises(SandboxError, match=r"ignores NetworkPolicy.*accept_pod_network = true"):
             await open_sandbox(on_kubernetes).run("touch ran")
-        assert await open_sandbox(f"{on_kubernetes}accept_pod_network = true").output("ls") == ""
+        channels = Channels.parse(f"[defaults]\n{on_kubernetes}accept_pod_network = true")
+        stack.push_async_callback((pool := SandboxPool(Settings.parse(variables), channels)).close)
+        hands = Hands(pool.get("console:test"))
+        assert await hands.output("ls") == ""
+        channels.adopt(Channels.parse(f"[defaults]\n{on_kubernetes}"))
+        with pytest.raises(SandboxError, match="ignores NetworkPolicy"):
+            await hands.sandbox.connect()
+
+
+async def test_a_claim_that_names_no_image_is_held_to_the_one_in_use(open_sandbox, on_kubernetes, cluster, ours):
+    hands = open_sandbox(on_kubernetes)
+    await hands.output("true")
+    assert await hands.sandbox.rest()
+    before = ours("pvc")[0]["metadata"]
+    cluster.kubectl("annotate", "pvc", before["name"], "shellhand/image-", "--namespace=shellhand")
+    await hands.output("true")
+    assert ours("pvc")[0]["metadata"]["annotations"]["shellhand/image"] == before["annotations"]["shellhand/image"]
 
 
 async def test_a_pod_that_cannot_start_says_why_and_is_not_left(open_sandbox, on_kubernetes, ours, monkeypatch):
