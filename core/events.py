@@ -175,6 +175,7 @@ class ActionStarted(_Event):
     thought: Text
     input: CommandText  # The command or the keys.
     continues: int | None = None  # The first of the waits that it follows. They share a message.
+    sandbox: str | None = None  # Its name, since the settings may name another by the time of a stop.
     life: str | None = None  # The sandbox's, as it was then.
 
 

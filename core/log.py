@@ -72,6 +72,7 @@ class Task:
     calls: list[Call] = field(default_factory=list)  # Those of the last reply that have no result yet.
     action: ActionStarted | None = None  # Logged, with no result yet.
     only_looks: bool = False  # What the gate found of that action.
+    sandboxes: set[str] = field(default_factory=set)  # The names of those that it has acted on.
     last_result: ActionEnded | None = None
     first_wait: int | None = None  # Of the steps that it has just spent only looking at the terminal.
     approval: Approval | None = None  # The latest one for the call at hand.
@@ -213,6 +214,7 @@ class Log:
                 task.blank_replies = 0 if event.calls else task.blank_replies + 1
             case ActionStarted():
                 task.action, task.narration = event, ""
+                task.sandboxes.update(filter(None, [event.sandbox]))
                 task.first_wait = (event.continues or event.seq) if (event.tool, event.input) == ("keys", "") else None
             case Intervened() if event.tool != "run":
                 task.intervention, task.looked = event, event.seq if event.output else 0

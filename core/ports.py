@@ -272,6 +272,9 @@ class Sandbox(Protocol):
     def lasting_folders(self) -> tuple[str, ...]:
         """Those that outlast an idle stop. Empty if all do."""
 
+    async def follow_settings(self) -> None:
+        """Turns to the one that the settings name now, if the one in use may be left."""
+
     async def connect(self) -> None:
         """Starts it if need be, and sees that it is set up."""
 

@@ -46,6 +46,9 @@ class SshSandbox:
     def used_at(self) -> float:
         return self._connection.used_at
 
+    async def follow_settings(self) -> None:
+        await self._connection.follow_settings()
+
     async def connect(self) -> None:
         await self._connection.follow_settings()
         link = await self._connection.link()

@@ -33,10 +33,9 @@ async def keep_reloading(settings: Settings, channels: Channels, in_force: Conte
         now = contents_of_files(settings)
         if now == in_force:
             channels.problem = None
-        elif now == last:  # It has stood still. A file that is being saved is empty for a moment, and that is valid.
+        elif now == last:  # It has stood still. Half of a file that is being saved may well be valid.
             try:
-                await _reload(settings, channels, now, in_force)
-                in_force = now
+                in_force = await _reload(settings, channels, now, in_force)
             except SettingsError as error:
                 if channels.problem != str(error):
                     logger.error("settings not reloaded, so the last good ones hold", cause=str(error))
@@ -44,15 +43,22 @@ async def keep_reloading(settings: Settings, channels: Channels, in_force: Conte
         last = now
 
 
-async def _reload(settings: Settings, channels: Channels, now: Contents, before: Contents) -> None:
+async def _reload(settings: Settings, channels: Channels, now: Contents, before: Contents) -> Contents:
+    """Returns what is in force afterwards."""
+    path = settings.shellhand_config or DEFAULT_FILE
     file_has_changed, variables_have_changed = (new != old for new, old in zip(now, before, strict=True))
-    newer = Channels.load(settings.shellhand_config or DEFAULT_FILE) if file_has_changed else channels
+    if before[0] and now[0] == b"":  # As `generate > shellhand.toml` leaves it until it is done, or if it fails.
+        raise SettingsError(f"{path} is empty. To go back to the default settings, write just [defaults] in it.")
+    newer = Channels.load(path) if file_has_changed else channels
     variables = read_variables() if variables_have_changed else settings.variables
+    if contents_of_files(settings) != now:  # A new save has begun, and may be what was read.
+        return before
     for rules in newer.all.values():
         await asyncio.to_thread(check, rules, settings, variables)
     settings.pass_on(newer.passed_on, variables)
     channels.adopt(newer)
     logger.info("settings reloaded")
+    return now
 
 
 def _content(path: Path) -> bytes | None:

@@ -137,9 +137,15 @@ class Agent:
         thought = tool.thought or task.narration
         cleared = await gate.clearance(tool.submission, thought)
         continues = None if tool.input else task.first_wait
-        life = await sandbox.life() if tool.needs_sandbox else None
+        life, place = (await sandbox.life(), sandbox.name) if tool.needs_sandbox else (None, None)
         started = ActionStarted(
-            call=call.id, tool=tool.name, thought=thought, input=tool.input, continues=continues, life=life
+            call=call.id,
+            tool=tool.name,
+            thought=thought,
+            input=tool.input,
+            continues=continues,
+            life=life,
+            sandbox=place,
         )
         return await log.append(*filter(None, [cleared]), started)
 

@@ -1,7 +1,7 @@
 """Carrying out a stop: end the task's processes, check, and only then say so."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from core import tools
 from core.errors import SandboxError
@@ -58,9 +58,13 @@ async def _stop_task(log: Log, task: Task, request: StopRequested, means: Means)
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             report = await means.sandbox.stop_setup()
-            if task.has_acted:
+            left = set(task.sandboxes)
+            async for name in _sandboxes_to_stop(task, means.sandbox):
                 own = await means.sandbox.stop(task.id)
                 report = StopReport([*report.ended, *own.ended], [*report.survivors, *own.survivors])
+                left.discard(name)
+            if left:
+                raise SandboxError(f"It ran on {' and '.join(sorted(left))}, which this channel no longer uses.")
             if task.action and tools.can_join(task.action) and not report.survivors:
                 results = [await tools.perform(task, means)]  # For its output so far.
     except (SandboxError, TimeoutError) as error:
@@ -74,6 +78,17 @@ async def _stop_task(log: Log, task: Task, request: StopRequested, means: Means)
         unchecked=unchecked,
     )
     await log.append(*results, stopped)
+
+
+async def _sandboxes_to_stop(task: Task, sandbox: Sandbox) -> AsyncIterator[str]:
+    """Turns to each in turn. Another process may have followed a change of the settings before this one has."""
+    first = sandbox.name
+    if first in task.sandboxes or (task.has_acted and not task.sandboxes):
+        yield first
+    if task.sandboxes - {first}:
+        await sandbox.follow_settings()
+        if sandbox.name in task.sandboxes - {first}:
+            yield sandbox.name
 
 
 async def _await_stop(threads: Threads, thread: Thread, viewer: Thread) -> Stopped:

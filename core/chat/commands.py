@@ -108,9 +108,12 @@ class Commands:
         logs = [await Log.load(threads, thread) for thread in in_sight]
         tasks = [log.task for log in logs if log.task]
         usage = await self._memory.usage(channel, today=False)
+        running_on = [task.action.sandbox for task in tasks if task.action and task.action.sandbox]
+        if not tasks:
+            await self._sandboxes(channel).follow_settings()
         lines = [
             f"Channel: {channel}",
-            f"Sandbox: {self._sandboxes(channel).name}",
+            f"Sandbox: {(running_on or [self._sandboxes(channel).name])[0]}",
             f"Model: {self._model}",
             f"Spend: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
             f"Tasks running: {len(tasks) or 'none'}",

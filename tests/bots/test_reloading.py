@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.fakes.mirror import Site
-from tests.fakes.model import done, run
+from tests.fakes.model import Held, done, run
 from tests.support import Sleep, until
 
 YES = "white_check_mark"
@@ -26,7 +26,7 @@ def start(launch, model, image, variables):
 
         async def change(defaults, logged="settings reloaded"):
             before = [program.stderr.count(logged) for program in programs]
-            write(defaults) if defaults is not None else Path("shellhand.toml").unlink()
+            defaults(Path("shellhand.toml")) if callable(defaults) else write(defaults)
             await until(lambda: all(each.stderr.count(logged) > n for each, n in zip(programs, before, strict=True)))
 
         return change
@@ -48,9 +48,11 @@ async def test_an_approver_who_is_taken_out_no_longer_counts_on_an_open_card(sla
     assert card.shown.startswith("✅ Approved by @carol\n")
 
 
-async def test_a_broken_or_missing_file_is_reported_and_the_last_good_one_holds(slack, start):
+async def test_a_broken_empty_or_missing_file_is_reported_and_the_last_good_one_holds(slack, start):
     change = await start('users = ["UALICE"]')
-    for number, broken in enumerate(['user = ["UBOB"]', 'env = ["NOT_SET"]', None]):
+    for number, broken in enumerate(
+        ['user = ["UBOB"]', 'env = ["NOT_SET"]', lambda path: path.write_text(""), Path.unlink]
+    ):
         await change(broken, logged="settings not reloaded")
         await slack.reply(await slack.say("!run true", user="UBOB", channel=f"C{number}"), "not allowed")
         await slack.reply(await slack.say("!status"), "The settings file is broken")
@@ -93,3 +95,34 @@ async def test_another_kind_of_sandbox_applies_at_its_next_start(slack, start, s
     await shellhand("sandboxes", "stop", "--all")
     moved = await slack.reply(await slack.say("!run whoami"), "\nagent\n")
     assert "the earlier files and programs are on local" in moved.shown
+
+
+async def test_a_stop_says_so_if_the_task_ran_on_a_host_that_was_left(slack, start, model, team_host):
+    change = await start(team_host.toml())
+    model.script(run(f"{(sleep := Sleep())} >/dev/null 2>&1 &"), held := Held())
+    question = await slack.ask("go")
+    await held.asked.wait()
+    await change("")
+    await slack.reply(await slack.say("!run whoami"), "\nroot\n")
+    await slack.say("!stop", thread=question)
+    stopped = await slack.reply(question, "Stopped")
+    await sleep.end()
+    assert "could not check" in stopped.shown
+    assert "no longer uses" in stopped.shown
+
+
+async def test_serve_stops_a_task_on_the_host_that_its_worker_had_moved_to(slack, launch, model, postgres, team_host):
+    Path("shellhand.toml").write_text('[defaults]\nsandbox = "local"')
+    serve, worker = await launch("serve"), await launch("worker")
+    await asyncio.gather(serve.ready(), worker.ready())
+    await slack.reply(await slack.say("!status"), "Sandbox: local")
+    Path("shellhand.toml").write_text(f"[defaults]\n{team_host.toml()}")
+    await until(lambda: all("settings reloaded" in program.stderr for program in (serve, worker)))
+    model.script(run(str(sleep := Sleep())))
+    question = await slack.ask("go")
+    await sleep.started()
+    await slack.reply(await slack.say("!status"), "Sandbox: ssh:")
+    worker.process.terminate()
+    await worker.process.wait()
+    await slack.say("!stop", thread=question)
+    assert str(sleep) in (await slack.reply(question, "Stopped")).shown
