@@ -4,14 +4,16 @@ import posixpath
 import re
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 
 from core.risk import paths
 from core.risk.arguments import Arguments
 from core.risk.code import Effect, judge_scanned
-from core.risk.losses import Folders, Loss, Places, discarded_by_git, moved_by, replaced_by
+from core.risk.disk import Disk
+from core.risk.findings import Findings, Script, words_of
+from core.risk.losses import Folders, Loss, Places
 from core.risk.programs import EXTENSIONS, HANDLERS, LANGUAGES, Run
 from core.risk.python import judge_python
 from core.risk.scripts import Files, Surroundings
@@ -54,58 +56,34 @@ class Judgement:
 
 def judge(text: str, surroundings: Surroundings | None = None, language: str = "shell") -> Judgement:
     known = surroundings or Surroundings(".")
-    walk = Judge(Files(surroundings), Places(known.folder, known.variables or {}))
+    findings = Findings()
+    walk = Judge(Files(surroundings), Places(known.folder, known.variables or {}), findings)
     try:
         walk.code(Run("", []), language, Word(text))
     except (_TooMuchError, RecursionError):
-        walk.findings.append(Finding("risky", "it is too long or too deeply nested to read beforehand", (text,)))
-    return Judgement(walk.findings, walk.runs, walk.files.wanted, walk.losses, walk.changed, walk.folders)
+        findings.all.append(Finding("risky", "it is too long or too deeply nested to read beforehand", (text,)))
+    return Judgement(findings.all, walk.runs, walk.files.wanted, walk.disk.losses, walk.disk.changed, walk.disk.folders)
 
 
 class _TooMuchError(Exception):
     pass
 
 
-@dataclass(frozen=True)
-class _Script:
-    path: str
-    text: str
-    runs: tuple[tuple[str, ...], ...]  # The ways to name it in a `never_ask` rule.
-    is_imported: bool = False
-
-
 class Judge:
-    def __init__(self, files: Files, places: Places) -> None:
-        self.files, self._places = files, places
-        self.losses: list[Loss] = []
-        self.changed: dict[str, bool] = {}
-        self._repositories: list[str] = []  # Those that `git -C` names.
-        self.findings: list[Finding] = []
+    def __init__(self, files: Files, places: Places, findings: Findings) -> None:
+        self.files, self._places, self._findings = files, places, findings
+        self.disk = Disk(files, places, findings)
         self.runs: list[tuple[str, ...]] = []
         self._functions: set[str] = set()
-        self._scripts: list[_Script] = []  # Those that are being read.
         self._inline_python = ""  # The latest, which may use a module's functions as a script does.
         self._characters = self._depth = 0
         self._deadline = time.thread_time() + _MOST_SECONDS
 
-    @property
-    def folders(self) -> list[str]:
-        return [*self._repositories, *self.files.folders]
-
     def note(self, run: Run, risk: Risk, reason: str) -> None:
-        self._add(Finding(risk, f"{clip(run.name, 60)} {reason}".strip(), _texts(run)))
+        self._findings.note(run, risk, reason)
 
     def has_run(self, *names: str) -> bool:
         return any(run[0] in names for run in self.runs if run)
-
-    def _add(self, finding: Finding) -> None:
-        self.findings.append(self._placed(finding))
-
-    def _placed(self, finding: Finding) -> Finding:
-        if not self._scripts:
-            return finding
-        inside = tuple(run for script in self._scripts for run in script.runs)
-        return replace(finding, reason=f"in {clip(self._scripts[-1].path, 80)}: {finding.reason}", inside=inside)
 
     # Code
 
@@ -118,15 +96,15 @@ class Judge:
                 self._shell(run, code.text)
             elif language.endswith("path"):
                 if language != "written path":
-                    self.reads(run, code)
+                    self.disk.reads(run, code)
                 if language != "path":
-                    (self.replaces if language == "written path" else self.writes)(run, code)
+                    (self.disk.replaces if language == "written path" else self.disk.writes)(run, code)
             elif language == "SQL":
-                self._add(judge_sql(code.text))
+                self._findings.add(judge_sql(code.text))
                 for file in included_by(code.text):
                     self.script(run, Word(file), language)
                 for file in saved_by(code.text):
-                    self.replaces(run, Word(file))
+                    self.disk.replaces(run, Word(file))
             elif code.varies and re.fullmatch(r"\s*\$\{?\w+\}?\s*", code.text):
                 self.note(run, "risky", "runs code that is computed, and can't be read beforehand")
             else:
@@ -165,43 +143,43 @@ class Judge:
             self.by_verb(called)
         for text, its_language in texts.items():
             if its_language:
-                self._read(run, _Script(path.text, text, (_texts(called), _texts(run))), its_language)
+                self._read(run, Script(path.text, text, (words_of(called), words_of(run))), its_language)
 
     def script_if_there(self, run: Run, path: Word, language: str) -> None:
         """For a name that more likely belongs to an installed package."""
         for file in self.files.contents(path):
             if file.kind == "text":
-                self._read(run, _Script(path.text, file.text, (_texts(run),)), language)
+                self._read(run, Script(path.text, file.text, (words_of(run),)), language)
 
-    def _read(self, run: Run, script: _Script, language: str) -> None:
-        if script not in self._scripts:  # It may run itself.
-            self._scripts.append(script)
+    def _read(self, run: Run, script: Script, language: str) -> None:
+        if script not in self._findings.scripts:  # It may run itself.
+            self._findings.scripts.append(script)
             self.code(run, language, Word(script.text))
-            self._scripts.pop()
+            self._findings.scripts.pop()
 
     def _program(self, run: Run, language: str, code: str) -> None:
         if language != "Python":
             return self._effects(run, language, judge_scanned(language, code))
-        is_a_file = bool(self._scripts) and self._scripts[-1].text == code
-        importers = [script.text for script in self._scripts[:-1]] + [self._inline_python]
-        used_by = "\n".join(importers) if is_a_file and self._scripts[-1].is_imported else None
+        is_a_file = bool(self._findings.scripts) and self._findings.scripts[-1].text == code
+        importers = [script.text for script in self._findings.scripts[:-1]] + [self._inline_python]
+        used_by = "\n".join(importers) if is_a_file and self._findings.scripts[-1].is_imported else None
         self._inline_python = self._inline_python if is_a_file else code
         return self._effects(run, language, judge_python(code, is_a_file=is_a_file, used_by=used_by))
 
     def _import(self, run: Run, language: str, name: str) -> None:
         """A module that lies beside the program is a part of it. A large project's are only followed so far."""
-        depth = sum(script.is_imported for script in self._scripts)
-        folder = posixpath.dirname(self._scripts[-1].path) if self._scripts else ""
+        depth = sum(script.is_imported for script in self._findings.scripts)
+        folder = posixpath.dirname(self._findings.scripts[-1].path) if self._findings.scripts else ""
         path = posixpath.normpath(posixpath.join(folder, name))
         for file in self.files.contents(Word(path)) if depth < _DEEPEST_IMPORT else ():
             if file.kind == "text" and self._characters + len(file.text) < MOST_CHARACTERS // 2:
-                self._read(run, _Script(path, file.text, (), is_imported=True), language)
+                self._read(run, Script(path, file.text, (), is_imported=True), language)
 
     def _shell(self, run: Run, text: str) -> None:
         try:
             commands = commands_in(text, run.stdin)
         except UnreadableError:
-            self._add(Finding("risky", "it can't be parsed as bash, so what it would run is unknown", (text,)))
+            self._findings.add(Finding("risky", "it can't be parsed as bash, so what it would run is unknown", (text,)))
             return
         self._functions.update(command.defines for command in commands if command.defines)
         anywhere, after_cd = self._places.here, dict[int, Folders]()
@@ -217,7 +195,7 @@ class Judge:
         for name, value in command.assignments:
             self._assignment(name, value)
         for file in command.reads:
-            self.reads(Run("", []), file)
+            self.disk.reads(Run("", []), file)
         run = Run("", command.words, command.stdin, in_bulk)
         if command.words and command.words[0].text == command.defines and command.stdin and command.stdin.output_of:
             self.note(run, "risky", "a function pipes into itself, as a fork bomb does")
@@ -227,7 +205,7 @@ class Judge:
         here, self._places.here = self._places.here, here  # The shell opens these before the command starts.
         for file in command.writes:
             output = output_of(command)
-            write = self.replaces if file in command.replaces else self.writes
+            write = self.disk.replaces if file in command.replaces else self.disk.writes
             write(Run("", []), file, output.text if output and not output.computed else None)
         self._places.here = here
 
@@ -242,17 +220,17 @@ class Judge:
     def _effects(self, run: Run, language: str, found: Iterable[Finding | Effect]) -> None:
         for effect in found:
             if isinstance(effect, Finding):
-                self._add(effect)
+                self._findings.add(effect)
             elif effect.kind == "shell":
                 self.code(run, "shell", Word(effect.text))
             elif effect.kind == "imports":
                 self._import(run, language, effect.text)
             else:
                 on_file = {
-                    "reads": self.reads,
-                    "writes": self.writes,
-                    "replaces": self.replaces,
-                    "removes": self.removes,
+                    "reads": self.disk.reads,
+                    "writes": self.disk.writes,
+                    "replaces": self.disk.replaces,
+                    "removes": self.disk.removes,
                 }
                 on_file[effect.kind](run, Word(effect.text))
 
@@ -270,7 +248,7 @@ class Judge:
         name, program = look_up(posixpath.basename(path.text).partition("@")[0])  # npx takes `name@version`.
         name = family if (family := name.rstrip("0123456789.")) in HANDLERS else name
         run = replace(run, name=name, words=words[1:])
-        self.runs.append(_texts(run))
+        self.runs.append(words_of(run))
         with self._deeper():
             if not path.is_certain and path.text != "[":
                 self.note(replace(run, name=path.text), "risky", "is a program whose name can't be known beforehand")
@@ -312,9 +290,9 @@ class Judge:
         elif program:
             self._by_table(run, program)
         else:
-            before = len(self.findings)
+            before = len(self._findings.all)
             HANDLERS[run.name](self, run)
-            if len(self.findings) == before:
+            if len(self._findings.all) == before:
                 self.note(run, "read", "only looks")
 
     def _by_table(self, run: Run, program: Program) -> None:
@@ -345,7 +323,7 @@ class Judge:
             self.code(run, "shell", join(run.words[start:], " "))
         elif start < len(run.words):
             for folder in Arguments(run.words[:start], program.syntax).values("-C", "-D", "--chdir"):
-                self.enter(folder)
+                self.disk.enter(folder)
             self.run(run.of(run.words[start:]))
         elif "shell" in program.traits:
             self.code_on_stdin(run, "shell")
@@ -359,82 +337,22 @@ class Judge:
             else run
         )
         reason = rule.reason or _DEFAULT_REASONS[risk]
-        self._add(Finding(risk, f"{clip(named.name, 60)} {reason}", _texts(run)))
+        self._findings.add(Finding(risk, f"{clip(named.name, 60)} {reason}", words_of(run)))
         if run.in_bulk and "harmful-in-bulk" in program.traits:
             self.note(run, "risky", "changes every file that is found")
         for file in arguments.select(program.writes):
             content = "" if "keeps-content" in program.traits else _text_written(run)
-            self.writes(run, file, content, verb="changes")
-        self._note_losses(run, program, arguments)
+            self.disk.writes(run, file, content, verb="changes")
+        self.disk.note_losses(run, program, arguments)
         given = Counter([*arguments.operands, *(value for _, value in arguments.options if value.text)])
         for word in given - Counter(arguments.select(program.ignores)):
-            self.reads(run, word)
+            self.disk.reads(run, word)
         only_records = run.name == "git" and verb and verb.text in ("add", "commit")
         keeps_files = program.traits & {"builder", "keeps-content"} or run.name == "tee" or only_records
         if risk != "read" and not keeps_files:
             self.files.change(arguments.select(program.writes) if run.name == "cp" else list(run.words))
         for script in (word for word in arguments.operands[:2] if run.name == "bun" and _language_by_name(word.text)):
             self.script(run, script, "JavaScript", arguments=[])
-
-    def _note_losses(self, run: Run, program: Program, arguments: Arguments) -> None:
-        here = self._places.here
-        for folder in arguments.values("-C") if run.name == "git" else ():
-            self._repositories += self.files.places(folder.text)
-            self._places.enter(folder)
-        for file, sources in replaced_by(run.name, program, arguments):
-            verb = "removes" if run.name == "unlink" else "replaces"
-            self._loses(run, file, verb, follows_links=run.name not in ("mv", "ln", "unlink"), sources=sources)
-        lost = self._placed(Finding("risky", f"{run.name} discards the changes to", _texts(run)))
-        for path in discarded_by_git(arguments) if run.name == "git" else ():
-            targets = self._places.targets(path, follows_links=False)
-            self.losses += [Loss(lost, target and replace(target, only_tracked=True)) for target in targets]
-        for file, landing in moved_by(run.name, arguments):
-            self.losses += [Loss(lost, target) for target in self._places.moves(file, landing)]
-        self._places.here = here
-
-    # Files
-
-    def reads(self, run: Run, file: Word) -> None:
-        path = file.text.rpartition("@")[2] if "=@" in file.text or file.text.startswith("@") else file.text
-        path = re.sub(r"^file://|^[\w~^/.-]+:(?!//)", "", path)  # As in `git show HEAD:.env`.
-        if path.startswith(("/dev/tcp/", "/dev/udp/")):
-            self.note(run, "risky", "opens a raw connection to another host")
-        elif "://" not in path and any(map(paths.holds_credentials, self.files.places(path))):
-            self._add(Finding("risky", f"{clip(path, 80)} holds credentials", (*_texts(run), path), path=path))
-
-    def enter(self, folder: Word) -> None:
-        self.files.enter(folder)
-        self._places.enter(folder)
-
-    def replaces(self, run: Run, file: Word, content: str | None = None) -> None:
-        self.writes(run, file, content, is_afresh=True)
-        self._loses(run, file, "replaces", follows_links=True)
-
-    def removes(self, run: Run, file: Word) -> None:
-        self.writes(run, file, content="", verb="removes")
-        self._loses(run, file, "removes", follows_links=False)
-
-    def _loses(self, run: Run, file: Word, verb: str, follows_links: bool, sources: Sequence[Word] = ()) -> None:
-        if paths.is_no_file(file.text) or file.text.startswith(">("):
-            return
-        finding = self._placed(Finding("risky", f"{run.name or 'it'} {verb}", _texts(run) or (verb, file.text)))
-        self.losses += [Loss(finding, target) for target in self._places.targets(file, follows_links, sources)]
-        if verb == "replaces":
-            self.changed |= dict.fromkeys(self.files.places(file.text), True)
-
-    def writes(
-        self, run: Run, file: Word, content: str | None = None, verb: str = "writes to", is_afresh: bool = False
-    ) -> None:
-        """`content` is what it adds to the file, if that is known."""
-        if paths.is_no_file(file.text) or file.text.startswith(">("):
-            return
-        words, what = (*_texts(run), file.text), f"{run.name} {verb} {clip(file.text, 80)}".strip()
-        if any(map(paths.is_system, self.files.places(file.text))):
-            self._add(Finding("risky", f"{what}, which belongs to the system", words, path=file.text))
-        else:
-            self._add(Finding("write", what, _texts(run) or words))
-        self.files.write(file.text, content, is_afresh)
-        self.changed = dict.fromkeys(self.files.places(file.text), False) | self.changed
 
     @contextmanager
     def _deeper(self) -> Iterator[None]:
@@ -443,10 +361,6 @@ class Judge:
         self._depth += 1
         yield
         self._depth -= 1
-
-
-def _texts(run: Run) -> tuple[str, ...]:
-    return (run.name, *(word.text for word in run.words)) if run.name else ()
 
 
 def _is_wrapper(name: str, program: Program | None) -> bool:

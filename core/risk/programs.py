@@ -89,7 +89,7 @@ def _shell(judge: "Judge", run: Run) -> None:
 
 def _source(judge: "Judge", run: Run) -> None:
     for file in run.words[:1]:
-        judge.reads(run, file)
+        judge.disk.reads(run, file)
         if file.text == "/dev/stdin":
             judge.code_on_stdin(run, "shell")
         else:
@@ -113,7 +113,7 @@ def _alias(judge: "Judge", run: Run) -> None:
 
 
 def _cd(judge: "Judge", run: Run) -> None:
-    judge.enter(next(iter(run.arguments().operands), Word("~")))
+    judge.disk.enter(next(iter(run.arguments().operands), Word("~")))
 
 
 def _interpreter(judge: "Judge", run: Run) -> None:
@@ -124,7 +124,7 @@ def _interpreter(judge: "Judge", run: Run) -> None:
     first = arguments.positions[0] if arguments.positions else len(run.words)
     own = Arguments(run.words[:first], Syntax.taking(takes))
     for operand in arguments.operands:
-        judge.reads(run, operand)
+        judge.disk.reads(run, operand)
     if module := own.values("-m") if language == "Python" else None:
         start = next(index for index, word in enumerate(run.words) if word.text.endswith(module[0].text))
         if module[0].text == "json.tool":
@@ -136,7 +136,7 @@ def _interpreter(judge: "Judge", run: Run) -> None:
         judge.code(run, language, join(codes, "\n"))
         if language in ("Perl", "Ruby") and own.has("-i"):
             for operand in arguments.operands:
-                judge.replaces(run, operand)
+                judge.disk.replaces(run, operand)
     elif run.name == "deno" and [word.text for word in arguments.operands[:1]] == ["eval"]:
         judge.code(run, language, join(arguments.operands[1:], " "))
     elif not arguments.operands or arguments.operands[0].text in ("-", "/dev/stdin"):
@@ -177,7 +177,7 @@ def _awk(judge: "Judge", run: Run) -> None:
             judge.code(run, "awk", replace(code, computed=False))
         files = files[not arguments.has("-e") :]
     for file in files:
-        (judge.replaces if arguments.has("-i") else judge.reads)(run, file)
+        (judge.disk.replaces if arguments.has("-i") else judge.disk.reads)(run, file)
 
 
 def _sed(judge: "Judge", run: Run) -> None:
@@ -189,10 +189,10 @@ def _sed(judge: "Judge", run: Run) -> None:
         if re.search(r"(?:^|;)\s*[\d$]*e(?:\s|$)|^s(\W).*\1[gip]*e[gip]*$", script.text[:1000]):
             judge.note(run, "risky", "runs commands that can't be read beforehand")
         if written := re.search(r"(?:^|[;/])[\d$gip]*w +(\S+)$", script.text[-1000:]):
-            judge.writes(run, Word(written[1]))
+            judge.disk.writes(run, Word(written[1]))
     for file in files:
         if not arguments.has("-i", "--in-place"):
-            judge.reads(run, file)
+            judge.disk.reads(run, file)
             continue
         # Such a program can still be judged by what it held, where a shell script could gain any command.
         is_small_edit = bool(scripts) and not any(
@@ -200,7 +200,7 @@ def _sed(judge: "Judge", run: Run) -> None:
         )
         content = "" if is_small_edit and file.text.endswith(tuple(EXTENSIONS)) else None
         keeps_a_copy = any(re.match(r"-i\.|--in-place=.", word.text) for word in run.words)
-        (judge.writes if keeps_a_copy else judge.replaces)(run, file, content)
+        (judge.disk.writes if keeps_a_copy else judge.disk.replaces)(run, file, content)
 
 
 def _find(judge: "Judge", run: Run) -> None:
@@ -211,7 +211,7 @@ def _find(judge: "Judge", run: Run) -> None:
         if text == "-delete":
             judge.note(run, "risky", "deletes every file that it finds")
         elif text in ("-fprint", "-fprint0", "-fprintf", "-fls") and index < len(texts):
-            judge.writes(run, run.words[index])
+            judge.disk.writes(run, run.words[index])
         elif text in ("-exec", "-execdir", "-ok", "-okdir"):
             end = index
             while end < len(texts) and texts[end] != ";" and texts[end - 1 : end + 1] != ["{}", "+"]:
@@ -256,7 +256,7 @@ def _filled(words: list[Word], mark: str, value: str) -> list[Word]:
 def _rm(judge: "Judge", run: Run) -> None:
     arguments = run.arguments()
     for target in arguments.operands:
-        judge.removes(run, target)
+        judge.disk.removes(run, target)
     targets = [target for target in arguments.operands if not _is_expendable(target)]
     if run.in_bulk or not all(target.is_certain for target in targets) or len(targets) > _A_FEW:
         judge.note(run, "risky", "deletes files by wildcard, in bulk, or by a name that can't be known beforehand")
