@@ -13,7 +13,10 @@ def parse_toml(text: str) -> dict[str, Any]:
     try:
         return _tidied(tomllib.loads(text))
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f'not valid TOML: {error}. Text values and channel keys need "quotes".') from None
+        fix = 'Text values and channel keys need "quotes".'
+        if "\u00a0" in text:  # Text that was copied from a web page has them, and they can't be seen.
+            fix = f"The file has no-break spaces, so type that line's spaces again. {fix}"
+        raise SettingsError(f"not valid TOML: {error}. {fix}") from None
 
 
 def line_of(path: Sequence[str], text: str) -> int | None:

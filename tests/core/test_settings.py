@@ -176,3 +176,8 @@ def test_settings_files_as_people_write_them():
     )
     Path("shellhand.toml").write_bytes(loose.encode("utf-8-sig"))
     assert Channels.load(None)["slack:C1"] == Channels.parse(plain)["slack:C1"]
+
+
+def test_a_no_break_space_is_named():
+    with pytest.raises(SettingsError, match=r"line 2.*no-break spaces"):
+        Channels.parse("[defaults]\nmemory_mb =\u00a0900")
