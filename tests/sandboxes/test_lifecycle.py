@@ -81,6 +81,12 @@ async def test_only_the_named_variables_go_in_and_none_is_saved(open_sandbox, an
     assert await open_sandbox(any_sandbox).output("echo $DEPLOY_KEY") == "\n"
 
 
+def assert_only_a_new_pod_is_told_of(result, made_sandbox):
+    """The other kinds lose no file when they stop."""
+    told = "exit 0; this is a new pod" if "kubernetes" in made_sandbox else "exit 0"
+    assert result.status.partition(":")[0] == told
+
+
 async def test_an_idle_sandbox_stops_and_comes_back_with_its_files(open_sandbox, made_sandbox):
     hands, sleep = open_sandbox(f"{made_sandbox}idle_seconds = 3"), Sleep()
     boot = await hands.output(f"echo kept > file; {sleep} & {BOOT}")
@@ -89,7 +95,8 @@ async def test_an_idle_sandbox_stops_and_comes_back_with_its_files(open_sandbox,
     assert await hands.output(f"pkill -xf '{sleep}'; {BOOT}") == boot
     await until(lambda: not hands.sandbox._connection._link.is_open)
     result = await hands.run(f"cat file; {BOOT}")
-    assert (result.output.startswith("kept\n"), boot in result.output, result.status) == (True, False, "exit 0")
+    assert (result.output.startswith("kept\n"), boot in result.output, result.ok) == (True, False, True)
+    assert_only_a_new_pod_is_told_of(result, made_sandbox)
 
 
 async def test_at_the_cap_an_idle_sandbox_makes_room_and_a_busy_one_does_not(open_pool, made_sandbox, variables):
@@ -104,7 +111,8 @@ async def test_at_the_cap_an_idle_sandbox_makes_room_and_a_busy_one_does_not(ope
     assert sleep.count == 2
     await new.stop()
     result = await idle.run("cat file")
-    assert (result.output, result.status) == ("kept\n", "exit 0")
+    assert result.output == "kept\n"
+    assert_only_a_new_pod_is_told_of(result, made_sandbox)
 
 
 async def test_the_command_lists_stops_and_removes_them(open_sandbox, made_sandbox, shellhand, tmp_path):
