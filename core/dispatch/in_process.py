@@ -11,6 +11,7 @@ from core.ports import Drive, Thread
 logger = structlog.get_logger()
 
 _RETRY_SECONDS = 2
+_CANCEL_AGAIN_SECONDS = 1
 
 
 class InProcessDispatcher:
@@ -38,7 +39,7 @@ class InProcessDispatcher:
 
     def interrupt(self, thread: Thread) -> None:
         if driver := self._drivers.get(thread):
-            driver.cancel()
+            _cancel_until_done(driver)
         self.wake(thread)
 
     def interrupt_all(self) -> None:
@@ -83,3 +84,9 @@ class InProcessDispatcher:
         if thread in self._woken:
             self._woken.remove(thread)
             self.wake(thread)
+
+
+def _cancel_until_done(driver: asyncio.Task[None]) -> None:
+    """A library can lose a cancellation, as Python 3.11's `wait_for` does if its result comes at the same moment."""
+    if driver.cancel():
+        asyncio.get_running_loop().call_later(_CANCEL_AGAIN_SECONDS, _cancel_until_done, driver)
