@@ -18,8 +18,8 @@ from pathlib import Path
 import asyncssh
 from aiohttp import web
 
-from core.channel_settings import ChannelSettings
-from core.settings import Settings
+from core.settings.channel_settings import ChannelSettings
+from core.settings.environment import Settings
 from sandboxes.providers.base import Site
 from sandboxes.providers.local.provider import LocalProvider
 from tests.fakes.model import FakeModel, Says, done, run

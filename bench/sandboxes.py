@@ -16,10 +16,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from core.channels import Channels
-from core.ports import ActionId, Sandbox, TaskId
-from core.settings import Settings
-from sandboxes.pool import SandboxPool
+from core.ports.sandbox import ActionId, Sandbox, TaskId
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from sandboxes.client.pool import SandboxPool
 from sandboxes.providers.base import Site
 from sandboxes.providers.local.image import ensure_image
 from sandboxes.providers.local.provider import LocalProvider

@@ -19,18 +19,20 @@ from pathlib import Path
 
 from rich.console import Console
 
-from bots.cli.logs import configure_console_logs
-from bots.cli.wiring import Core, Wiring
+from bots.app.logs import configure_console_logs
+from bots.app.wiring import Core, Wiring
 from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
-from core.channels import Channels
 from core.desk import Desk
-from core.events import Answered, Call, Ending, Reply
+from core.events import Answered, Ending, Reply
 from core.models.api import connect
 from core.models.local.model import serve_local_model
 from core.models.local.weights import fetch_weights
-from core.ports import ActionId, CommandResult, Exchange, Model, Request, Sandbox, TaskId
-from core.settings import Settings
+from core.ports.model import AssistantTurn, Model, Request
+from core.ports.sandbox import ActionId, CommandResult, Sandbox, TaskId
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from core.values import Call
 
 MOST_STEPS = 8  # As AgentBench allows.
 ASK_FOR_A_NUMBER = "\n\nFind the answer on this computer, and give it as one integer."
@@ -68,7 +70,7 @@ class ReferenceModel:
     name, solution = "reference", ""
 
     async def reply(self, request: Request) -> Reply:
-        if isinstance(last := request.turns[-1], Exchange):
+        if isinstance(last := request.turns[-1], AssistantTurn):
             return Reply(text=last.results[0].rpartition("\n[")[0])
         return Reply(calls=(Call(id="a", name="run", arguments=json.dumps({"command": quietly(self.solution)})),))
 

@@ -4,23 +4,26 @@ import asyncio
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, suppress
 
-from core.channels import Channels
-from core.chat.access import Access
-from core.chat.commands import Commands
-from core.chat.inbox import Inbox
-from core.chat.missed import History, Missed
-from core.chat.outbox import Outbox
-from core.chat.reactions import Reactions
-from core.chat.unstored import Unstored
+from core.chat.inbound.access import Access
+from core.chat.inbound.commands import Commands
+from core.chat.inbound.inbox import Inbox
+from core.chat.inbound.missed import History, Missed
+from core.chat.inbound.reactions import Reactions
+from core.chat.inbound.unstored import Unstored
+from core.chat.outbound.outbox import Outbox
 from core.dispatch.in_process import InProcessDispatcher
 from core.errors import StoreError
-from core.ports import ADMITTED, Chat, Drive, Peers, Sandbox, Thread
+from core.ports.chat import Chat
+from core.ports.dispatcher import ADMITTED, Drive, Peers
+from core.ports.sandbox import Sandbox
+from core.settings.channels import Channels
 from core.store.arrivals import Arrivals
 from core.store.audiences import Audiences
 from core.store.database import Database
 from core.store.deliveries import Deliveries
 from core.store.threads import Threads
 from core.store.upkeep import Upkeep
+from core.values import Thread
 
 _SWEEP_SECONDS = 30
 _HEAD_START_SECONDS = 10  # Then the tasks go on, though the platform has not said what was missed.

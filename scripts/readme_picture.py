@@ -11,11 +11,11 @@ from pathlib import Path
 from playwright.async_api import async_playwright
 from rich.console import Console
 
-from bots.cli.wiring import Wiring
+from bots.app.wiring import Wiring
 from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
-from core.channels import Channels
-from core.settings import Settings
+from core.settings.channels import Channels
+from core.settings.environment import Settings
 from tests.fakes.model import FakeModel, done, keys, run
 from tests.support import ROOT, shared_variables
 

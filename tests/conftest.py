@@ -9,13 +9,13 @@ from pathlib import Path
 import pytest
 from hypothesis import settings as hypothesis_settings
 
-from bots.cli.logs import configure_logs
-from bots.cli.serve import serving
-from bots.cli.wiring import Wiring
-from bots.cli.worker import work
-from core.channels import Channels
-from core.masking.masker import Masker
-from core.settings import Settings
+from bots.app.logs import configure_logs
+from bots.app.serve import serving
+from bots.app.wiring import Wiring
+from bots.app.worker import work
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from core.text.masking.masker import Masker
 from sandboxes.providers.local.image import image_path
 from tests.engines.postgres import Postgres
 from tests.fakes.discord import FakeDiscord

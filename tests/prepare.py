@@ -7,13 +7,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bots.cli.progress import say
-from bots.cli.wiring import Wiring
-from core.channels import Channels
+from bots.app.progress import say
+from bots.app.wiring import Wiring
 from core.errors import ShellhandError
-from core.ports import ActionId, TaskId
-from core.settings import Settings
-from sandboxes.pool import SandboxPool
+from core.ports.sandbox import ActionId, TaskId
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from sandboxes.client.pool import SandboxPool
 from tests.support import GAME_PACKAGES, shared_variables
 
 

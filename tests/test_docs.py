@@ -5,10 +5,10 @@ import pytest
 import typer
 
 from bots.cli.main import app
-from core.channel_settings import ChannelSettings
-from core.channels import Channels
-from core.chat.commands import HELP, command_in
-from core.settings import Settings
+from core.chat.inbound.commands import HELP, command_in
+from core.settings.channel_settings import ChannelSettings
+from core.settings.channels import Channels
+from core.settings.environment import Settings
 from tests.support import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]

@@ -4,9 +4,9 @@ import asyncio
 import shutil
 import sys
 
-from bots.cli.logs import configure_console_logs
-from bots.cli.progress import say
-from bots.cli.wiring import Wiring
+from bots.app.logs import configure_console_logs
+from bots.app.progress import say
+from bots.app.wiring import Wiring
 from bots.console.attach import Viewer
 from core.errors import SettingsError
 from core.store.threads import Threads

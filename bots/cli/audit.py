@@ -5,16 +5,17 @@ import asyncio
 from rich.console import Console
 from rich.text import Text
 
-from bots.cli.wiring import Wiring
-from core.audit import Entry, entries
-from core.channels_file import CHANNEL_KEY
+from bots.app.wiring import Wiring
 from core.errors import SettingsError
-from core.log import Log
-from core.masking.content import masked
-from core.settings import Settings
+from core.reports.audit import Entry, entries
+from core.settings.channels_file import CHANNEL_KEY
+from core.settings.environment import Settings
 from core.store.database import opened
 from core.store.threads import Threads
-from core.text import clip, revealed
+from core.text.cutting import clip
+from core.text.escapes import reveal_invisible
+from core.text.masking.content import masked
+from core.thread.log import Log
 
 _COLOURS = {"read": "green", "write": "yellow", "risky": "bold red", None: "dim"}
 
@@ -31,8 +32,8 @@ def run_log(channel: str | None, *, as_json: bool) -> None:
     console, heading = Console(soft_wrap=True), None
     for entry in trail:
         if heading != (heading := (entry.channel, entry.thread, entry.asked_by, entry.question)):
-            question = revealed(clip(" ".join(entry.question.split()), 200))
-            asker = f"{revealed(entry.asked_by.name)} ({entry.asked_by.id})"
+            question = reveal_invisible(clip(" ".join(entry.question.split()), 200))
+            asker = f"{reveal_invisible(entry.asked_by.name)} ({entry.asked_by.id})"
             console.print(Text(f"{entry.channel} {entry.thread}  {asker} asked: {question}", "bold"))
         console.print(_line(entry))
     if not trail:
@@ -54,6 +55,6 @@ def _line(entry: Entry) -> Text:
     return Text.assemble(
         (f"  {entry.at.astimezone():%Y-%m-%d %H:%M:%S}  ", "dim"),
         (f"{entry.risk or 'keys':5}", _COLOURS[entry.risk]),
-        "  " + revealed(entry.command).replace("\n", "\n" + " " * 30),
-        (f"  [{revealed(outcome)}]", "dim"),
+        "  " + reveal_invisible(entry.command).replace("\n", "\n" + " " * 30),
+        (f"  [{reveal_invisible(outcome)}]", "dim"),
     )

@@ -7,20 +7,20 @@ from functools import partial
 
 from rich.console import Console
 
-from bots.cli.logs import configure_console_logs
-from bots.cli.progress import say
-from bots.cli.wiring import Wiring
+from bots.app.logs import configure_console_logs
+from bots.app.progress import say
+from bots.app.wiring import Wiring
 from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
 from bots.console.prompt import chat_at_terminal, chat_from_lines
 from bots.console.streams import guard_streams
-from core.channels_file import CHANNEL_KEY
 from core.errors import SettingsError
 from core.events import Answered, CommandReply, Event
-from core.masking.content import masked
-from core.masking.masker import Masker
-from core.ports import Thread
-from core.user_files import private_file
+from core.settings.channels_file import CHANNEL_KEY
+from core.settings.user_files import private_file
+from core.text.masking.content import masked
+from core.text.masking.masker import Masker
+from core.values import Thread
 
 
 def run_ask(question: str, name: str, *, yolo: bool, as_json: bool) -> int:

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from bots.cli.progress import say
-from bots.cli.serve import only_server
-from bots.cli.wiring import Wiring
+from bots.app.progress import say
+from bots.app.serve import only_server
+from bots.app.wiring import Wiring
 from core.errors import SettingsError
 from core.store.database import opened
 from core.store.engines import default_file, name_of, sqlite_url
 from core.store.move import copy_all
 from core.store.upkeep import Upkeep
-from core.text import count
+from core.text.wording import count
 from sandboxes.providers.identity import share_identity
 
 

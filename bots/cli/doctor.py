@@ -8,18 +8,19 @@ from contextlib import contextmanager
 from rich.console import Console
 from rich.text import Text
 
-from bots.cli.logs import configure_console_logs
-from bots.cli.service import require_model
-from bots.cli.wiring import Wiring
+from bots.app.logs import configure_console_logs
+from bots.app.service import require_model
+from bots.app.wiring import Wiring
 from core import tools
-from core.channel_settings import ChannelSettings
-from core.channels import Channels
 from core.errors import SandboxError, ShellhandError
-from core.masking.masker import Masker
 from core.models.local.weights import check_extra, find_weights
-from core.ports import ActionId, Request, Said, TaskId
-from core.text import count
-from sandboxes.pool import SandboxPool
+from core.ports.model import Request, UserTurn
+from core.ports.sandbox import ActionId, TaskId
+from core.settings.channel_settings import ChannelSettings
+from core.settings.channels import Channels
+from core.text.masking.masker import Masker
+from core.text.wording import count
+from sandboxes.client.pool import SandboxPool
 
 
 class Report:
@@ -98,7 +99,7 @@ async def _check_model(wiring: Wiring) -> str:
         if not find_weights(wiring.settings.shellhand_cache):
             return "none is set, so the first question downloads a small one. OPENAI_API_KEY gives a stronger one"
     async with wiring.model() as model:
-        await model.reply(Request("This is a connection check.", [Said("Hello")], tools.SPECS))
+        await model.reply(Request("This is a connection check.", [UserTurn("Hello")], tools.SPECS))
     return f"{model.name} answers"
 
 

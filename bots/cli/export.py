@@ -4,17 +4,16 @@ import asyncio
 import sys
 from pathlib import Path
 
-from bots.cli.progress import say
-from bots.cli.wiring import Wiring
+from bots.app.progress import say
+from bots.app.wiring import Wiring
 from bots.console.streams import guard_streams
 from core.errors import SettingsError, ShellhandError
-from core.events import storable
-from core.export import Format, export
-from core.ports import Thread
-from core.settings import Settings
+from core.reports.export import Format, export
+from core.settings.environment import Settings
+from core.settings.user_files import private_file
 from core.store.database import opened
 from core.store.threads import Threads
-from core.user_files import private_file
+from core.values import Thread, storable
 
 
 def run_export(name: str, output: Path | None, form: Format | None) -> None:

@@ -42,7 +42,7 @@ def default(
         raise SettingsError('-c takes the whole question in quotes, as in: shellhand -c "What is in /tmp?"')
     if not context.invoked_subcommand:
         from bots.cli.login_shell import is_login_shell, refuse_transfers
-        from core.settings import Settings
+        from core.settings.environment import Settings
 
         if question is not None:
             refuse_transfers(question)
@@ -53,7 +53,7 @@ def default(
 @app.command()
 def serve(ephemeral_disk: EphemeralDisk = False) -> None:
     """Connect to each platform that has a token, and answer there."""
-    from bots.cli.serve import run_serve
+    from bots.app.serve import run_serve
 
     _check_disk(ephemeral_disk)
     run_serve()
@@ -151,7 +151,7 @@ def worker(
     ephemeral_disk: EphemeralDisk = False,
 ) -> None:
     """Drive threads for `serve`, on PostgreSQL."""
-    from bots.cli.worker import run_worker
+    from bots.app.worker import run_worker
 
     _check_disk(ephemeral_disk)
     run_worker(port)
@@ -219,7 +219,7 @@ def discord() -> None:
 
 
 def _check_disk(is_ephemeral: bool) -> None:
-    from core.settings import Settings
+    from core.settings.environment import Settings
 
     if is_ephemeral and not Settings.load().database_url:
         raise SettingsError(

@@ -4,12 +4,12 @@ import json
 import sys
 
 from core.risk.judge import judge
-from core.text import without_controls
+from core.text.escapes import escape_controls
 
 
 def run_risk(command: str) -> None:
     verdict = judge(command).verdict
-    print(verdict.risk, without_controls(verdict.reason).encode(errors="replace").decode(), sep="\n")
+    print(verdict.risk, escape_controls(verdict.reason).encode(errors="replace").decode(), sep="\n")
 
 
 def run_risk_lines() -> int:

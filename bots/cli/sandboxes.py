@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
-from bots.cli.progress import say
-from bots.cli.wiring import Wiring
+from bots.app.progress import say
+from bots.app.wiring import Wiring
 from core.errors import SandboxError, SettingsError
 from sandboxes.providers.base import Maker, Site
 from sandboxes.providers.identity import KEY

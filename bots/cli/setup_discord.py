@@ -6,16 +6,16 @@ import sys
 
 import discord
 
-from bots.cli.progress import say
+from bots.app.progress import say
 from bots.cli.setup_model import ask_for_model
 from bots.cli.tokens import ask_for_token, save_variable
 from bots.discord.api import discord_errors, invite_link, log_in, new_client
-from core.channels import DEFAULT_FILE
-from core.env_file import ENV_FILE
 from core.errors import SettingsError
-from core.settings import Settings
-from core.text import without_controls
-from core.user_files import read_text
+from core.settings.channels import DEFAULT_FILE
+from core.settings.env_file import ENV_FILE
+from core.settings.environment import Settings
+from core.settings.user_files import read_text
+from core.text.escapes import escape_controls
 
 _STEPS = """\
 1. Create an application at https://discord.com/developers/applications
@@ -62,7 +62,7 @@ def _choose(question: str, choices: dict[int, str]) -> list[int]:
     ids = list(choices)
     known = {str(number): id_ for number, id_ in enumerate(ids, 1)} | {str(id_): id_ for id_ in ids}
     known = {name.lower(): id_ for id_, name in choices.items()} | known
-    say("\n".join([f"\n{question}", *(f"  {n}. {without_controls(choices[id_])}" for n, id_ in enumerate(ids, 1))]))
+    say("\n".join([f"\n{question}", *(f"  {n}. {escape_controls(choices[id_])}" for n, id_ in enumerate(ids, 1))]))
     while True:
         typed = re.split(r"\s*,\s*", _ask("Numbers, with commas between: ").lower())
         if all(each in known for each in typed):

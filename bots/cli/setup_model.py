@@ -2,10 +2,10 @@
 
 import re
 
-from bots.cli.progress import say
+from bots.app.progress import say
 from bots.cli.tokens import read_answer, save_variable
-from core.env_file import ENV_FILE
-from core.settings import LOCAL_MODEL, Settings
+from core.settings.env_file import ENV_FILE
+from core.settings.environment import LOCAL_MODEL, Settings
 
 _QUESTION = """
 The bot needs a model. Give one of these:

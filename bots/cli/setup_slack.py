@@ -3,14 +3,14 @@
 import json
 from urllib.parse import quote
 
-from bots.cli.progress import say
+from bots.app.progress import say
 from bots.cli.setup_model import ask_for_model
 from bots.cli.tokens import ask_for_token, save_variable
 from bots.slack.api import http_session, web_client
 from bots.slack.credentials import identify, socket_url
 from bots.slack.manifest import manifest
-from core.env_file import ENV_FILE
-from core.settings import Settings
+from core.settings.env_file import ENV_FILE
+from core.settings.environment import Settings
 
 _STEPS = """
 1. Create the app from the manifest above. This link fills it in:

@@ -7,11 +7,11 @@ from collections.abc import Callable, Coroutine
 
 import dotenv
 
-from bots.cli.progress import say
-from core.env_file import ENV_FILE
+from bots.app.progress import say
 from core.errors import SettingsError
-from core.settings import Settings
-from core.user_files import private_file, read_text
+from core.settings.env_file import ENV_FILE
+from core.settings.environment import Settings
+from core.settings.user_files import private_file, read_text
 
 
 def ask_for_token(variable: str, prefix: str, check: Callable[[str], Coroutine[None, None, None]]) -> str:

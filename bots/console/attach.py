@@ -17,7 +17,7 @@ import asyncssh
 from bots.console.chat import this_user
 from core.events import Intervened
 from core.store.threads import Threads
-from sandboxes.sandbox import SshSandbox
+from sandboxes.client.sandbox import SshSandbox
 
 LEAVE = b"\x1d"  # Ctrl+], as in telnet.
 _TELL_EVERY_SECONDS = 2

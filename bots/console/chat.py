@@ -13,12 +13,12 @@ from rich.padding import Padding
 from rich.text import Text
 
 from core.agent.uploads import safe_name
-from core.chat.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short
 from core.errors import ChatError
-from core.events import Person, Quote
-from core.ports import Emoji, Member, Thread
-from core.text import plain, without_controls
-from core.user_files import private_folder
+from core.ports.chat import Emoji, Member
+from core.ports.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short
+from core.settings.user_files import private_folder
+from core.text.escapes import escape_controls, plain_text
+from core.values import Person, Quote, Thread
 
 THIS_CONSOLE = f"{os.getpid()}-"  # How the refs of its threads begin.
 _NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
@@ -67,7 +67,7 @@ class ConsoleChat:
             case Card():
                 self._print_card(post)
             case File() if thread.parent:  # The whole output of a `!run`.
-                self._print_exactly(plain(post.data.decode(errors="replace")).removesuffix("\n"))
+                self._print_exactly(plain_text(post.data.decode(errors="replace")).removesuffix("\n"))
             case File():
                 self._save(self._files / key / safe_name(post.name), post.data)
             case Note():
@@ -105,7 +105,7 @@ class ConsoleChat:
             return
         if thread.parent and step.result.output:  # A person asked for just this.
             if step.result.screen or not is_cut_short(step.result):
-                self._print_exactly(without_controls(step.result.output).removesuffix("\n"))
+                self._print_exactly(escape_controls(step.result.output).removesuffix("\n"))
         elif output := step.output(size=6000):
             self._print("\n".join(f"  {line}" for line in output.split("\n")), "dim")
         self._print(f"  {step.status}\n", "green" if step.result.ok else "red")
@@ -119,7 +119,7 @@ class ConsoleChat:
         self._print(f"Saved as {path}\n", "bold")
 
     def _print_answer(self, answer: Answer) -> None:
-        markdown = without_controls(answer.markdown)
+        markdown = escape_controls(answer.markdown)
         if not self._answers.is_terminal:
             self._print_exactly(markdown)
             return
@@ -131,4 +131,4 @@ class ConsoleChat:
             print(text, file=self._answers.file, flush=True)  # Rich would wrap it and expand tabs.
 
     def _print(self, text: str, style: str, console: Console | None = None) -> None:
-        (console or self._steps).print(Text(without_controls(text), style), soft_wrap=True)
+        (console or self._steps).print(Text(escape_controls(text), style), soft_wrap=True)

@@ -10,8 +10,8 @@ from contextlib import asynccontextmanager
 
 from bots.console.chat import THIS_CONSOLE
 from bots.console.question import ask_yes_or_no
-from core.chat.incoming import Incoming
-from core.chat.reactions import Reaction
+from core.chat.inbound.incoming import Incoming
+from core.chat.inbound.reactions import Reaction
 from core.desk import Desk
 from core.events import (
     ApprovalDecided,
@@ -22,8 +22,9 @@ from core.events import (
     Message,
     TaskStarted,
 )
-from core.ports import Emoji, Thread
+from core.ports.chat import Emoji
 from core.store.deliveries import Slot
+from core.values import Thread
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

@@ -11,8 +11,8 @@ from prompt_toolkit.patch_stdout import patch_stdout
 
 from bots.console.conversation import Conversation
 from bots.console.question import QUESTION
-from core.chat.commands import command_in
-from core.masking.masker import Masker
+from core.chat.inbound.commands import command_in
+from core.text.masking.masker import Masker
 
 
 class _HistoryWithoutTokens(FileHistory):

@@ -11,7 +11,7 @@ from discord.http import Route
 from yarl import URL
 
 from core.errors import ChatError, ChatUnavailableError, SettingsError
-from core.settings import Settings
+from core.settings.environment import Settings
 
 PERMISSIONS = {
     "view_channel": "View Channels",

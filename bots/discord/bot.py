@@ -15,7 +15,7 @@ from bots.discord.people import People
 from bots.discord.preflight import NEEDS_INTENT, check_settings, few_logins_left, seconds_until_login, where_it_is
 from core.desk import OpenDesk
 from core.errors import ChatUnavailableError, SettingsError
-from core.settings import Settings
+from core.settings.environment import Settings
 
 logger = structlog.get_logger()
 

@@ -19,10 +19,10 @@ from bots.discord import render
 from bots.discord.api import THREAD_EXISTS, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, DiscordRefusedError, discord_errors
 from bots.discord.incoming import read_emoji, whole_text
 from bots.discord.people import People
-from core.chat.posts import File, Post, Progress
-from core.events import Quote
-from core.ports import Emoji, Member, Thread
-from core.settings import Settings
+from core.ports.chat import Emoji, Member
+from core.ports.posts import File, Post, Progress
+from core.settings.environment import Settings
+from core.values import Quote, Thread
 
 logger = structlog.get_logger()
 

@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from bots.downloads import download
-from core.events import Attachment
+from core.values import Attachment
 
 _FILE_HOSTS = ("cdn.discordapp.com", "media.discordapp.net")
 

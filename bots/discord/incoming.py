@@ -5,8 +5,8 @@ from typing import Literal
 
 import discord
 
-from core.events import Attachment
-from core.ports import Emoji
+from core.ports.chat import Emoji
+from core.values import Attachment
 
 _MEANINGS: dict[str, Literal["approve", "deny", "stop"]] = {
     "✅": "approve",

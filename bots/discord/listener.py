@@ -13,12 +13,12 @@ from bots.discord.api import discord_errors
 from bots.discord.chat import DiscordChat
 from bots.discord.incoming import addressee, attachments, read_emoji, typed_text
 from bots.discord.people import People
-from core.chat.commands import command_in
-from core.chat.incoming import Incoming, SeenBy
-from core.chat.reactions import Reaction
+from core.chat.inbound.commands import command_in
+from core.chat.inbound.incoming import Incoming, SeenBy
+from core.chat.inbound.reactions import Reaction
 from core.desk import Desk
 from core.errors import ChatError, ChatUnavailableError, StoreError
-from core.ports import Thread
+from core.values import Thread
 
 logger = structlog.get_logger()
 

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from markdown_it.tree import SyntaxTreeNode
 
-from core.chat.markdown import URL, address, parse, table_text, words
-from core.text import clip_escaped
+from core.text.cutting import clip_escaped
+from core.text.markdown import URL, address, parse, table_text, words
 
 FENCE = "```"
 # A lone underscore inside a word is no emphasis, and names are full of them.

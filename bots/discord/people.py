@@ -6,8 +6,8 @@ from collections.abc import Collection
 import discord
 
 from bots.discord.api import DiscordRefusedError, discord_errors
-from core.events import Person, Standing
-from core.ports import Member
+from core.ports.chat import Member
+from core.values import Membership, Person
 
 _FRESH_SECONDS = 60
 
@@ -33,7 +33,7 @@ class People:
         found = [await self._in_guild(each, user) for each in self._guilds if not guild or each == guild.id]
         members = [member for member in found if member]
         roles = tuple(role for member in members for role in member.standing.roles)
-        standing = Standing(roles=roles, is_vouched_for=any(member.standing.is_vouched_for for member in members))
+        standing = Membership(roles=roles, is_vouched_for=any(member.standing.is_vouched_for for member in members))
         return Member(members[0].person, standing) if members else None
 
     def mention(self, user_or_role: str) -> str:
@@ -53,9 +53,9 @@ class People:
             return None
 
 
-def _standing(user: discord.User | discord.Member) -> Standing:
+def _standing(user: discord.User | discord.Member) -> Membership:
     """Anyone may be able to join a server, so only those who run it are vouched for. Its owner has every right."""
     if not isinstance(user, discord.Member):
-        return Standing(is_vouched_for=False)
+        return Membership(is_vouched_for=False)
     roles = tuple(str(role.id) for role in user.roles)  # With @everyone, whose id is the server's.
-    return Standing(roles=roles, is_vouched_for=user.guild_permissions.manage_guild)
+    return Membership(roles=roles, is_vouched_for=user.guild_permissions.manage_guild)

@@ -10,7 +10,7 @@ import discord
 
 from bots.discord.api import DiscordRefusedError, discord_errors, invite_link
 from core.errors import SettingsError
-from core.text import duration
+from core.text.wording import duration
 
 NEEDS_INTENT = "Discord needs Message Content Intent. Turn it on, on the app's Bot page."
 _FEW_LOGINS = 100

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 
 from bots.discord.markdown import FENCE, altered_code, code_block, escape_within, from_markdown
-from core.chat.posts import Answer, Card, Code, File, Note, Post, Step
-from core.chat.split import split_markdown
-from core.text import clip, without_controls
+from core.ports.posts import Answer, Card, Code, File, Note, Post, Step
+from core.text.cutting import clip
+from core.text.escapes import escape_controls
+from core.text.split import split_markdown
 
 LIMIT = 2000
 _FOOTER = 70
@@ -71,7 +72,7 @@ def _card(card: Card, mention: Callable[[str], str]) -> str:
 
 
 def _thought(text: str, limit: int) -> list[str]:
-    line = " ".join(without_controls(text).split())
+    line = " ".join(escape_controls(text).split())
     return [f"*{escape_within(line, limit)}*"] if line else []
 
 

@@ -14,7 +14,7 @@ from bots.slack.credentials import bot_token, identify, socket_url
 from bots.slack.listener import SlackListener
 from core.desk import OpenDesk
 from core.errors import SettingsError
-from core.settings import Settings
+from core.settings.environment import Settings
 
 logger = structlog.get_logger()
 

@@ -16,11 +16,11 @@ from bots.slack.incoming import microseconds, read_emoji, read_message
 from bots.slack.people import People
 from bots.slack.render import fits_as_text, lay_out, render, shows_exactly
 from bots.slack.text import whole_text
-from core.chat.incoming import Incoming
-from core.chat.posts import Card, Code, File, Post, Progress
+from core.chat.inbound.incoming import Incoming
 from core.errors import ChatError, ChatUnavailableError
-from core.events import Quote
-from core.ports import Emoji, Member, Thread
+from core.ports.chat import Emoji, Member
+from core.ports.posts import Card, Code, File, Post, Progress
+from core.values import Quote, Thread
 
 _REACTIONS: dict[Progress, str] = {
     "working": "eyes",

@@ -9,7 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bots.slack.api import SlackRefusedError, slack_errors
 from bots.slack.manifest import SCOPES
 from core.errors import ChatUnavailableError, SettingsError
-from core.settings import Settings
+from core.settings.environment import Settings
 
 
 @dataclass(frozen=True)

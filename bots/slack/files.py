@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from bots.downloads import download
 from core.errors import ChatError
-from core.events import Attachment
+from core.values import Attachment
 
 _FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
 

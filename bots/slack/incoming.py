@@ -6,10 +6,10 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from bots.slack.text import decode
-from core.chat.incoming import Incoming, SeenBy
-from core.chat.reactions import Reaction
-from core.events import Attachment
-from core.ports import Emoji
+from core.chat.inbound.incoming import Incoming, SeenBy
+from core.chat.inbound.reactions import Reaction
+from core.ports.chat import Emoji
+from core.values import Attachment
 
 _FROM_PEOPLE = (None, "file_share", "thread_broadcast")  # An edit starts nothing.
 _MEANINGS: dict[str, Literal["approve", "deny", "stop"]] = {

@@ -17,7 +17,7 @@ from bots.slack.credentials import Identity, socket_url
 from bots.slack.incoming import read_message, read_reaction
 from core.desk import Desk
 from core.errors import ShellhandError
-from core.settings import Settings
+from core.settings.environment import Settings
 
 logger = structlog.get_logger()
 

@@ -10,7 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bots.slack.api import SlackRefusedError, slack_errors
 from bots.slack.credentials import Identity
 from core.errors import ChatUnavailableError
-from core.events import Person
+from core.values import Person
 
 logger = structlog.get_logger()
 

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from bots.slack.rich_text import Element, from_markdown, literal, preformatted, section
 from bots.slack.text import escape
-from core.chat.markdown import tables_as_code
-from core.chat.posts import Answer, Card, Code, Note, Post, Step
-from core.chat.split import split_markdown
-from core.text import clip, without_controls
+from core.ports.posts import Answer, Card, Code, Note, Post, Step
+from core.text.cutting import clip
+from core.text.escapes import escape_controls
+from core.text.markdown import tables_as_code
+from core.text.split import split_markdown
 
 ANSWER_LIMIT = 3500
 _TEXT_LIMIT = 3900  # chat.update refuses more than 4,000.
@@ -57,7 +58,7 @@ def _card(card: Card) -> Rendered:
     heading = [literal(f"{card.icon} {card.title}", "bold")]
     if deciders:
         heading += [literal(" by "), *_people([person.id for person in deciders])]
-    if thought := clip(without_controls(card.request.thought), 500):
+    if thought := clip(escape_controls(card.request.thought), 500):
         heading.append(literal(f"\n{thought}", "italic"))
     facts = [literal(card.facts_that_fit), *([] if card.decision else _who_may_approve(card))]
     blocks = [_rich(section(*heading)), _rich(preformatted(_card_command(card))), _rich(section(*facts))]
@@ -81,7 +82,7 @@ def _people(users: Sequence[str]) -> list[Element]:
 
 
 def _step(step: Step) -> Rendered:
-    thought = clip(without_controls(step.action.thought), 500)
+    thought = clip(escape_controls(step.action.thought), 500)
     action = clip(step.headline, 2500)
     output = step.output(size=2900)
     blocks = [

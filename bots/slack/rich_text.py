@@ -5,7 +5,7 @@ from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode
 
-from core.chat.markdown import URL, parse, table_text, words
+from core.text.markdown import URL, parse, table_text, words
 
 Element = dict[str, Any]
 

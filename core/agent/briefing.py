@@ -3,13 +3,13 @@
 import json
 from importlib.resources import files
 
-from core.channel_settings import ChannelSettings
 from core.events import Answered, Briefed, Failed, Message, Stopped
-from core.log import Log
-from core.masking.content import masked
+from core.settings.channel_settings import ChannelSettings
+from core.settings.user_files import read_team_file
 from core.store.memory import Memory
-from core.text import clip
-from core.user_files import read_team_file
+from core.text.cutting import clip
+from core.text.masking.content import masked
+from core.thread.log import Log
 
 _OUR_PROMPT = files(__package__).joinpath("prompt.md").read_text("utf-8").strip()
 _RECENT_TASKS = 5
@@ -29,11 +29,11 @@ async def brief(log: Log, memory: Memory) -> Briefed | None:
     return Briefed(notes=notes, recent=recent) if (notes, recent) != (known.notes, known.recent) else None
 
 
-def prompts(settings: ChannelSettings, briefed: Briefed | None, lasting_folders: tuple[str, ...]) -> tuple[str, str]:
+def prompts(settings: ChannelSettings, briefed: Briefed | None, persistent_folders: tuple[str, ...]) -> tuple[str, str]:
     """The whole, and the part of it that is particular to this channel."""
     notes, recent = (briefed.notes, briefed.recent) if briefed else ((), ())
     added = _joined(
-        _WHAT_LASTS.format(folders=", ".join(lasting_folders)) if lasting_folders else "",
+        _WHAT_LASTS.format(folders=", ".join(persistent_folders)) if persistent_folders else "",
         read_team_file(settings.extra_prompt) if settings.extra_prompt else "",
         _section("Notes that the team has asked you to keep", notes),
     )

@@ -1,8 +1,8 @@
 """A person's own command. It passes the same gate as the agent's, and the agent hears of it."""
 
 from core.events import ActionStarted, Answered, ApprovalDecided, CallRefused, Failed, Intervened
-from core.log import Log, Task
 from core.store.threads import Threads
+from core.thread.log import Log, Task
 
 
 async def conclude(log: Log, task: Task, threads: Threads) -> None:

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Event
-from core.text import clip, count
+from core.text.cutting import clip
+from core.text.wording import count
 
 _MOST_STEPS = 25
 

@@ -1,8 +1,9 @@
 """The last bound on model calls. Every other one is read from the log, and so fails if a reply never gets there."""
 
 from core.errors import ShellhandError
-from core.log import Task
-from core.ports import TaskId, Thread
+from core.ports.sandbox import TaskId
+from core.thread.log import Task
+from core.values import Thread
 
 _MOST_TURNS = 10  # With no step between. Blank replies, a nudge and summing up take five at the most.
 

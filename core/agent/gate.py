@@ -7,19 +7,19 @@ from datetime import UTC, datetime, timedelta
 
 from core.agent import stray_masks
 from core.agent.scene import Scene, scene_of
-from core.approval import Approval
-from core.channel_settings import ChannelSettings
 from core.events import ApprovalRequested, Cleared, FolderGone
-from core.log import Log, Task
-from core.masking.masker import Masker
-from core.ports import Sandbox
+from core.ports.sandbox import Sandbox
 from core.risk import policy
 from core.risk.judge import Judgement, judge
-from core.risk.scripts import Surroundings
-from core.risk.typed import Submission
+from core.risk.scripts import ShellContext
+from core.risk.submission import Submission
 from core.risk.verdict import Finding
 from core.risk.words import UNKNOWN
-from core.text import clip
+from core.settings.channel_settings import ChannelSettings
+from core.text.cutting import clip
+from core.text.masking.masker import Masker
+from core.thread.approval import Approval
+from core.thread.log import Log, Task
 from core.tools.base import AwaitingApprovalError, NotAllowedError
 
 _MOST_LOOKS = 8  # Scripts that run scripts that run scripts.
@@ -38,12 +38,12 @@ class TaskGate:
         self._log, self._task, self._sandbox, self._settings, self._masker = log, task, sandbox, settings, masker
         self._thread = log.thread.main.id
 
-    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: Surroundings) -> None:
+    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
         if cleared := await self.clearance(action, thought, part, terminal):
             await self._log.append(cleared)
 
     async def clearance(
-        self, action: Submission | None, thought: str, part: int = 0, terminal: Surroundings | None = None
+        self, action: Submission | None, thought: str, part: int = 0, terminal: ShellContext | None = None
     ) -> Cleared | None:
         """For the caller to log before it runs. None if there is nothing to clear.
 
@@ -59,10 +59,10 @@ class TaskGate:
         if not terminal:
             await self._check_folder(action, judgement, known)
         await self._check_for_masks(action, judgement)
-        at_stake = await self._add_losses(judgement)
+        files_at_risk = await self._add_losses(judgement)
         concerns = self._concerns(action, judgement)
         if approval or concerns:
-            scene = await scene_of(action, judgement, known, at_stake, self._sandbox)
+            scene = await scene_of(action, judgement, known, files_at_risk, self._sandbox)
             if not approval:
                 await self._log.append(self._request(action, concerns, judgement.runs, thought, part, scene))
                 raise AwaitingApprovalError
@@ -78,21 +78,21 @@ class TaskGate:
         if stray_masks.would_write_a_mask(keys.replace("\\n", "\n"), [], [], self._log.events, self._masker):
             raise NotAllowedError(stray_masks.REFUSAL)
 
-    async def _judge(self, action: Submission, terminal: Surroundings | None) -> tuple[Judgement, Surroundings]:
+    async def _judge(self, action: Submission, terminal: ShellContext | None) -> tuple[Judgement, ShellContext]:
         if action.language in _NO_CODE:
             finding = (
                 Finding("risky", action.doubt, (action.text,))
                 if action.doubt
                 else Finding("read", "only searches the web")
             )
-            return Judgement([finding], [], set()), Surroundings("")
-        known = terminal or await self._sandbox.look(self._thread, [])
+            return Judgement([finding], [], set()), ShellContext("")
+        known = terminal or await self._sandbox.inspect(self._thread, [])
         doubt = action.doubt
         for _ in range(_MOST_LOOKS):
             judgement = await asyncio.to_thread(judge, action.text, known, action.language)
             if not judgement.wanted:
                 break
-            more = await self._sandbox.look(self._thread, sorted(judgement.wanted)[:_MOST_FILES])
+            more = await self._sandbox.inspect(self._thread, sorted(judgement.wanted)[:_MOST_FILES])
             known = replace(known, files={**known.files, **more.files})
         else:
             doubt = "it runs too many scripts to read beforehand"
@@ -100,7 +100,7 @@ class TaskGate:
             judgement.findings.insert(0, Finding("risky", doubt, (action.text,)))
         return judgement, known
 
-    async def _check_folder(self, action: Submission, judgement: Judgement, known: Surroundings) -> None:
+    async def _check_folder(self, action: Submission, judgement: Judgement, known: ShellContext) -> None:
         """What was meant for a folder that is gone must not change the home folder instead."""
         is_on_a_file = action.language.endswith("path")
         if action.language in _NO_CODE or (is_on_a_file and action.text.startswith(("/", "~"))):
@@ -110,17 +110,17 @@ class TaskGate:
         if judgement.verdict.risk == "read" and not is_on_a_file:
             return
         if known.gone_folder:
-            await self._sandbox.go_home(self._thread)
+            await self._sandbox.reset_folder(self._thread)
         if known.gone_folder or self._task.lost_its_folder > self._task.saw:
             gone = known.gone_folder or "the thread's folder"
             raise NotAllowedError(f"{gone} is gone. The next step starts in {known.folder}, so check its paths first.")
 
     async def _check_for_masks(self, action: Submission, judgement: Judgement) -> None:
         text = action.text if action.content is None else action.content
-        only_looks = judgement.verdict.risk == "read" and not _SETS_A_VARIABLE.search(text)
-        if only_looks or not stray_masks.has_mask(text):
+        is_read_only = judgement.verdict.risk == "read" and not _SETS_A_VARIABLE.search(text)
+        if is_read_only or not stray_masks.has_mask(text):
             return
-        files = (await self._sandbox.look(self._thread, [*judgement.changed][:_MOST_FILES])).files
+        files = (await self._sandbox.inspect(self._thread, [*judgement.changed][:_MOST_FILES])).files
         kept = [file.text for path, file in files.items() if not judgement.changed[path]]
         replaced = [file.text for path, file in files.items() if judgement.changed[path]]
         if await asyncio.to_thread(
@@ -130,9 +130,9 @@ class TaskGate:
 
     async def _add_losses(self, judgement: Judgement) -> list[str]:
         """On a team's own host, a file may be someone's only copy. Returns those that would go."""
-        losses = judgement.losses if self._sandbox.is_teams_own else []
+        losses = judgement.losses if self._sandbox.is_team_host else []
         targets = list(dict.fromkeys(loss.target for loss in losses if loss.target))
-        found = await self._sandbox.at_stake(self._thread, targets) if targets else []
+        found = await self._sandbox.files_at_risk(self._thread, targets) if targets else []
         files = dict(zip(targets, found, strict=True))
         for loss in losses:
             if not loss.target:

@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 
 from core.events import CallRefused
-from core.log import Attempt, Task
-from core.text import clip, count, excerpt, fenced
+from core.text.cutting import clip, excerpt
+from core.text.wording import count, fenced
+from core.thread.log import Attempt, Task
 
 _NUDGE_AT, _END_AT = 3, 8
 _LONGEST_CYCLE = 6

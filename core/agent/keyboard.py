@@ -4,9 +4,9 @@ import asyncio
 from datetime import UTC, datetime, timedelta
 
 from core.events import Intervened
-from core.log import Log, Task
 from core.store.threads import Threads
-from core.text import clip
+from core.text.cutting import clip
+from core.thread.log import Log, Task
 
 _LONGEST_TURN = timedelta(minutes=1)  # Its process may have been killed.
 

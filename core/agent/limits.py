@@ -2,10 +2,10 @@
 
 from datetime import UTC, datetime
 
-from core.channel_settings import ChannelSettings
-from core.events import Usage
-from core.log import Task
-from core.text import count, duration
+from core.settings.channel_settings import ChannelSettings
+from core.text.wording import count, duration
+from core.thread.log import Task
+from core.values import Usage
 
 
 def task_limit(task: Task, settings: ChannelSettings) -> str | None:

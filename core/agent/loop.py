@@ -20,20 +20,25 @@ from core.agent.resuming import resume
 from core.agent.stopping import carry_out_stop
 from core.agent.thinking import Thinking
 from core.agent.uploads import receive_file
-from core.channels import Channels
 from core.errors import ShellhandError, StoreError, SupersededError
 from core.events import ActionStarted, Answered, CallRefused, Failed, TaskStarted
-from core.log import Log, Task
-from core.network import PUBLIC
-from core.ports import Download, Hearing, Model, Sandbox, SearchService, Thread
+from core.ports.chat import Download
+from core.ports.dispatcher import Hearing
+from core.ports.model import Model
+from core.ports.sandbox import Sandbox
+from core.ports.search import SearchService
+from core.settings.channels import Channels
+from core.settings.network import PUBLIC
 from core.store.audiences import Audiences
 from core.store.database import urgently
 from core.store.memory import Memory
 from core.store.threads import Threads
 from core.store.turns import Turns
-from core.tools.base import Action, AwaitingApprovalError, Means, NotAllowedError
+from core.thread.log import Log, Task
+from core.tools.base import Action, AwaitingApprovalError, NotAllowedError, ToolContext
 from core.tools.done import Done
-from core.tools.search import Search
+from core.tools.search.tool import Search
+from core.values import Thread
 
 logger = structlog.get_logger()
 
@@ -88,7 +93,7 @@ class Agent:
         gate = TaskGate(log, task, sandbox, settings, masker)
         try:
             if task.action:
-                means = Means(sandbox, gate, self._search, masker, task.only_looks)
+                means = ToolContext(sandbox, gate, self._search, masker, task.is_read_only)
                 if task.action.seq > log.found:
                     await log.append(await tools.perform(task, means))
                 elif result := await resume(log, task, means, gate, self._hearing):
@@ -101,7 +106,7 @@ class Agent:
                 await log.append(await receive_file(log, self._download, sandbox))
             else:
                 self._fuse.count_turn(log.thread, task)
-                await Thinking(log, task, self._model, self._memory, settings, sandbox.lasting_folders).take_turn()
+                await Thinking(log, task, self._model, self._memory, settings, sandbox.persistent_folders).take_turn()
         except AwaitingApprovalError:
             pass
         except NotAllowedError as refusal:
@@ -137,7 +142,7 @@ class Agent:
         thought = tool.thought or task.narration
         cleared = await gate.clearance(tool.submission, thought)
         continues = None if tool.input else task.first_wait
-        life, place = (await sandbox.life(), sandbox.name) if tool.needs_sandbox else (None, None)
+        life, place = (await sandbox.boot_id(), sandbox.name) if tool.needs_sandbox else (None, None)
         started = ActionStarted(
             call=call.id,
             tool=tool.name,

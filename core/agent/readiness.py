@@ -4,8 +4,8 @@ import asyncio
 
 from core.errors import SetupError
 from core.events import Notice
-from core.log import Log, Task
-from core.ports import Sandbox
+from core.ports.sandbox import Sandbox
+from core.thread.log import Log, Task
 
 _SILENT_SECONDS = 10
 

@@ -5,14 +5,15 @@ from datetime import UTC, datetime, timedelta
 from core import tools
 from core.agent.gate import TaskGate
 from core.events import ActionEnded
-from core.log import Log, Task
-from core.ports import ActionId, Hearing
-from core.tools.base import Action, Means, NotAllowedError
+from core.ports.dispatcher import Hearing
+from core.ports.sandbox import ActionId
+from core.thread.log import Log, Task
+from core.tools.base import Action, NotAllowedError, ToolContext
 
 _RECEIPTS_LAST = timedelta(days=6)  # A host deletes them after seven.
 
 
-async def resume(log: Log, task: Task, means: Means, gate: TaskGate, hearing: Hearing) -> ActionEnded | None:
+async def resume(log: Log, task: Task, means: ToolContext, gate: TaskGate, hearing: Hearing) -> ActionEnded | None:
     """None if a stop has come first."""
     action, tool = task.action, tools.parse(task.calls[0], task.is_by_hand)
     assert action
@@ -35,10 +36,10 @@ async def resume(log: Log, task: Task, means: Means, gate: TaskGate, hearing: He
     return await tools.perform(task, means)
 
 
-async def _would_have_its_receipt(task: Task, means: Means) -> bool:
+async def _would_have_its_receipt(task: Task, means: ToolContext) -> bool:
     """Had it begun. Receipts go with a sandbox that is removed, and those that are kept in memory at a restart."""
     assert task.action
     if task.approval and task.approval.request.tool == "keys" and not task.action.life:
         return True  # A lone Enter that was held for its card, from before an action named the sandbox's life.
     is_recent = datetime.now(UTC) - task.action.at < _RECEIPTS_LAST
-    return is_recent and task.action.life == await means.sandbox.life()
+    return is_recent and task.action.life == await means.sandbox.boot_id()

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from core.masking.names import is_secret_variable
-from core.ports import Sandbox
+from core.ports.sandbox import Sandbox
 from core.risk import variables
 from core.risk.judge import Judgement
-from core.risk.scripts import File, Surroundings
-from core.risk.typed import Submission
-from core.risk.whereabouts import Repository
+from core.risk.locations import Repository
+from core.risk.scripts import File, ShellContext
+from core.risk.submission import Submission
+from core.text.masking.names import is_secret_variable
 
 _VERSION = "2:"  # Stored cards hold these fingerprints, so what goes into one must never change.
 _MOST_FOLDERS, _MOST_PATHS, _MOST_GUESSED_FILES = 3, 200, 10
@@ -31,7 +31,7 @@ class Scene:
     runs_git: bool = False
     values: Mapping[str, str | None] = field(default_factory=dict)  # Of the variables that it may read.
     named: frozenset[str] = frozenset()  # Those that it asks the shell for.
-    at_stake: Sequence[str] = ()
+    files_at_risk: Sequence[str] = ()
 
     @property
     def fingerprint(self) -> str:
@@ -42,7 +42,16 @@ class Scene:
         ]
         scripts = {path: [file.kind, file.text] for path, file in self.scripts.items() if file.kind != "missing"}
         values = {name: value for name, value in self.values.items() if value is not None}
-        covered = [self.text, self.sandbox, self.folder, scripts, self.real_paths, repositories, values, self.at_stake]
+        covered = [
+            self.text,
+            self.sandbox,
+            self.folder,
+            scripts,
+            self.real_paths,
+            repositories,
+            values,
+            self.files_at_risk,
+        ]
         return _VERSION + hashlib.sha256(json.dumps(covered, sort_keys=True).encode()).hexdigest()
 
     def matches(self, fingerprint: str) -> bool:
@@ -86,7 +95,7 @@ class Scene:
 
 
 async def scene_of(
-    action: Submission, judgement: Judgement, known: Surroundings, at_stake: Sequence[str], sandbox: Sandbox
+    action: Submission, judgement: Judgement, known: ShellContext, files_at_risk: Sequence[str], sandbox: Sandbox
 ) -> Scene:
     if not known.folder:
         return Scene(action.text, sandbox.name)
@@ -94,7 +103,7 @@ async def scene_of(
     programs = [run[0] for run in judgement.runs if run]
     folders = list(dict.fromkeys([*judgement.folders[:_MOST_FOLDERS], known.folder]))
     paths = [*judgement.changed][:_MOST_PATHS]
-    found = await sandbox.whereabouts(folders, paths)
+    found = await sandbox.locate(folders, paths)
     named = variables.expected_by(action.text) if action.language == "shell" else set()
     read = variables.named_in("\n".join([action.text, *(file.text for file in known.files.values())]))
     read |= variables.read_unasked(known.exported, programs if action.language == "shell" else [])
@@ -111,5 +120,5 @@ async def scene_of(
         runs_git=any(program in _GIT_PROGRAMS for program in programs),
         values=values,
         named=frozenset(named),
-        at_stake=at_stake,
+        files_at_risk=files_at_risk,
     )

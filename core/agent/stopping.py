@@ -6,20 +6,23 @@ from collections.abc import AsyncIterator, Sequence
 from core import tools
 from core.errors import SandboxError
 from core.events import ActionEnded, Answered, ApprovalDecided, Stopped, StopRequested
-from core.log import Log, Task
-from core.ports import Sandbox, SearchService, StopReport, Thread
-from core.risk.scripts import Surroundings
-from core.risk.typed import Submission
+from core.ports.sandbox import Sandbox, StopReport
+from core.ports.search import SearchService
+from core.risk.scripts import ShellContext
+from core.risk.submission import Submission
 from core.store.threads import Threads
-from core.text import clip, count
-from core.tools.base import Means, NotAllowedError
+from core.text.cutting import clip
+from core.text.wording import count
+from core.thread.log import Log, Task
+from core.tools.base import NotAllowedError, ToolContext
+from core.values import Thread
 
 _PATIENCE_SECONDS = 30
 _MOST_LISTED = 10
 
 
 class _ClosedGate:
-    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: Surroundings) -> None:
+    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
         raise NotAllowedError("the task was stopped.")
 
 
@@ -30,7 +33,7 @@ async def carry_out_stop(log: Log, sandbox: Sandbox, search: SearchService, thre
         text = "Stopped before the task had begun."
         await log.append(Stopped(question=log.unread[0].ref, through=request.seq, text=text))
     elif task:
-        await _stop_task(log, task, request, Means(sandbox, _ClosedGate(), search, threads.database.masker))
+        await _stop_task(log, task, request, ToolContext(sandbox, _ClosedGate(), search, threads.database.masker))
     else:
         others = [thread for name in request.others for thread in await threads.named(name)]
         tasks = [stopped for thread in others if (stopped := await _await_stop(threads, thread, log.thread)).question]
@@ -50,7 +53,7 @@ def _task_to_stop(log: Log, request: StopRequested) -> Task | None:
     return log.last_task
 
 
-async def _stop_task(log: Log, task: Task, request: StopRequested, means: Means) -> None:
+async def _stop_task(log: Log, task: Task, request: StopRequested, means: ToolContext) -> None:
     if approval := log.open_approval:
         await log.append(ApprovalDecided(approval=approval.request.seq, outcome="withdrawn", by=(request.by,)))
     report, unchecked = StopReport(), None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from core.events import ActionEnded, Briefed, Event, Intervened, Message
-from core.masking.masker import MASK, Masker
+from core.text.masking.masker import MASK, Masker
 
 REFUSAL = (
     f"it holds {MASK}, which stands for a value that was hidden from you, and would put that word in its place. Edit "

@@ -8,17 +8,21 @@ from core import tools
 from core.agent import context, limits
 from core.agent.briefing import prompts
 from core.agent.guard import rut_of
-from core.channel_settings import ChannelSettings
 from core.errors import ContextOverflowError, ModelError
-from core.events import Answered, Failed, Nudged, Reply, Usage
-from core.log import Log, Task
-from core.ports import Exchange, Model, Request, Said, Turn
+from core.events import Answered, Failed, Nudged, Reply
+from core.ports.model import AssistantTurn, Model, Request, Turn, UserTurn
+from core.settings.channel_settings import ChannelSettings
 from core.store.memory import Memory
-from core.text import clip, fenced
+from core.text.cutting import clip
+from core.text.wording import fenced
+from core.thread.log import Log, Task
+from core.values import Usage
 
 _MAX_BLANK_REPLIES = 3
 _LEAST_ROOM = 500
-_SUM_UP = Said("[You have reached this task's limit. Call no tool. Say what you have found so far, and what is left.]")
+_SUM_UP = UserTurn(
+    "[You have reached this task's limit. Call no tool. Say what you have found so far, and what is left.]"
+)
 
 
 class Thinking:
@@ -26,7 +30,7 @@ class Thinking:
         self, log: Log, task: Task, model: Model, memory: Memory, settings: ChannelSettings, lasting: tuple[str, ...]
     ) -> None:
         self._log, self._task, self._model, self._memory, self._settings = log, task, model, memory, settings
-        self._lasting_folders = lasting
+        self._persistent_folders = lasting
 
     async def take_turn(self) -> None:
         log, task = self._log, self._task
@@ -61,9 +65,9 @@ class Thinking:
         result = self._task.last_result
         return f"The last step ({result.status}) gave:\n\n{fenced(clip(result.output, 1500))}" if result else ""
 
-    async def _ask(self, last_word: Said | None = None) -> Reply:
+    async def _ask(self, last_word: UserTurn | None = None) -> Reply:
         log = self._log
-        prompt, from_the_team = prompts(self._settings, log.briefing, self._lasting_folders)
+        prompt, from_the_team = prompts(self._settings, log.briefing, self._persistent_folders)
         shown, room = context.turns(log.events), min(self._settings.context_tokens, self._task.room or sys.maxsize)
         shorter = context.shorten_to_fit(log.events, room) if context.is_over(shown, room) else None
         while True:
@@ -74,7 +78,7 @@ class Thinking:
             try:
                 request = Request(prompt, turns, tools.SPECS, bool(last_word), from_the_team, self._task.tokens_read)
                 reply = await self._model.reply(request)
-                return reply.model_copy(update={"saw": log.seq, "usage": _usage(reply, [Said(prompt), *turns])})
+                return reply.model_copy(update={"saw": log.seq, "usage": _usage(reply, [UserTurn(prompt), *turns])})
             except ContextOverflowError as overflow:
                 # To half its size at once: every try that is refused takes time.
                 found = overflow.window and _room_in(overflow.window, prompt)
@@ -86,7 +90,7 @@ class Thinking:
 
 def _room_in(window: int, prompt: str) -> int:
     """What is left of it for the history, beside the prompt and the tools."""
-    fixed = len(prompt) + sum(len(json.dumps(vars(tool))) for tool in tools.SPECS)
+    fixed = len(prompt) + sum(len(json.dumps(tool.declaration)) for tool in tools.SPECS)
     return max(window - fixed // 4, _LEAST_ROOM)
 
 
@@ -94,4 +98,4 @@ def _usage(reply: Reply, sent: list[Turn]) -> Usage:
     """Estimated where the server does not count, or the limits on tokens would never be reached."""
     if reply.usage.tokens:
         return reply.usage
-    return Usage(input_tokens=context.tokens_in(sent), output_tokens=context.tokens_in([Exchange(reply, [])]))
+    return Usage(input_tokens=context.tokens_in(sent), output_tokens=context.tokens_in([AssistantTurn(reply, [])]))

@@ -7,9 +7,11 @@ from contextlib import AbstractAsyncContextManager, suppress
 from functools import partial
 
 from core.errors import ChatError, ChatUnavailableError, SandboxError
-from core.events import Attachment, FileReceived
-from core.log import Log
-from core.ports import Download, Sandbox
+from core.events import FileReceived
+from core.ports.chat import Download
+from core.ports.sandbox import Sandbox
+from core.thread.log import Log
+from core.values import Attachment
 
 MOST_BYTES = 50_000_000
 _RETRY_SECONDS = (0.5, 2, 5)

@@ -6,7 +6,8 @@ import contextvars
 import structlog
 
 from core.errors import ShellhandError
-from core.ports import Drive, Thread
+from core.ports.dispatcher import Drive
+from core.values import Thread
 
 logger = structlog.get_logger()
 

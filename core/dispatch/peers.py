@@ -10,9 +10,10 @@ import psycopg
 import sqlalchemy as sa
 import structlog
 
-from core.ports import Heed, Thread
+from core.ports.dispatcher import Heed
 from core.store.database import SIGNALS, Database, Queries, transaction
 from core.store.engines import libpq_arguments
+from core.values import Thread
 
 logger = structlog.get_logger()
 

@@ -19,9 +19,9 @@ from psycopg import AsyncConnection
 from psycopg_pool import AsyncConnectionPool
 
 from core.errors import StoreError, SupersededError
-from core.ports import Thread
 from core.store.database import Database, Queries, transaction
 from core.store.engines import libpq_arguments
+from core.values import Thread
 
 logger = structlog.get_logger()
 

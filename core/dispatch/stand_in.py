@@ -12,10 +12,12 @@ from core.dispatch.in_process import InProcessDispatcher
 from core.dispatch.queue import Queue
 from core.errors import StoreError
 from core.events import Message, Notice
-from core.log import Log
-from core.ports import Sandbox, SearchService, Thread
+from core.ports.sandbox import Sandbox
+from core.ports.search import SearchService
 from core.store.arrivals import Arrival, Arrivals
 from core.store.threads import Threads
+from core.thread.log import Log
+from core.values import Thread
 
 logger = structlog.get_logger()
 

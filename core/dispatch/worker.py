@@ -9,8 +9,9 @@ import structlog
 from core.dispatch.in_process import InProcessDispatcher
 from core.dispatch.queue import HEARTBEAT_SECONDS, Queue, fence
 from core.errors import StoreError, SupersededError
-from core.ports import Drive, Peers, Thread
+from core.ports.dispatcher import Drive, Peers
 from core.store.database import FENCE
+from core.values import Thread
 
 logger = structlog.get_logger()
 

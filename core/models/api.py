@@ -11,7 +11,7 @@ import openai
 import structlog
 
 from core.errors import ContextOverflowError, ModelError
-from core.text import clip
+from core.text.cutting import clip
 
 logger = structlog.get_logger()
 T = TypeVar("T")

@@ -8,10 +8,11 @@ from typing import Any
 import openai
 from openai.types.chat import ChatCompletion
 
-from core.events import Call, Reply, Usage
+from core.events import Reply
 from core.models.api import not_this_api, with_retries
 from core.models.thoughts import without_leading_thinking
-from core.ports import Request, Said, Turn
+from core.ports.model import Request, Turn, UserTurn
+from core.values import Call, Usage
 
 
 class ChatCompletionsModel:
@@ -21,7 +22,7 @@ class ChatCompletionsModel:
     async def reply(self, request: Request) -> Reply:
         messages = [{"role": "system", "content": request.prompt}]
         messages += [message for turn in request.turns for message in _messages(turn)]
-        tools = [{"type": "function", "function": vars(tool)} for tool in request.tools]
+        tools = [{"type": "function", "function": tool.declaration} for tool in request.tools]
         completion = await with_retries(
             lambda: self._client.chat.completions.create(
                 model=self.name,
@@ -64,7 +65,7 @@ def _call(call: Any) -> Call:
 
 
 def _messages(turn: Turn) -> Iterator[dict[str, Any]]:
-    if isinstance(turn, Said):
+    if isinstance(turn, UserTurn):
         yield {"role": "user", "content": str(turn)}
         return
     calls = [

@@ -3,8 +3,9 @@
 import asyncio
 from contextlib import suppress
 
-from core.events import Reply, Usage
-from core.ports import Model, Request
+from core.events import Reply
+from core.ports.model import Model, Request
+from core.values import Usage
 
 
 class PricedModel:

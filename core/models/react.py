@@ -7,10 +7,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from core.events import Call, Reply
+from core.events import Reply
 from core.models.thoughts import without_thinking
 from core.models.unfinished import is_unfinished
-from core.ports import ToolSpec
+from core.ports.model import ToolSpec
+from core.values import Call
 
 _ALIASES = {"shell": "run", "bash": "run", "googlesearch": "search", "websearch": "search", "finalanswer": "done"}
 _LABEL = re.compile(

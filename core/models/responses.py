@@ -7,9 +7,10 @@ import openai
 from openai.types.responses import Response
 
 from core.errors import ModelError
-from core.events import Call, Reply, Usage
+from core.events import Reply
 from core.models.api import not_this_api, with_retries
-from core.ports import Request, Said, Turn
+from core.ports.model import Request, Turn, UserTurn
+from core.values import Call, Usage
 
 
 class ResponsesModel:
@@ -36,7 +37,7 @@ class ResponsesModel:
             return await self._create(request, [_without("id", item) for item in rest])
 
     async def _create(self, request: Request, items: list[dict[str, Any]]) -> Response:
-        tools = [{"type": "function", "strict": False, **vars(tool)} for tool in request.tools]
+        tools = [{"type": "function", "strict": False, **tool.declaration} for tool in request.tools]
         return await self._client.responses.create(
             model=self.name,
             instructions=request.prompt,
@@ -47,7 +48,7 @@ class ResponsesModel:
 
 
 def _items(turn: Turn) -> Iterator[dict[str, Any]]:
-    if isinstance(turn, Said):
+    if isinstance(turn, UserTurn):
         yield {"role": "user", "content": str(turn)}
         return
     reply = turn.reply

@@ -9,12 +9,13 @@ from typing import Any
 import openai
 from openai.types.chat import ChatCompletion
 
-from core.events import Call, Reply
+from core.events import Reply
 from core.models.api import with_retries
 from core.models.chat_completions import read_completion
 from core.models.react import first_argument, read_react
 from core.models.thoughts import has_thinking
-from core.ports import Request, Said, ToolSpec, Turn
+from core.ports.model import Request, ToolSpec, Turn, UserTurn
+from core.values import Call
 
 _FORMAT = files(__package__).joinpath("text.md").read_text("utf-8").strip()
 _STOP = "\nObservation:"
@@ -87,7 +88,7 @@ def _note(field: dict[str, Any]) -> str:
 
 
 def _lines(turn: Turn, tools: Sequence[ToolSpec]) -> Iterator[tuple[str, str]]:
-    if isinstance(turn, Said):
+    if isinstance(turn, UserTurn):
         yield "user", f"Question: {turn}" if turn.author else turn.text
         return
     if not turn.reply.calls:

@@ -5,7 +5,7 @@ import re
 
 from core.errors import ContextOverflowError
 from core.events import Reply
-from core.ports import Model, Request, Said
+from core.ports.model import Model, Request, UserTurn
 
 # No tokenizer in use joins two of these into one token.
 _PIECE = re.compile(r"[^\r\n\w]?[^\W\d]+|\d{1,3}| ?[^\s\w]+[\r\n]*|\s*[\r\n]+|\s+")
@@ -23,7 +23,7 @@ class UncutModel:
         counted = reply.usage.input_tokens
         if counted < _SMALLEST_WINDOW - _SLACK or reply.usage.cached_tokens > counted:
             return reply
-        fixed = request.prompt + "".join(json.dumps(vars(tool)) for tool in request.tools)
+        fixed = request.prompt + "".join(json.dumps(tool.declaration) for tool in request.tools)
         least, likely = _estimates(fixed + _history(request))
         if counted >= likely:
             return reply
@@ -58,7 +58,7 @@ def _estimates(text: str) -> tuple[int, int]:
 def _history(request: Request) -> str:
     texts = []
     for turn in request.turns:
-        if isinstance(turn, Said):
+        if isinstance(turn, UserTurn):
             texts.append(turn.text)
         else:
             texts += [turn.reply.text, *(call.arguments for call in turn.reply.calls), *turn.results]

@@ -13,7 +13,7 @@ from core.risk.scripts import Files
 from core.risk.table import Program
 from core.risk.verdict import Finding
 from core.risk.words import Word
-from core.text import clip
+from core.text.cutting import clip
 
 
 class Disk:

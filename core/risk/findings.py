@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from core.risk.programs import Run
 from core.risk.verdict import Finding, Risk
-from core.text import clip
+from core.text.cutting import clip
 
 
 @dataclass(frozen=True)

@@ -16,14 +16,14 @@ from core.risk.findings import Findings, Script, words_of
 from core.risk.losses import Folders, Loss, Places
 from core.risk.programs import EXTENSIONS, HANDLERS, LANGUAGES, Run
 from core.risk.python import judge_python
-from core.risk.scripts import Files, Surroundings
+from core.risk.scripts import Files, ShellContext
 from core.risk.shell import Command, UnreadableError, commands_in
 from core.risk.sql import included_by, judge_sql, saved_by
 from core.risk.streams import file_of, output_of, text_of
 from core.risk.table import Program, Rule, look_up, programs
 from core.risk.verdict import Finding, Risk, worst
 from core.risk.words import Word, join
-from core.text import clip
+from core.text.cutting import clip
 
 MOST_CHARACTERS = 100_000  # In a command and all the scripts that it runs.
 _MOST_SECONDS = 1  # Of processor time.
@@ -54,8 +54,8 @@ class Judgement:
         return worst(self.findings)
 
 
-def judge(text: str, surroundings: Surroundings | None = None, language: str = "shell") -> Judgement:
-    known = surroundings or Surroundings(".")
+def judge(text: str, surroundings: ShellContext | None = None, language: str = "shell") -> Judgement:
+    known = surroundings or ShellContext(".")
     findings = Findings()
     walk = Judge(Files(surroundings), Places(known.folder, known.variables or {}), findings)
     try:

@@ -18,7 +18,7 @@ class File:
 
 
 @dataclass(frozen=True)
-class Surroundings:
+class ShellContext:
     """What the sandbox says. A name with no slash is looked for on its PATH."""
 
     folder: str
@@ -29,7 +29,7 @@ class Surroundings:
 
 
 class Files:
-    def __init__(self, surroundings: Surroundings | None) -> None:
+    def __init__(self, surroundings: ShellContext | None) -> None:
         self._surroundings = surroundings
         self.wanted: set[str] = set()  # Ask the sandbox for these, and judge again.
         # A `cd` may be skipped, or end with its subshell, so every folder so far stays possible.

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from core.risk.programs import LANGUAGES
-from core.text import clip
+from core.risk.submission import Submission
+from core.text.cutting import clip
 
 # These pass the keys on to a shell that can't be seen from here.
 _RELAYS = ("ssh", "mosh", "telnet", "sudo", "su", "doas", "script", "docker", "podman", "kubectl", "nsenter", "busybox")
@@ -27,7 +28,7 @@ _CTRL_D = b"\x04"
 
 
 @dataclass(frozen=True)
-class Line:
+class TerminalLine:
     """The terminal's state just before Enter."""
 
     # A bash that told its line; a program that takes keys one by one, or whole lines; or nobody, so that the line
@@ -43,21 +44,7 @@ class Line:
     variables: dict[str, str] | None = None  # The shell's own, if it told them.
 
 
-@dataclass(frozen=True)
-class Submission:
-    text: str
-    language: str = "shell"
-    doubt: str | None = None  # Why the text may not be what would run.
-    typed_into: str | None = None
-    details: str | None = None  # For a path, what is written there, as people are shown it.
-    content: str | None = None  # For a path, the text that it brings into the file.
-
-    @property
-    def whole(self) -> str:
-        return self.text if self.details is None else f"{self.text}\n\n{self.details}"
-
-
-def submitted_by(line: Line, key: bytes) -> Submission | None:
+def submitted_by(line: TerminalLine, key: bytes) -> Submission | None:
     found = _from_bash(line, key) if line.reader == "shell" else _from_keys(line)
     if not found or not (found.text.strip() or found.doubt):
         return None
@@ -67,7 +54,7 @@ def submitted_by(line: Line, key: bytes) -> Submission | None:
     return replace(found, typed_into=f"{clip(' '.join(line.program[:4]), 80)}, in {line.folder}")
 
 
-def _from_bash(line: Line, key: bytes) -> Submission | None:
+def _from_bash(line: TerminalLine, key: bytes) -> Submission | None:
     if key == _CTRL_D:  # It ends a heredoc or a continued line, and otherwise runs nothing.
         return Submission(line.text) if line.text.endswith("\n") else None
     if line.is_unfinished:
@@ -76,7 +63,7 @@ def _from_bash(line: Line, key: bytes) -> Submission | None:
     return Submission(re.sub(r"(?:&&|\|\|?)\s*$", "", line.text[:-1]) if is_continued else line.text)
 
 
-def _from_keys(line: Line) -> Submission | None:
+def _from_keys(line: TerminalLine) -> Submission | None:
     language = _language(line)
     if not language:
         return _shell_escape(line) if _takes_commands(line) else None
@@ -96,7 +83,7 @@ def _as_a_statement(text: str) -> str:
     return f"{text}\n pass" if re.search(r":\s*(?:#.*)?$", text) else text
 
 
-def _language(line: Line) -> str | None:
+def _language(line: TerminalLine) -> str | None:
     """What the program takes its lines for. None if they are only data or moves."""
     name, arguments = _name(line.program[:1]), line.program[1:]
     if line.reader == "nobody" or name in _MULTIPLEXERS or (name in _RELAYS and not line.is_full_screen):
@@ -112,7 +99,7 @@ def _language(line: Line) -> str | None:
     return LANGUAGES.get(_name(arguments[:1])) if runs_a_program else language
 
 
-def _takes_commands(line: Line) -> bool:
+def _takes_commands(line: TerminalLine) -> bool:
     name = _name(line.program[:1])
     return name in _PAGERS or bool(line.on_last_row and _EDITORS.fullmatch(name))
 
@@ -138,7 +125,7 @@ def _replayed(keys: str) -> str | None:
     return line
 
 
-def _shell_escape(line: Line) -> Submission | None:
+def _shell_escape(line: TerminalLine) -> Submission | None:
     """`:!command` in vim, or `!command` in a pager. A long one wraps, so the keys are looked at too."""
     for text in (line.shown or "", _replayed(line.text.rpartition("\x1b")[2]) or ""):
         if found := _SHELL_ESCAPE.fullmatch(text):

@@ -8,11 +8,11 @@ from typing import TypeVar
 
 import sqlalchemy as sa
 
-from core.events import Event, Message, Notice, Person, StopRequested, Voted
-from core.ports import Thread
+from core.events import Event, Message, Notice, StopRequested, Voted
 from core.store.database import Queries, lock, transaction
 from core.store.tables import IS_BUSY, events, inbox, posts, threads
 from core.store.threads import append_event, open_aside, open_thread, read_event, select_threads
+from core.values import Person, Thread
 
 
 @dataclass(frozen=True)

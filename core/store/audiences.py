@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-from core.channels import Audience, Channels
+from core.settings.channels import Audience, Channels
 from core.store.database import Database, Queries, lock, transaction
 from core.store.tables import audiences
 

@@ -19,11 +19,12 @@ from filelock import AsyncFileLock
 
 from core.errors import SettingsError, StoreError
 from core.events import Event
-from core.masking.masker import Masker
-from core.ports import Heed, Thread
-from core.settings import Settings
+from core.ports.dispatcher import Heed
+from core.settings.environment import Settings
+from core.settings.user_files import private_file, private_folder
 from core.store.engines import database_url, engine_for, is_postgres, name_of
-from core.user_files import private_file, private_folder
+from core.text.masking.masker import Masker
+from core.values import Thread
 
 P = ParamSpec("P")
 T = TypeVar("T")

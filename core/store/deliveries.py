@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from core.events import Event
-from core.ports import Thread
 from core.store.database import Queries, lock, transaction
 from core.store.tables import posts, threads
 from core.store.threads import read_event, read_events
+from core.values import Thread
 
 
 @dataclass(frozen=True)

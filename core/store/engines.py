@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from core.errors import MissingExtraError, SettingsError
-from core.settings import Settings
+from core.settings.environment import Settings
 
 # A server that has gone silent is noticed in ten seconds. The URL may say otherwise.
 _PATIENCE = {"connect_timeout": "10", "tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2"}

@@ -4,9 +4,10 @@ from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
-from core.events import EVENT, Answered, Ending, Event, Failed, Message, NotesChanged, Reply, Stopped, Usage
+from core.events import EVENT, Answered, Ending, Event, Failed, Message, NotesChanged, Reply, Stopped
 from core.store.database import Queries, transaction
 from core.store.tables import events, inbox, notes, spending, threads
+from core.values import Usage
 
 _RECENT_ARRIVALS = 50
 

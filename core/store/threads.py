@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import sqlalchemy as sa
 
 from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, Notice, Stopped
-from core.masking.content import masked
-from core.masking.masker import Masker
-from core.ports import Thread
 from core.store.database import Queries, lock, signal, transaction
 from core.store.memory import take_in
 from core.store.tables import IS_BUSY, IS_UNFINISHED, events, inbox, keyboards, threads
+from core.text.masking.content import masked
+from core.text.masking.masker import Masker
+from core.values import Thread
 
 _parents = threads.alias("parents")
 _PARENTS_REF = sa.select(_parents.c.ref).where(_parents.c.id == threads.c.parent_id).scalar_subquery()

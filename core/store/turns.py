@@ -5,11 +5,12 @@ from collections import Counter
 import sqlalchemy as sa
 
 from core.events import Notice
-from core.ports import ADMITTED, Thread
+from core.ports.dispatcher import ADMITTED
 from core.store.database import Database, Queries, lock, signal, transaction
 from core.store.tables import threads, turns
 from core.store.threads import append_event, select_threads
-from core.text import count
+from core.text.wording import count
+from core.values import Thread
 
 
 class Turns(Queries):

@@ -11,7 +11,7 @@ from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 from wcwidth import wcwidth
 
-from core.events import Frame
+from core.values import Frame
 
 COLUMNS, ROWS = 120, 36
 _LEAST_CONTRAST = 70

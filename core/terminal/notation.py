@@ -2,7 +2,7 @@
 
 import re
 
-from core.text import revealed
+from core.text.escapes import reveal_invisible
 
 # Enter sends a carriage return, and a program in raw mode waits for just that.
 _BYTES = {b"\\n": b"\r", b"\n": b"\r", b"\\r": b"\r", b"\\t": b"\t", b"\\e": b"\x1b", b"\\\\": b"\\"}
@@ -43,7 +43,7 @@ def readable(keys: str) -> str:
     text = to_bytes(keys).decode(errors="backslashreplace")
     if text.isspace():
         text = text.replace(" ", "⟨Space⟩")
-    return revealed(_NAMED.sub(lambda found: f"⟨{_NAMES[found[0]]}⟩", text))
+    return reveal_invisible(_NAMED.sub(lambda found: f"⟨{_NAMES[found[0]]}⟩", text))
 
 
 def from_names(text: str) -> str:

@@ -8,8 +8,8 @@ import noto_cjk_sans_otc
 import pymupdf_fonts
 from PIL import Image, ImageDraw, ImageFont
 
-from core.events import Frame
 from core.terminal.cells import COLUMNS, ROWS, Look, grid
+from core.values import Frame
 
 # At this size Cascadia's box drawing fills a cell exactly.
 _SIZE, _WIDTH, _HEIGHT, _BASELINE = 24, 14, 28, 22

@@ -5,20 +5,21 @@ from contextlib import suppress
 
 from pydantic import ValidationError
 
-from core.events import ActionEnded, ActionStarted, Call, Reply
-from core.log import Task
-from core.ports import ActionId
-from core.text import clip
-from core.tools.base import Action, Means, Tool
+from core.events import ActionEnded, ActionStarted, Reply
+from core.ports.sandbox import ActionId
+from core.text.cutting import clip
+from core.thread.log import Task
+from core.tools.base import Action, Tool, ToolContext
 from core.tools.done import Done
 from core.tools.edit_file import EditFile
 from core.tools.keys import Keys
 from core.tools.reset import Reset
 from core.tools.run import UNKNOWN_OUTCOME, Run
 from core.tools.run_code import RunCode
-from core.tools.search import Search
+from core.tools.search.tool import Search
 from core.tools.share_file import ShareFile
 from core.tools.write_file import WriteFile
+from core.values import Call
 
 TOOLS: dict[str, type[Tool]] = {
     tool.name: tool for tool in (Run, Keys, RunCode, WriteFile, EditFile, Search, ShareFile, Done)
@@ -48,7 +49,7 @@ def parse(call: Call, by_hand: bool = False) -> Tool:
         raise BadCallError(f"The arguments are not valid JSON ({error}): {clip(call.arguments, 200)}") from None
 
 
-async def perform(task: Task, means: Means) -> ActionEnded:
+async def perform(task: Task, means: ToolContext) -> ActionEnded:
     """Carries out the task's logged action, or joins it if it has begun."""
     action = parse(task.calls[0], task.is_by_hand)
     assert task.action

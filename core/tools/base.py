@@ -7,11 +7,14 @@ from typing import Annotated, Any, ClassVar, Protocol
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from core.events import ActionEnded, storable
-from core.masking.masker import Masker
-from core.ports import ActionId, Sandbox, SearchService, ToolSpec
-from core.risk.scripts import Surroundings
-from core.risk.typed import Submission
+from core.events import ActionEnded
+from core.ports.model import Syntax, ToolSpec
+from core.ports.sandbox import ActionId, Sandbox
+from core.ports.search import SearchService
+from core.risk.scripts import ShellContext
+from core.risk.submission import Submission
+from core.text.masking.masker import Masker
+from core.values import storable
 
 Text = Annotated[str, BeforeValidator(storable)]  # So that what runs is what is logged and judged.
 
@@ -25,25 +28,28 @@ class NotAllowedError(Exception):
 
 
 class Gate(Protocol):
-    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: Surroundings) -> None:
+    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
         """Returns if it may run, and otherwise raises one of the two above."""
 
 
 @dataclass(frozen=True)
-class Means:
+class ToolContext:
     """What an action has to work with."""
 
     sandbox: Sandbox
     gate: Gate
     search: SearchService
     masker: Masker
-    only_looks: bool = False  # As the gate has found.
+    is_read_only: bool = False  # As the gate has found.
 
 
 class Tool(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+    syntax: ClassVar[Syntax] = "text"
+    ends_task: ClassVar[bool] = False
 
     thought: str = Field(default="", description="One short sentence for the team: what you are doing, and why.")
 
@@ -60,7 +66,9 @@ class Tool(BaseModel):
             for name, field in schema["properties"].items()
         }
         parameters = {"type": "object", "properties": properties, "required": schema["required"]}
-        return ToolSpec(cls.name, inspect.cleandoc(cls.__doc__ or ""), parameters)
+        return ToolSpec(
+            cls.name, inspect.cleandoc(cls.__doc__ or ""), parameters, cls.aliases, cls.syntax, cls.ends_task
+        )
 
 
 class Action(Tool):
@@ -84,4 +92,4 @@ class Action(Tool):
         """What the gate must clear before it starts. None if that shows only as it goes."""
 
     @abstractmethod
-    async def perform(self, action: ActionId, means: Means) -> ActionEnded: ...
+    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded: ...

@@ -7,5 +7,7 @@ class Done(Tool):
     """End the task with your answer."""
 
     name = "done"
+    aliases = ("finalanswer",)
+    ends_task = True
 
     answer: Text = Field(pattern=r"\S", description="The answer, in Markdown.")

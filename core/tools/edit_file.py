@@ -1,10 +1,10 @@
 from pydantic import Field
 
 from core.events import ActionEnded
-from core.masking.masker import MASK
-from core.ports import ActionId
-from core.risk.typed import Submission
-from core.tools.base import Action, Means, Text
+from core.ports.sandbox import ActionId
+from core.risk.submission import Submission
+from core.text.masking.masker import MASK
+from core.tools.base import Action, Text, ToolContext
 from core.tools.write_file import MOST_CHARACTERS, result_of
 
 
@@ -28,7 +28,7 @@ class EditFile(Action):
         content = self.new if self.new.count(MASK) > self.old.count(MASK) else ""
         return Submission(self.path, language="edited path", details="\n".join(lines), content=content)
 
-    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
         return result_of(
             action, await means.sandbox.change_file(action, self.path, self.old.encode(), self.new.encode())
         )

@@ -3,16 +3,17 @@ import re
 
 from pydantic import Field
 
-from core.events import ActionEnded, Frame
-from core.masking.content import Content
-from core.masking.masker import Masker
-from core.ports import ActionId, Screen
-from core.risk.scripts import Surroundings
+from core.events import ActionEnded
+from core.ports.sandbox import ActionId, Screen
+from core.risk.scripts import ShellContext
 from core.risk.typed import submitted_by
 from core.terminal.cells import columns
 from core.terminal.notation import to_bytes
-from core.text import only_colours, without_colours
-from core.tools.base import Action, Means, NotAllowedError, Text
+from core.text.escapes import keep_only_colours, strip_escapes
+from core.text.masking.content import Content
+from core.text.masking.masker import Masker
+from core.tools.base import Action, NotAllowedError, Text, ToolContext
+from core.values import Frame
 
 # Enter, and what can act as Enter: a line feed, Ctrl+O and Ctrl+D.
 _SUBMITS = re.compile(rb"([\r\n\x0f\x04])")
@@ -37,6 +38,7 @@ class Keys(Action):
     """
 
     name = "keys"
+    syntax = "keystrokes"
 
     keys: Text = Field(
         max_length=65536,
@@ -57,7 +59,7 @@ class Keys(Action):
     def submission(self) -> None:
         return None
 
-    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
         sandbox, gate = means.sandbox, means.gate
         *lines, rest = _SUBMITS.split(_PASTE_OF_LINES.sub(rb"\1", to_bytes(self.keys)))
         try:
@@ -65,7 +67,7 @@ class Keys(Action):
                 for _ in range(_ATTEMPTS):
                     if not (line := await sandbox.type_up_to_enter(action, part, text)):
                         break
-                    terminal = Surroundings(line.folder, variables=line.variables)
+                    terminal = ShellContext(line.folder, variables=line.variables)
                     await gate.clear(submitted_by(line, enter), thought=self.thought, part=part, terminal=terminal)
                     if await sandbox.press_enter(action, part, enter, line):
                         break
@@ -89,7 +91,7 @@ def _result(action: ActionId, screen: Screen, status: str, ok: bool, masker: Mas
     if screen.ansi is None:
         return ActionEnded(action=action.seq, ok=ok, output="", status=status)
     frame = Frame(
-        ansi=masker.hide(only_colours(screen.ansi), Content.SCREEN),  # Before the cursor hides a part of a secret.
+        ansi=masker.hide(keep_only_colours(screen.ansi), Content.SCREEN),  # Before the cursor hides a part of a secret.
         cursor=(screen.row, screen.column) if screen.shows_cursor else None,
         is_full_screen=screen.is_alternate or not screen.shows_cursor,
     )
@@ -98,7 +100,7 @@ def _result(action: ActionId, screen: Screen, status: str, ok: bool, masker: Mas
 
 
 def _as_text(ansi: str, row: int, column: int) -> str:
-    lines = [line.rstrip(" ") for line in without_colours(ansi).split("\n")]
+    lines = [line.rstrip(" ") for line in strip_escapes(ansi).split("\n")]
     cells = columns(lines[row])
     cells += [" "] * (column + 1 - len(cells))
     under_cursor, cells[column] = cells[column] or " ", "▮"

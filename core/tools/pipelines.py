@@ -5,9 +5,9 @@ import signal
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from core.ports import Pipeline
+from core.ports.sandbox import Pipeline
 from core.risk.shell import Command, UnreadableError, commands_in
-from core.text import clip
+from core.text.cutting import clip
 
 _CUT_SHORT = 128 + signal.SIGPIPE
 _SAYS_CUT_SHORT = re.compile(r"Broken ?[pP]ipe|EPIPE")

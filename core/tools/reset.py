@@ -1,7 +1,7 @@
 from core.events import ActionEnded
-from core.ports import ActionId
-from core.risk.typed import Submission
-from core.tools.base import Action, Means
+from core.ports.sandbox import ActionId
+from core.risk.submission import Submission
+from core.tools.base import Action, ToolContext
 
 
 class Reset(Action):
@@ -20,7 +20,7 @@ class Reset(Action):
         reason = "it ends the sandbox's programs and deletes its files; on a team's own host, only shellhand's state"
         return Submission(self.input, language="reset", doubt=reason)
 
-    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
         is_fresh = await means.sandbox.reset()
         status = "the sandbox was reset, and is fresh" if is_fresh else "shellhand's state on the host was reset"
         return ActionEnded(action=action.seq, ok=True, output="", status=status)

@@ -3,13 +3,15 @@ import re
 
 from pydantic import Field
 
-from core.events import ActionEnded, SharedFile
-from core.ports import ActionId, CommandResult, Cut
-from core.risk.typed import Submission
-from core.text import count, plain
-from core.tools.base import Action, Means, Text
+from core.events import ActionEnded
+from core.ports.sandbox import ActionId, CommandResult, TruncatedOutput
+from core.risk.submission import Submission
+from core.text.escapes import plain_text
+from core.text.wording import count
+from core.tools.base import Action, Text, ToolContext
 from core.tools.pipelines import failed_parts
 from core.tools.share_file import MOST_BYTES
+from core.values import SharedFile
 
 UNKNOWN_OUTCOME = "interrupted, so its outcome is unknown; it was not run again"
 _CHANGES_THE_SHELL = re.compile(r"(?:^|[\s;&|])(?:cd|pushd|export|source)\s")
@@ -22,6 +24,8 @@ class Run(Action):
     """
 
     name = "run"
+    aliases = ("shell", "bash")
+    syntax = "shell"
 
     command: Text = Field(pattern=r"\S", description="The bash to run. It may have several lines.")
     timeout: float = Field(120, gt=0, le=86400, description="Seconds until it and all it started are killed.")
@@ -34,12 +38,12 @@ class Run(Action):
     def submission(self) -> Submission:
         return Submission(self.command)
 
-    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
-        result = await means.sandbox.run(action, self.command, self.timeout, means.only_looks)
-        output, status, cut = plain(result.head), self._status(result), result.cut
+    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
+        result = await means.sandbox.run(action, self.command, self.timeout, means.is_read_only)
+        output, status, cut = plain_text(result.head), self._status(result), result.cut
         if cut:
             gap = f"[{count(cut.lines, 'line')} ({count(cut.size, 'byte')}) left out]"
-            output = "\n".join([output.removesuffix("\n"), gap, plain(cut.tail)])
+            output = "\n".join([output.removesuffix("\n"), gap, plain_text(cut.tail)])
             status += f"; {_whereabouts(cut)}"
         failures = (
             await asyncio.to_thread(failed_parts, self.command, result.pipelines, output) if result.pipelines else []
@@ -71,7 +75,7 @@ class Run(Action):
         return []
 
 
-def _whereabouts(cut: Cut) -> str:
+def _whereabouts(cut: TruncatedOutput) -> str:
     if not cut.path:
         return "there was no room to save the whole output"
     return f"the {'whole' if cut.saved_whole else 'first part of the'} output is in {cut.path}"

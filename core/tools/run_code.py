@@ -7,10 +7,10 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from core.events import ActionEnded
-from core.ports import ActionId
-from core.risk.typed import Submission
-from core.text import clip
-from core.tools.base import Action, Means, Text
+from core.ports.sandbox import ActionId
+from core.risk.submission import Submission
+from core.text.cutting import clip
+from core.tools.base import Action, Text, ToolContext
 from core.tools.run import Run
 
 _ALIASES = {"js": "javascript", "node": "javascript", "nodejs": "javascript", "py": "python", "python3": "python"}
@@ -33,6 +33,7 @@ class RunCode(Action):
     """
 
     name = "run_code"
+    syntax = "program"
 
     code: Text = Field(pattern=r"\S")
     language: Annotated[Literal["javascript", "python"], BeforeValidator(_language)] = "javascript"
@@ -58,7 +59,7 @@ class RunCode(Action):
     def submission(self) -> Submission:
         return Submission(self.code, language="Python" if self.language == "python" else "JavaScript")
 
-    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
         result = await Run(command=self._command(), timeout=self.timeout).perform(action, means)
         output, status = _NODES_OWN_FRAME.sub("", result.output), result.status
         # The innermost line of its own: Node prints that first, and Python last.

@@ -3,12 +3,13 @@ import posixpath
 
 from pydantic import Field
 
-from core.events import ActionEnded, SharedFile
-from core.masking.files import mask_file
-from core.ports import ActionId
-from core.risk.typed import Submission
-from core.text import count
-from core.tools.base import Action, Means, Text
+from core.events import ActionEnded
+from core.ports.sandbox import ActionId
+from core.risk.submission import Submission
+from core.text.masking.files import mask_file
+from core.text.wording import count
+from core.tools.base import Action, Text, ToolContext
+from core.values import SharedFile
 
 MOST_BYTES = 10_000_000  # What any Discord server takes.
 _MOST_LISTED = 20
@@ -29,9 +30,9 @@ class ShareFile(Action):
     def submission(self) -> Submission:
         return Submission(self.path, language="path")
 
-    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
         # The outbox uploads a copy, since the next step may change the file before the upload's turn comes.
-        copy = await means.sandbox.copy_aside(action, self.path, MOST_BYTES)
+        copy = await means.sandbox.snapshot_file(action, self.path, MOST_BYTES)
         if not copy.path:
             return ActionEnded(action=action.seq, ok=False, output="", status=f"not shared: {copy.problem}")
         file = SharedFile(name=posixpath.basename(self.path), copy_path=copy.path)

@@ -1,10 +1,10 @@
 from pydantic import Field
 
 from core.events import ActionEnded
-from core.ports import ActionId, Change
-from core.risk.typed import Submission
-from core.text import without_controls
-from core.tools.base import Action, Means, Text
+from core.ports.sandbox import ActionId, FileChange
+from core.risk.submission import Submission
+from core.text.escapes import escape_controls
+from core.tools.base import Action, Text, ToolContext
 
 MOST_CHARACTERS = 1_000_000
 
@@ -25,9 +25,9 @@ class WriteFile(Action):
     def submission(self) -> Submission:
         return Submission(self.path, language="written path", details=self.content, content=self.content)
 
-    async def perform(self, action: ActionId, means: Means) -> ActionEnded:
+    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
         return result_of(action, await means.sandbox.change_file(action, self.path, None, self.content.encode()))
 
 
-def result_of(action: ActionId, change: Change) -> ActionEnded:
-    return ActionEnded(action=action.seq, ok=change.ok, output=without_controls(change.diff), status=change.status)
+def result_of(action: ActionId, change: FileChange) -> ActionEnded:
+    return ActionEnded(action=action.seq, ok=change.ok, output=escape_controls(change.diff), status=change.status)

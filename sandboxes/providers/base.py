@@ -7,10 +7,10 @@ from urllib.parse import quote, unquote
 
 import asyncssh
 
-from core.channel_settings import ChannelSettings
-from core.channels import Channels
-from core.settings import Settings
-from sandboxes.providers.egress import EgressProxy
+from core.settings.channel_settings import ChannelSettings
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from sandboxes.network.proxy import EgressProxy
 
 # A connection that has gone silent is noticed within 15 seconds.
 SSH_OPTIONS: dict[str, Any] = {
@@ -52,7 +52,7 @@ class Provider(Protocol):
 
     name: str
     linger_seconds: float | None  # How long an unused connection is kept. None for ever.
-    lasting_folders: tuple[str, ...]  # Those that outlast an idle stop, unless all do.
+    persistent_folders: tuple[str, ...]  # Those that outlast an idle stop, unless all do.
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         """Starts the sandbox if need be."""

@@ -51,7 +51,7 @@ class ContainerProvider(ABC):
     name: str
     unit: str  # What its engine calls one.
     linger_seconds: float | None = None  # Its network runs over the connection.
-    lasting_folders: tuple[str, ...] = ()
+    persistent_folders: tuple[str, ...] = ()
 
     def __init__(self, site: Site) -> None:
         self._site, self._proxy = site, site.proxy()
@@ -71,7 +71,7 @@ class ContainerProvider(ABC):
     def _first_process(self) -> tuple[list[str], dict[str, str]]:
         """Its command and its variables. The source is a variable, so that `ps` stays readable."""
         command = ["python3", "-IS", "-c", "import os; exec(os.environ['SHELLHAND_WARDEN'])", self._site.limits]
-        about = {"SHELLHAND_UNIT": self.unit, "SHELLHAND_LASTING": ", ".join(self.lasting_folders or [HOME])}
+        about = {"SHELLHAND_UNIT": self.unit, "SHELLHAND_LASTING": ", ".join(self.persistent_folders or [HOME])}
         return command, {"SHELLHAND_WARDEN": guest_file("warden.py").decode(), **about}
 
     @abstractmethod

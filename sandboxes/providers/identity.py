@@ -7,7 +7,7 @@ from pathlib import Path
 
 import asyncssh
 
-from core.user_files import private_file, private_folder
+from core.settings.user_files import private_file, private_folder
 
 OWNER, KEY = "sandbox_owner", "container_key"
 _MAKERS: dict[str, Callable[[], str]] = {

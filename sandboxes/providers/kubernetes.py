@@ -42,7 +42,7 @@ class _ImageError(SandboxError):
 
 class KubernetesProvider(ContainerProvider):
     name, unit = "kubernetes", "pod"
-    lasting_folders: tuple[str, ...] = (HOME, *KEPT_BESIDE_HOME)
+    persistent_folders: tuple[str, ...] = (HOME, *KEPT_BESIDE_HOME)
     _fenced_in: str | None = None  # The pod that was last found to have no network of its own.
 
     async def is_running(self) -> bool:

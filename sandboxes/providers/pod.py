@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from core.channel_settings import ChannelSettings
+from core.settings.channel_settings import ChannelSettings
 from sandboxes.providers.container import CAPABILITIES, HOME
 
 # The usual places for work. The claim holds the home, and these in a folder of the home that the sandbox can't see.

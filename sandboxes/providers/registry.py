@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator, Mapping
 from importlib.util import find_spec
 
-from core.channel_settings import ChannelSettings
 from core.errors import MissingExtraError, SandboxError, SettingsError
-from core.settings import Settings, variable_in
+from core.settings.channel_settings import ChannelSettings
+from core.settings.environment import Settings, variable_in
 from sandboxes.providers.base import Provider, Site
 from sandboxes.providers.local import bubblewrap, image
 from sandboxes.providers.local.provider import LocalProvider

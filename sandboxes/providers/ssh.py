@@ -12,7 +12,7 @@ from sandboxes.providers.base import SSH_OPTIONS, Site
 
 class SshProvider:
     linger_seconds: float | None = None
-    lasting_folders: tuple[str, ...] = ()
+    persistent_folders: tuple[str, ...] = ()
 
     def __init__(self, site: Site) -> None:
         settings = site.rules

@@ -51,7 +51,7 @@ _NOT_CARRIED_OVER = ("_", "SHLVL", "SSH_CLIENT", "SSH_CONNECTION", TASK_VARIABLE
 
 
 def run(
-    state: State, thread: str, task: str, action: str, command: str, timeout: float, only_looks: bool = False
+    state: State, thread: str, task: str, action: str, command: str, timeout: float, is_read_only: bool = False
 ) -> dict[str, Any]:
     """Starts the command unless it has been started before, and waits for its result either way."""
     supervisor = None
@@ -59,7 +59,7 @@ def run(
         if state.is_stopped(task) and not state.find(action):
             return {"ending": "stopped"}
         if state.take_receipt(action):
-            supervisor = Supervisor(Command(state, thread, task, action, command, timeout, only_looks).supervise)
+            supervisor = Supervisor(Command(state, thread, task, action, command, timeout, is_read_only).supervise)
             state.write(f"{action}/supervisor", supervisor.identity)
             supervisor.wait(5)  # Until bash is there for a stop to find.
     if supervisor:
@@ -85,10 +85,10 @@ def _await_result(state: State, action: str) -> dict[str, Any]:
 
 class Command:
     def __init__(
-        self, state: State, thread: str, task: str, action: str, text: str, timeout: float, only_looks: bool
+        self, state: State, thread: str, task: str, action: str, text: str, timeout: float, is_read_only: bool
     ) -> None:
         self._state, self._thread, self._task, self._action = state, thread, task, action
-        self._text, self._timeout, self._only_looks = text, timeout, only_looks
+        self._text, self._timeout, self._only_looks = text, timeout, is_read_only
         self._output = Output(state, action)
         self._statuses: dict[int, int] = {}
 

@@ -43,7 +43,7 @@ def changing(state: State, thread: str, path: str) -> Iterator[None]:
     note_step(state, thread, began)
 
 
-def at_stake(state: State, thread: str, targets: list[dict[str, Any]]) -> dict[str, Any]:
+def files_at_risk(state: State, thread: str, targets: list[dict[str, Any]]) -> dict[str, Any]:
     ledger = Ledger(state, thread)
     found: list[str | None] = []
     for target in targets:

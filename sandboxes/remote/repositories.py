@@ -13,7 +13,7 @@ from .state import State
 _MOST_COMPARED_BYTES = 50_000_000
 
 
-def whereabouts(_state: State, folders: list[str], paths: list[str]) -> dict[str, Any]:
+def locate(_state: State, folders: list[str], paths: list[str]) -> dict[str, Any]:
     roots = (_git(os.path.expanduser(folder), "rev-parse", "--show-toplevel").strip() for folder in folders)
     return {
         "real_paths": {path: os.path.realpath(os.path.expanduser(path)) for path in (*folders, *paths)},

@@ -32,7 +32,7 @@ def gone_folder(state: State, thread: str) -> str | None:
     return folder if folder and not _can_enter(folder) else None
 
 
-def go_home(state: State, thread: str) -> dict[str, Any]:
+def reset_folder(state: State, thread: str) -> dict[str, Any]:
     if gone_folder(state, thread):
         saved = state.read(thread)
         state.write(thread, saved and {**saved, "PWD": str(Path.home())})

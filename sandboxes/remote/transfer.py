@@ -40,7 +40,7 @@ def read_piece(_state: State, path: str, offset: int, size: int) -> dict[str, An
         return {"data": base64.b64encode(file.read(size)).decode()}
 
 
-def copy_aside(state: State, thread: str, task: str, action: str, path: str, most: int) -> dict[str, Any]:
+def snapshot_file(state: State, thread: str, task: str, action: str, path: str, most: int) -> dict[str, Any]:
     source = Path(folder_of(state, thread), os.path.expanduser(path))
     if state.is_stopped(task):
         return {"problem": "the task was stopped"}

@@ -139,7 +139,7 @@ async def test_nothing_pings_or_unfurls(serve, chat, model):
 
 
 async def test_a_long_command_shows_its_latest_output_and_time(serve, chat, model, monkeypatch):
-    monkeypatch.setattr("core.chat.live.EVERY_SECONDS", 0.2)
+    monkeypatch.setattr("core.chat.outbound.live.EVERY_SECONDS", 0.2)
     await serve()
     model.script(run(f"seq 20; printf '\\e[1m5%%\\r90%% '; echo ghp_{'a1' * 18}; sleep 600"))
     question = await chat.ask("build")
@@ -173,7 +173,7 @@ async def test_a_channel_that_is_rate_limited_holds_up_neither_stop_nor_another_
 
 
 async def test_a_progress_edit_that_is_rate_limited_holds_up_no_stop_reply(serve, chat, model, monkeypatch):
-    monkeypatch.setattr("core.chat.live.EVERY_SECONDS", 0.2)
+    monkeypatch.setattr("core.chat.outbound.live.EVERY_SECONDS", 0.2)
     await serve()
     chat.faults["edit"] += [chat.fault("long 429")]
     model.script(run(Sleep()))

@@ -7,7 +7,7 @@ import time
 import pytest
 from aiohttp import web
 
-from core.log import Log
+from core.thread.log import Log
 from tests.fakes.model import Held, call, done, run
 from tests.fakes.server import LoopbackServer
 from tests.support import Sleep, until

@@ -58,14 +58,14 @@ async def test_a_flood_gets_one_refusal_and_stop_and_approvals_get_through(serve
 async def test_what_people_send_does_not_wait_in_line_for_the_database(serve, slack, model, monkeypatch, how):
     is_moving, original = asyncio.Event(), Database.__init__
 
-    class Line(asyncio.Semaphore):
+    class TerminalLine(asyncio.Semaphore):
         async def acquire(self):
             await is_moving.wait()
             return await super().acquire()
 
     def with_that_line(database, *arguments):
         original(database, *arguments)
-        database._line = Line(2)
+        database._line = TerminalLine(2)
 
     monkeypatch.setattr(Database, "__init__", with_that_line)
     is_moving.set()

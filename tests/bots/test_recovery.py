@@ -13,7 +13,7 @@ import pytest
 from core.dispatch.queue import Queue, fence
 from core.errors import SupersededError
 from core.events import Notice
-from core.settings import Settings
+from core.settings.environment import Settings
 from core.store.database import FENCE, opened
 from core.store.threads import Threads
 from tests.chaos import Chaos

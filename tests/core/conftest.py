@@ -3,11 +3,11 @@ import io
 import pytest
 from rich.console import Console
 
-from bots.cli.wiring import Wiring
+from bots.app.wiring import Wiring
 from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
-from core.channels import Channels
-from core.settings import Settings
+from core.settings.channels import Channels
+from core.settings.environment import Settings
 
 
 @pytest.fixture(params=["responses", "chat"])

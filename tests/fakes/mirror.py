@@ -3,7 +3,7 @@ import subprocess
 
 from aiohttp import web
 
-from sandboxes.providers import mirrors
+from sandboxes.network import mirrors
 from tests.fakes.server import LoopbackServer
 
 

@@ -2,14 +2,14 @@ import itertools
 
 import pytest
 
-from core.channels import Channels
-from core.masking.masker import Masker
-from core.ports import ActionId, TaskId
-from core.settings import Settings
-from core.tools.base import Means
+from core.ports.sandbox import ActionId, TaskId
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from core.text.masking.masker import Masker
+from core.tools.base import ToolContext
 from core.tools.keys import Keys
 from core.tools.run import Run
-from sandboxes.pool import SandboxPool
+from sandboxes.client.pool import SandboxPool
 from tests.engines.docker import DockerEngine
 from tests.engines.kubernetes import Cluster
 from tests.support import ROOT, until
@@ -44,7 +44,9 @@ class Hands:
         return ActionId(self.task, next(_numbers))
 
     async def use(self, tool, action=None):
-        return await tool.perform(action or self.action(), Means(self.sandbox, self.gate, search=None, masker=Masker()))
+        return await tool.perform(
+            action or self.action(), ToolContext(self.sandbox, self.gate, search=None, masker=Masker())
+        )
 
     async def run(self, command, **options):
         return await self.use(Run(command=str(command), **options))

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from core.channels import Channels
 from core.errors import SandboxError
-from core.settings import Settings
-from sandboxes.pool import SandboxPool
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from sandboxes.client.pool import SandboxPool
 from tests.engines.enclosure import EngineError
 from tests.fakes.model import done
 from tests.sandboxes.conftest import IN_A_CONTAINER, Hands

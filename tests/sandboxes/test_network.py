@@ -4,10 +4,10 @@ import subprocess
 
 import pytest
 
-from core import network
-from core.channel_settings import ChannelSettings
-from sandboxes.providers import egress
-from sandboxes.providers.egress import EgressProxy, is_public, is_this_machine
+from core.settings import network
+from core.settings.channel_settings import ChannelSettings
+from sandboxes.network import proxy as proxy_module
+from sandboxes.network.proxy import EgressProxy, is_public, is_this_machine
 from tests.fakes.mirror import Site, serve_as_the_hosts_mirror
 
 
@@ -111,8 +111,8 @@ def through_the_proxy(stack, monkeypatch):
 
 async def test_the_address_that_was_checked_is_the_one_connected_to(through_the_proxy, tmp_path, stack, monkeypatch):
     site = await stack.enter_async_context(Site(tmp_path))
-    monkeypatch.setattr(egress, "is_public", lambda address: address == site.host)
-    monkeypatch.setattr(egress, "is_this_machine", lambda _: False)
+    monkeypatch.setattr(proxy_module, "is_public", lambda address: address == site.host)
+    monkeypatch.setattr(proxy_module, "is_this_machine", lambda _: False)
     target = f"www.example.test:{site.port}"
     for rules in (["public"], ["*.example.test"]):
         assert await through_the_proxy(rules, target, [site.host], ["127.0.0.3"]) == 200

@@ -14,11 +14,12 @@ from typing import Any
 import openai
 
 from core.errors import ModelError
-from core.events import Call, Reply
+from core.events import Reply
 from core.models.api import connect, with_retries
 from core.models.chat_completions import read_completion
-from core.ports import Request, Said, Turn
-from core.text import clip, excerpt
+from core.ports.model import Request, Turn, UserTurn
+from core.text.cutting import clip, excerpt
+from core.values import Call
 
 _ARGUMENT = {"run": "command", "done": "answer"}
 
@@ -105,7 +106,7 @@ def _only(tool: str) -> dict[str, Any]:
 
 
 def _messages(turn: Turn) -> Iterator[dict[str, str]]:
-    if isinstance(turn, Said):
+    if isinstance(turn, UserTurn):
         yield {"role": "user", "content": clip(turn.text, 3000)}
         return
     if not turn.reply.calls:

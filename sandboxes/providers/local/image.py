@@ -10,9 +10,9 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from core.errors import SandboxError
-from core.settings import Settings
+from core.settings.environment import Settings
 from sandboxes.guest import guest_file
-from sandboxes.providers import mirrors
+from sandboxes.network import mirrors
 from sandboxes.providers.local import bubblewrap
 
 # Sandboxes are overlays on the image, so an image is never changed: a new recipe needs a new number.

@@ -20,9 +20,9 @@ from pathlib import Path
 import asyncssh
 from filelock import FileLock
 
-from core.channel_settings import ChannelSettings
 from core.errors import SandboxError
-from core.user_files import private_file, private_folder
+from core.settings.channel_settings import ChannelSettings
+from core.settings.user_files import private_file, private_folder
 from sandboxes.guest import guest_file
 from sandboxes.providers.base import SSH_OPTIONS, Site, channel_of, folder_name
 from sandboxes.providers.fittings import VARIABLES, fittings
@@ -37,7 +37,7 @@ _FIRST_RECIPE = 1  # That of a sandbox which has no record of its own.
 class LocalProvider:
     name = "local"
     linger_seconds: float | None = 60  # A connection is half of its memory, and quickly made again.
-    lasting_folders: tuple[str, ...] = ()
+    persistent_folders: tuple[str, ...] = ()
 
     def __init__(self, site: Site) -> None:
         self._site, self._settings = site, site.settings

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from core.env_file import read_env_file
+from core.settings.env_file import read_env_file
 from tests.fakes.slack import APP_TOKEN, BOT_TOKEN
 from tests.support import ROOT, free_port
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from core.env_file import read_env_file
+from core.settings.env_file import read_env_file
 from tests.fakes.model import done, error
 from tests.fakes.slack import APP_TOKEN, BOT_TOKEN
 

@@ -4,11 +4,11 @@ import aiohttp
 import pytest
 from aiohttp import web
 
-from bots.cli.wiring import Wiring
-from core.channels import Channels
-from core.env_file import read_env_file
+from bots.app.wiring import Wiring
 from core.errors import SettingsError
-from core.settings import Settings
+from core.settings.channels import Channels
+from core.settings.env_file import read_env_file
+from core.settings.environment import Settings
 from tests.fakes.chat import BOT
 from tests.fakes.discord import BOT_ROLE, CHANNELS, GUILD, IDS, OPS_ROLE, TOKEN
 from tests.fakes.model import Held, done, run

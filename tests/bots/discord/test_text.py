@@ -5,9 +5,9 @@ from hypothesis import assume, given
 
 from bots.discord.markdown import escape, from_markdown
 from bots.discord.render import LIMIT, lay_out, render
-from core.chat.posts import Answer, Card, File, Note, Step
 from core.events import ActionEnded, ActionStarted, ApprovalRequested
-from core.text import fenced
+from core.ports.posts import Answer, Card, File, Note, Step
+from core.text.wording import fenced
 from tests.bots.texts import TEXTS
 from tests.fakes.discord import as_read
 

@@ -6,8 +6,8 @@ from bots.slack.incoming import read_message
 from bots.slack.render import ANSWER_LIMIT, lay_out, render
 from bots.slack.rich_text import from_markdown, literal, preformatted, section
 from bots.slack.text import escape
-from core.chat.posts import Answer
-from core.text import fenced
+from core.ports.posts import Answer
+from core.text.wording import fenced
 from tests.bots.texts import TEXTS
 from tests.fakes.slack import check_blocks, shown
 

@@ -1,13 +1,14 @@
 from core.agent.context import turns
-from core.events import Answered, Call, Message, Person, Reply, Stopped, StopRequested, TaskStarted
-from core.ports import Exchange
+from core.events import Answered, Message, Reply, Stopped, StopRequested, TaskStarted
+from core.ports.model import AssistantTurn
+from core.values import Call, Person
 
 ALICE = Person(id="1", name="alice")
 
 
 def shown(*events):
     numbered = [event.model_copy(update={"seq": seq}) for seq, event in enumerate(events, 1)]
-    return [list(turn.results) if isinstance(turn, Exchange) else str(turn) for turn in turns(numbered)]
+    return [list(turn.results) if isinstance(turn, AssistantTurn) else str(turn) for turn in turns(numbered)]
 
 
 def message(text):

@@ -11,12 +11,13 @@ from hypothesis import strategies as st
 
 from core import events, tools
 from core.agent import context
-from core.log import Log
 from core.models.chat_completions import ChatCompletionsModel
 from core.models.local.model import LocalModel
 from core.models.responses import ResponsesModel
 from core.models.text import TextModel
-from core.ports import Request, Thread
+from core.ports.model import Request
+from core.thread.log import Log
+from core.values import Thread
 from tests.fakes.model import history_problem
 
 ALICE = events.Person(id="1", name="alice")

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from core.risk.judge import judge
-from core.risk.scripts import File, Surroundings
+from core.risk.scripts import File, ShellContext
 
 _LINES = Path(__file__).with_name("cases.txt").read_text().splitlines()
 CASES = [tuple(line.replace("⏎", "\n").split(maxsplit=1)) for line in _LINES if line and not line.startswith("#")]
@@ -65,7 +65,7 @@ INTERPRETERS |= {"php": "php", "awk -f": "awk"}
 
 def judge_in_sandbox(command, folder="/work"):
     files = {}
-    while (judgement := judge(command, Surroundings(folder, files))).wanted:
+    while (judgement := judge(command, ShellContext(folder, files))).wanted:
         files |= {name: SANDBOX.get(name, File("missing")) for name in judgement.wanted}
     return judgement.verdict
 

@@ -2,13 +2,13 @@ import pytest
 
 from core.risk.judge import judge
 from core.risk.policy import concerns
-from core.risk.scripts import File, Surroundings
+from core.risk.scripts import File, ShellContext
 
 NEVER = ["git push origin ...", "rm -rf /tmp/*", "./deploy.sh staging"]
 ALWAYS = ["git commit --amend", "python3", "docker * prune"]
 DANGERS = ["--force", "main -f", "-uf main", "--force-with-lease=main", "--delete main", "-d main", "--del main"]
 DANGERS += ["--mirror", "--prune", "+main", ":main", "main +a:b", "$WHAT", "$(cat what)"]
-SANDBOX = Surroundings("/w", {"/w/deploy.sh": File("text", "kubectl apply -f .")})
+SANDBOX = ShellContext("/w", {"/w/deploy.sh": File("text", "kubectl apply -f .")})
 
 
 @pytest.mark.parametrize(
@@ -71,5 +71,5 @@ def test_always_wins():
     ],
 )
 def test_a_rule_covers_a_danger_only_where_it_spells_it_out(rule, command, asks):
-    sandbox = Surroundings("/w", {"/w/tidy.py": File("text", "import shutil; shutil.rmtree('data')")})
+    sandbox = ShellContext("/w", {"/w/tidy.py": File("text", "import shutil; shutil.rmtree('data')")})
     assert bool(concerns(judge(command, sandbox), "risky", [], [rule])) == asks

@@ -14,9 +14,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from core.errors import SettingsError, StoreError
-from core.events import NotesChanged, Notice, Person
-from core.log import Log
-from core.settings import Settings
+from core.events import NotesChanged, Notice
+from core.settings.environment import Settings
 from core.store.arrivals import Arrival, Arrivals
 from core.store.database import Database, urgently
 from core.store.deliveries import Deliveries, Slot
@@ -25,6 +24,8 @@ from core.store.tables import metadata
 from core.store.tables import threads as threads_table
 from core.store.threads import Threads, open_aside
 from core.store.upkeep import Upkeep
+from core.thread.log import Log
+from core.values import Person
 from tests.engines.postgres import PASSWORD
 
 

@@ -4,16 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from core.events import Frame
-from core.masking.content import Content
-from core.masking.masker import Masker
 from core.terminal.cells import COLUMNS, ROWS, grid
 from core.terminal.picture import picture
-from core.text import only_colours
+from core.text.escapes import keep_only_colours
+from core.text.masking.content import Content
+from core.text.masking.masker import Masker
+from core.values import Frame
 
 
 def frame(ansi, cursor=None):
-    return Frame(ansi=only_colours(ansi), cursor=cursor, is_full_screen=True)
+    return Frame(ansi=keep_only_colours(ansi), cursor=cursor, is_full_screen=True)
 
 
 def cells_of(screen, first, last, row=0):

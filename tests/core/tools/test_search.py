@@ -6,8 +6,8 @@ from ddgs import DDGS
 from ddgs.exceptions import DDGSException
 
 from core.errors import SettingsError
-from core.settings import Settings
-from sandboxes.providers import mirrors
+from core.settings.environment import Settings
+from sandboxes.network import mirrors
 from tests.fakes.model import Held, Says, call, done
 from tests.fakes.server import LoopbackServer
 

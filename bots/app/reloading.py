@@ -1,0 +1,68 @@
+"""Applying a change of the settings file while the bot runs."""
+
+import asyncio
+from pathlib import Path
+
+import structlog
+
+from core.errors import SettingsError
+from core.settings.channels import DEFAULT_FILE, Channels
+from core.settings.env_file import ENV_FILE
+from core.settings.environment import Settings, read_variables
+from sandboxes.providers.registry import check
+
+logger = structlog.get_logger()
+
+_LOOK_SECONDS = 0.5
+
+Contents = tuple[bytes | None, bytes | None]
+
+
+def contents_of_files(settings: Settings) -> Contents:
+    """The settings file, and `.env` for the values of what `env` names.
+
+    They are read, not watched, since a mounted file or a swapped link changes with no event.
+    """
+    return _content(settings.shellhand_config or DEFAULT_FILE), _content(ENV_FILE)
+
+
+async def keep_reloading(settings: Settings, channels: Channels, in_force: Contents) -> None:
+    last = in_force
+    while True:
+        await asyncio.sleep(_LOOK_SECONDS)
+        now = contents_of_files(settings)
+        if now == in_force:
+            channels.problem = None
+        elif now == last:  # It has stood still. Half of a file that is being saved may well be valid.
+            try:
+                in_force = await _reload(settings, channels, now, in_force)
+            except SettingsError as error:
+                if channels.problem != str(error):
+                    logger.error("settings not reloaded, so the last good ones hold", cause=str(error))
+                channels.problem = str(error)
+        last = now
+
+
+async def _reload(settings: Settings, channels: Channels, now: Contents, before: Contents) -> Contents:
+    """Returns what is in force afterwards."""
+    path = settings.shellhand_config or DEFAULT_FILE
+    file_has_changed, variables_have_changed = (new != old for new, old in zip(now, before, strict=True))
+    if before[0] and now[0] == b"":  # As `generate > shellhand.toml` leaves it until it is done, or if it fails.
+        raise SettingsError(f"{path} is empty. To go back to the default settings, write just [defaults] in it.")
+    newer = Channels.load(path) if file_has_changed else channels
+    variables = read_variables() if variables_have_changed else settings.variables
+    if contents_of_files(settings) != now:  # A new save has begun, and may be what was read.
+        return before
+    for rules in newer.all.values():
+        await asyncio.to_thread(check, rules, settings, variables)
+    settings.pass_on(newer.passed_on, variables)
+    channels.adopt(newer)
+    logger.info("settings reloaded")
+    return now
+
+
+def _content(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except OSError:
+        return None

@@ -1,0 +1,65 @@
+"""What `serve` and `worker` share: their start-up checks, their log, and how they end."""
+
+import asyncio
+import os
+import signal
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+
+import structlog
+
+from bots.app.wiring import Wiring
+from core.errors import SandboxError, SettingsError
+from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, TaskStarted
+from core.settings.environment import Settings
+from core.values import Thread
+
+logger = structlog.get_logger()
+
+_HANDOVER_SECONDS = 4
+
+
+def require_model(settings: Settings) -> None:
+    """The small model is for a first try in the console. It must not come to run a team's commands by accident."""
+    if not settings.has_chosen_model:
+        raise SettingsError(
+            "No model is set. Put OPENAI_API_KEY in .env, or OPENAI_BASE_URL and SHELLHAND_MODEL for another server. "
+            "SHELLHAND_MODEL=local chooses the small local model, which is too weak for real work."
+        )
+
+
+def prepare_sandboxes(wiring: Wiring) -> None:
+    for warning in wiring.check_sandboxes(wiring.channels.all, wiring.has_workers):
+        logger.warning(warning)
+    if any(map(wiring.is_local, wiring.channels.all.values())):
+        try:
+            wiring.prepare_image()
+        except SandboxError as error:  # Channels that have an SSH host can do without.
+            logger.error("no local sandboxes", cause=str(error))
+
+
+def run_until_signalled(work: Callable[[], Awaitable[None]]) -> None:
+    async def main() -> None:
+        this_task = asyncio.current_task()
+        assert this_task
+
+        def end() -> None:
+            # Whatever hangs on the way out, such as a database that is down, is safe to cut off.
+            deadline = threading.Timer(_HANDOVER_SECONDS, os._exit, [0])
+            deadline.daemon = True
+            deadline.start()
+            this_task.cancel()
+
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, end)
+        await work()
+
+    with suppress(asyncio.CancelledError):
+        asyncio.run(main())
+    logger.info("ended; running commands were left alone")
+
+
+def log_task(thread: Thread, event: Event) -> None:
+    if isinstance(event, TaskStarted | ApprovalRequested | ApprovalDecided | Ending):
+        logger.info(event.type.replace("_", " "), channel=thread.channel, thread=thread.id)

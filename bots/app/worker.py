@@ -1,0 +1,45 @@
+"""`shellhand worker`."""
+
+import gc
+from contextlib import AsyncExitStack
+from functools import partial
+
+import structlog
+
+from bots.app.logs import configure_logs
+from bots.app.service import log_task, prepare_sandboxes, require_model, run_until_signalled
+from bots.app.wiring import Wiring
+from bots.web.server import web_server
+from core.errors import SettingsError
+from core.store.upkeep import Upkeep
+
+logger = structlog.get_logger()
+
+
+def run_worker(port: int | None) -> None:
+    wiring = Wiring.load()
+    configure_logs(wiring.settings.masker)
+    if not wiring.has_workers:
+        raise SettingsError("Workers need a PostgreSQL DATABASE_URL. On SQLite, `shellhand serve` does it all.")
+    require_model(wiring.settings)
+    prepare_sandboxes(wiring)
+    wiring.prepare_model()
+    run_until_signalled(partial(work, wiring, port))
+
+
+async def work(wiring: Wiring, port: int | None = None) -> None:
+    from core.dispatch.peers import PostgresPeers  # They are an extra.
+    from core.dispatch.queue import Queue
+    from core.dispatch.worker import Worker
+
+    async with AsyncExitStack() as stack:
+        core = await stack.enter_async_context(wiring.core())
+        core.database.listeners.append(log_task)
+        model = await stack.enter_async_context(wiring.model())
+        queue = await stack.enter_async_context(Queue(core.database).opened())
+        if port:
+            await stack.enter_async_context(web_server(port, Upkeep(core.database), workers=queue.workers))
+        gc.freeze()
+        logger.info("ready")
+        peers = PostgresPeers(core.database)
+        await Worker(queue, peers, core.driver(model, hearing=peers)).run()

@@ -1,0 +1,60 @@
+"""What the core needs from a chat platform."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal, Protocol
+
+from core.ports.posts import Answer, Code, Post, Progress
+from core.values import Attachment, Membership, Person, Quote, Thread
+
+
+@dataclass(frozen=True)
+class Emoji:
+    user: str
+    name: str  # With its skin tone: each is added and removed by itself.
+    meaning: Literal["approve", "deny", "stop"]
+
+
+@dataclass(frozen=True)
+class Member:
+    person: Person
+    standing: Membership = field(default_factory=Membership)
+
+
+Download = Callable[[str, Attachment], AbstractAsyncContextManager[AsyncIterator[bytes]]]  # From that platform.
+
+
+class Chat(Protocol):
+    """Methods raise `ChatError` or `ChatUnavailableError`."""
+
+    platform: str
+    shows_pictures: bool
+    whom_to_ask: str  # For someone who may not use the bot.
+
+    def lay_out(self, post: Answer | Code) -> list[Post]:
+        """As posts that each fit in a message."""
+
+    def shows_exactly(self, command: str) -> bool:
+        """Whether a card can hold all of it, unaltered."""
+
+    async def member(self, channel: str, user: str) -> Member | None:
+        """None for a guest, an outsider or a bot."""
+
+    async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]: ...
+
+    async def post(self, thread: Thread, post: Post, key: str) -> str:
+        """Returns the new message's ref."""
+
+    async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
+        """The ref of the message that would be this post, had it arrived although its sender never heard so."""
+
+    async def edit(self, thread: Thread, ref: str, post: Post) -> None: ...
+
+    async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None: ...
+
+    async def offer_choices(self, thread: Thread, ref: str) -> None:
+        """Puts ✅ and ❌ on a card, so that one click answers it."""
+
+    async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]: ...

@@ -1,0 +1,41 @@
+"""The asciicast v2 format, which asciinema plays."""
+
+import json
+from collections.abc import Iterator
+from datetime import datetime
+
+from core.ports.posts import Step
+from core.reports.export.story import Story
+from core.terminal.cells import COLUMNS, ROWS
+from core.text.escapes import escape_controls
+from core.values import Frame
+
+_CLEAR = "\x1b[0m\x1b[H\x1b[2J"
+_LEAST_SECONDS = 0.5  # Between steps, so that each can be seen.
+
+
+def cast(story: Story) -> str:
+    start = story.entries[0].at
+    header = {"version": 2, "width": COLUMNS, "height": ROWS, "timestamp": int(start.timestamp())}
+    lines = [{**header, "idle_time_limit": 3, "title": escape_controls(story.title)}, *_events(story, start)]
+    return "".join(json.dumps(line) + "\n" for line in lines)
+
+
+def _events(story: Story, start: datetime) -> Iterator[tuple[float, str, str]]:
+    time = -_LEAST_SECONDS
+    for _, step in story.steps:
+        if step.result:
+            time = round(max((step.result.at - start).total_seconds(), time + _LEAST_SECONDS), 3)
+            yield time, "m", step.headline
+            yield time, "o", _CLEAR + _drawn(step.result.screen or _as_a_screen(step)).replace("\n", "\r\n")
+
+
+def _as_a_screen(step: Step) -> Frame:
+    """For a step outside the terminal."""
+    ansi = f"\x1b[1m{step.headline}\x1b[0m\n{escape_controls(step.output(ROWS * COLUMNS // 2))}\n"
+    return Frame(ansi=f"{ansi}\x1b[2m{escape_controls(step.status)}", cursor=None, is_full_screen=False)
+
+
+def _drawn(frame: Frame) -> str:
+    cursor = f"\x1b[{frame.cursor[0] + 1};{frame.cursor[1] + 1}H\x1b[?25h" if frame.cursor else "\x1b[?25l"
+    return f"{frame.ansi}\x1b[0m{cursor}"

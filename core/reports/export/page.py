@@ -1,0 +1,78 @@
+"""The web page. Jinja escapes every text, and the page's own policy forbids all but its one script and style."""
+
+import base64
+import hashlib
+import itertools
+from importlib.resources import files
+
+import jinja2
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from core.reports.export.story import Story
+from core.terminal.cells import Cell, Look, grid
+from core.text.escapes import escape_controls, strip_escapes
+from core.text.wording import count, duration
+from core.values import Frame
+
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+
+
+def page(story: Story) -> str:
+    looks: dict[Look, int] = {}
+    screens = {
+        id(entry): _runs(step.result.screen, looks) for entry, step in story.steps if step.result and step.result.screen
+    }
+    style = _resource("page.css") + "".join(f".l{number}{{{_css(look)}}}\n" for look, number in looks.items())
+    script = _resource("player.js")
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters |= {"markdown": _markdown, "count": count, "duration": duration, "text": escape_controls}
+    return environment.from_string(_resource("page.html")).render(
+        story=story,
+        entries=[(entry, screens.get(id(entry))) for entry in story.entries],
+        has_screens=bool(screens),
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; base-uri 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
+    )
+
+
+def _runs(frame: Frame, looks: dict[Look, int]) -> list[list[tuple[str, str]]]:
+    """Each row as texts with their classes. Any font's idea of a character's width is overruled beyond ASCII."""
+
+    def classes(cell: Cell) -> str:
+        return f"l{looks.setdefault(cell.look, len(looks))}" + ("" if cell.text.isascii() else f" w{cell.width}")
+
+    rows = []
+    for row in grid(frame):
+        while row and row[-1] == Cell():
+            row.pop()
+        runs = []
+        for names, cells in itertools.groupby(row, classes):
+            texts = [cell.text for cell in cells]
+            runs += [(names, text) for text in (texts if " " in names else ["".join(texts)])]
+        rows.append(runs)
+    return rows
+
+
+def _css(look: Look) -> str:
+    rules = {
+        f"color:{look.ink.hex}": True,
+        f"background:{look.paper.hex}": look.paper != Look().paper,
+        "font-weight:bold": look.bold,
+        "font-style:italic": look.italic,
+        "text-decoration:underline": look.underline,
+    }
+    return ";".join(rule for rule, applies in rules.items() if applies)
+
+
+def _markdown(text: str) -> Markup:
+    return Markup(_MARKDOWN.render(escape_controls(strip_escapes(text))).replace(' style="text-align:', ' align="'))
+
+
+def _resource(name: str) -> str:
+    return files(__package__).joinpath(name).read_text("utf-8")
+
+
+def _hash(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()

@@ -1,0 +1,64 @@
+"""A thread's log and those of its asides, as one list of what people saw."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+
+from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Ending, Event, Message, Reply
+from core.ports.posts import Card, Step
+from core.text.cutting import clip
+from core.values import Thread, Usage
+
+
+@dataclass(frozen=True)
+class Entry:
+    at: datetime
+    what: Message | Step | Card | Ending
+    by: str | None = None  # Who took a step, if not the agent.
+    usage: Usage | None = None  # Of the model's reply that led to it.
+
+    @property
+    def kind(self) -> str:
+        return "ending" if isinstance(self.what, Ending) else type(self.what).__name__.lower()
+
+
+@dataclass(frozen=True)
+class Story:
+    thread: Thread
+    entries: Sequence[Entry]
+    usage: Usage
+
+    @property
+    def title(self) -> str:
+        first = next((entry.what.text for entry in self.entries if isinstance(entry.what, Message)), "")
+        return clip(" ".join(first.split()), 140)
+
+    @property
+    def steps(self) -> list[tuple[Entry, Step]]:
+        return [(entry, entry.what) for entry in self.entries if isinstance(entry.what, Step)]
+
+
+def story(thread: Thread, logs: Sequence[Sequence[Event]]) -> Story:
+    entries = sorted((entry for log in logs for entry in _entries(log)), key=lambda entry: entry.at)
+    return Story(thread, entries, sum((event.usage for event in logs[0] if isinstance(event, Reply)), Usage()))
+
+
+def _entries(log: Sequence[Event]) -> Iterator[Entry]:
+    results = {event.action: event for event in log if isinstance(event, ActionEnded)}
+    decisions = {event.approval: event for event in log if isinstance(event, ApprovalDecided)}
+    by, usage = None, None
+    for event in log:
+        match event:
+            case Message():
+                by = event.author.name if event.call else None
+                yield Entry(event.at, event)
+            case Reply():
+                usage = event.usage
+            case ActionStarted():
+                yield Entry(event.at, Step(event, results.get(event.seq)), by, usage)
+                usage = None
+            case ApprovalRequested():
+                yield Entry(event.at, Card(event, decisions.get(event.seq)))
+            case Ending() if event.text:
+                yield Entry(event.at, event, usage=usage)
+                usage = None

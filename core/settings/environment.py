@@ -1,0 +1,199 @@
+"""Settings from the environment, then from `.env` in the working folder."""
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Annotated, Literal, Self
+from urllib.parse import urlsplit
+
+import platformdirs
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+
+from core.errors import SettingsError
+from core.settings.channels import Channels
+from core.settings.env_file import ENV_FILE, misspelt_names, read_env_file, that_are_set
+from core.settings.user_files import Lowered, UserPath, describe_problem
+from core.text.masking.masker import Masker
+
+DEFAULT_OPENAI_MODEL = "gpt-6.2-sol"
+LOCAL_MODEL = "local"
+
+
+def _web_address(value: str) -> str:
+    url = urlsplit(value)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+        raise ValueError("should be an address that starts with http:// or https://")
+    return value.rstrip("/") + "/"
+
+
+def _socket_address(value: str) -> str:
+    if urlsplit(value).scheme not in ("ws", "wss") or not urlsplit(value).hostname:
+        raise ValueError("should be an address that starts with ws:// or wss://")
+    return value
+
+
+def _ids(value: str) -> tuple[int, ...]:
+    if not re.fullmatch(r"[0-9,\s]+", value):
+        raise ValueError("should be server ids with commas between. `shellhand setup discord` lists them")
+    return tuple(map(int, re.findall(r"[0-9]+", value)))
+
+
+def _one_word(value: SecretStr) -> SecretStr:
+    if not all("!" <= character <= "~" for character in value.get_secret_value()):
+        raise ValueError("holds a space or an unusual character. Copy it again")
+    return value
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Token = Annotated[SecretStr, AfterValidator(_one_word)]
+
+
+class Settings(BaseModel):
+    """Each field is the variable of that name in capitals."""
+
+    model_config = ConfigDict(frozen=True, alias_generator=str.upper)
+
+    slack_bot_token: Token | None = None
+    slack_app_token: Token | None = None
+    slack_signing_secret: Token | None = None
+    slack_api_url: WebAddress = "https://slack.com/api/"
+
+    discord_token: Token | None = None
+    discord_guilds: Annotated[tuple[int, ...], BeforeValidator(_ids)] = ()
+    discord_api_url: WebAddress = "https://discord.com/api/v10/"
+    discord_gateway_url: Annotated[str, AfterValidator(_socket_address)] = "wss://gateway.discord.gg/"
+
+    openai_api_key: Token | None = None
+    openai_base_url: WebAddress | None = None
+    shellhand_model: str | None = None
+    shellhand_model_api: Annotated[Literal["responses", "chat", "text"], Lowered] | None = None
+
+    shellhand_search: Annotated[Literal["ddgs", "searxng", "serper"], Lowered] | None = None
+    shellhand_search_url: WebAddress | None = None
+    shellhand_search_key: Token | None = None
+
+    shellhand_home: UserPath = Field(default_factory=lambda: platformdirs.user_data_path("shellhand"))
+    shellhand_cache: UserPath = Field(default_factory=lambda: platformdirs.user_cache_path("shellhand"))
+    shellhand_config: UserPath | None = None
+    shellhand_debian_mirror: WebAddress | None = None
+    shellhand_max_sandboxes: Annotated[int, Field(ge=1)] = 64
+    shellhand_max_tasks: Annotated[int, Field(ge=1)] = 256
+    shellhand_retention_days: Annotated[int, Field(ge=1, le=36_500)] | None = None
+    docker_host: str | None = None
+    kubeconfig: str | None = None
+    database_url: SecretStr | None = None
+    port: Annotated[int, Field(ge=1, le=65535)] | None = None
+
+    _variables: Mapping[str, str] = PrivateAttr({})
+    _masker: Masker = PrivateAttr()
+
+    def model_post_init(self, _context: object) -> None:
+        self._masker = Masker(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+
+    @classmethod
+    def load(cls) -> Self:
+        variables = read_variables()
+        _refuse_misspelt_names(variables)
+        return cls.parse(variables)
+
+    @classmethod
+    def parse(cls, variables: Mapping[str, str]) -> Self:
+        try:
+            settings = cls.model_validate(variables)
+        except ValidationError as error:
+            raise SettingsError("\n".join(map(describe_problem, error.errors()))) from None
+        settings._variables = variables
+        return settings
+
+    def pass_on(self, names: Collection[str], variables: Mapping[str, str] | None = None) -> None:
+        """These variables enter sandboxes, so their secrets are masked from now on. `variables` are newer values."""
+        own = {name.upper() for name, value in self if isinstance(value, SecretStr)}
+        if ours := sorted(name for name in names if name.upper() in own):
+            raise SettingsError(f"env names {ours[0]}, which is shellhand's own secret and never enters a sandbox.")
+        self._variables = self._variables if variables is None else variables
+        self._masker.learn({name: self.variable(name) or "" for name in names})
+
+    @property
+    def variables(self) -> Mapping[str, str]:
+        return self._variables
+
+    def variable(self, name: str) -> str | None:
+        return variable_in(self._variables, name)
+
+    @model_validator(mode="after")
+    def _check_model(self) -> Self:
+        if self.uses_local_model and self.shellhand_model and not self._names_local_model:
+            raise ValueError("SHELLHAND_MODEL is set, but not where to find it: set OPENAI_API_KEY or OPENAI_BASE_URL")
+        return self
+
+    @model_validator(mode="after")
+    def _check_search(self) -> Self:
+        if self.search_service == "searxng" and not self.shellhand_search_url:
+            raise ValueError("SHELLHAND_SEARCH is searxng, so set SHELLHAND_SEARCH_URL to its address")
+        if self.search_service == "serper" and not self.shellhand_search_key:
+            raise ValueError("SHELLHAND_SEARCH is serper, so set SHELLHAND_SEARCH_KEY to your key for it")
+        return self
+
+    @property
+    def search_service(self) -> str:
+        implied = "serper" if self.shellhand_search_key else "searxng" if self.shellhand_search_url else "ddgs"
+        return self.shellhand_search or implied
+
+    @property
+    def masker(self) -> Masker:
+        return self._masker
+
+    @property
+    def uses_local_model(self) -> bool:
+        """A server of the team's may have a model of that name too, so an address wins."""
+        return not self.openai_base_url and (self._names_local_model or not self.openai_api_key)
+
+    @property
+    def has_chosen_model(self) -> bool:
+        return not self.uses_local_model or self._names_local_model
+
+    @property
+    def _names_local_model(self) -> bool:
+        return (self.shellhand_model or "").lower() == LOCAL_MODEL
+
+    @property
+    def has_chat_token(self) -> bool:
+        return bool(self.slack_bot_token or self.slack_app_token or self.discord_token)
+
+    @property
+    def model_name(self) -> str:
+        return self.shellhand_model or DEFAULT_OPENAI_MODEL
+
+    @property
+    def model_api(self) -> str:
+        host = urlsplit(self.openai_base_url or "").hostname or "api.openai.com"
+        return self.shellhand_model_api or ("responses" if host.endswith("api.openai.com") else "chat")
+
+
+def read_variables() -> dict[str, str]:
+    return read_env_file(ENV_FILE) | that_are_set(os.environ)
+
+
+def variable_in(variables: Mapping[str, str], name: str) -> str | None:
+    return variables.get(name) or variables.get(name.upper())
+
+
+def _refuse_misspelt_names(variables: Mapping[str, str]) -> None:
+    if misspelt := misspelt_names(ENV_FILE, [name.upper() for name in Settings.model_fields], variables):
+        config = variables.get("SHELLHAND_CONFIG")
+        for name in Channels.load(Path(os.path.expanduser(config)) if config else None).passed_on:
+            misspelt.pop(name.upper(), None)
+    if misspelt:
+        otherwise = "If it is meant for sandboxes, list it under `env` in shellhand.toml."
+        raise SettingsError("\n".join([*misspelt.values(), otherwise]))

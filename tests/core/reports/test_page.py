@@ -1,0 +1,71 @@
+import shutil
+
+import pytest
+from playwright.async_api import async_playwright, expect
+
+from core import events
+from core.reports.export import export
+from core.text.masking.masker import Masker
+from core.values import Thread
+from tests.fakes.mirror import Site
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+async def tab(stack):
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium is missing. scripts/test --all installs it."
+    playwright = await stack.enter_async_context(async_playwright())
+    # No name resolves, so that the browser itself calls nobody.
+    options = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*", "--disable-background-networking"]
+    browser = await playwright.chromium.launch(executable_path=chromium, args=options)
+    stack.push_async_callback(browser.close)
+    return await browser.new_page(viewport={"width": 1400, "height": 900})
+
+
+async def test_the_player_steps_through_a_real_terminals_screens(tab, shellhand, image, tmp_path):
+    lines = [r"!keys clear; printf '\\e[31mred\\e[0m 日本|\\nabcdefgh|\\n'\n", r"!keys vim\n", "!run rm -rf /etc"]
+    await shellhand("chat", stdin="\n".join(lines).encode())
+    await shellhand("export", "console:main", "-o", "thread.html")
+    await tab.goto((tmp_path / "thread.html").as_uri())
+    display = tab.locator("#display")
+
+    await expect(display.get_by_text("red", exact=True)).to_have_css("color", "rgb(232, 98, 98)")
+    ends = [await display.locator(".screen > div").nth(row).locator("span").last.bounding_box() for row in (0, 1)]
+    assert ends[0]["x"] + ends[0]["width"] == pytest.approx(ends[1]["x"] + ends[1]["width"], abs=1)
+    await tab.get_by_label("Next screen").click()
+    await expect(display).to_contain_text("Vi IMproved")
+    await tab.keyboard.press("ArrowLeft")
+    await expect(tab.locator("#count")).to_have_text("1 / 2")
+    await tab.get_by_text("Play", exact=True).click()
+    await expect(tab.locator("#caption")).to_have_text("⌨ vim⟨Enter⟩")
+    await expect(tab.locator(".card")).to_contain_text("Denied by")
+
+
+async def test_hostile_text_stays_text_and_nothing_is_loaded(tab, tmp_path, stack):
+    site = await stack.enter_async_context(Site(tmp_path))
+    evil = f"</title></template></pre></script>\"'><img src={site.origin} onerror=alert(1)><script>alert(2)</script>"
+    person, ending = events.Person(id="U1", name=evil), {"question": "1", "through": 1}
+    card = dict.fromkeys(("tool", "thought", "subject", "reason", "sandbox", "fingerprint"), evil)
+    card |= {"risk": "risky", "approvers": None, "needed": 1, "expires_at": 0, "part": 0, "concerns": ()}
+    screen = events.Frame(ansi=evil[:110], cursor=None, is_full_screen=True)
+    log = [
+        events.Message(ref="1", author=person, text=evil, files=[events.Attachment(name=evil, url=evil, size=1)]),
+        events.ApprovalRequested(seq=2, **card),
+        events.ApprovalDecided(approval=2, outcome="approved", by=[person]),
+        events.ActionStarted(seq=4, call="a", tool="keys", thought=evil, input=evil),
+        events.ActionEnded(action=4, ok=True, output=evil, status=evil, screen=screen),
+        events.Failed(**ending, text=evil, so_far=evil),
+        events.Answered(**ending, text=f"{evil}\n\n![x]({site.origin}/x) [y](javascript:alert(3)) {{{{ 6 * 7 }}}}"),
+    ]
+    (page := tmp_path / "page.html").write_bytes(export(Thread("t", evil, "1"), [log], "html", Masker()))
+    seen = []
+    for kind in ("request", "dialog", "pageerror", "console"):
+        tab.on(kind, lambda what: seen.append(getattr(what, "url", what)))
+    await tab.goto(page.as_uri())
+
+    await expect(tab.locator("#display")).to_contain_text("</template></pre>")
+    assert (await tab.locator("main").inner_text()).count(evil) >= 12
+    assert await tab.locator("img, [onerror], a[href^=javascript], main script").count() == 0
+    assert (seen, site.hits) == ([page.as_uri()], 0)
