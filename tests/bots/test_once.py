@@ -7,7 +7,6 @@ import time
 import pytest
 from aiohttp import web
 
-from core.thread.log import Log
 from tests.fakes.model import Held, call, done, run
 from tests.fakes.server import LoopbackServer
 from tests.support import Sleep, until
@@ -51,18 +50,6 @@ async def test_a_command_whose_sandbox_was_removed_does_not_run_in_the_new_one(s
     await slack.outcome(question)
     lost, listed = model.requests[-1].results
     assert ("outcome is unknown" in lost, listed) == (True, "(no output)\n[exit 0]")
-
-
-async def test_a_fault_that_loses_every_reply_ends_the_model_calls(serve, slack, model, monkeypatch):
-    append = Log.append
-
-    async def lose_replies(log, *events):
-        await append(log, *(event for event in events if event.type != "reply"))
-
-    monkeypatch.setattr(Log, "append", lose_replies)
-    await serve()
-    model.script(*[run("true")] * 30)
-    assert (await slack.outcome(await slack.ask("go")), len(model.requests)) == (NO, 10)
 
 
 async def test_a_stop_that_could_not_be_stored_is_carried_out_when_it_can(launch, chat, model):

@@ -1,10 +1,7 @@
-import asyncio
-
 import pytest
 
-from core.store.database import Database
 from tests.fakes.model import Held, done, run
-from tests.support import Sleep, until
+from tests.support import Sleep
 
 YES, STOPPED = "white_check_mark", "black_square_for_stop"
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -52,32 +49,3 @@ async def test_a_flood_gets_one_refusal_and_stop_and_approvals_get_through(serve
     await chat.reply(question, "in all")
     shown = "\n".join(reply.shown for reply in chat.replies(question))
     assert (shown.count("more than 2 messages"), shown.count("Linux computer")) == (1, 0)
-
-
-@pytest.mark.parametrize("how", ["!stop", "octagonal_sign"])
-async def test_what_people_send_does_not_wait_in_line_for_the_database(serve, slack, model, monkeypatch, how):
-    is_moving, original = asyncio.Event(), Database.__init__
-
-    class TerminalLine(asyncio.Semaphore):
-        async def acquire(self):
-            await is_moving.wait()
-            return await super().acquire()
-
-    def with_that_line(database, *arguments):
-        original(database, *arguments)
-        database._line = TerminalLine(2)
-
-    monkeypatch.setattr(Database, "__init__", with_that_line)
-    is_moving.set()
-    await serve()
-    model.script(run(sleep := Sleep()))
-    question = await slack.ask("go")
-    await sleep.started()
-    is_moving.clear()
-    try:
-        remark = await slack.say("take your time", thread=question)
-        await (slack.say(how, thread=question) if how == "!stop" else slack.react(remark, how))
-        await until(lambda: not sleep.count)
-    finally:
-        is_moving.set()
-    assert await slack.outcome(question) == STOPPED

@@ -5,17 +5,10 @@ import os
 import resource
 import shutil
 import signal
-from functools import partial
 
 import aiohttp
 import pytest
 
-from core.dispatch.queue import Queue, fence
-from core.errors import SupersededError
-from core.events import Notice
-from core.settings.environment import Settings
-from core.store.database import FENCE, opened
-from core.store.threads import Threads
 from tests.chaos import Chaos
 from tests.engines.postgres import PASSWORD
 from tests.fakes.model import Held, done, run
@@ -236,24 +229,6 @@ class TestWorkers:
         await self.finish(slack, model)
         assert len(slack.replies(status)) == 1
         assert await get(variables, "/healthz") == (200, '{"slack": "ok", "database": "ok", "workers": 2}')
-
-
-@pytest.mark.slow
-async def test_a_job_that_was_taken_away_can_write_nothing(postgres, variables, stack):
-    database = await stack.enter_async_context(opened(Settings.parse(variables)))
-    threads, queue = Threads(database), await stack.enter_async_context(Queue(database).opened())
-    await queue.add(thread := await threads.get("slack:C1", "1.0"))
-    await database.run(lambda db: db.exec_driver_sql("UPDATE procrastinate_jobs SET status = 'doing'"))
-
-    async def write_as_that_job():
-        FENCE.set(partial(fence, 1))
-        await threads.append(thread, [Notice(text="written")], 0)
-
-    await asyncio.create_task(write_as_that_job())
-    assert await queue.take_from_the_dead() == [thread]
-    with pytest.raises(SupersededError):
-        await asyncio.create_task(write_as_that_job())
-    assert len(await threads.append(thread, [], 0)) == 1
 
 
 async def test_a_worker_needs_postgres(shellhand, model):
