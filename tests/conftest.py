@@ -1,10 +1,8 @@
 import asyncio
 import os
 import shutil
-import subprocess
-import sys
-from contextlib import AsyncExitStack, suppress
-from pathlib import Path
+from contextlib import AsyncExitStack
+from functools import partial
 
 import pytest
 from hypothesis import settings as hypothesis_settings
@@ -17,25 +15,28 @@ from core.settings.channels import Channels
 from core.settings.environment import Settings
 from core.text.masking.masker import Masker
 from sandboxes.providers.local.image import image_path
+from tests import internals
 from tests.engines.postgres import Postgres
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import FakeModel
+from tests.fakes.sandbox import FakeSandboxPool
 from tests.fakes.slack import FakeSlack
 from tests.fakes.team_host import TeamHost
-from tests.support import shared_variables, until
+from tests.fork_server import ForkServer
+from tests.program import Program
+from tests.support import shared_variables
 
 hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
 hypothesis_settings.load_profile("seeded")
 
 configure_logs(Masker())
 
-SHELLHAND = Path(sys.executable).with_name("shellhand")
 SHARED = shared_variables()
 
 
 @pytest.fixture(autouse=True)
 def variables(tmp_path, monkeypatch):
-    """A test's own settings and folders, with none of the user's."""
+    """Returns the test's own environment variables. It has none of the user's settings or folders."""
     for name in list(os.environ):
         if name.upper().endswith("_PROXY") or name.startswith(("SLACK_", "DISCORD_", "OPENAI_", "SHELLHAND_", "SSH_")):
             monkeypatch.delenv(name)
@@ -62,13 +63,41 @@ async def stack():
 
 
 @pytest.fixture
+def tuned():
+    """Maps the dotted name of each constant that the test has changed to its value."""
+    return {}
+
+
+@pytest.fixture
+def tune(monkeypatch, tuned):
+    """Changes constants that tests/internals.py lists, in this process and in those that are launched later."""
+
+    def change(**values):
+        for name, value in values.items():
+            monkeypatch.setattr(internals.CONSTANTS[name], value)
+            tuned[internals.CONSTANTS[name]] = value
+
+    return change
+
+
+@pytest.fixture
+async def fake_sandbox(monkeypatch, stack):
+    """Gives the bots that `serve` and `converse` start their sandboxes in memory."""
+    pool = FakeSandboxPool()
+    monkeypatch.setattr(internals.SANDBOX_POOL, lambda *_: pool)
+    stack.push_async_callback(pool.shut_down)
+    yield pool
+    assert not pool.unknown, "Script this with `fake_sandbox.script`, or use a real sandbox."
+
+
+@pytest.fixture
 async def team_host(image, tmp_path, stack):
     return await stack.enter_async_context(TeamHost(image, tmp_path))
 
 
 @pytest.fixture(params=["local", "ssh"])
 async def either_sandbox(request, image, tmp_path, stack):
-    """Lines for `[defaults]`."""
+    """Returns the lines for `[defaults]` that choose a real sandbox."""
     if request.param == "local":
         return 'sandbox = "local"\n'
     return (await stack.enter_async_context(TeamHost(image, tmp_path))).toml()
@@ -107,8 +136,8 @@ async def slack(variables, stack):
 
 
 @pytest.fixture
-async def discord(variables, stack, monkeypatch):
-    monkeypatch.setattr("bots.discord.api._GUILD_WAIT_SECONDS", 0.2)
+async def discord(variables, stack, tune):
+    tune(discord_guild_wait_seconds=0.2)
     discord = await stack.enter_async_context(FakeDiscord())
     variables |= discord.variables
     return discord
@@ -131,44 +160,32 @@ def serve(image, variables, model, stack):
     return start
 
 
-class Program:
-    """The installed `shellhand` command, running."""
-
-    def __init__(self, process):
-        self.process, self.stdout, self.stderr = process, "", ""
-        self._readers = asyncio.gather(self._read("stdout"), self._read("stderr"))
-
-    async def _read(self, name):
-        while line := await getattr(self.process, name).readline():
-            setattr(self, name, getattr(self, name) + line.decode())
-
-    async def ended(self, may_have_failed=False):
-        await self._readers
-        self.status = await self.process.wait()
-        self.stderr = "" if may_have_failed else self.stderr
-        assert "Traceback" not in self.stderr
-        return self
-
-    async def ready(self):
-        await until(lambda: "ready" in self.stderr or self.process.returncode is not None)
-        assert self.process.returncode is None, self.stderr
-        return self
-
-    async def kill(self):
-        with suppress(ProcessLookupError):
-            self.process.kill()
-        await self.ended()
+@pytest.fixture(scope="session")
+def fork_server():
+    with ForkServer() as server:
+        yield server
 
 
 @pytest.fixture
-def launch(variables, stack):
+def spawn(fork_server, variables, tuned):
+    """Starts `shellhand` on three file descriptors. It is forked, unless `installed` names a file to execute."""
+
+    async def start(arguments, streams, installed=None):
+        environment = os.environ | variables
+        if not installed:
+            return await fork_server.start(arguments, environment, streams, tuned)
+        stdin, stdout, stderr = streams
+        return await asyncio.create_subprocess_exec(
+            installed, *arguments, env=environment, stdin=stdin, stdout=stdout, stderr=stderr
+        )
+
+    return start
+
+
+@pytest.fixture
+def launch(spawn, stack):
     async def start(*arguments, stdin=b"", installed=None):
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        command = [installed or SHELLHAND, *arguments]
-        process = await asyncio.create_subprocess_exec(*command, env=os.environ | variables, **pipes)
-        process.stdin.write(stdin)
-        process.stdin.close()
-        program = Program(process)
+        program = await Program.start(partial(spawn, arguments, installed=installed), stdin)
         stack.push_async_callback(program.kill)
         return program
 

@@ -1,4 +1,5 @@
 import subprocess
+from functools import partial
 
 import pytest
 
@@ -17,8 +18,8 @@ sys.stdout.buffer.write(picture.picture(Frame(ansi="a 漢 ✓", cursor=None, is_
 """
 
 
-async def test_the_installed_command_does_the_main_job(shellhand, model, image, tmp_path, monkeypatch):
-    monkeypatch.setattr("tests.conftest.SHELLHAND", INSTALLED / "bin/shellhand")
+async def test_the_installed_command_does_the_main_job(shellhand, model, image, tmp_path):
+    shellhand = partial(shellhand, installed=INSTALLED / "bin/shellhand")
     model.script(run("echo $((6 * 7))"), keys(r"echo $((6 * 9))\n", 20), done("It is 42."))
     program = await shellhand("ask", "what is it?")
     assert (program.status, program.stdout) == (0, "It is 42.\n"), program.stderr

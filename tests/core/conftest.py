@@ -17,9 +17,9 @@ def api(request, model, variables):
 
 
 @pytest.fixture
-def converse(image, model, variables, stack, monkeypatch):
+def converse(image, model, variables, stack, tune):
     """Opens a conversation with the whole core. Saying something returns how the task ended."""
-    monkeypatch.setattr("core.models.api._FIRST_PAUSE_SECONDS", 0.001)
+    tune(model_first_retry_seconds=0.001)
 
     async def start(defaults=""):
         wiring = Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.conftest import SHELLHAND
+from tests.program import SHELLHAND
 from tests.support import until
 
 

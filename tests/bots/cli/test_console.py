@@ -8,8 +8,8 @@ import subprocess
 
 import pytest
 
-from tests.conftest import SHELLHAND
 from tests.fakes.model import Held, done, error, keys, run
+from tests.program import SHELLHAND
 from tests.support import Sleep, until
 
 pytestmark = pytest.mark.usefixtures("image")

@@ -4,9 +4,9 @@ from pathlib import Path
 import asyncssh
 import pytest
 
-from tests.conftest import SHELLHAND
 from tests.fakes.model import done, run
 from tests.fakes.team_host import TeamHost
+from tests.program import SHELLHAND
 from tests.support import ROOT
 
 

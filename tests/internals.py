@@ -1,0 +1,20 @@
+"""The internal names that tests of the whole bot patch. They are all here, so that a rename is one edit."""
+
+SANDBOX_POOL = "bots.app.wiring.SandboxPool"
+COMMAND_OUTPUT_CLEANER = (
+    "core.tools.run.plain_text"  # It is called after a command has run, before its result is logged.
+)
+
+# The `tune` fixture takes these keys.
+CONSTANTS = {
+    "discord_guild_wait_seconds": "bots.discord.api._GUILD_WAIT_SECONDS",
+    "live_output_seconds": "core.chat.outbound.live.EVERY_SECONDS",
+    "max_upload_bytes": "core.agent.uploads.MOST_BYTES",
+    "model_first_retry_seconds": "core.models.api._FIRST_PAUSE_SECONDS",
+    "model_timeout_seconds": "core.models.api._REPLY_SECONDS",
+    "patient_wait_seconds": "core.agent.guard._PATIENT_SECONDS",
+    "reload_poll_seconds": "bots.app.reloading._LOOK_SECONDS",
+    "sandbox_notice_seconds": "core.agent.readiness._SILENT_SECONDS",
+    "slack_user_cache_seconds": "bots.slack.people._FRESH_SECONDS",
+    "stop_timeout_seconds": "core.agent.stopping._PATIENCE_SECONDS",
+}
