@@ -1,23 +1,25 @@
-"""What can be set for a channel."""
+"""The settings of one channel, and the checks on each value."""
 
 import re
 import shlex
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, field_validator
 
 from core.errors import SettingsError
-from core.settings.network import network_rules
+from core.settings.network import parse_network_rules
+from core.settings.urls import parse_url
 from core.settings.user_files import Lowered, UserPath, read_team_file
 
 LIMITS = ("memory_mb", "cpus", "max_processes", "disk_mb", "idle_seconds")
-_PERSON = re.compile(r"[A-Z0-9_]+|[uw][a-z]*[0-9][a-z0-9]*")  # In small letters, a digit tells an id from a name.
+# An id in lower case must have a digit, or it could be a person's name.
+_MEMBER_ID = re.compile(r"[A-Z0-9_]+|[uw][a-z]*[0-9][a-z0-9]*")
 
 
-def _unquoted(value: object) -> object:
+def _unquote(value: object) -> object:
+    """Accepts a number or a boolean that was written in quotes."""
     if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
         return float(value) if "." in value else int(value)
     if isinstance(value, str) and value.lower() in ("true", "false"):
@@ -25,13 +27,13 @@ def _unquoted(value: object) -> object:
     return value
 
 
-_UNQUOTED = BeforeValidator(_unquoted)
-Count = Annotated[int, Field(ge=1, strict=True), _UNQUOTED]
+_MAY_BE_QUOTED = BeforeValidator(_unquote)
+Count = Annotated[int, Field(ge=1, strict=True), _MAY_BE_QUOTED]
 
 
 def _list_of(description: str, is_valid: Callable[[str], object]) -> BeforeValidator:
     def check(value: object) -> tuple[str, ...]:
-        if isinstance(value, list):  # Discord's ids are numbers, and people write them so.
+        if isinstance(value, list):  # Discord's ids are numbers, and people write them with no quotes.
             value = [str(item) if type(item) is int else item for item in value]
         if not isinstance(value, list | tuple) or not all(isinstance(v, str) and is_valid(v.strip()) for v in value):
             raise ValueError(f"should be a list of {description}")
@@ -40,26 +42,27 @@ def _list_of(description: str, is_valid: Callable[[str], object]) -> BeforeValid
     return BeforeValidator(check)
 
 
-def _is_command(text: str) -> bool:
+def _is_single_command(text: str) -> bool:
     try:
-        return shlex.split(text)[:1] not in ([], ["..."]) and not re.search(r"[;&|<>]", text)
+        words = shlex.split(text)
     except ValueError:
         return False
+    return bool(words) and words[0] != "..." and not re.search(r"[;&|<>]", text)
 
 
-People = Annotated[
+MemberIds = Annotated[
     tuple[str, ...],
-    _list_of('member or role ids, such as ["U0123ABCD"]', _PERSON.fullmatch),
+    _list_of('member or role ids, such as ["U0123ABCD"]', _MEMBER_ID.fullmatch),
     AfterValidator(lambda ids: tuple(dict.fromkeys(map(str.upper, ids)))),
 ]
-Names = Annotated[
+VariableNames = Annotated[
     tuple[str, ...],
     _list_of('variable names, such as ["GITHUB_TOKEN"]', re.compile(r"[A-Za-z_][A-Za-z0-9_]*").fullmatch),
 ]
-Commands = Annotated[tuple[str, ...], _list_of('single commands, such as ["git push ..."]', _is_command)]
+Commands = Annotated[tuple[str, ...], _list_of('single commands, such as ["git push ..."]', _is_single_command)]
 
 
-def _readable(path: Path) -> Path:
+def _check_readable(path: Path) -> Path:
     try:
         read_team_file(path)
     except SettingsError as error:
@@ -67,7 +70,7 @@ def _readable(path: Path) -> Path:
     return path
 
 
-TeamFile = Annotated[UserPath, AfterValidator(_readable)]
+TeamFile = Annotated[UserPath, AfterValidator(_check_readable)]
 
 
 class ChannelSettings(BaseModel):
@@ -77,15 +80,15 @@ class ChannelSettings(BaseModel):
     ssh_key: UserPath | None = None
     known_hosts: UserPath | None = None
     image: Annotated[str, Field(pattern=r"^\w\S*$")] | None = None
-    network: Annotated[tuple[str, ...], BeforeValidator(network_rules)] = ("public",)
-    accept_pod_network: Annotated[bool, Field(strict=True), _UNQUOTED] = False
+    network: Annotated[tuple[str, ...], BeforeValidator(parse_network_rules)] = ("public",)
+    accept_pod_network: Annotated[bool, Field(strict=True), _MAY_BE_QUOTED] = False
     memory_mb: Annotated[Count, Field(ge=128)] = 4096
-    cpus: Annotated[float, Field(ge=0.1, le=1024, strict=True), _UNQUOTED] = 2
+    cpus: Annotated[float, Field(ge=0.1, le=1024, strict=True), _MAY_BE_QUOTED] = 2
     max_processes: Annotated[Count, Field(ge=64)] = 512
     disk_mb: Annotated[Count, Field(ge=1000)] = 20_000
     idle_seconds: Count = 1800
     setup: TeamFile | None = None
-    env: Names = ()
+    env: VariableNames = ()
     prompt: TeamFile | None = None
     extra_prompt: TeamFile | None = None
     max_tasks: Annotated[Count, Field(le=100_000)] = 16
@@ -98,9 +101,9 @@ class ChannelSettings(BaseModel):
     ask: Annotated[Literal["risky", "write", "never"], Lowered] = "risky"
     always_ask: Commands = ()
     never_ask: Commands = ()
-    approval_timeout: Annotated[float, Field(gt=0, le=30 * 24 * 3600, strict=True), _UNQUOTED] = 900
-    users: People | None = None  # None for those whom the platform vouches for.
-    approvers: People | None = None
+    approval_timeout: Annotated[float, Field(gt=0, le=30 * 24 * 3600, strict=True), _MAY_BE_QUOTED] = 900
+    users: MemberIds | None = None  # None allows everyone whom the platform vouches for.
+    approvers: MemberIds | None = None
     approvals: Count = 1
 
     _is_plain: bool = PrivateAttr(False)
@@ -110,16 +113,12 @@ class ChannelSettings(BaseModel):
     def _check_sandbox(cls, value: str) -> str:
         if value.lower() in ("auto", "local", "docker", "kubernetes"):
             return value.lower()
-        try:
-            url = urlsplit(value)
-            valid = url.scheme == "ssh" and url.hostname and url.port != 0 and url.path in ("", "/")
-        except ValueError:
-            valid = False
-        if not valid:
+        url = parse_url(value, "ssh")
+        if not url or url.path != "/":
             raise ValueError('should be "auto", "local", "docker", "kubernetes" or "ssh://user@host:port"')
         if url.password:
             raise ValueError("can't hold a password. Use ssh_key or the SSH agent")
-        return url.geturl()
+        return "ssh://" + value.partition("://")[2]  # The scheme may have been in capitals.
 
     @property
     def who_approves(self) -> tuple[str, ...] | None:
@@ -131,11 +130,14 @@ class ChannelSettings(BaseModel):
 
     @property
     def is_plain(self) -> bool:
+        """Returns whether `plain` made these settings."""
         return self._is_plain
 
     def plain(self) -> Self:
-        """The same rules and limits, with nothing that opens the team's own systems."""
-        off_the_host = {"sandbox": "auto", "ssh_key": None, "known_hosts": None} if self.provider == "ssh" else {}
-        plain = self.model_copy(update={"env": (), "setup": None, "accept_pod_network": False, **off_the_host})
+        """Returns the same rules and limits, without the settings that give access to the team's own systems."""
+        changes: dict[str, object] = {"env": (), "setup": None, "accept_pod_network": False}
+        if self.provider == "ssh":
+            changes |= {"sandbox": "auto", "ssh_key": None, "known_hosts": None}
+        plain = self.model_copy(update=changes)
         plain._is_plain = True
         return plain

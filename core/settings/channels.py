@@ -1,4 +1,4 @@
-"""Each channel's settings as they are at this moment. Ask each time, since they change while the bot runs."""
+"""The current settings of every channel. Look them up at each use, since they change while the bot runs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,24 +16,24 @@ DEFAULT_FILE = Path("shellhand.toml")
 
 @dataclass(frozen=True)
 class Audience:
-    """Who can see a channel."""
+    """An audience says who can see a channel."""
 
     is_private: bool
-    person: frozenset[str] = frozenset()  # For a direct message, the ids of its one person and their roles.
+    person: frozenset[str] = frozenset()  # In a direct message, this holds the ids of the person and their roles.
 
 
 class Channels:
     def __init__(self, tables: dict[str, ChannelSettings]) -> None:
         self.all = tables
-        self.problem: str | None = None  # Why the file, as it is now, is not in force.
+        self.problem: str | None = None  # This says why the latest edit of the file was refused.
         self.on_change: list[Callable[[], None]] = []
         self.audiences: dict[str, Audience] = {}
-        self.everyone: frozenset[str] = frozenset()  # The ids that stand for a whole server.
-        self._unasked: str | None = None
+        self.everyone: frozenset[str] = frozenset()  # Each of these ids stands for a whole server.
+        self._channel_without_approvals: str | None = None
 
     @classmethod
     def load(cls, path: Path | None) -> Self:
-        """With no path, the default file, which may be missing."""
+        """With no path, this loads the default file, which may be missing."""
         if not path and _is_absent(DEFAULT_FILE):
             return cls.parse("")
         path = path or DEFAULT_FILE
@@ -50,9 +50,11 @@ class Channels:
     def __getitem__(self, channel: str) -> ChannelSettings:
         settings = self._as_written(channel)
         if channel.startswith("console:"):  # Whoever is at the console owns the settings, and is alone there.
-            unasked = {"ask": "never", "always_ask": ()} if channel == self._unasked else {}
-            return settings.model_copy(update={"users": None, "approvers": None, "approvals": 1, **unasked})
-        return settings.plain() if self._is_out_of_sight(channel, settings) else settings
+            changes: dict[str, object] = {"users": None, "approvers": None, "approvals": 1}
+            if channel == self._channel_without_approvals:
+                changes |= {"ask": "never", "always_ask": ()}
+            return settings.model_copy(update=changes)
+        return settings.plain() if self._is_unlisted_and_private(channel, settings) else settings
 
     @property
     def defaults(self) -> ChannelSettings:
@@ -60,28 +62,30 @@ class Channels:
 
     @property
     def passed_on(self) -> set[str]:
-        """The variables that enter some sandbox."""
+        """Returns the names of the variables that enter any sandbox."""
         return {name for rules in self.all.values() for name in rules.env}
 
     def withholds_from(self, channel: str) -> bool:
-        """Whether it goes without something that a channel in the team's sight would have."""
+        """Returns whether the channel, because it is private, lacks access that its settings would give."""
         written = self._as_written(channel)
         names_hosts = any(rule != PUBLIC for rule in written.network)
-        return self[channel].is_plain and bool(written.provider == "ssh" or written.env or written.setup or names_hosts)
+        gives_access = bool(written.provider == "ssh" or written.env or written.setup or names_hosts)
+        return self[channel].is_plain and gives_access
 
     def never_ask_in(self, channel: str) -> None:
-        self._unasked = channel
+        self._channel_without_approvals = channel
 
     def adopt(self, newer: "Channels") -> None:
-        self.all, self.problem = newer.all, None
-        for tell in self.on_change:
-            tell()
+        self.all = newer.all
+        self.problem = None
+        for listener in self.on_change:
+            listener()
 
     def _as_written(self, channel: str) -> ChannelSettings:
         return self.all.get(channel) or self.all.get(platform_key(channel), self.defaults)
 
-    def _is_out_of_sight(self, channel: str, settings: ChannelSettings) -> bool:
-        """A private place that the file does not name, used by people whom it does not list."""
+    def _is_unlisted_and_private(self, channel: str, settings: ChannelSettings) -> bool:
+        """Returns whether the channel is private, and the file names neither the channel nor its users."""
         audience = self.audiences.get(channel)
         if not audience or not audience.is_private or channel in self.all:
             return False
@@ -92,7 +96,7 @@ class Channels:
 
 
 def _is_absent(path: Path) -> bool:
-    """One that can't be reached, or a link to nothing, is an error: going on without it would drop every rule."""
+    """A broken link or an unreachable file does not count as absent: going on without it would drop every rule."""
     try:
         path.lstat()
     except OSError as error:

@@ -1,11 +1,10 @@
-"""Settings from the environment, then from `.env` in the working folder."""
+"""The settings that come from the environment, and then from `.env` in the working folder."""
 
 import os
 import re
 from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
-from urllib.parse import urlsplit
 
 import platformdirs
 from pydantic import (
@@ -22,7 +21,8 @@ from pydantic import (
 
 from core.errors import SettingsError
 from core.settings.channels import Channels
-from core.settings.env_file import ENV_FILE, misspelt_names, read_env_file, that_are_set
+from core.settings.env_file import ENV_FILE, find_misspelt_names, read_env_file, without_blank_values
+from core.settings.urls import parse_url
 from core.settings.user_files import Lowered, UserPath, describe_problem
 from core.text.masking.masker import Masker
 
@@ -30,33 +30,32 @@ DEFAULT_OPENAI_MODEL = "gpt-6.2-sol"
 LOCAL_MODEL = "local"
 
 
-def _web_address(value: str) -> str:
-    url = urlsplit(value)
-    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0:
+def _check_web_address(value: str) -> str:
+    if not parse_url(value, "http", "https"):
         raise ValueError("should be an address that starts with http:// or https://")
     return value.rstrip("/") + "/"
 
 
-def _socket_address(value: str) -> str:
-    if urlsplit(value).scheme not in ("ws", "wss") or not urlsplit(value).hostname:
+def _check_websocket_address(value: str) -> str:
+    if not parse_url(value, "ws", "wss"):
         raise ValueError("should be an address that starts with ws:// or wss://")
     return value
 
 
-def _ids(value: str) -> tuple[int, ...]:
+def _parse_server_ids(value: str) -> tuple[int, ...]:
     if not re.fullmatch(r"[0-9,\s]+", value):
         raise ValueError("should be server ids with commas between. `shellhand setup discord` lists them")
     return tuple(map(int, re.findall(r"[0-9]+", value)))
 
 
-def _one_word(value: SecretStr) -> SecretStr:
+def _check_token(value: SecretStr) -> SecretStr:
     if not all("!" <= character <= "~" for character in value.get_secret_value()):
         raise ValueError("holds a space or an unusual character. Copy it again")
     return value
 
 
-WebAddress = Annotated[str, AfterValidator(_web_address)]
-Token = Annotated[SecretStr, AfterValidator(_one_word)]
+WebAddress = Annotated[str, AfterValidator(_check_web_address)]
+Token = Annotated[SecretStr, AfterValidator(_check_token)]
 
 
 class Settings(BaseModel):
@@ -70,9 +69,9 @@ class Settings(BaseModel):
     slack_api_url: WebAddress = "https://slack.com/api/"
 
     discord_token: Token | None = None
-    discord_guilds: Annotated[tuple[int, ...], BeforeValidator(_ids)] = ()
+    discord_guilds: Annotated[tuple[int, ...], BeforeValidator(_parse_server_ids)] = ()
     discord_api_url: WebAddress = "https://discord.com/api/v10/"
-    discord_gateway_url: Annotated[str, AfterValidator(_socket_address)] = "wss://gateway.discord.gg/"
+    discord_gateway_url: Annotated[str, AfterValidator(_check_websocket_address)] = "wss://gateway.discord.gg/"
 
     openai_api_key: Token | None = None
     openai_base_url: WebAddress | None = None
@@ -117,11 +116,15 @@ class Settings(BaseModel):
         return settings
 
     def pass_on(self, names: Collection[str], variables: Mapping[str, str] | None = None) -> None:
-        """These variables enter sandboxes, so their secrets are masked from now on. `variables` are newer values."""
-        own = {name.upper() for name, value in self if isinstance(value, SecretStr)}
-        if ours := sorted(name for name in names if name.upper() in own):
-            raise SettingsError(f"env names {ours[0]}, which is shellhand's own secret and never enters a sandbox.")
-        self._variables = self._variables if variables is None else variables
+        """Masks the secrets in these variables from now on, since they enter sandboxes.
+
+        `variables`, if given, replaces the values that were read at start-up.
+        """
+        own_secrets = {name.upper() for name, value in self if isinstance(value, SecretStr)}
+        if refused := sorted(name for name in names if name.upper() in own_secrets):
+            raise SettingsError(f"env names {refused[0]}, which is shellhand's own secret and never enters a sandbox.")
+        if variables is not None:
+            self._variables = variables
         self._masker.learn({name: self.variable(name) or "" for name in names})
 
     @property
@@ -147,8 +150,11 @@ class Settings(BaseModel):
 
     @property
     def search_service(self) -> str:
-        implied = "serper" if self.shellhand_search_key else "searxng" if self.shellhand_search_url else "ddgs"
-        return self.shellhand_search or implied
+        if self.shellhand_search:
+            return self.shellhand_search
+        if self.shellhand_search_key:
+            return "serper"
+        return "searxng" if self.shellhand_search_url else "ddgs"
 
     @property
     def masker(self) -> Masker:
@@ -156,7 +162,7 @@ class Settings(BaseModel):
 
     @property
     def uses_local_model(self) -> bool:
-        """A server of the team's may have a model of that name too, so an address wins."""
+        """OPENAI_BASE_URL always wins, since the team's server may have a model named "local" too."""
         return not self.openai_base_url and (self._names_local_model or not self.openai_api_key)
 
     @property
@@ -177,12 +183,17 @@ class Settings(BaseModel):
 
     @property
     def model_api(self) -> str:
-        host = urlsplit(self.openai_base_url or "").hostname or "api.openai.com"
-        return self.shellhand_model_api or ("responses" if host.endswith("api.openai.com") else "chat")
+        if self.shellhand_model_api:
+            return self.shellhand_model_api
+        if not self.openai_base_url:
+            return "responses"
+        url = parse_url(self.openai_base_url, "http", "https")
+        is_openai = url and url.host and url.host.endswith("api.openai.com")
+        return "responses" if is_openai else "chat"
 
 
 def read_variables() -> dict[str, str]:
-    return read_env_file(ENV_FILE) | that_are_set(os.environ)
+    return read_env_file(ENV_FILE) | without_blank_values(os.environ)
 
 
 def variable_in(variables: Mapping[str, str], name: str) -> str | None:
@@ -190,10 +201,14 @@ def variable_in(variables: Mapping[str, str], name: str) -> str | None:
 
 
 def _refuse_misspelt_names(variables: Mapping[str, str]) -> None:
-    if misspelt := misspelt_names(ENV_FILE, [name.upper() for name in Settings.model_fields], variables):
-        config = variables.get("SHELLHAND_CONFIG")
-        for name in Channels.load(Path(os.path.expanduser(config)) if config else None).passed_on:
-            misspelt.pop(name.upper(), None)
+    known = [name.upper() for name in Settings.model_fields]
+    misspelt = find_misspelt_names(ENV_FILE, known, variables)
+    if not misspelt:
+        return
+    config = variables.get("SHELLHAND_CONFIG")
+    channels = Channels.load(Path(os.path.expanduser(config)) if config else None)
+    for name in channels.passed_on:
+        misspelt.pop(name.upper(), None)
     if misspelt:
-        otherwise = "If it is meant for sandboxes, list it under `env` in shellhand.toml."
-        raise SettingsError("\n".join([*misspelt.values(), otherwise]))
+        hint = "If it is meant for sandboxes, list it under `env` in shellhand.toml."
+        raise SettingsError("\n".join([*misspelt.values(), hint]))

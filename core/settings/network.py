@@ -1,4 +1,4 @@
-"""A channel's `network` setting: "public", "none", or a list of hosts."""
+"""Parses and applies a channel's `network` setting, which is "public", "none" or a list of hosts."""
 
 import ipaddress
 import re
@@ -6,34 +6,49 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 PUBLIC = "public"
-_HOST = re.compile(r"(?P<host>(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?")
+_RULE = re.compile(r"(?P<host>(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?")
 
 
-def network_rules(value: object) -> tuple[str, ...]:
-    if isinstance(value, str) and value.strip().lower() in (PUBLIC, "none"):
-        return (PUBLIC,) if value.strip().lower() == PUBLIC else ()
-    if isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
+def parse_network_rules(value: object) -> tuple[str, ...]:
+    if isinstance(value, str):
+        word = value.strip().lower()
+        if word == PUBLIC:
+            return (PUBLIC,)
+        if word == "none":
+            return ()
+    elif isinstance(value, list | tuple) and all(isinstance(item, str) for item in value):
         rules = tuple(item.strip().lower() for item in value)
-        found = [_HOST.fullmatch(rule) for rule in rules]
-        if "none" not in rules and all(each and 0 < int(each["port"] or 1) < 65536 for each in found):
+        if all(map(_is_valid_rule, rules)):
             return rules
     raise ValueError('should be "public", "none" or a list such as ["example.com", "*.example.org", "10.0.0.5:8080"]')
 
 
 def names(rules: Sequence[str], host: str, port: int) -> bool:
-    """Whether the team has named this very host, which may then be a private one."""
-    return _canonical(host) in _hosts_at(rules, port)
+    """Returns whether a rule names this very host. Such a host may have a private address."""
+    return _canonical(host) in _hosts_for_port(rules, port)
 
 
 def covers(rules: Sequence[str], host: str, port: int) -> bool:
-    """Whether it may be reached if its address is public."""
-    domains = tuple(listed[1:] for listed in _hosts_at(rules, port) if listed.startswith("*."))
+    """Returns whether "public" or a wildcard allows this host. Such a host must have a public address."""
+    domains = tuple(listed[1:] for listed in _hosts_for_port(rules, port) if listed.startswith("*."))
     return PUBLIC in rules or _canonical(host).endswith(domains)
 
 
-def _hosts_at(rules: Sequence[str], port: int) -> set[str]:
-    found = (_HOST.fullmatch(rule) for rule in rules if rule != PUBLIC)
-    return {_canonical(each["host"]) for each in found if each and int(each["port"] or port) == port}
+def _is_valid_rule(rule: str) -> bool:
+    match = _RULE.fullmatch(rule)
+    if not match or rule == "none":
+        return False
+    return not match["port"] or 0 < int(match["port"]) < 65536
+
+
+def _hosts_for_port(rules: Sequence[str], port: int) -> set[str]:
+    """Returns the listed hosts whose rule names this port, or no port."""
+    hosts = set()
+    for rule in rules:
+        match = _RULE.fullmatch(rule)
+        if rule != PUBLIC and match and int(match["port"] or port) == port:
+            hosts.add(_canonical(match["host"]))
+    return hosts
 
 
 def _canonical(host: str) -> str:

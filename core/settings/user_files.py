@@ -1,27 +1,26 @@
-"""Reading files as people and their editors write them, and keeping private ones private."""
+"""Reads the files that people write, and keeps private files private."""
 
-import codecs
 import os
 import stat
 from pathlib import Path
 from typing import Annotated
 
+import webencodings
 from pydantic import AfterValidator, BeforeValidator
 from pydantic_core import ErrorDetails
 
 from core.errors import SettingsError
 
-_MOST_TEAM_FILE_BYTES = 100_000
+_MAX_TEAM_FILE_BYTES = 100_000
 
 Lowered = BeforeValidator(lambda value: value.strip().lower() if isinstance(value, str) else value)
 UserPath = Annotated[Path, AfterValidator(lambda path: Path(os.path.expanduser(path)).absolute())]
 
 
 def read_text(path: Path) -> str:
+    """Reads UTF-8, or the encoding that a byte order mark names. PowerShell writes UTF-16 by default."""
     try:
-        data = path.read_bytes()
-        is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))  # PowerShell's default.
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+        text, _ = webencodings.decode(path.read_bytes(), "utf-8", errors="strict")
     except OSError as error:
         raise SettingsError(f"{path} can't be read: {error.strerror}.") from None
     except UnicodeDecodeError:
@@ -32,24 +31,24 @@ def read_text(path: Path) -> str:
 
 
 def read_team_file(path: Path) -> str:
-    """A prompt or a set-up script."""
-    if os.path.exists(path) and (not path.is_file() or path.stat().st_size > _MOST_TEAM_FILE_BYTES):
-        raise SettingsError(f"{path} is not a file of up to {_MOST_TEAM_FILE_BYTES // 1000} kB.")
+    """Reads a prompt or a set-up script."""
+    if os.path.exists(path) and (not path.is_file() or path.stat().st_size > _MAX_TEAM_FILE_BYTES):
+        raise SettingsError(f"{path} is not a file of up to {_MAX_TEAM_FILE_BYTES // 1000} kB.")
     return read_text(path).strip()
 
 
 def describe_problem(problem: ErrorDetails) -> str:
-    """Never quotes the value, which may be a secret."""
+    """Returns a validation error as a sentence. It never quotes the value, which may be a secret."""
     message = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
     return f"{'.'.join(map(str, problem['loc']))} {message}.".strip()
 
 
 def make_private(path: Path) -> None:
     """Takes away all access but the owner's, if this user is the owner."""
-    found = path.stat()
+    status = path.stat()
     is_writable = not os.statvfs(path).f_flag & os.ST_RDONLY
-    if found.st_uid == os.geteuid() and found.st_mode & 0o077 and is_writable:
-        path.chmod(stat.S_IMODE(found.st_mode) & ~0o077)
+    if status.st_uid == os.geteuid() and status.st_mode & 0o077 and is_writable:
+        path.chmod(stat.S_IMODE(status.st_mode) & ~0o077)
 
 
 def private_folder(path: Path) -> Path:

@@ -15,6 +15,8 @@ from core.settings.environment import Settings
         b"\xef\xbb\xbfPORT=80\r\nOPENAI_API_KEY=k$ey\r\nSHELLHAND_MODEL_API=Chat",
         b"# note\nexport PORT = \"80\"  \n\n  OPENAI_API_KEY='k$ey' # mine\nshellhand_model_api=CHAT\nDATABASE_URL=\n",
         "PORT=80\nOPENAI_API_KEY=k$ey\nSHELLHAND_MODEL_API=chat\n".encode("utf-16"),
+        "\ufeffPORT=80\r\nOPENAI_API_KEY=k$ey\r\nSHELLHAND_MODEL_API=chat".encode("utf-16-be"),
+        b"port=1\nPORT=2\nport=80\nOPENAI_API_KEY=k$ey\nSHELLHAND_MODEL_API=chat\nPEM='a\nnot a statement\n'",
     ],
 )
 def test_env_files_as_people_write_them(content):
@@ -44,10 +46,30 @@ def test_each_wrong_variable_gets_one_line_that_keeps_its_secret():
     assert "secret" not in str(raised.value)
 
 
-def test_an_unreadable_line_is_named():
-    Path(".env").write_text("PORT=80\n\nOPENAI_API_KEY: key\n")
-    with pytest.raises(SettingsError, match="line 3"):
+@pytest.mark.parametrize("line", ["OPENAI_API_KEY: key", "OPENAI_API_KEY", "export KEY # note", 'KEY="open', "=key"])
+def test_an_unreadable_line_is_named(line, caplog):
+    caplog.set_level("ERROR")  # The bot logs at this level, and dotenv only warns.
+    Path(".env").write_text(f"PORT=80\n\n{line}\nSHELLHAND_MODEL=local\nalso bad")
+    with pytest.raises(SettingsError, match="line 3: can't be read"):
         Settings.load()
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16-le", "utf-32"])
+def test_an_encoding_is_never_guessed(encoding):
+    Path(".env").write_text("NAME=caf\u00e9\n", encoding)
+    with pytest.raises(SettingsError, match="Save it as UTF-8"):
+        Settings.load()
+
+
+@pytest.mark.parametrize("url", ["http:/a", "ftp://a", "http://a:0", "http://a:secret", "http://[::1"])
+def test_a_bad_address_is_refused_and_not_quoted(url):
+    with pytest.raises(SettingsError, match=r"^OPENAI_BASE_URL should be an address that starts with \S+ or \S+$"):
+        Settings.parse({"OPENAI_BASE_URL": url})
+
+
+@pytest.mark.parametrize("url", ["ssh://CORP\\ann@Build_1/", "ssh://ann@corp.com@host:22", "ssh://[fe80::1%eth0]"])
+def test_an_unusual_ssh_address_is_kept_as_written(url):
+    assert Channels.parse(f"[defaults]\nsandbox = '{url}'").defaults.sandbox == url
 
 
 @pytest.mark.parametrize(
@@ -159,7 +181,9 @@ def test_other_programs_variables_are_no_mistake():
         ('# max_step\n[defaults]\nmax_steps = 2\nmax_step = 3\n[channels."slack:C1"]\n\n"max_step" = 3', [4, 7]),
         ('\ndefaults = { ask = "never", aks = "aks" }', [2]),
         ('[defaults]\nnever_ask = [\n"cpus"\n]\ncpus = 0\n[channels."C1"]\n[chanels.a]\n[chanels.b]', [7, 5, 6]),
-        ("[defaults]\ntrue = true", []),
+        ("[defaults]\ntrue = true", [2]),
+        ("# caf\u00e9\n\nchannels.'slack:C1' . aks = 1\n[[defaults]]", [4, 3]),
+        pytest.param("\n" * 300 + "[defaults]\naks = 1", [302], id="far down"),
     ],
 )
 def test_a_mistake_in_the_settings_file_gets_its_line(text, lines):
