@@ -1,7 +1,6 @@
-"""The Chat Completions API, which most servers other than OpenAI's speak."""
+"""Talks to a model over the Chat Completions API, which most servers other than OpenAI's speak."""
 
 import json
-import secrets
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,7 +8,8 @@ import openai
 from openai.types.chat import ChatCompletion
 
 from core.events import Reply
-from core.models.api import not_this_api, with_retries
+from core.models.api import with_retries, wrong_api_error
+from core.models.calls import new_call_id
 from core.models.thoughts import without_leading_thinking
 from core.ports.model import Request, Turn, UserTurn
 from core.values import Call, Usage
@@ -17,29 +17,32 @@ from core.values import Call, Usage
 
 class ChatCompletionsModel:
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._client, self.name = client, name
+        self._client = client
+        self.name = name
 
     async def reply(self, request: Request) -> Reply:
         messages = [{"role": "system", "content": request.prompt}]
-        messages += [message for turn in request.turns for message in _messages(turn)]
+        messages += [message for turn in request.turns for message in _to_messages(turn)]
         tools = [{"type": "function", "function": tool.declaration} for tool in request.tools]
         completion = await with_retries(
             lambda: self._client.chat.completions.create(
                 model=self.name,
                 messages=(),
                 tool_choice="none" if request.words_only else openai.omit,
-                extra_body={"messages": messages, "tools": tools},  # As arguments, the SDK would walk them all.
+                # The SDK would walk through every message if these were arguments.
+                extra_body={"messages": messages, "tools": tools},
             )
         )
         reply = read_completion(completion)
-        if (said := without_leading_thinking(reply.text)) is None and not reply.calls:
+        said = without_leading_thinking(reply.text)
+        if said is None and not reply.calls:
             return Reply(cut_off=True, usage=reply.usage)
         return reply.model_copy(update={"text": (said or "").strip()})
 
 
 def read_completion(completion: ChatCompletion) -> Reply:
     if not getattr(completion, "choices", None) or not completion.choices[0].message:
-        raise not_this_api("Chat Completions")
+        raise wrong_api_error("Chat Completions")
     usage = Usage()
     if counted := completion.usage:
         usage = Usage(
@@ -50,35 +53,38 @@ def read_completion(completion: ChatCompletion) -> Reply:
     choice = completion.choices[0]
     if choice.finish_reason in ("length", "content_filter") and not choice.message.refusal:
         return Reply(cut_off=True, usage=usage)
-    calls = tuple(_call(call) for call in choice.message.tool_calls or ())
+    calls = tuple(_read_call(call) for call in choice.message.tool_calls or ())
     return Reply(text=choice.message.content or choice.message.refusal or "", calls=calls, usage=usage)
 
 
-def _call(call: Any) -> Call:
+def _read_call(call: Any) -> Call:
     """Some servers leave out the id, or send the arguments as an object."""
     arguments = call.function.arguments or ""
     return Call(
-        id=call.id or f"call_{secrets.token_hex(8)}",
+        id=call.id or new_call_id(),
         name=call.function.name or "",
         arguments=arguments if isinstance(arguments, str) else json.dumps(arguments),
     )
 
 
-def _messages(turn: Turn) -> Iterator[dict[str, Any]]:
+def _to_messages(turn: Turn) -> Iterator[dict[str, Any]]:
     if isinstance(turn, UserTurn):
         yield {"role": "user", "content": str(turn)}
         return
     calls = [
-        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _replayable(call.arguments)}}
+        {"id": call.id, "type": "function", "function": {"name": call.name, "arguments": _valid_json(call.arguments)}}
         for call in turn.reply.calls
     ]
-    yield {"role": "assistant", "content": turn.reply.text or None, **({"tool_calls": calls} if calls else {})}
+    message: dict[str, Any] = {"role": "assistant", "content": turn.reply.text or None}
+    if calls:
+        message["tool_calls"] = calls
+    yield message
     for call, result in zip(turn.reply.calls, turn.results, strict=True):
         yield {"role": "tool", "tool_call_id": call.id, "content": result}
 
 
-def _replayable(arguments: str) -> str:
-    """llama.cpp and vLLM fail for good on a history that holds broken JSON."""
+def _valid_json(arguments: str) -> str:
+    """Returns valid JSON, since llama.cpp and vLLM refuse every request whose history holds broken JSON."""
     try:
         parsed = json.loads(arguments, strict=False)
     except (ValueError, RecursionError):

@@ -1,4 +1,4 @@
-"""What each reply cost, by the list prices that genai-prices ships with."""
+"""Adds its cost to each reply, from the list prices that genai-prices ships with."""
 
 import asyncio
 from contextlib import suppress
@@ -10,14 +10,16 @@ from core.values import Usage
 
 class PricedModel:
     def __init__(self, model: Model, base_url: str | None, has_key: bool) -> None:
-        self._model, self.name = model, model.name
-        # An unknown server that wants a key is taken for a gateway to the model's maker. With no key it is free.
+        self._model = model
+        self.name = model.name
+        # An unknown server that needs a key counts as a gateway to the model's maker. A keyless server is free.
         self._urls = [base_url, None] if has_key else [base_url]
 
     async def reply(self, request: Request) -> Reply:
         reply = await self._model.reply(request)
         dollars = await asyncio.to_thread(self._price, reply.usage)
-        return reply.model_copy(update={"usage": reply.usage.model_copy(update={"dollars": dollars})})
+        usage = reply.usage.model_copy(update={"dollars": dollars})
+        return reply.model_copy(update={"usage": usage})
 
     def _price(self, usage: Usage) -> float:
         import genai_prices  # Its table takes a moment to load.

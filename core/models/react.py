@@ -1,158 +1,147 @@
-"""Reading a reply in the ReAct text format, as small models really write it."""
+"""Parses a reply in the ReAct text format, with the slips that small models really make."""
 
 import json
 import re
-import secrets
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections.abc import Sequence
 
 from core.events import Reply
+from core.models.calls import final_tool, first_argument, new_call
+from core.models.react_input import FENCE, TruncatedInputError, parse_input, text_before_label
 from core.models.thoughts import without_thinking
 from core.models.unfinished import is_unfinished
 from core.ports.model import ToolSpec
-from core.values import Call
 
-_ALIASES = {"shell": "run", "bash": "run", "googlesearch": "search", "websearch": "search", "finalanswer": "done"}
 _LABEL = re.compile(
     r"^[ \t#>*_-]{0,8}(thought|action[ _]input|action|input|observation|final[ _]answer|question)(?: ?\d+)?[*_]{0,2} ?:"
     r"(?:\*\*|__)?[ \t]*",
     re.IGNORECASE | re.MULTILINE,
 )
-# Stricter, since a heredoc or a program may well have a line such as `action: deploy`.
-_END_OF_INPUT = re.compile(
-    r"^(?:\*\*|__)?(?:(?i:observation|thought|final[ _]answer)|Action|Question)(?: ?\d+)?[*_]{0,2} ?:", re.MULTILINE
-)
-_FENCED = re.compile(r"(`{3,})(?:([\w+-]*)[ \t]*\n)?(.*?)\n?\1(?!`)", re.DOTALL)
-_FENCE = re.compile(r"(`{3,})(?:([\w+-]*)[ \t]*\n)?")
-_NAME = re.compile(r"[`*'\"\[]*([A-Za-z_][\w-]*)(?:`(?!``)|[*'\"\]])*[ \t]*:?")
-_CALL = re.compile(r"[`*'\"\[]*([A-Za-z_][\w-]*)[`*'\"\]]*[ \t]*(?:\((.*)\)|\[(.*)\])", re.DOTALL)
-_MOST_ENDS = 200
+_CODE_BLOCK = re.compile(rf"{FENCE.pattern}(?P<body>.*?)\n?\1(?!`)", re.DOTALL)
+_TOOL_NAME = re.compile(r"[`*'\"\[]*([A-Za-z_][\w-]*)(?:`(?!``)|[*'\"\]])*[ \t]*:?")
+_FUNCTION_CALL = re.compile(r"[`*'\"\[]*([A-Za-z_][\w-]*)[`*'\"\]]*[ \t]*(?:\((.*)\)|\[(.*)\])", re.DOTALL)
 _NO_ACTION = re.compile(r"(?:none|n/?a|no action.*|-)?\.?", re.IGNORECASE)
-
-
-class _BrokenOffError(Exception):
-    """Only a part of the action is there."""
+_ANSWER_AS_ACTION = re.compile(r"final answer:\s*(\S.*)", re.IGNORECASE | re.DOTALL)
+_SHORT_ANSWER_LABEL = re.compile(r"^Answer:\s*(\S.*)", re.MULTILINE | re.DOTALL)
+_MAX_UNKNOWN_NAME_LENGTH = 80
 
 
 def read_react(text: str, tools: Sequence[ToolSpec], *, is_cut_off: bool = False) -> Reply:
-    """The first action, or else the answer. All that follows an action is made up, and is dropped."""
-    if (said := without_thinking(text)) is None:
+    """Returns the first action, or else the answer. The model made up whatever follows an action, so that is dropped.
+
+    `is_cut_off` says that the server ended the reply early, so its last words may be half of a command.
+    """
+    said = without_thinking(text)
+    if said is None:
         return Reply(cut_off=True)
     try:
-        reply = _read(said.strip(), _Reading(tools, is_cut_off))
-    except _BrokenOffError:
+        reply = _Parser(tools, is_cut_off).parse(said.strip())
+    except TruncatedInputError:
         return Reply(cut_off=True)
-    has_whole_action = any(call.name != "done" for call in reply.calls)
-    return Reply(cut_off=True) if is_cut_off and not has_whole_action else reply
+    final_names = {tool.name for tool in tools if tool.ends_task}
+    has_action = any(call.name not in final_names for call in reply.calls)
+    return Reply(cut_off=True) if is_cut_off and not has_action else reply
 
 
-def first_argument(tool: ToolSpec) -> str:
-    return str(tool.parameters["required"][0])
+class _Parser:
+    def __init__(self, tools: Sequence[ToolSpec], is_cut_off: bool) -> None:
+        self._tools_by_name = {_normalize(name): tool for tool in tools for name in (tool.name, *tool.aliases)}
+        self._final_tool = final_tool(tools)
+        self._is_cut_off = is_cut_off
+
+    def parse(self, text: str) -> Reply:
+        text = _without_outer_fence(text)
+        labels = list(_LABEL.finditer(text))
+        if not labels:
+            return Reply(text=text)
+        thought = text[: labels[0].start()].strip()
+        for label, next_label in zip(labels, [*labels[1:], None], strict=True):
+            kind = label[1].lower()
+            rest = text[label.end() :]
+            section = text[label.end() : next_label.start() if next_label else None].strip()
+            if kind == "thought":
+                thought = section
+            elif kind == "observation":
+                break
+            elif kind.startswith("final") and rest.strip():
+                return self._answer(thought, rest.strip().partition("\nQuestion:")[0].strip())
+            elif kind == "action":
+                if answer := _ANSWER_AS_ACTION.match(rest):
+                    return self._answer(thought, answer[1])
+                if not _NO_ACTION.fullmatch(section):
+                    return self._action(thought, rest.lstrip(), _labelled_input(section, next_label))
+        return self._reply_without_action(text, labels, thought)
+
+    def _reply_without_action(self, text: str, labels: list[re.Match[str]], thought: str) -> Reply:
+        kinds = [label[1].lower() for label in labels]
+        answer = _SHORT_ANSWER_LABEL.search(text)
+        if answer and kinds[-1] == "thought":
+            return self._answer(thought.partition("\nAnswer:")[0], answer[1])
+        # An answer in plain words may happen to have a line such as `Input: a file`.
+        is_plain_answer = labels[0].start() > 0 and "thought" not in kinds and "observation" not in kinds
+        return Reply(text=text) if is_plain_answer else Reply()
+
+    def _answer(self, thought: str, answer: str) -> Reply:
+        if not self._final_tool:
+            return Reply(text=answer)
+        arguments = json.dumps({first_argument(self._final_tool): answer})
+        return Reply(text=thought, calls=(new_call(self._final_tool.name, arguments),))
+
+    def _action(self, thought: str, action: str, labelled_input: str | None) -> Reply:
+        """`action` is all the text after the Action label, and `labelled_input` is all after the Input label."""
+        line = action.partition("\n")[0].strip()
+        if labelled_input is None:
+            tool, tool_input = self._split_inline_action(action)
+        elif ":" in line and _NO_ACTION.fullmatch(text_before_label(labelled_input)):  # `shell: ls`, `Input: none`.
+            tool, tool_input = self._split_inline_action(_mark_complete(line))
+        else:
+            tool = self._find_tool_in_line(line)
+            tool_input = labelled_input
+        if tool:
+            call = new_call(tool.name, parse_input(tool, tool_input.strip(), self._is_cut_off))
+        else:  # The model will be told that there is no such tool.
+            call = new_call(line[:_MAX_UNKNOWN_NAME_LENGTH], "{}")
+        return Reply(text=thought, calls=(call,))
+
+    def _split_inline_action(self, action: str) -> tuple[ToolSpec | None, str]:
+        """Returns the tool and the input of an action such as `shell(ls)` or `shell: ls`."""
+        if call := _FUNCTION_CALL.fullmatch(text_before_label(action)):
+            argument = call[2] or call[3] or ""
+            if not is_unfinished(argument):
+                return self._find_tool(call[1]), _mark_complete(argument)
+        if name := _TOOL_NAME.match(action):
+            return self._find_tool(name[1]), action[name.end() :]
+        return None, ""
+
+    def _find_tool_in_line(self, line: str) -> ToolSpec | None:
+        """The line may be a whole sentence. If that mentions two tools, neither is picked."""
+        if tool := self._find_tool(line.partition(":")[0]):
+            return tool
+        candidates = map(self._find_tool, re.findall(r"\w+", line))
+        mentioned = {tool.name: tool for tool in candidates if tool}
+        return next(iter(mentioned.values())) if len(mentioned) == 1 else None
+
+    def _find_tool(self, name: str) -> ToolSpec | None:
+        return self._tools_by_name.get(_normalize(name))
 
 
-@dataclass(frozen=True)
-class _Reading:
-    tools: Sequence[ToolSpec]
-    is_cut_off: bool  # Its last words are then no end of anything.
+def _without_outer_fence(text: str) -> str:
+    """Some models put their whole reply in a code block."""
+    block = _CODE_BLOCK.fullmatch(text)
+    return block["body"] if block and _LABEL.match(block["body"]) else text
 
 
-def _read(text: str, reading: _Reading) -> Reply:
-    if (whole := _FENCED.fullmatch(text)) and _LABEL.match(whole[3]):
-        text = whole[3]
-    labels = list(_LABEL.finditer(text))
-    thought = text[: labels[0].start()].strip() if labels else ""
-    for label, following in zip(labels, [*labels[1:], None], strict=False):
-        kind, words = label[1].lower(), text[label.end() : following and following.start()].strip()
-        if kind == "thought":
-            thought = words
-        elif kind.startswith("final") and (answer := text[label.end() :].strip()):
-            return _reply(thought, "done", json.dumps({"answer": answer.partition("\nQuestion:")[0].strip()}))
-        elif kind == "action" and (inline := re.match(r"(?is)final answer:\s*(\S.*)", text[label.end() :])):
-            return _reply(thought, "done", json.dumps({"answer": inline[1]}))
-        elif kind == "action" and not _NO_ACTION.fullmatch(words):
-            is_in_its_input = "<<" in words or "```" in words or (":" in words and is_unfinished(words))
-            has_input = following and following[1].lower().endswith("input") and not is_in_its_input
-            given = text[following.end() :] if following and has_input else None
-            return _action(thought, text[label.end() :].lstrip(), given, reading)
-        elif kind == "observation":
-            break
-    if labels and labels[-1][1].lower() == "thought" and (short := re.search(r"(?ms)^Answer:\s*(\S.*)", text)):
-        return _reply(thought.partition("\nAnswer:")[0], "done", json.dumps({"answer": short[1]}))
-    is_plain_answer = not any(label[1].lower() in ("thought", "observation") or label.start() == 0 for label in labels)
-    return Reply(text=text) if is_plain_answer else Reply()
+def _labelled_input(action: str, next_label: re.Match[str] | None) -> str | None:
+    """Returns all the text after the action's Input label, or None if the action has no such label."""
+    if not next_label or not next_label[1].lower().endswith("input"):
+        return None
+    is_inside_command = "<<" in action or "```" in action or (":" in action and is_unfinished(action))
+    return None if is_inside_command else next_label.string[next_label.end() :]
 
 
-def _action(thought: str, action: str, given: str | None, reading: _Reading) -> Reply:
-    by_name = {_key(tool.name): tool for tool in reading.tools}
-    by_name |= {alias: by_name[name] for alias, name in _ALIASES.items() if name in by_name}
-    line = action.partition("\n")[0].strip()
-    if given is not None and ":" in line and _NO_ACTION.fullmatch(_up_to_a_label(given)):
-        action, given = f"{line}\nObservation:", None
-    if given is not None:  # The line may be a whole sentence. One that names two tools is sent back.
-        named = {by_name[key].name for key in map(_key, re.findall(r"\w+", line)) if key in by_name}
-        tool = by_name.get(_key(line.partition(":")[0])) or (by_name[_key(named.pop())] if len(named) == 1 else None)
-    elif (call := _CALL.fullmatch(_up_to_a_label(action))) and not is_unfinished(call[call.lastindex or 0]):
-        tool, given = by_name.get(_key(call[1])), f"{call[call.lastindex or 0]}\nObservation:"
-    else:
-        name = _NAME.match(action)
-        tool, given = (by_name.get(_key(name[1])), action[name.end() :]) if name else (None, "")
-    if not tool:
-        return _reply(thought, line[:80], "{}")
-    return _reply(thought, tool.name, _arguments(tool, given.strip(), reading.is_cut_off))
+def _mark_complete(tool_input: str) -> str:
+    """Ends the input with a label, so that it counts as complete even in a reply that was cut off."""
+    return f"{tool_input}\nObservation:"
 
 
-def _arguments(tool: ToolSpec, given: str, is_cut_off: bool) -> str:
-    fence = _FENCE.match(given)
-    if re.match(r'\s*\{\s*["}]', source := given[fence.end() :] if fence else given):
-        try:
-            return json.dumps(json.JSONDecoder(strict=False).raw_decode(source.lstrip())[0])
-        except (ValueError, RecursionError):
-            return _up_to_a_label(source)  # The model is told that it is not JSON.
-    if fence:
-        ends = [found.start() for found in re.finditer(rf"(?m)^[ \t]*{fence[1]}[ \t]*$", source)]
-        if not ends and not is_cut_off:  # Only then does a fence within a line close the block.
-            ends = [found.start() for found in re.finditer(rf"{fence[1]}(?!`)", source)][-1:]
-        text = _first_whole(tool, (source[:end].removesuffix("\n") for end in ends))
-        language = {"language": fence[2]} if fence[2] and tool.name == "run_code" else {}
-        return json.dumps({first_argument(tool): text, **language})
-    # In a program, `thought: str` declares a variable.
-    labels = [label for label in _END_OF_INPUT.finditer(given) if tool.name != "run_code" or not label[0].islower()]
-    ends = [label.start() for label in labels] + [len(given)] * (not is_cut_off)
-    text = _first_whole(tool, (given[:end].strip() for end in ends))
-    if keyword := re.fullmatch(rf"{first_argument(tool)} ?= ?(\"[^\"]*\"|'[^']*')", text):
-        text = keyword[1]
-    if quoted := re.fullmatch(r"`([^`]*)`|\"([^\"]*)\"|'([^']*)'", text):
-        text = quoted[quoted.lastindex or 0]
-    return json.dumps({first_argument(tool): text})
-
-
-def _first_whole(tool: ToolSpec, candidates: Iterable[str]) -> str:
-    """A label or a fence inside a heredoc or a quote is a part of the command."""
-    texts = list(islice(candidates, _MOST_ENDS))
-    for text in texts:
-        if _is_whole(tool, text):
-            return text
-    if tool.name == "run_code" and texts:  # If a string really is open, its interpreter runs none of it.
-        return texts[-1]
-    raise _BrokenOffError
-
-
-def _is_whole(tool: ToolSpec, text: str) -> bool:
-    if tool.name == "run_code":
-        return not any(text.count(quote) % 2 for quote in ('"""', "'''", "`"))
-    is_shell = tool.name == "run" or (tool.name == "keys" and "<<" in text and "\n" in text)
-    return not (is_shell and is_unfinished(text))
-
-
-def _up_to_a_label(text: str) -> str:
-    label = _END_OF_INPUT.search(text)
-    return text[: label and label.start()].strip()
-
-
-def _key(name: str) -> str:
+def _normalize(name: str) -> str:
     return re.sub(r"[^a-z]", "", name.lower())
-
-
-def _reply(thought: str, name: str, arguments: str) -> Reply:
-    return Reply(text=thought, calls=(Call(id=f"call_{secrets.token_hex(8)}", name=name, arguments=arguments),))

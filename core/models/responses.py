@@ -1,4 +1,4 @@
-"""OpenAI's Responses API."""
+"""Talks to a model over OpenAI's Responses API."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,33 +8,34 @@ from openai.types.responses import Response
 
 from core.errors import ModelError
 from core.events import Reply
-from core.models.api import not_this_api, with_retries
+from core.models.api import with_retries, wrong_api_error
 from core.ports.model import Request, Turn, UserTurn
 from core.values import Call, Usage
 
 
 class ResponsesModel:
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._client, self.name = client, name
+        self._client = client
+        self.name = name
 
     async def reply(self, request: Request) -> Reply:
         response = await with_retries(lambda: self._send(request))
         if getattr(response, "output", None) is None:
-            raise not_this_api("the Responses API")
+            raise wrong_api_error("the Responses API")
         if response.error:
             raise ModelError(f"The model failed: {response.error.message}")
-        return _reply(response)
+        return _read_response(response)
 
     async def _send(self, request: Request) -> Response:
-        items = [item for turn in request.turns for item in _items(turn)]
+        items = [item for turn in request.turns for item in _to_items(turn)]
         try:
             return await self._create(request, items)
         except openai.BadRequestError as error:
-            # Reasoning from another model or key can't be replayed. The ids tie other items to it.
+            # Reasoning from another model or key can't be replayed. The other items' ids refer to it, so they go too.
             if error.code != "invalid_encrypted_content" and "reasoning" not in error.message:
                 raise
             rest = [item for item in items if item.get("type") != "reasoning"]
-            return await self._create(request, [_without("id", item) for item in rest])
+            return await self._create(request, [_without_key("id", item) for item in rest])
 
     async def _create(self, request: Request, items: list[dict[str, Any]]) -> Response:
         tools = [{"type": "function", "strict": False, **tool.declaration} for tool in request.tools]
@@ -43,18 +44,19 @@ class ResponsesModel:
             instructions=request.prompt,
             tool_choice="none" if request.words_only else "auto",
             store=False,
-            extra_body={"input": items, "tools": tools},  # As arguments, the SDK would walk all of them each time.
+            # The SDK would walk through every item if these were arguments.
+            extra_body={"input": items, "tools": tools},
         )
 
 
-def _items(turn: Turn) -> Iterator[dict[str, Any]]:
+def _to_items(turn: Turn) -> Iterator[dict[str, Any]]:
     if isinstance(turn, UserTurn):
         yield {"role": "user", "content": str(turn)}
         return
     reply = turn.reply
     if reply.items:
         yield from reply.items
-    else:  # It came through another API.
+    else:  # This reply came through another API.
         if reply.text:
             yield {"role": "assistant", "content": reply.text}
         for call in reply.calls:
@@ -63,7 +65,7 @@ def _items(turn: Turn) -> Iterator[dict[str, Any]]:
         yield {"type": "function_call_output", "call_id": call.id, "output": result}
 
 
-def _reply(response: Response) -> Reply:
+def _read_response(response: Response) -> Reply:
     usage = Usage()
     if counted := response.usage:
         usage = Usage(
@@ -82,12 +84,12 @@ def _reply(response: Response) -> Reply:
             if item.type == "function_call"
         ),
         items=tuple(
-            _without("status", item.to_dict()) if item.type == "reasoning" else item.to_dict()
+            _without_key("status", item.to_dict()) if item.type == "reasoning" else item.to_dict()
             for item in response.output
         ),
         usage=usage,
     )
 
 
-def _without(key: str, item: dict[str, Any]) -> dict[str, Any]:
+def _without_key(key: str, item: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in item.items() if name != key}

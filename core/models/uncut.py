@@ -7,40 +7,42 @@ from core.errors import ContextOverflowError
 from core.events import Reply
 from core.ports.model import Model, Request, UserTurn
 
-# No tokenizer in use joins two of these into one token.
+# No tokenizer in use joins two such pieces into one token.
 _PIECE = re.compile(r"[^\r\n\w]?[^\W\d]+|\d{1,3}| ?[^\s\w]+[\r\n]*|\s*[\r\n]+|\s+")
-_CHARACTERS_IN_A_TOKEN = 4  # As a rule.
-_FAR_BELOW = 0.75
-_SMALLEST_WINDOW, _SLACK = 512, 4
+_CHARACTERS_PER_TOKEN = 4  # This is a rule of thumb.
+_MIN_SHARE_OF_ESTIMATE = 0.75  # A count below this share of the lower estimate can't be of the whole text.
+_MIN_WINDOW = 512
+_TOLERANCE_TOKENS = 4
 
 
 class UncutModel:
     def __init__(self, model: Model) -> None:
-        self._model, self.name = model, model.name
+        self._model = model
+        self.name = model.name
 
     async def reply(self, request: Request) -> Reply:
         reply = await self._model.reply(request)
         counted = reply.usage.input_tokens
-        if counted < _SMALLEST_WINDOW - _SLACK or reply.usage.cached_tokens > counted:
+        if counted < _MIN_WINDOW - _TOLERANCE_TOKENS or reply.usage.cached_tokens > counted:
             return reply
-        fixed = request.prompt + "".join(json.dumps(tool.declaration) for tool in request.tools)
-        least, likely = _estimates(fixed + _history(request))
-        if counted >= likely:
+        preamble = request.prompt + "".join(json.dumps(tool.declaration) for tool in request.tools)
+        lower, upper = _estimate_tokens(preamble + _history_text(request))
+        if counted >= upper:
             return reply
-        is_short = counted < least * _FAR_BELOW
-        if _is_at_a_window(counted):
+        is_short = counted < lower * _MIN_SHARE_OF_ESTIMATE
+        if _is_window_size(counted):
             if is_short or counted <= request.tokens_before:
-                raise _overflow(counted)
-            # It may be there by chance. The loop asks again with one more line, and a true count grows by that.
+                raise _overflow_error(counted)
+            # The count may match by chance. The loop asks again with one more line, and a true count then grows.
             return Reply(usage=reply.usage)
-        # A server that drops old messages keeps the prompt. A count that is below even that is of something else.
-        has_the_prompt = counted >= _estimates(fixed)[0] * _FAR_BELOW
+        # A server that drops old messages keeps the prompt. A count below even that measures something else.
+        has_the_prompt = counted >= _estimate_tokens(preamble)[0] * _MIN_SHARE_OF_ESTIMATE
         if has_the_prompt and (is_short or counted < request.tokens_before):
-            raise _overflow(counted)
+            raise _overflow_error(counted)
         return reply
 
 
-def _overflow(counted: int) -> ContextOverflowError:
+def _overflow_error(counted: int) -> ContextOverflowError:
     window = 1 << (counted - 1).bit_length()
     return ContextOverflowError(
         f"This does not fit in the model's window of about {window:,} tokens, and its server cuts what is over "
@@ -49,13 +51,14 @@ def _overflow(counted: int) -> ContextOverflowError:
     )
 
 
-def _estimates(text: str) -> tuple[int, int]:
-    """The fewest tokens that it can have, and as many as it may well have."""
-    pieces, by_length = _PIECE.subn("", text)[1], len(text) // _CHARACTERS_IN_A_TOKEN
+def _estimate_tokens(text: str) -> tuple[int, int]:
+    """Returns a lower and an upper estimate of the number of tokens in the text."""
+    _, pieces = _PIECE.subn("", text)
+    by_length = len(text) // _CHARACTERS_PER_TOKEN
     return min(pieces, by_length), max(pieces, by_length)
 
 
-def _history(request: Request) -> str:
+def _history_text(request: Request) -> str:
     texts = []
     for turn in request.turns:
         if isinstance(turn, UserTurn):
@@ -65,6 +68,6 @@ def _history(request: Request) -> str:
     return "\n".join(texts)
 
 
-def _is_at_a_window(counted: int) -> bool:
-    """Windows are powers of two. Ollama fills all of one, or else half of it and two or three tokens more."""
-    return any(abs(counted - 2**power) <= _SLACK for power in range(9, 21))
+def _is_window_size(counted: int) -> bool:
+    """Windows are powers of two. Ollama fills a whole window, or else half a window and two or three tokens more."""
+    return any(abs(counted - 2**power) <= _TOLERANCE_TOKENS for power in range(9, 21))

@@ -1,22 +1,28 @@
-"""Whether a command in plain text goes on past a point, so that a line such as `Action: deploy` is a part of it."""
+"""Tells whether a shell command is unfinished. If so, a following line such as `Action: deploy` is a part of it."""
 
 import re
 
-_PIECE = re.compile(
+_TOKEN = re.compile(
     r"""\\.|(?<![^\s;&|(])\#[^\n]*|\$?\(\(.*?\)\)|<<<|<<-?[ \t]*(?P<heredoc>(?:'[^'\n]*'|"[^"\n]*"|[^\s;&|<>()'"])+)
     |\$'(?:[^'\\]|\\.)*+'|'[^']*'|['"()\n]""",
     re.VERBOSE | re.DOTALL,
 )
-_PIECE_IN_QUOTES = re.compile(r'\\.|\$\(\(.*?\)\)|\$\(|"', re.DOTALL)
+_TOKEN_IN_QUOTES = re.compile(r'\\.|\$\(\(.*?\)\)|\$\(|"', re.DOTALL)
 
 
 def is_unfinished(command: str) -> bool:
-    """Whether it ends inside a heredoc or a quote, or on a line that is continued."""
-    command, position = f"{command}\n", 0
+    """Returns whether the command ends inside a heredoc or a quote, or on a line that is continued."""
+    command += "\n"
+    position = 0
     heredocs: list[str] = []
-    closers: list[str] = []  # Of each open double quote, and of each open bracket within one.
-    while piece := (_PIECE_IN_QUOTES if closers[-1:] == ['"'] else _PIECE).search(command, position):
-        text, position = piece[0], piece.end()
+    closers: list[str] = []  # These close each open double quote, and each open bracket inside such a quote.
+    while True:
+        pattern = _TOKEN_IN_QUOTES if closers[-1:] == ['"'] else _TOKEN
+        token = pattern.search(command, position)
+        if not token:
+            return bool(closers)
+        text = token[0]
+        position = token.end()
         if text == "'" or (text == "\\\n" and position == len(command)):
             return True
         if closers[-1:] == [text]:
@@ -25,11 +31,10 @@ def is_unfinished(command: str) -> bool:
             closers.append('"')
         elif text in ("(", "$(") and closers:
             closers.append(")")
-        elif name := piece.groupdict().get("heredoc"):
+        elif name := token.groupdict().get("heredoc"):
             heredocs.append(re.sub(r"""['"\\]""", "", name))
         while text == "\n" and heredocs:
             end = re.compile(rf"(?m)^\t*{re.escape(heredocs.pop(0))}\n").search(command, position)
             if not end:
                 return True
             position = end.end()
-    return bool(closers)

@@ -7,7 +7,8 @@ import gguf
 from rich.console import Console
 from rich.progress import track
 
-_NORMAL_TOKEN, _CONTROL_TOKEN = 1, 3
+_NORMAL_TOKEN = 1
+_CONTROL_TOKEN = 3
 
 
 def convert_smollm2(source: Path, target: Path) -> None:
@@ -49,7 +50,8 @@ def _add_tensors(writer: gguf.GGUFWriter, source: Path, layers: int) -> None:
     with gguf.utility.SafetensorsLocal(source / "model.safetensors") as tensors:
         for name, tensor in track(list(tensors.items()), "Converting it", console=Console(stderr=True)):
             # bfloat16 is the top half of a float32.
-            values = (tensor.mmap_bytes().view("<u2").astype("<u4") << 16).view("<f4").reshape(tensor.shape)
+            bits = tensor.mmap_bytes().view("<u2").astype("<u4") << 16
+            values = bits.view("<f4").reshape(tensor.shape)
             if "q_proj" in name or "k_proj" in name:  # llama.cpp orders the rotary rows differently.
                 values = values.reshape(-1, 2, 32, values.shape[1]).swapaxes(1, 2).reshape(values.shape)
             kind = gguf.GGMLQuantizationType["Q8_0" if values.ndim == 2 else "F32"]

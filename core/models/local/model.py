@@ -1,11 +1,10 @@
-"""The keyless model. It is too small for tool calling, so it gets a short prompt and replies in JSON."""
+"""The local model needs no API key. It is too small for tool calling, so it gets a short prompt and replies in JSON."""
 
 import asyncio
 import json
 import re
-import secrets
 import sys
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -16,18 +15,17 @@ import openai
 from core.errors import ModelError
 from core.events import Reply
 from core.models.api import connect, with_retries
+from core.models.calls import final_tool, first_argument, new_call
 from core.models.chat_completions import read_completion
-from core.ports.model import Request, Turn, UserTurn
+from core.ports.model import Request, ToolSpec, Turn, UserTurn
 from core.text.cutting import clip, excerpt
 from core.values import Call
 
-_ARGUMENT = {"run": "command", "done": "answer"}
 
+def _read_prompt() -> list[dict[str, str]]:
+    """Returns the prompt file as messages: the system message, and then the example turns.
 
-def _opening() -> list[dict[str, str]]:
-    """The prompt file is the system message, then example turns.
-
-    The `ps` example looks as it does in a sandbox. With a tidier one, SmolLM2 picked the name that it saw twice.
+    The `ps` example looks as it does in a sandbox. With a tidier example, SmolLM2 picked the name that it saw twice.
     """
     text = files(__package__).joinpath("prompt.md").read_text("utf-8")
     parts = ["system", *re.split(r"\n\n\*\*(user|assistant):\*\* ", text.strip())]
@@ -36,13 +34,17 @@ def _opening() -> list[dict[str, str]]:
 
 class LocalModel:
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._client, self.name, self._opening = client, name, _opening()
+        self._client = client
+        self.name = name
+        self._prompt = _read_prompt()
 
     async def reply(self, request: Request) -> Reply:
-        system, *examples = self._opening
+        tools = _usable_tools(request.tools)
+        system, *examples = self._prompt
         system = {**system, "content": f"{system['content']}\n\n{request.from_the_team}".strip()}
-        messages: Any = [system, *examples, *(message for turn in request.turns for message in _messages(turn))]
-        choices = [_only(tool) for tool in (["done"] if request.words_only else _ARGUMENT)]
+        history = [message for turn in request.turns for message in _to_messages(turn, tools)]
+        messages: Any = [system, *examples, *history]
+        choices = [_reply_schema(tool) for tool in tools.values() if tool.ends_task or not request.words_only]
         completion = await with_retries(
             lambda: self._client.chat.completions.create(
                 model="local",
@@ -55,19 +57,20 @@ class LocalModel:
         )
         reply = read_completion(completion)
         try:
-            [(tool, value)] = json.loads(reply.text, strict=False).items()
-            arguments = json.dumps({_ARGUMENT[tool]: value})
+            [(name, value)] = json.loads(reply.text, strict=False).items()
+            arguments = json.dumps({first_argument(tools[name]): value})
         except (ValueError, LookupError, AttributeError):
             return Reply(cut_off=True, usage=reply.usage)
-        return Reply(
-            calls=(Call(id=f"call_{secrets.token_hex(8)}", name=tool, arguments=arguments),), usage=reply.usage
-        )
+        return Reply(calls=(new_call(name, arguments),), usage=reply.usage)
 
 
 @asynccontextmanager
 async def serve_local_model(weights: Path) -> AsyncIterator[openai.AsyncOpenAI]:
     server = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-I", Path(__file__).with_name("server.py"), weights),
+        sys.executable,
+        "-I",
+        Path(__file__).with_name("server.py"),
+        weights,
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.STDOUT,
@@ -75,7 +78,7 @@ async def serve_local_model(weights: Path) -> AsyncIterator[openai.AsyncOpenAI]:
     )
     try:
         assert server.stdout
-        address, key = await _await_address(server.stdout, weights)
+        address, key = await _wait_for_address(server.stdout, weights)
         drain = asyncio.create_task(server.stdout.read())
         async with connect(f"{address}/v1", key) as client:
             yield client
@@ -86,7 +89,8 @@ async def serve_local_model(weights: Path) -> AsyncIterator[openai.AsyncOpenAI]:
         await server.wait()
 
 
-async def _await_address(output: asyncio.StreamReader, weights: Path) -> list[str]:
+async def _wait_for_address(output: asyncio.StreamReader, weights: Path) -> list[str]:
+    """Returns the address and the key that the server prints once it is ready."""
     last = ""
     while line := (await output.readline()).decode(errors="replace"):
         if line.startswith("serving "):
@@ -96,36 +100,44 @@ async def _await_address(output: asyncio.StreamReader, weights: Path) -> list[st
     raise ModelError(f"The local model did not start ({last}). {fix}")
 
 
-def _only(tool: str) -> dict[str, Any]:
+def _usable_tools(tools: Sequence[ToolSpec]) -> dict[str, ToolSpec]:
+    """Returns, by name, the two tools that the prompt teaches: the shell, and the tool that ends the task."""
+    shell = next((tool for tool in tools if tool.syntax == "shell"), None)
+    return {tool.name: tool for tool in (shell, final_tool(tools)) if tool}
+
+
+def _reply_schema(tool: ToolSpec) -> dict[str, Any]:
     return {
         "type": "object",
-        "properties": {tool: {"type": "string"}},
-        "required": [tool],
+        "properties": {tool.name: {"type": "string"}},
+        "required": [tool.name],
         "additionalProperties": False,
     }
 
 
-def _messages(turn: Turn) -> Iterator[dict[str, str]]:
+def _to_messages(turn: Turn, tools: dict[str, ToolSpec]) -> Iterator[dict[str, str]]:
     if isinstance(turn, UserTurn):
         yield {"role": "user", "content": clip(turn.text, 3000)}
         return
     if not turn.reply.calls:
-        yield {"role": "assistant", "content": json.dumps({"done": turn.reply.text})}
+        answer = {tool.name: turn.reply.text for tool in tools.values() if tool.ends_task}
+        yield {"role": "assistant", "content": json.dumps(answer)}
     for call, result in zip(turn.reply.calls, turn.results, strict=True):
-        yield {"role": "assistant", "content": json.dumps({call.name: _first_argument(call)}, ensure_ascii=False)}
-        if call.name != "done":
-            yield {"role": "user", "content": _brief(result)}
+        yield {"role": "assistant", "content": json.dumps({call.name: _input_of(call, tools)}, ensure_ascii=False)}
+        is_answer = call.name in tools and tools[call.name].ends_task
+        if not is_answer:
+            yield {"role": "user", "content": _shorten_result(result)}
 
 
-def _first_argument(call: Call) -> str:
+def _input_of(call: Call, tools: dict[str, ToolSpec]) -> str:
     try:
-        return str(json.loads(call.arguments)[_ARGUMENT[call.name]])
+        return str(json.loads(call.arguments)[first_argument(tools[call.name])])
     except (ValueError, LookupError, TypeError, RecursionError):  # Another model made this call.
         return clip(call.arguments, 200)
 
 
-def _brief(result: str) -> str:
-    """It reads about 30 tokens a second, so it gets a dozen short lines."""
+def _shorten_result(result: str) -> str:
+    """The model reads about 30 tokens a second, so it gets only a dozen short lines."""
     output, _, status = result.rpartition("\n[")
     if not output:
         return result

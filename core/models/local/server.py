@@ -14,12 +14,16 @@ import xllamacpp
 def main(weights: str) -> None:
     key = secrets.token_hex()  # Any web page in a local browser could reach the server otherwise.
     parameters = xllamacpp.CommonParams()
-    parameters.model.path, parameters.n_ctx, parameters.cache_ram_mib = weights, 4096, 512
-    parameters.api_keys, parameters.ui, parameters.verbosity = [key], False, 1
+    parameters.model.path = weights
+    parameters.n_ctx = 4096
+    parameters.cache_ram_mib = 512
+    parameters.api_keys = [key]
+    parameters.ui = False
+    parameters.verbosity = 1
     server = xllamacpp.Server(parameters)
     print("serving", server.listening_address, key, flush=True)
     sys.stdin.read()
-    os._exit(0)  # Without waiting for a reply that is still being written.
+    os._exit(0)  # Don't wait for a reply that is still being written.
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Fetching the small model that runs with no API key."""
+"""Downloads the small model that runs with no API key."""
 
 import importlib.util
 import shutil
@@ -12,8 +12,9 @@ from filelock import FileLock
 
 from core.errors import MissingExtraError, ModelError
 
-_PREFERRED = ("Qwen/Qwen3-4B-GGUF", "Qwen3-4B-Q4_K_M.gguf")
-_FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # For mirrors of the hub that lack the first.
+_PREFERRED = "Qwen/Qwen3-4B-GGUF"
+_PREFERRED_GGUF = "Qwen3-4B-Q4_K_M.gguf"
+_FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # Some mirrors of the hub lack the preferred model.
 _FALLBACK_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
 _FALLBACK_GGUF = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
 
@@ -24,12 +25,12 @@ def check_extra() -> None:
 
 
 def find_weights(cache: Path) -> Path | None:
-    paths = (cache / "models" / name for name in (_PREFERRED[1], _FALLBACK_GGUF))
+    paths = (cache / "models" / name for name in (_PREFERRED_GGUF, _FALLBACK_GGUF))
     return next((path for path in paths if path.exists()), None)
 
 
 def fetch_weights(cache: Path, say: Callable[[str], None]) -> Path:
-    """Shows progress bars on stderr."""
+    """Returns the path of the weights. If they must be downloaded first, progress bars show on stderr."""
     folder = cache / "models"
     folder.mkdir(parents=True, exist_ok=True)
     with FileLock(folder / "lock"):
@@ -37,16 +38,17 @@ def fetch_weights(cache: Path, say: Callable[[str], None]) -> Path:
             return weights
         say(f"Downloading a small local model (about 3 GB, once) to {folder}")
         try:
-            return _download(*_PREFERRED, folder)
+            return _download(_PREFERRED, _PREFERRED_GGUF, folder)
         except ModelError:
-            say(f"{_PREFERRED[0]} can't be had from here. Trying {_FALLBACK}.")
+            say(f"{_PREFERRED} can't be had from here. Trying {_FALLBACK}.")
         return _convert_fallback(folder)
 
 
 def _convert_fallback(folder: Path) -> Path:
     from core.models.local.convert import convert_smollm2
 
-    source, draft = folder / "source", folder / "draft.gguf"
+    source = folder / "source"
+    draft = folder / "draft.gguf"
     for name in _FALLBACK_FILES:
         _download(_FALLBACK, name, source)
     convert_smollm2(source, draft)
@@ -59,10 +61,11 @@ def _download(repository: str, name: str, folder: Path) -> Path:
     from huggingface_hub import hf_hub_download
     from tqdm import tqdm
 
-    bar: Any = partial(tqdm, mininterval=0.1 if sys.stderr.isatty() else 10)  # The hub's own shows only on a terminal.
+    # The hub's own progress bar shows only on a terminal.
+    bar: Any = partial(tqdm, mininterval=0.1 if sys.stderr.isatty() else 10)
     try:
         return Path(hf_hub_download(repository, name, local_dir=folder, tqdm_class=bar))
-    except Exception as error:  # Its own errors, the HTTP library's and the disk's.
+    except Exception as error:  # The hub, its HTTP library and the disk each raise their own errors.
         cause = str(error.__cause__ or error).strip().splitlines()[0]
         raise ModelError(
             f"The local model could not be downloaded ({cause}). Check the network, or set OPENAI_API_KEY."
