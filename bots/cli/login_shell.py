@@ -1,4 +1,4 @@
-"""shellhand as an account's login shell."""
+"""shellhand can be an account's login shell, which answers questions and moves no files."""
 
 import os
 import re
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from core.errors import SettingsError
 
-# What scp, sftp, rsync and git ask a login shell to run.
-_TRANSFER = re.compile(
+# scp, sftp, rsync and git ask a login shell to run these commands.
+_TRANSFER_COMMAND = re.compile(
     r"scp( -\w+)* -[tf] |rsync --server |git-(upload|receive)-(pack|archive) |(\S*/sftp-server|internal-sftp)( |$)"
 )
 
@@ -17,5 +17,5 @@ def is_login_shell() -> bool:
 
 
 def refuse_transfers(question: str) -> None:
-    if _TRANSFER.match(question):
+    if _TRANSFER_COMMAND.match(question):
         raise SettingsError('This account answers questions, and moves no files. Try: ssh HOST "What is in /tmp?"')

@@ -47,7 +47,10 @@ def default(
         if question is not None:
             refuse_transfers(question)
             ask([question])
-        (serve if Settings.load().has_chat_token and not is_login_shell() else chat)()
+        if Settings.load().has_chat_token and not is_login_shell():
+            serve()
+        else:
+            chat()
 
 
 @app.command()
@@ -185,9 +188,9 @@ def list_sandboxes() -> None:
 @sandboxes_app.command()
 def stop(channels: Channels = None, every: Every = False) -> None:
     """End their programs. Their files stay, and the next use starts them again."""
-    from bots.cli.sandboxes import run_stop_or_remove
+    from bots.cli.sandboxes import run_stop
 
-    run_stop_or_remove(channels or [], every=every, remove=False, yes=True)
+    run_stop(channels or [], every=every)
 
 
 @sandboxes_app.command()
@@ -197,15 +200,15 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")] = False,
 ) -> None:
     """Delete them with all their files."""
-    from bots.cli.sandboxes import run_stop_or_remove
+    from bots.cli.sandboxes import run_remove
 
-    run_stop_or_remove(channels or [], every=every, remove=True, yes=yes)
+    run_remove(channels or [], every=every, yes=yes)
 
 
 @setup_app.command()
 def slack() -> None:
     """Print the app's manifest, then ask for its tokens and write them to .env."""
-    from bots.cli.setup_slack import run_setup_slack
+    from bots.slack.setup import run_setup_slack
 
     run_setup_slack()
 
@@ -213,7 +216,7 @@ def slack() -> None:
 @setup_app.command()
 def discord() -> None:
     """Ask for the bot's token, give its invite link, and ask which servers and roles it serves."""
-    from bots.cli.setup_discord import run_setup_discord
+    from bots.discord.setup import run_setup_discord
 
     run_setup_discord()
 
@@ -229,7 +232,7 @@ def _check_disk(is_ephemeral: bool) -> None:
 
 
 def main() -> None:
-    warnings.filterwarnings("ignore", module="asyncssh")  # It trips cryptography's deprecations as it loads.
+    warnings.filterwarnings("ignore", module="asyncssh")  # Importing asyncssh sets off cryptography's warnings.
     try:
         app(prog_name="shellhand")
     except ShellhandError as error:

@@ -1,4 +1,4 @@
-"""`shellhand risk`. It has no sandbox, so it can't read the scripts that a command names."""
+"""`shellhand risk` prints a command's class. It has no sandbox, so it can't read the scripts that a command names."""
 
 import json
 import sys
@@ -9,19 +9,23 @@ from core.text.escapes import escape_controls
 
 def run_risk(command: str) -> None:
     verdict = judge(command).verdict
-    print(verdict.risk, escape_controls(verdict.reason).encode(errors="replace").decode(), sep="\n")
+    reason = escape_controls(verdict.reason)
+    print(verdict.risk)
+    print(reason.encode(errors="replace").decode())  # An argument may hold bytes that are not UTF-8.
 
 
 def run_risk_lines() -> int:
-    """Every line gets one answer, so that they stay in step. A line that can't be read is risky."""
+    """Prints one answer for each line, so that input and output stay in step. An unreadable line counts as risky."""
     status = 0
     for number, line in enumerate(sys.stdin.buffer, 1):
         if not line.strip():
             continue
-        if (command := _command_in(line)) is None:
+        command = _parse_command(line)
+        if command is None:
             problem = f'line {number} is not JSON like {{"command": "ls"}}'
             print(problem, file=sys.stderr)
-            answer, status = {"class": "risky", "reason": problem}, 2
+            answer = {"class": "risky", "reason": problem}
+            status = 2
         else:
             verdict = judge(command).verdict
             answer = {"class": verdict.risk, "reason": verdict.reason}
@@ -29,7 +33,7 @@ def run_risk_lines() -> int:
     return status
 
 
-def _command_in(line: bytes) -> str | None:
+def _parse_command(line: bytes) -> str | None:
     try:
         command = json.loads(line)["command"]
     except (ValueError, LookupError, TypeError, RecursionError):

@@ -1,63 +1,80 @@
-"""`shellhand sandboxes`."""
+"""`shellhand sandboxes` lists, stops and removes the sandboxes that shellhand has made."""
 
 import asyncio
 import sys
+from dataclasses import dataclass
 
 import typer
 from rich.console import Console
 from rich.filesize import decimal
 from rich.table import Table
 
-from bots.app.progress import say
 from bots.app.wiring import Wiring
+from bots.stderr import say
 from core.errors import SandboxError, SettingsError
 from sandboxes.providers.base import Maker, Site
 from sandboxes.providers.identity import KEY
 from sandboxes.providers.registry import kind_of, provider_for
 
-Found = list[tuple[str, Maker, bool]]  # Each with its channel, and whether it is running.
+
+@dataclass(frozen=True)
+class _FoundSandbox:
+    channel: str
+    provider: Maker
+    is_running: bool
 
 
 def run_list() -> None:
-    async def table() -> Table | None:
-        rows = Table("Channel", "Kind", "State", "Disk", box=None, pad_edge=False)
-        for channel, sandbox, is_running in await _find(Wiring.load()):
-            used = await sandbox.disk_use()
-            rows.add_row(
-                channel,
-                sandbox.name,
-                "running" if is_running else "stopped",
-                decimal(used) if used is not None else "unknown",
-            )
-        return rows if rows.rows else None
-
-    Console(width=200).print(asyncio.run(table()) or "There are no sandboxes.")
+    table = asyncio.run(_build_table())
+    Console(width=200).print(table if table.rows else "There are no sandboxes.")
 
 
-def run_stop_or_remove(names: list[str], *, every: bool, remove: bool, yes: bool) -> None:
+def run_stop(names: list[str], *, every: bool) -> None:
+    for sandbox in _select(names, every=every):
+        asyncio.run(sandbox.provider.stop())
+        say(f"Stopped the sandbox of {sandbox.channel}.")
+
+
+def run_remove(names: list[str], *, every: bool, yes: bool) -> None:
+    sandboxes = _select(names, every=every)
+    if sandboxes and not yes:
+        if not sys.stdin.isatty():
+            raise SettingsError("Nothing was deleted, since there is no terminal to ask on. In a script, add --yes.")
+        typer.confirm(f"Delete all files in {', '.join(sandbox.channel for sandbox in sandboxes)}?", abort=True)
+    for sandbox in sandboxes:
+        asyncio.run(sandbox.provider.remove())
+        say(f"Removed the sandbox of {sandbox.channel}.")
+
+
+async def _build_table() -> Table:
+    table = Table("Channel", "Kind", "State", "Disk", box=None, pad_edge=False)
+    for sandbox in await _find_all(Wiring.load()):
+        state = "running" if sandbox.is_running else "stopped"
+        used = await sandbox.provider.disk_use()
+        table.add_row(sandbox.channel, sandbox.provider.name, state, "unknown" if used is None else decimal(used))
+    return table
+
+
+def _select(names: list[str], *, every: bool) -> list[_FoundSandbox]:
+    """Returns the sandboxes of the named channels, or all sandboxes. A bare name is a console channel's."""
     if every == bool(names):
         raise SettingsError(
             "Name a channel, such as console:main, or give --all. `shellhand sandboxes list` shows them."
         )
     channels = {name if ":" in name else f"console:{name}" for name in names}
-    found = [each for each in asyncio.run(_find(Wiring.load())) if every or each[0] in channels]
-    if missing := channels - {channel for channel, _, _ in found}:
+    sandboxes = asyncio.run(_find_all(Wiring.load()))
+    selected = [sandbox for sandbox in sandboxes if every or sandbox.channel in channels]
+    if missing := channels - {sandbox.channel for sandbox in selected}:
         raise SettingsError(
             f"shellhand has made no sandbox for {min(missing)!r}. `shellhand sandboxes list` shows them."
         )
-    if not found:
+    if not selected:
         say("There are no sandboxes.")
-    if remove and found and not yes:
-        if not sys.stdin.isatty():
-            raise SettingsError("Nothing was deleted, since there is no terminal to ask on. In a script, add --yes.")
-        typer.confirm(f"Delete all files in {', '.join(channel for channel, _, _ in found)}?", abort=True)
-    for channel, sandbox, _ in found:
-        asyncio.run(sandbox.remove() if remove else sandbox.stop())
-        say(f"{'Removed' if remove else 'Stopped'} the sandbox of {channel}.")
+    return selected
 
 
-async def _find(wiring: Wiring) -> Found:
-    """Of every kind, since a channel's setting may have changed after its sandbox was made."""
+async def _find_all(wiring: Wiring) -> list[_FoundSandbox]:
+    """Looks for every kind, since a channel's setting may have changed after its sandbox was made."""
 
     def maker(channel: str, kind: str) -> Maker:
         provider = provider_for(Site(channel, wiring.channels, wiring.settings, report=say), kind)
@@ -65,19 +82,20 @@ async def _find(wiring: Wiring) -> Found:
         return provider
 
     if wiring.settings.database_url:
-        async with wiring.core():  # That fetches what marks the sandboxes as this bot's.
+        async with wiring.core():  # Opening the core fetches the key that marks sandboxes as this bot's.
             pass
     in_use = {kind_of(rules, wiring.settings) for rules in wiring.channels.all.values()}
     has_had_containers = (wiring.settings.shellhand_home / KEY).exists()
-    found: Found = []
+    found = []
     for kind in ("local", "docker", "kubernetes"):
+        if kind != "local" and kind not in in_use and not has_had_containers:
+            continue
         try:
-            siblings = (
-                await maker("console:main", kind).siblings() if kind in {"local", *in_use} or has_had_containers else {}
-            )
+            siblings = await maker("console:main", kind).siblings()
         except (SandboxError, ImportError) as error:
             if kind in in_use:
                 say(f"The {kind} sandboxes are left out. {error}")
-        else:
-            found += [(channel, maker(channel, kind), is_running) for channel, is_running in sorted(siblings.items())]
+            continue
+        for channel, is_running in sorted(siblings.items()):
+            found.append(_FoundSandbox(channel, maker(channel, kind), is_running))
     return found

@@ -1,4 +1,4 @@
-"""Reading what a person says in `shellhand chat`."""
+"""Reads what a person says in `shellhand chat`."""
 
 import asyncio
 import signal
@@ -25,7 +25,7 @@ class _HistoryWithoutTokens(FileHistory):
 
 
 async def chat_at_terminal(conversation: Conversation, history: Path, masker: Masker) -> None:
-    """The prompt stays open while a task runs, so that a line steers it."""
+    """The prompt stays open while a task runs, so that the person can steer the task."""
     session: PromptSession[str] = PromptSession(
         lambda: QUESTION if conversation.open_card else "› ", history=_HistoryWithoutTokens(history, masker)
     )
@@ -41,15 +41,17 @@ async def chat_at_terminal(conversation: Conversation, history: Path, masker: Ma
 
 
 async def chat_from_lines(conversation: Conversation, lines: Iterable[str]) -> None:
-    """One message a line, each answered before the next is sent."""
-    for line in filter(None, map(str.strip, lines)):
-        await conversation.say(line)
+    """Sends each line as a message, and waits for its answer before sending the next."""
+    for line in lines:
+        if not line.strip():
+            continue
+        await conversation.say(line.strip())
         if await conversation.finish():
             return
 
 
 async def _read_line(session: PromptSession[str], conversation: Conversation) -> str | None:
-    """None when it is time to leave."""
+    """Returns None when the chat should end."""
 
     async def end_on_signal() -> None:
         number = await conversation.signals.get()
@@ -65,7 +67,7 @@ async def _read_line(session: PromptSession[str], conversation: Conversation) ->
         return await session.prompt_async(bottom_toolbar=hint, refresh_interval=0.3, handle_sigint=False)
     except KeyboardInterrupt:
         return "!stop" if conversation.is_working else ""
-    except (EOFError, OSError):  # Ctrl+D, or the terminal has closed.
+    except (EOFError, OSError):  # The person pressed Ctrl+D, or the terminal has closed.
         return None
     finally:
         watcher.cancel()

@@ -1,4 +1,4 @@
-"""The y/N question of `shellhand ask`."""
+"""Asks for an approval on the terminal, for `shellhand ask`."""
 
 import asyncio
 import os
@@ -9,11 +9,12 @@ QUESTION = "Approve? [y/N] "
 
 
 async def ask_yes_or_no(unless: asyncio.Event) -> str | None:
-    """What was typed. With no terminal it is no, and None if the question lapses first."""
+    """Returns what was typed, or None if `unless` is set first. With no terminal it returns "", which denies."""
     if not sys.stdin.isatty():
         print("There is no terminal to ask on, so it is denied. --yolo skips approval.", file=sys.stderr)
         return ""
-    loop, typed = asyncio.get_running_loop(), asyncio.Event()
+    loop = asyncio.get_running_loop()
+    typed = asyncio.Event()
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
     print(QUESTION, end="", file=sys.stderr, flush=True)
     loop.add_reader(sys.stdin, typed.set)
@@ -24,7 +25,9 @@ async def ask_yes_or_no(unless: asyncio.Event) -> str | None:
         loop.remove_reader(sys.stdin)
         for wait in waits:
             wait.cancel()
+    if unless.is_set():
+        return None
     try:
-        return None if unless.is_set() else os.read(sys.stdin.fileno(), 4096).decode(errors="replace").strip()
+        return os.read(sys.stdin.fileno(), 4096).decode(errors="replace").strip()
     except OSError:  # The terminal has closed.
         return ""

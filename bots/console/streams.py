@@ -1,4 +1,4 @@
-"""A console whose reader has gone, as in `| head -1`, counts as hung up."""
+"""Treats output that can no longer be written, as after `| head -1`, as a hang-up of the console."""
 
 import os
 import signal
@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, TextIO
 
 
-class _Guarded:
+class _GuardedStream:
     def __init__(self, stream: TextIO) -> None:
         self._stream = stream
 
@@ -16,13 +16,13 @@ class _Guarded:
         return getattr(self._stream, name)
 
     def write(self, text: str) -> int:
-        self._attempt(lambda: self._stream.write(text))
+        self._run_or_hang_up(lambda: self._stream.write(text))
         return len(text)
 
     def flush(self) -> None:
-        self._attempt(self._stream.flush)
+        self._run_or_hang_up(self._stream.flush)
 
-    def _attempt(self, action: Callable[[], object]) -> None:
+    def _run_or_hang_up(self, action: Callable[[], object]) -> None:
         try:
             action()
         except OSError as error:
@@ -34,4 +34,5 @@ class _Guarded:
 
 
 def guard_streams() -> None:
-    sys.stdout, sys.stderr = _Guarded(sys.stdout), _Guarded(sys.stderr)
+    sys.stdout = _GuardedStream(sys.stdout)
+    sys.stderr = _GuardedStream(sys.stderr)

@@ -1,4 +1,4 @@
-"""discord.py's client, with its failures turned into the core's."""
+"""Makes discord.py's client, and turns its failures into the core's errors."""
 
 import logging
 from collections.abc import Iterator
@@ -22,23 +22,31 @@ PERMISSIONS = {
     "add_reactions": "Add Reactions",
     "attach_files": "Attach Files",
 }
-UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, THREAD_EXISTS = 10003, 10008, 160004
+# These are Discord's error codes.
+UNKNOWN_CHANNEL = 10003
+UNKNOWN_MESSAGE = 10008
+THREAD_EXISTS = 160004
+_MISSING_ACCESS = 50001
+_MISSING_PERMISSIONS = 50013
+
 TOKEN_REFUSED = "Discord refused DISCORD_TOKEN. Reset it on the app's Bot page, and copy it."
 _GUILD_WAIT_SECONDS = 2.0
 
 
 class DiscordRefusedError(ChatError):
     def __init__(self, error: discord.HTTPException, needs: str) -> None:
-        hint = f". The bot may lack {PERMISSIONS[needs]} there" if error.code in (50001, 50013) else ""
+        is_forbidden = error.code in (_MISSING_ACCESS, _MISSING_PERMISSIONS)
+        hint = f". The bot may lack {PERMISSIONS[needs]} there" if is_forbidden else ""
         super().__init__(f"Discord said {error.text or error.status} ({error.code}){hint}")
-        self.code, self.status = error.code, error.status
+        self.code = error.code
+        self.status = error.status
 
 
 def new_client(settings: Settings) -> discord.Client:
-    # discord.py has only these process-wide settings for them.
+    # discord.py takes these two addresses only as process-wide settings.
     Route.BASE = settings.discord_api_url.rstrip("/")
     DiscordWebSocket.DEFAULT_GATEWAY = URL(settings.discord_gateway_url)
-    logging.getLogger("discord.client").addFilter(_without_reconnect_traceback)
+    logging.getLogger("discord.client").addFilter(_drop_reconnect_traceback)
     intents = discord.Intents(guilds=True, messages=True, reactions=True, message_content=True)
     return discord.Client(
         intents=intents,
@@ -48,7 +56,7 @@ def new_client(settings: Settings) -> discord.Client:
     )
 
 
-def _without_reconnect_traceback(record: logging.LogRecord) -> bool:
+def _drop_reconnect_traceback(record: logging.LogRecord) -> bool:
     if "reconnect" in str(record.msg):
         record.exc_info = None
     return True
@@ -71,7 +79,10 @@ def invite_link(application: int) -> str:
 
 @contextmanager
 def discord_errors(needs: str = "view_channel") -> Iterator[None]:
-    """The library has already waited out rate limits and tried five times."""
+    """Raises the core's errors in place of discord.py's. `needs` is the permission to name if Discord refuses.
+
+    discord.py has already waited out rate limits and tried five times.
+    """
     try:
         yield
     except discord.HTTPException as error:

@@ -1,4 +1,4 @@
-"""Discord, as `serve` and `doctor` meet it."""
+"""Implements `Platform` for Discord, which `serve` and `doctor` use."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,15 +12,15 @@ from bots.discord.api import PERMISSIONS, TOKEN_REFUSED, log_in, new_client
 from bots.discord.chat import DiscordChat
 from bots.discord.listener import DiscordListener
 from bots.discord.people import People
-from bots.discord.preflight import NEEDS_INTENT, check_settings, few_logins_left, seconds_until_login, where_it_is
+from bots.discord.preflight import NEEDS_INTENT, check_settings, few_logins_warning, seconds_until_login, servers_hint
 from core.desk import OpenDesk
 from core.errors import ChatUnavailableError, SettingsError
 from core.settings.environment import Settings
 
 logger = structlog.get_logger()
 
-_READY_SECONDS = 60
-_BAD_TOKEN = 4004
+_READY_TIMEOUT_SECONDS = 60
+_BAD_TOKEN_CLOSE_CODE = 4004
 _ONLY_MANAGERS = (
     "On Discord, only a server's owner and members with Manage Server may use the bot. To let others in, list their "
     """roles in users under [channels."discord:*"] in shellhand.toml. A server's own id stands for everyone."""
@@ -44,7 +44,7 @@ class DiscordBot:
             await log_in(client, self._token)
             await check_settings(client, guilds)
             if seconds := await seconds_until_login(client):
-                logger.warning(few_logins_left(seconds))
+                logger.warning(few_logins_warning(seconds))
                 await asyncio.sleep(seconds)
             people = People(client, guilds)
             chat = DiscordChat(client, people, self._settings)
@@ -53,12 +53,12 @@ class DiscordBot:
 
                 @client.event
                 async def on_ready() -> None:
-                    """Also after a session that could not be resumed, whose events are lost."""
+                    """This also fires after a session that could not be resumed, whose events are lost."""
                     self._is_connected = True
                     desk.resume(listener.history)
 
                 async with self._gateway(client) as gateway:
-                    for problem in _problems(client, guilds):
+                    for problem in _server_problems(client, guilds):
                         logger.warning(problem)
                     if desk.channels["discord:*"].users is None:
                         logger.info(_ONLY_MANAGERS)
@@ -72,9 +72,9 @@ class DiscordBot:
             await log_in(client, self._token)
             await check_settings(client, self._settings.discord_guilds)
             if seconds := await seconds_until_login(client):
-                raise ChatUnavailableError(few_logins_left(seconds))
+                raise ChatUnavailableError(few_logins_warning(seconds))
             async with self._gateway(client):
-                if problems := _problems(client, self._settings.discord_guilds):
+                if problems := _server_problems(client, self._settings.discord_guilds):
                     raise SettingsError("\n".join(problems))
         return "the token, intents and permissions are right"
 
@@ -88,9 +88,10 @@ class DiscordBot:
         async def on_disconnect() -> None:
             self._is_connected = False
 
-        gateway, ready = asyncio.create_task(_stay_connected(client)), asyncio.create_task(client.wait_until_ready())
+        gateway = asyncio.create_task(_stay_connected(client))
+        ready = asyncio.create_task(client.wait_until_ready())
         try:
-            await asyncio.wait([gateway, ready], timeout=_READY_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([gateway, ready], timeout=_READY_TIMEOUT_SECONDS, return_when=asyncio.FIRST_COMPLETED)
             if gateway.done():
                 gateway.result()
             if not ready.done():
@@ -107,26 +108,28 @@ class DiscordBot:
 
 
 async def _stay_connected(client: discord.Client) -> None:
-    """The library reconnects by itself. This raises when it has given up."""
+    """discord.py reconnects by itself. This raises when the library has given up."""
     try:
         await client.connect()
     except discord.PrivilegedIntentsRequired:
         raise SettingsError(NEEDS_INTENT) from None
     except discord.ConnectionClosed as error:
-        if error.code == _BAD_TOKEN:
+        if error.code == _BAD_TOKEN_CLOSE_CODE:
             raise SettingsError(TOKEN_REFUSED) from None
     raise ChatUnavailableError("Discord's gateway closed the connection.")
 
 
-def _problems(client: discord.Client, wanted: tuple[int, ...]) -> list[str]:
+def _server_problems(client: discord.Client, wanted: tuple[int, ...]) -> list[str]:
     problems = []
     for guild_id in wanted:
-        if not (guild := client.get_guild(guild_id)):
+        guild = client.get_guild(guild_id)
+        if not guild:
             problems.append(
-                f"The bot is not in the server {guild_id} of DISCORD_GUILDS. {where_it_is(client, client.guilds)}"
+                f"The bot is not in the server {guild_id} of DISCORD_GUILDS. {servers_hint(client, client.guilds)}"
             )
-        elif guild.me and (
-            lacking := [label for name, label in PERMISSIONS.items() if not getattr(guild.me.guild_permissions, name)]
-        ):
-            problems.append(f"In {guild.name}, the bot lacks {', '.join(lacking)}. Give that to its role.")
+        elif guild.me:
+            granted = guild.me.guild_permissions
+            lacking = [label for name, label in PERMISSIONS.items() if not getattr(granted, name)]
+            if lacking:
+                problems.append(f"In {guild.name}, the bot lacks {', '.join(lacking)}. Give that to its role.")
     return problems

@@ -1,7 +1,7 @@
-"""The core's `Chat`, on Discord.
+"""Implements the core's `Chat` for Discord.
 
-A thread's ref is the id of the channel that its messages go to. For a thread that is also the id of the message
-that starts it; where there are no threads, as in a direct message, it is the channel's own.
+A thread's ref is the id of the channel that its messages go to. In a real thread, that is also the id of the message
+that starts the thread. Where there are no threads, as in a direct message, the ref is the channel's own id.
 """
 
 import asyncio
@@ -28,6 +28,7 @@ logger = structlog.get_logger()
 
 _REACTIONS: dict[Progress, str] = {"working": "👀", "done": "✅", "failed": "❌", "stopped": "⏹️"}
 _CLOCK_SKEW = timedelta(seconds=30)
+_MAX_THREAD_NAME_LENGTH = 100
 
 
 class DiscordChat:
@@ -38,67 +39,77 @@ class DiscordChat:
     shows_exactly = staticmethod(render.shows_exactly)
 
     def __init__(self, client: discord.Client, people: People, settings: Settings) -> None:
-        self._client, self._people, self._settings = client, people, settings
-        self._to_open: dict[str, str] = {}  # Threads that the next post must open, with their names.
-        self._threadless: set[str] = set()  # Threads that the bot was not allowed to open.
+        self._client = client
+        self._people = people
+        self._settings = settings
+        self._threads_to_open: dict[str, str] = {}  # The next post opens each of these threads, with this name.
+        self._threadless: set[str] = set()  # The bot was not allowed to open these threads.
         self._edits: WeakValueDictionary[str, asyncio.Task[None]] = WeakValueDictionary()
-        self.deleted: set[str] = set()  # Threads that someone has deleted, and that are not to be opened again.
+        self.deleted: set[str] = set()  # Someone has deleted these threads, so they must not be opened again.
 
     def expect_thread(self, ref: str, question: str) -> None:
-        self._to_open[ref] = " ".join(self._settings.masker.hide(question).split())[:100]
+        words = self._settings.masker.hide(question).split()
+        self._threads_to_open[ref] = " ".join(words)[:_MAX_THREAD_NAME_LENGTH]
 
     def thread_exists(self, ref: str) -> None:
         self._threadless.discard(ref)
 
     async def member(self, channel: str, user: str) -> Member | None:
-        return await self._people.member(_id(channel), int(user))
+        return await self._people.member(_channel_id(channel), int(user))
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
-        if int(thread) == _id(channel):
+        if int(thread) == _channel_id(channel):
             return []
         with discord_errors("read_message_history"):
-            history = self._place(thread).history(limit=100, before=discord.Object(int(before)))
+            history = self._messageable(thread).history(limit=100, before=discord.Object(int(before)))
             messages = {message.id: message async for message in history}
             if int(thread) not in messages:
                 with suppress(discord.NotFound):
                     messages[int(thread)] = await self._message(channel, thread, thread).fetch()
-        bot = self._bot.id
-        return [
-            Quote(author=message.author.display_name + " (a bot)" * message.author.bot, text=text)
-            for _, message in sorted(messages.items())
-            if message.author.id != bot and (text := whole_text(message, bot))
-        ]
+        quotes = []
+        for _, message in sorted(messages.items()):
+            text = whole_text(message, self._bot.id)
+            if text and message.author.id != self._bot.id:
+                name = message.author.display_name
+                quotes.append(Quote(author=f"{name} (a bot)" if message.author.bot else name, text=text))
+        return quotes
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
-        if thread.ref in self._to_open:
-            await self._open(thread)
+        if thread.ref in self._threads_to_open:
+            await self._open_thread(thread)
         try:
             return await self._send(thread, post, key)
         except DiscordRefusedError as error:
-            if error.code != UNKNOWN_CHANNEL or thread.ref in self.deleted or int(thread.ref) == _id(thread.channel):
+            if (
+                error.code != UNKNOWN_CHANNEL
+                or thread.ref in self.deleted
+                or int(thread.ref) == _channel_id(thread.channel)
+            ):
                 raise
-        await self._open(thread)  # The bot was restarted before it had opened it.
+        await self._open_thread(thread)  # The bot was restarted before it had opened the thread.
         return await self._send(thread, post, key)
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
-        """Discord forgets a nonce within minutes. Posts go one at a time, so a lost one is the bot's last."""
+        """Discord forgets a nonce within minutes. Posts go one at a time, so a lost post is the bot's last message."""
         with discord_errors("read_message_history"), suppress(discord.NotFound):
-            async for message in self._place(thread.ref).history(limit=50):
+            async for message in self._messageable(thread.ref).history(limit=50):
                 if message.author.id == self._bot.id and message.type == discord.MessageType.default:
                     return str(message.id) if message.created_at > since - _CLOCK_SKEW else None
         return None
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
-        message, earlier = self._message(thread.channel, thread.ref, ref), self._edits.get(ref)
+        message = self._message(thread.channel, thread.ref, ref)
+        earlier = self._edits.get(ref)
 
         async def edit() -> None:
-            if earlier:  # Its caller gave up on it, but it may still land.
+            if earlier:  # The caller gave up on an earlier edit, which may still arrive.
                 await asyncio.wait([earlier])
             with discord_errors("send_messages_in_threads"):
                 content = render.render(post, self._people.mention)
                 await message.edit(content=content, allowed_mentions=discord.AllowedMentions.none())
 
-        self._edits[ref] = request = _to_its_end(edit())
+        request = _start_detached(edit())
+        self._edits[ref] = request
         await asyncio.shield(request)
 
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
@@ -110,7 +121,7 @@ class DiscordChat:
                 if progress != "working":
                     await message.remove_reaction(_REACTIONS["working"], self._bot)
 
-        await asyncio.shield(_to_its_end(react()))
+        await asyncio.shield(_start_detached(react()))
 
     async def offer_choices(self, thread: Thread, ref: str) -> None:
         message = self._message(thread.channel, thread.ref, ref)
@@ -130,23 +141,23 @@ class DiscordChat:
         return self._client.user
 
     async def _send(self, thread: Thread, post: Post, key: str) -> str:
-        place = self._place(_id(thread.channel) if thread.ref in self._threadless else thread.ref)
+        place = self._messageable(_channel_id(thread.channel) if thread.ref in self._threadless else thread.ref)
         files = [discord.File(io.BytesIO(post.data), post.name)] if isinstance(post, File) else []
         with discord_errors("attach_files" if files else "send_messages_in_threads"):
             sent = await place.send(
                 render.render(post, self._people.mention) or None,
                 files=files,
-                nonce=hashlib.sha256(key.encode()).hexdigest()[:25],  # The same on each try, so it posts once.
+                nonce=hashlib.sha256(key.encode()).hexdigest()[:25],  # Each try has the same nonce, so it posts once.
                 suppress_embeds=True,
             )
         return str(sent.id)
 
-    async def _open(self, thread: Thread) -> None:
-        name = self._to_open.get(thread.ref) or "shellhand"
+    async def _open_thread(self, thread: Thread) -> None:
+        name = self._threads_to_open.get(thread.ref) or "shellhand"
         try:
             with discord_errors("create_public_threads"):
                 await self._client.http.start_thread_with_message(
-                    _id(thread.channel), thread.ref, name=name, auto_archive_duration=1440
+                    _channel_id(thread.channel), thread.ref, name=name, auto_archive_duration=1440
                 )
         except DiscordRefusedError as error:
             if error.code == UNKNOWN_MESSAGE:
@@ -154,25 +165,25 @@ class DiscordChat:
             elif error.code != THREAD_EXISTS:
                 logger.error("no thread, so answering in the channel", channel=thread.channel, cause=str(error))
                 self._threadless.add(thread.ref)
-        self._to_open.pop(thread.ref, None)
+        self._threads_to_open.pop(thread.ref, None)
 
     def _message(self, channel: str, thread: str, ref: str) -> discord.PartialMessage:
         """A thread's first message is in the channel above it, except in a forum."""
-        is_forum = isinstance(self._client.get_channel(_id(channel)), discord.ForumChannel)
+        is_forum = isinstance(self._client.get_channel(_channel_id(channel)), discord.ForumChannel)
         is_above = (ref == thread and not is_forum) or thread in self._threadless
-        return self._place(_id(channel) if is_above else thread).get_partial_message(int(ref))
+        return self._messageable(_channel_id(channel) if is_above else thread).get_partial_message(int(ref))
 
-    def _place(self, channel: str | int) -> discord.PartialMessageable:
+    def _messageable(self, channel: str | int) -> discord.PartialMessageable:
         """An archived thread is not in the library's cache."""
         return self._client.get_partial_messageable(int(channel))
 
 
-def _to_its_end(request: Coroutine[None, None, None]) -> asyncio.Task[None]:
-    """Cancelled while it waits out a global rate limit, discord.py would never send anything again."""
+def _start_detached(request: Coroutine[None, None, None]) -> asyncio.Task[None]:
+    """Runs a request apart from its caller. If cancelled during a global rate limit, discord.py never sends again."""
     task = asyncio.create_task(request)
-    task.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its caller may be gone.
+    task.add_done_callback(lambda done: done.cancelled() or done.exception())  # The caller may be gone by then.
     return task
 
 
-def _id(channel: str) -> int:
+def _channel_id(channel: str) -> int:
     return int(channel.removeprefix("discord:"))

@@ -1,4 +1,4 @@
-"""Fetching what people attach on Discord."""
+"""Downloads the files that people attach on Discord."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

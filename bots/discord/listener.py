@@ -1,6 +1,5 @@
-"""Takes the gateway's events."""
+"""Receives the events of Discord's gateway, and hands them to the core."""
 
-import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
 from dataclasses import replace
@@ -8,6 +7,7 @@ from datetime import datetime
 
 import discord
 import structlog
+import tenacity
 
 from bots.discord.api import discord_errors
 from bots.discord.chat import DiscordChat
@@ -22,13 +22,17 @@ from core.values import Thread
 
 logger = structlog.get_logger()
 
-_FROM_PEOPLE = (discord.MessageType.default, discord.MessageType.reply)
-_RETRY_SECONDS = (1, 2, 5, 10, *[30] * 20)
+_HUMAN_MESSAGE_TYPES = (discord.MessageType.default, discord.MessageType.reply)
+_RETRY_PAUSES_SECONDS = (1, 2, 5, 10, *[30] * 20)
 
 
 class DiscordListener:
     def __init__(self, client: discord.Client, guilds: Collection[int], people: People, chat: DiscordChat, desk: Desk):
-        self._client, self._guilds, self._people, self._chat, self._desk = client, guilds, people, chat, desk
+        self._client = client
+        self._guilds = guilds
+        self._people = people
+        self._chat = chat
+        self._desk = desk
         self._parents: dict[int, int | None] = {}
         self._private_threads: set[int] = set()
         # Only the raw events fire for messages that are not in the library's cache.
@@ -43,10 +47,11 @@ class DiscordListener:
     async def on_message(self, message: discord.Message) -> None:
         is_served = not message.guild or message.guild.id in self._guilds
         if is_served and _is_from_a_person(message):
-            await _persistently(lambda: self._receive(message))
+            await _receive_with_retries(lambda: self._receive(message))
 
     async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
-        emoji, sent_at = read_emoji(event.emoji.name, event.user_id), time.time_ns() // 1000
+        emoji = read_emoji(event.emoji.name, event.user_id)
+        sent_at = time.time_ns() // 1000
         if not emoji or (event.guild_id and event.guild_id not in self._guilds):
             return
         if event.guild_id and event.member:
@@ -58,7 +63,7 @@ class DiscordListener:
             channel = f"discord:{parent or event.channel_id}"
             await self._desk.reactions.receive(Reaction(channel, str(event.message_id), emoji, sent_at, taken_back))
 
-        await _persistently(receive)
+        await _receive_with_retries(receive)
 
     async def on_raw_reaction_remove(self, event: discord.RawReactionActionEvent) -> None:
         await self.on_raw_reaction_add(event)
@@ -88,25 +93,35 @@ class DiscordListener:
             elif isinstance(self._client.get_channel(channel), discord.TextChannel):
                 thread = message.id
                 self._chat.expect_thread(str(thread), said.text)
-        where = self._incoming(message, channel, thread)
-        await self._desk.inbox.receive(replace(where, in_private_thread=thread in self._private_threads))
+        incoming = self._incoming(message, channel, thread)
+        await self._desk.inbox.receive(replace(incoming, in_private_thread=thread in self._private_threads))
 
     def _incoming(self, message: discord.Message, channel: int, thread: int) -> Incoming:
         assert self._client.user
-        text, to = typed_text(message, self._client.user.id), addressee(message, self._client.user.id)
-        where = (f"discord:{channel}", str(thread), str(message.id), message.id)  # Ids grow with time.
-        return Incoming(*where, str(message.author.id), text, to, attachments(message), self._seen_by(message, channel))
+        bot = self._client.user.id
+        return Incoming(
+            channel=f"discord:{channel}",
+            thread=str(thread),
+            ref=str(message.id),
+            sent_at=message.id,  # Ids grow with time.
+            user=str(message.author.id),
+            text=typed_text(message, bot),
+            to=addressee(message, bot),
+            files=attachments(message),
+            seen_by=self._seen_by(message, channel),
+        )
 
     def _seen_by(self, message: discord.Message, channel: int) -> SeenBy | None:
         """Discord calls a channel private when it is hidden from @everyone."""
         if not message.guild:
             return "its sender"
-        if not (found := message.guild.get_channel(channel)):
+        found = message.guild.get_channel(channel)
+        if not found:
             return None
         return "the team" if found.permissions_for(message.guild.default_role).view_channel else "a few"
 
     async def _parent_of(self, channel: int) -> int | None:
-        """None unless it is a thread."""
+        """Returns the id of the channel that a thread is in, or None if this channel is not a thread."""
         if channel not in self._parents:
             with discord_errors():
                 found = self._client.get_channel(channel) or await self._client.fetch_channel(channel)
@@ -117,22 +132,25 @@ class DiscordListener:
 
 
 def _is_for_the_bot(said: Incoming) -> bool:
-    """Outside a thread."""
+    """Outside a thread, the bot takes only its commands and the messages that address it."""
     return said.to == "bot" or bool(command_in(said.text))
 
 
 def _is_from_a_person(message: discord.Message) -> bool:
-    return not message.author.bot and message.type in _FROM_PEOPLE
+    return not message.author.bot and message.type in _HUMAN_MESSAGE_TYPES
 
 
-async def _persistently(receive: Callable[[], Awaitable[None]]) -> None:
-    """Discord sends nothing a second time."""
-    for pause in (*_RETRY_SECONDS, None):
-        try:
-            return await receive()
-        except (ChatError, ChatUnavailableError, StoreError) as error:
-            if pause is None or isinstance(error, ChatError):
-                logger.error("event not stored", cause=str(error))
-                break
-            await asyncio.sleep(pause)
-    return None
+async def _receive_with_retries(receive: Callable[[], Awaitable[None]]) -> None:
+    """Retries through an outage, since Discord never sends an event twice."""
+    retrying = tenacity.AsyncRetrying(
+        retry=tenacity.retry_if_exception_type((ChatUnavailableError, StoreError)),
+        wait=tenacity.wait_chain(*map(tenacity.wait_fixed, _RETRY_PAUSES_SECONDS)),
+        stop=tenacity.stop_after_attempt(len(_RETRY_PAUSES_SECONDS) + 1),
+        reraise=True,
+    )
+    try:
+        async for attempt in retrying:
+            with attempt:
+                await receive()
+    except (ChatError, ChatUnavailableError, StoreError) as error:
+        logger.error("event not stored", cause=str(error))

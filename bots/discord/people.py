@@ -1,4 +1,4 @@
-"""Who is a member of the servers that the bot serves, and with which roles."""
+"""Looks up the members of the servers that the bot serves, and caches their roles."""
 
 import time
 from collections.abc import Collection
@@ -14,23 +14,25 @@ _FRESH_SECONDS = 60
 
 class People:
     def __init__(self, client: discord.Client, guilds: Collection[int]) -> None:
-        self._client, self._guilds = client, guilds
-        self._seen: dict[tuple[int, int], tuple[float, Member | None]] = {}
+        self._client = client
+        self._guilds = guilds
+        self._cache: dict[tuple[int, int], tuple[float, Member | None]] = {}
 
     def remember(self, guild: int, user: discord.User | discord.Member) -> Member | None:
-        """Events say who sent them, which saves asking."""
+        """Caches the sender of an event, which saves a request to Discord."""
         member = None
-        if not user.bot and not getattr(user, "pending", False):  # Pending: has not accepted the server's rules.
-            member = Member(Person(id=str(user.id), name=user.display_name), _standing(user))
-        self._seen[guild, user.id] = (time.monotonic(), member)
+        is_pending = getattr(user, "pending", False)  # Such a member has not accepted the server's rules yet.
+        if not user.bot and not is_pending:
+            member = Member(Person(id=str(user.id), name=user.display_name), _membership(user))
+        self._cache[guild, user.id] = (time.monotonic(), member)
         return member
 
     async def member(self, channel: int, user: int) -> Member | None:
-        """In a direct message, a member of any of the servers counts, with all their roles."""
+        """In a direct message, a member of any of the servers counts, with their roles from every server."""
         if self._client.user and user == self._client.user.id:
             return None
         guild = getattr(self._client.get_channel(channel), "guild", None)
-        found = [await self._in_guild(each, user) for each in self._guilds if not guild or each == guild.id]
+        found = [await self._find_in_guild(each, user) for each in self._guilds if not guild or each == guild.id]
         members = [member for member in found if member]
         roles = tuple(role for member in members for role in member.standing.roles)
         standing = Membership(roles=roles, is_vouched_for=any(member.standing.is_vouched_for for member in members))
@@ -40,22 +42,22 @@ class People:
         is_role = user_or_role.isdecimal() and any(guild.get_role(int(user_or_role)) for guild in self._client.guilds)
         return f"<@&{user_or_role}>" if is_role else f"<@{user_or_role}>"
 
-    async def _in_guild(self, guild_id: int, user: int) -> Member | None:
-        when, member = self._seen.get((guild_id, user), (None, None))
+    async def _find_in_guild(self, guild_id: int, user: int) -> Member | None:
+        cached_at, member = self._cache.get((guild_id, user), (None, None))
         guild = self._client.get_guild(guild_id)
-        if not guild or (when and time.monotonic() - when < _FRESH_SECONDS):
+        if not guild or (cached_at and time.monotonic() - cached_at < _FRESH_SECONDS):
             return member
         try:
             with discord_errors():
                 return self.remember(guild_id, await guild.fetch_member(user))
         except DiscordRefusedError:
-            self._seen[guild_id, user] = (time.monotonic(), None)
+            self._cache[guild_id, user] = (time.monotonic(), None)
             return None
 
 
-def _standing(user: discord.User | discord.Member) -> Membership:
-    """Anyone may be able to join a server, so only those who run it are vouched for. Its owner has every right."""
+def _membership(user: discord.User | discord.Member) -> Membership:
+    """Anyone may be able to join a server, so only its managers are vouched for. The owner has every permission."""
     if not isinstance(user, discord.Member):
         return Membership(is_vouched_for=False)
-    roles = tuple(str(role.id) for role in user.roles)  # With @everyone, whose id is the server's.
+    roles = tuple(str(role.id) for role in user.roles)  # These include @everyone, whose id is the server's.
     return Membership(roles=roles, is_vouched_for=user.guild_permissions.manage_guild)

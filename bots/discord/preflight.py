@@ -1,7 +1,7 @@
-"""What is checked before each login to the gateway.
+"""These checks run before each login to the gateway.
 
-Discord allows 1,000 of those a day, and resets the token of a bot that takes more. A supervisor that restarts a
-failing `serve` would get there in hours.
+Discord allows 1,000 logins a day, and resets the token of a bot that takes more. A supervisor that restarts a
+failing `serve` would reach that limit in hours.
 """
 
 from collections.abc import Sequence
@@ -21,30 +21,34 @@ async def check_settings(client: discord.Client, guilds: Sequence[int]) -> None:
     with discord_errors():
         if not guilds:
             joined = [guild async for guild in client.fetch_guilds()]
-            raise SettingsError(f"DISCORD_GUILDS is not set, so no server is served. {where_it_is(client, joined)}")
-        flags = (await client.http.application_info()).get("flags")  # Discord's docs make this field optional.
+            raise SettingsError(f"DISCORD_GUILDS is not set, so no server is served. {servers_hint(client, joined)}")
+        application = await client.http.application_info()
+    flags = application.get("flags")  # Discord's docs make this field optional.
     if flags is not None and not flags & _MESSAGE_CONTENT:
         raise SettingsError(NEEDS_INTENT)
 
 
 async def seconds_until_login(client: discord.Client) -> float:
-    """The day's last few are spread over the time until they are renewed."""
+    """Spreads the day's last few logins over the time until the limit is reset."""
     try:
         with discord_errors():
-            limit = (await client.http.request(discord.http.Route("GET", "/gateway/bot")))["session_start_limit"]
+            gateway = await client.http.request(discord.http.Route("GET", "/gateway/bot"))
     except DiscordRefusedError:  # A proxy may not pass that route on.
         return 0
-    return 0 if limit["remaining"] >= _FEW_LOGINS else float(limit["reset_after"] / 1000 / max(limit["remaining"], 1))
+    limit = gateway["session_start_limit"]
+    if limit["remaining"] >= _FEW_LOGINS:
+        return 0
+    return float(limit["reset_after"] / 1000 / max(limit["remaining"], 1))
 
 
-def few_logins_left(seconds: float) -> str:
+def few_logins_warning(seconds: float) -> str:
     return (
         f"Nearly all of the day's logins to Discord are used up, so the next waits {duration(seconds)}. "
         "Find out what keeps restarting the bot."
     )
 
 
-def where_it_is(client: discord.Client, joined: Sequence[discord.Guild]) -> str:
+def servers_hint(client: discord.Client, joined: Sequence[discord.Guild]) -> str:
     if not joined:
         return f"The bot is in none yet. Invite it: {invite_link(client.application_id or 0)}"
     return "Set it to the ids that you want: " + ", ".join(f"{guild.id} ({guild.name})" for guild in joined)

@@ -1,6 +1,6 @@
-"""The core's posts as the text of Discord messages."""
+"""Renders the core's posts as the text of Discord messages."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from bots.discord.markdown import FENCE, altered_code, code_block, escape_within, from_markdown
 from core.ports.posts import Answer, Card, Code, File, Note, Post, Step
@@ -9,76 +9,101 @@ from core.text.escapes import escape_controls
 from core.text.split import split_markdown
 
 LIMIT = 2000
-_FOOTER = 70
-_CARD_COMMAND = 1000
-_MOST_NAMED = 8
+_FOOTER_LIMIT = 70
+_CARD_COMMAND_LIMIT = 1000
+_MAX_MENTIONS = 8
+_MAX_CODE_FILES = 5
 
 
 def lay_out(post: Answer | Code) -> list[Post]:
-    """An answer's pieces are in Discord's dialect already, since its limit counts that."""
+    """An answer's pieces are in Discord's dialect already, since Discord's limit applies to that form."""
     if isinstance(post, Code):
         return [Code(post.text[start : start + 900]) for start in range(0, len(post.text), 900)]
-    pieces = split_markdown(from_markdown(post.markdown), LIMIT - 30 - _FOOTER)
-    exact = [
-        File(f"code-{n}.txt", code.encode()) for n, code in enumerate(altered_code(post.markdown, LIMIT - 100)[:5], 1)
-    ]
-    return [*post.in_pieces(pieces), *exact]
+    pieces = split_markdown(from_markdown(post.markdown), LIMIT - 30 - _FOOTER_LIMIT)
+    altered = altered_code(post.markdown, LIMIT - 100)[:_MAX_CODE_FILES]
+    exact_copies = [File(f"code-{number}.txt", code.encode()) for number, code in enumerate(altered, 1)]
+    return [*post.in_pieces(pieces), *exact_copies]
 
 
 def shows_exactly(command: str) -> bool:
-    return len(command) <= _CARD_COMMAND and FENCE not in command
+    return len(command) <= _CARD_COMMAND_LIMIT and FENCE not in command
 
 
 def render(post: Post, mention: Callable[[str], str]) -> str:
     match post:
         case Step():
-            return _step(post)
+            return _render_step(post)
         case Answer():
-            footer = post.footer and f"-# {escape_within(post.footer, _FOOTER)}"
-            return "\n".join(filter(None, [post.title and f"## {post.title}", post.markdown, footer]))
+            return _render_answer(post)
         case Note():
             return escape_within(post.icon + post.text, LIMIT)
         case Card():
-            return _card(post, mention)
+            return _render_card(post, mention)
         case Code():
             return code_block(post.text)
         case File():
             return ""
 
 
-def _step(step: Step) -> str:
-    head = [*_thought(step.action.thought, 300), _fitted(lambda size: clip(step.headline, size), 700)]
+def _render_answer(answer: Answer) -> str:
+    lines = []
+    if answer.title:
+        lines.append(f"## {answer.title}")
+    if answer.markdown:
+        lines.append(answer.markdown)
+    if answer.footer:
+        lines.append(f"-# {escape_within(answer.footer, _FOOTER_LIMIT)}")
+    return "\n".join(lines)
+
+
+def _render_step(step: Step) -> str:
+    lines = _thought_lines(step.action.thought, 300)
+    lines.append(_fit_code_block(lambda size: clip(step.headline, size), 700))
     status = f"-# {escape_within(step.status, 300)}"
-    room = LIMIT - sum(len(line) + 1 for line in (*head, status))
-    return "\n".join([*head, *([_fitted(step.output, room)] if step.output(room) else []), status])
+    room = _room_beside([*lines, status])
+    if step.output(room):
+        lines.append(_fit_code_block(step.output, room))
+    return "\n".join([*lines, status])
 
 
-def _card(card: Card, mention: Callable[[str], str]) -> str:
-    def people(ids: list[str]) -> str:
-        return ", ".join(map(mention, ids[:_MOST_NAMED])) + (" and others" if ids[_MOST_NAMED:] else "")
-
-    deciders = people([person.id for person in card.decision.by]) if card.decision else ""
-    lines = [
-        f"{card.icon} **{card.title}**" + (f" by {deciders}" if deciders else ""),
-        *_thought(card.request.thought, 150),
-    ]
-    lines.append(_fitted(lambda size: card.command[:size], _CARD_COMMAND + 8))
+def _render_card(card: Card, mention: Callable[[str], str]) -> str:
+    heading = f"{card.icon} **{card.title}**"
+    if card.decision and card.decision.by:
+        deciders = [person.id for person in card.decision.by]
+        heading += f" by {_mentions(deciders, mention)}"
+    lines = [heading, *_thought_lines(card.request.thought, 150)]
+    lines.append(_fit_code_block(lambda size: card.command[:size], _CARD_COMMAND_LIMIT + 8))
     if not shows_exactly(card.command):
         lines.append(card.whole_command_note)
-    who = people(list(card.request.approvers or ())) or card.unnamed("the owner and those with Manage Server")
-    closing = [] if card.decision else [f"Who may approve: {who}. {card.how}"]
-    room = LIMIT - sum(len(line) + 1 for line in (*lines, *closing))
-    return "\n".join([*lines, escape_within(card.facts_that_fit, room), *closing])
+    closing = []
+    if not card.decision:
+        approvers = _mentions(card.request.approvers or (), mention)
+        who = approvers or card.unnamed("the owner and those with Manage Server")
+        closing.append(f"Who may approve: {who}. {card.how}")
+    facts = escape_within(card.facts_that_fit, _room_beside([*lines, *closing]))
+    return "\n".join([*lines, facts, *closing])
 
 
-def _thought(text: str, limit: int) -> list[str]:
+def _mentions(ids: Sequence[str], mention: Callable[[str], str]) -> str:
+    shown = ", ".join(map(mention, ids[:_MAX_MENTIONS]))
+    return f"{shown} and others" if len(ids) > _MAX_MENTIONS else shown
+
+
+def _room_beside(lines: Sequence[str]) -> int:
+    """Returns how many characters are left in a message that has these lines."""
+    return LIMIT - sum(len(line) + 1 for line in lines)
+
+
+def _thought_lines(text: str, limit: int) -> list[str]:
     line = " ".join(escape_controls(text).split())
     return [f"*{escape_within(line, limit)}*"] if line else []
 
 
-def _fitted(text_within: Callable[[int], str], limit: int) -> str:
-    """A code block of at most `limit` characters, counting all that is added to make it one."""
+def _fit_code_block(text_within: Callable[[int], str], limit: int) -> str:
+    """Returns a code block of at most `limit` characters, fences included. `text_within` cuts the text to a size."""
     size = limit - len(code_block("x")) + 1
-    while len(block := code_block(text_within(size))) > limit:
+    block = code_block(text_within(size))
+    while len(block) > limit:
         size = size * limit // len(block) - 1
+        block = code_block(text_within(size))
     return block

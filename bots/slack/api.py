@@ -1,4 +1,4 @@
-"""Slack's Web API client, with its failures turned into the core's."""
+"""Makes Slack's Web API client, and turns its failures into the core's errors."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from core.errors import ChatError, ChatUnavailableError
 
-_PASSING = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_TRANSIENT_CODES = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 
 
 class SlackRefusedError(ChatError):
@@ -19,7 +19,7 @@ class SlackRefusedError(ChatError):
 
 
 def web_client(token: str, base_url: str, session: aiohttp.ClientSession) -> AsyncWebClient:
-    # The SDK's own retry after a dropped connection can post twice. The outbox looks before it tries again.
+    # The SDK's own retry after a dropped connection can post twice. The outbox checks for the post first.
     return AsyncWebClient(token, base_url=base_url, session=session, retry_handlers=[])
 
 
@@ -29,6 +29,7 @@ def http_session() -> aiohttp.ClientSession:
 
 @contextmanager
 def slack_errors(*harmless: str) -> Iterator[None]:
+    """Raises the core's errors in place of the SDK's, and ignores the error codes in `harmless`."""
     try:
         yield
     except SlackApiError as error:
@@ -40,7 +41,7 @@ def slack_errors(*harmless: str) -> Iterator[None]:
         if status == 429 or code == "ratelimited":
             seconds = response.headers.get("Retry-After", "")
             raise ChatUnavailableError("Slack's rate limit", int(seconds) if seconds.isdecimal() else 1) from error
-        if status >= 500 or code in _PASSING:
+        if status >= 500 or code in _TRANSIENT_CODES:
             raise ChatUnavailableError(f"Slack failed ({code or status})") from error
         if code not in harmless:
             raise SlackRefusedError(code or f"HTTP {status}") from error

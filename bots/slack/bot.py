@@ -1,4 +1,4 @@
-"""Slack, as `serve` and `doctor` meet it."""
+"""Implements `Platform` for Slack, which `serve` and `doctor` use."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -37,11 +37,12 @@ class SlackBot:
             identity = await identify(client)
             if identity.scope_problem:
                 logger.warning(identity.scope_problem)
-            desk = await stack.enter_async_context(open_desk(chat := SlackChat(client, identity)))
+            chat = SlackChat(client, identity)
+            desk = await stack.enter_async_context(open_desk(chat))
             self._listener = SlackListener(self._settings, client, identity, desk)
             stack.push_async_callback(self._listener.close)
             await self._listener.start(on_connect=partial(desk.resume, chat.history))
-            yield asyncio.Future()  # Its SDK never gives up.
+            yield asyncio.Future()  # This never ends, since Slack's SDK never gives up reconnecting.
 
     async def is_connected(self) -> bool:
         return bool(self._listener and await self._listener.is_connected())

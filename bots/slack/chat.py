@@ -1,4 +1,4 @@
-"""The core's `Chat`, on Slack."""
+"""Implements the core's `Chat` for Slack."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -28,7 +28,7 @@ _REACTIONS: dict[Progress, str] = {
     "failed": "x",
     "stopped": "black_square_for_stop",
 }
-_BAD_BLOCKS = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
+_BAD_BLOCKS_CODES = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 
 
 class SlackChat:
@@ -39,7 +39,8 @@ class SlackChat:
     shows_exactly = staticmethod(shows_exactly)
 
     def __init__(self, client: AsyncWebClient, identity: Identity) -> None:
-        self._client, self._identity = client, identity
+        self._client = client
+        self._identity = identity
         self._people = People(client, identity)
 
     async def member(self, channel: str, user: str) -> Member | None:
@@ -54,33 +55,36 @@ class SlackChat:
         ]
 
     async def history(self, thread: Thread, since: datetime) -> list[Incoming]:
-        found = (
-            {**message, "channel": _id(thread.channel)} for message in await self._replies(thread.channel, thread.ref)
-        )
-        said = (read_message(message, self._identity.user) for message in found)
-        return [each for each in said if each and each.sent_at > since.timestamp() * 10**6]
+        messages = []
+        for reply in await self._replies(thread.channel, thread.ref):
+            message = read_message({**reply, "channel": _channel_id(thread.channel)}, self._identity.user)
+            if message and message.sent_at > since.timestamp() * 1_000_000:
+                messages.append(message)
+        return messages
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if isinstance(post, File):
             return await self._upload(thread, post)
         # A link that Slack fetched for a preview could carry data out with no click.
         send = partial(self._client.chat_postMessage, thread_ts=thread.ref, unfurl_links=False, unfurl_media=False)
-        return str((await _send(send, thread, post, key))["ts"])
+        response = await _send(send, thread, post, key)
+        return str(response["ts"])
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
         for message in reversed(await self._replies(thread.channel, thread.ref)):
             if any(block.get("block_id") == key for block in message.get("blocks") or ()):
                 return str(message["ts"])
-            for file in message.get("files") or () if message.get("user") == self._identity.user else ():
-                if isinstance(post, File) and file.get("size") == len(post.data):
-                    return str(file["id"])
+            if isinstance(post, File) and message.get("user") == self._identity.user:
+                for file in message.get("files") or ():
+                    if file.get("size") == len(post.data):
+                        return str(file["id"])
         return None
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
         await _send(partial(self._client.chat_update, ts=ref), thread, post, key=None)
 
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
-        channel = _id(thread.channel)
+        channel = _channel_id(thread.channel)
         with slack_errors("already_reacted"):
             await self._client.reactions_add(channel=channel, timestamp=ref, name=_REACTIONS[progress])
         if progress != "working":
@@ -88,25 +92,26 @@ class SlackChat:
                 await self._client.reactions_remove(channel=channel, timestamp=ref, name=_REACTIONS["working"])
 
     async def _upload(self, thread: Thread, file: File) -> str:
-        """Slack posts its message later and does not say its ts, so the file's id stands for that."""
+        """Returns the file's id as the post's ref, since Slack posts the message later and does not give its ts."""
         try:
             with slack_errors():
                 answer = await self._client.files_upload_v2(
-                    channel=_id(thread.channel), thread_ts=thread.ref, filename=file.name, content=file.data
+                    channel=_channel_id(thread.channel), thread_ts=thread.ref, filename=file.name, content=file.data
                 )
-        except SlackRequestError as error:  # From the file's host.
-            may_pass = re.search(r"status: (?:429|5\d\d)", str(error))
-            raise (ChatUnavailableError if may_pass else ChatError)(str(error)) from error
+        except SlackRequestError as error:  # The host that stores the file has failed.
+            if re.search(r"status: (?:429|5\d\d)", str(error)):
+                raise ChatUnavailableError(str(error)) from error
+            raise ChatError(str(error)) from error
         return str(answer["files"][0]["id"])
 
     async def offer_choices(self, thread: Thread, ref: str) -> None:
         for name in ("white_check_mark", "x"):
             with slack_errors("already_reacted"):
-                await self._client.reactions_add(channel=_id(thread.channel), timestamp=ref, name=name)
+                await self._client.reactions_add(channel=_channel_id(thread.channel), timestamp=ref, name=name)
 
     async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
         with slack_errors():
-            answer = await self._client.reactions_get(channel=_id(thread.channel), timestamp=ref, full=True)
+            answer = await self._client.reactions_get(channel=_channel_id(thread.channel), timestamp=ref, full=True)
         reactions = answer["message"].get("reactions") or ()
         found = (read_emoji(reaction["name"], user) for reaction in reactions for user in reaction["users"])
         return [emoji for emoji in found if emoji]
@@ -114,13 +119,17 @@ class SlackChat:
     async def _replies(self, channel: str, thread: str) -> list[dict[str, Any]]:
         messages: dict[str, dict[str, Any]] = {}  # Every page starts with the parent again.
         with slack_errors():
-            async for page in await self._client.conversations_replies(channel=_id(channel), ts=thread, limit=200):
+            async for page in await self._client.conversations_replies(
+                channel=_channel_id(channel), ts=thread, limit=200
+            ):
                 messages |= {message["ts"]: message for message in page["messages"]}
         return list(messages.values())
 
     async def _author(self, message: dict[str, Any]) -> str:
         if message.get("bot_id") or not message.get("user"):
-            return f"{message.get('username') or (message.get('bot_profile') or {}).get('name') or 'An app'} (a bot)"
+            bot_profile = message.get("bot_profile") or {}
+            name = message.get("username") or bot_profile.get("name") or "An app"
+            return f"{name} (a bot)"
         profile = await self._people.profile(message["user"])
         return profile.person.name if profile.is_member else f"{profile.person.name} (not of this team)"
 
@@ -132,17 +141,19 @@ async def _send(
     text, blocks = render(post)
     if key:
         blocks[0]["block_id"] = key
-    send = partial(method, channel=_id(thread.channel), text=text, parse="none")
+    send = partial(method, channel=_channel_id(thread.channel), text=text, parse="none")
     try:
         with slack_errors():
             return await send(blocks=blocks)
     except SlackRefusedError as error:
-        # Its plain text may be cut short, and nobody must approve what they have not seen.
-        if error.code not in _BAD_BLOCKS or (isinstance(post, Card | Code) and not fits_as_text(post)):
+        if error.code not in _BAD_BLOCKS_CODES:
             raise
-    with slack_errors():  # Plain is better than lost.
+        # The plain text may be cut short, and nobody must approve what they have not seen.
+        if isinstance(post, Card | Code) and not fits_as_text(post):
+            raise
+    with slack_errors():  # A plain message is better than a lost message.
         return await send(blocks=[], mrkdwn=False)
 
 
-def _id(channel: str) -> str:
+def _channel_id(channel: str) -> str:
     return channel.removeprefix("slack:")

@@ -1,4 +1,4 @@
-"""Checking the Slack settings, and the tokens with Slack itself. With a bad one the SDK would retry for ever."""
+"""Checks the Slack settings, and asks Slack about the tokens. With a bad token, the SDK would retry for ever."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,7 +29,7 @@ class Identity:
 
 
 def bot_token(settings: Settings) -> str:
-    """Raises unless the Slack settings are complete."""
+    """Returns the bot's token. Raises `SettingsError` unless the Slack settings are complete."""
     bot = settings.slack_bot_token.get_secret_value() if settings.slack_bot_token else ""
     app = settings.slack_app_token.get_secret_value() if settings.slack_app_token else ""
     problems = []
@@ -49,7 +49,7 @@ def bot_token(settings: Settings) -> str:
 
 
 async def identify(client: AsyncWebClient) -> Identity:
-    with _checking("SLACK_BOT_TOKEN", "Copy the Bot User OAuth Token from the app's OAuth & Permissions page."):
+    with _blame_variable("SLACK_BOT_TOKEN", "Copy the Bot User OAuth Token from the app's OAuth & Permissions page."):
         answer = await client.auth_test()
     listed = next((value for name, value in answer.headers.items() if name.lower() == "x-oauth-scopes"), None)
     granted = SCOPES if listed is None else listed.replace(" ", "").split(",")
@@ -64,13 +64,15 @@ async def identify(client: AsyncWebClient) -> Identity:
 
 
 async def socket_url(client: AsyncWebClient, app_token: str) -> str:
-    with _checking("SLACK_APP_TOKEN", "Make one with connections:write under Basic Information, App-Level Tokens."):
+    with _blame_variable(
+        "SLACK_APP_TOKEN", "Make one with connections:write under Basic Information, App-Level Tokens."
+    ):
         answer = await client.apps_connections_open(app_token=app_token)
     return str(answer["url"])
 
 
 @contextmanager
-def _checking(variable: str, fix: str) -> Iterator[None]:
+def _blame_variable(variable: str, fix: str) -> Iterator[None]:
     try:
         with slack_errors():
             yield

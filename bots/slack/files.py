@@ -1,4 +1,4 @@
-"""Fetching what people attach on Slack."""
+"""Downloads the files that people attach on Slack."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager

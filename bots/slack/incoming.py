@@ -1,4 +1,4 @@
-"""Slack's events as the core's."""
+"""Turns Slack's events into the core's messages and reactions."""
 
 import re
 import time
@@ -11,7 +11,7 @@ from core.chat.inbound.reactions import Reaction
 from core.ports.chat import Emoji
 from core.values import Attachment
 
-_FROM_PEOPLE = (None, "file_share", "thread_broadcast")  # An edit starts nothing.
+_HUMAN_SUBTYPES = (None, "file_share", "thread_broadcast")  # An edit starts nothing.
 _MEANINGS: dict[str, Literal["approve", "deny", "stop"]] = {
     "white_check_mark": "approve",
     "+1": "approve",
@@ -29,8 +29,8 @@ def microseconds(ts: str) -> int:
 
 
 def read_message(event: dict[str, Any], bot_user: str) -> Incoming | None:
-    """A mention comes as both `message` and `app_mention`. Going by the text gives both the same meaning."""
-    if event.get("subtype") not in _FROM_PEOPLE or event.get("bot_id") or not event.get("user"):
+    """A mention comes as both `message` and `app_mention`. This reads only the text, so both mean the same."""
+    if event.get("subtype") not in _HUMAN_SUBTYPES or event.get("bot_id") or not event.get("user"):
         return None
     raw = event.get("text") or ""
     mention = rf"<@{re.escape(bot_user)}(?:\|[^>]*)?>"
@@ -73,7 +73,8 @@ def read_emoji(name: str, user: str) -> Emoji | None:
 
 
 def read_reaction(event: dict[str, Any]) -> Reaction | None:
-    item, emoji = event["item"], read_emoji(event["reaction"], event["user"])
+    item = event["item"]
+    emoji = read_emoji(event["reaction"], event["user"])
     if not emoji or "ts" not in item:
         return None
     sent_at = microseconds(event.get("event_ts") or str(time.time()))

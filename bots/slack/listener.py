@@ -1,4 +1,4 @@
-"""Takes Slack's events, over Socket Mode or HTTP, and acknowledges each only once it is stored."""
+"""Receives Slack's events over Socket Mode or HTTP, and acknowledges each event only once it is stored."""
 
 import re
 from collections.abc import Awaitable, Callable
@@ -24,7 +24,9 @@ logger = structlog.get_logger()
 
 class SlackListener:
     def __init__(self, settings: Settings, client: AsyncWebClient, identity: Identity, desk: Desk) -> None:
-        self._client, self._identity, self._desk = client, identity, desk
+        self._client = client
+        self._identity = identity
+        self._desk = desk
         self._app_token = settings.slack_app_token
         self._socket: AsyncSocketModeHandler | None = None
         secret = settings.slack_signing_secret
@@ -34,7 +36,7 @@ class SlackListener:
             authorize=_authorizer(client, identity),
             signing_secret=secret.get_secret_value() if secret else None,
             request_verification_enabled=not self._app_token,
-            process_before_response=True,  # Or Bolt would acknowledge first, and a crash would lose the message.
+            process_before_response=True,  # Otherwise Bolt acknowledges first, and a crash loses the message.
         )
         self._app.event(re.compile(".*"))(self._on_event)  # An event with no listener would be sent again.
         self._app.error(_on_error)
@@ -61,7 +63,9 @@ class SlackListener:
 
     async def on_request(self, request: web.Request) -> web.Response:
         try:
-            return await to_aiohttp_response(await self._app.async_dispatch(await to_bolt_request(request)))
+            bolt_request = await to_bolt_request(request)
+            bolt_response = await self._app.async_dispatch(bolt_request)
+            return await to_aiohttp_response(bolt_response)
         except (ValueError, AttributeError, TypeError):  # Bolt parses the body before it checks the signature.
             return web.Response(status=400, text="This is not a request from Slack.")
 
@@ -69,12 +73,14 @@ class SlackListener:
         if event["type"] in ("message", "app_mention"):
             if incoming := read_message(event, self._identity.user):
                 await self._desk.inbox.receive(incoming)
-        elif event["type"] in ("reaction_added", "reaction_removed") and (reaction := read_reaction(event)):
-            await self._desk.reactions.receive(reaction)
+        elif event["type"] in ("reaction_added", "reaction_removed"):
+            reaction = read_reaction(event)
+            if reaction:
+                await self._desk.reactions.receive(reaction)
 
 
 def _authorizer(client: AsyncWebClient, identity: Identity) -> Callable[[], Awaitable[AuthorizeResult]]:
-    """Saves Bolt from asking Slack again while the first event waits."""
+    """Gives Bolt the known identity, so that it need not ask Slack while the first event waits."""
 
     async def authorize() -> AuthorizeResult:
         return AuthorizeResult(

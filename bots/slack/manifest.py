@@ -1,4 +1,4 @@
-"""The Slack app, with the least that it needs."""
+"""The Slack app's manifest asks for only the scopes and events that the bot needs."""
 
 from typing import Any
 

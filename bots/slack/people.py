@@ -1,4 +1,4 @@
-"""Who is who in the workspace."""
+"""Looks up people in the Slack workspace, and caches their profiles."""
 
 import time
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ from core.values import Person
 logger = structlog.get_logger()
 
 _FRESH_SECONDS = 300
-_NOT_A_MEMBER = ("is_bot", "is_app_user", "is_restricted", "is_ultra_restricted", "is_stranger", "deleted")
+_NON_MEMBER_FLAGS = ("is_bot", "is_app_user", "is_restricted", "is_ultra_restricted", "is_stranger", "deleted")
 
 
 @dataclass(frozen=True)
@@ -27,15 +27,16 @@ class Profile:
 
 class People:
     def __init__(self, client: AsyncWebClient, identity: Identity) -> None:
-        self._client, self._identity = client, identity
+        self._client = client
+        self._identity = identity
         self._profiles: dict[str, Profile] = {}
 
     async def profile(self, user: str) -> Profile:
         if user == self._identity.user:
             return Profile(Person(id=user, name="shellhand"), is_member=False, read_at=0)
-        known = self._profiles.get(user)
-        if known and time.monotonic() - known.read_at < _FRESH_SECONDS:
-            return known
+        cached = self._profiles.get(user)
+        if cached and time.monotonic() - cached.read_at < _FRESH_SECONDS:
+            return cached
         try:
             with slack_errors():
                 info: dict[str, Any] = (await self._client.users_info(user=user))["user"]
@@ -43,17 +44,17 @@ class People:
             logger.warning("user unknown, so ignored", user=user, cause=str(error))
             return Profile(Person(id=user, name=user), is_member=False, read_at=0)
         except ChatUnavailableError:
-            if known:  # An outage must not stand in the way of a stop.
-                return known
+            if cached:  # An outage must not stand in the way of a stop.
+                return cached
             raise
         name = (info.get("profile") or {}).get("display_name") or info.get("real_name") or info.get("name") or user
         self._profiles[user] = Profile(Person(id=user, name=name), self._is_member(user, info), time.monotonic())
         return self._profiles[user]
 
     def _is_member(self, user: str, info: dict[str, Any]) -> bool:
-        if user == "USLACKBOT" or any(info.get(flag) for flag in _NOT_A_MEMBER):
+        if user == "USLACKBOT" or any(info.get(flag) for flag in _NON_MEMBER_FLAGS):
             return False
+        if info.get("team_id") == self._identity.team:
+            return True
         organisation = (info.get("enterprise_user") or {}).get("enterprise_id")
-        return info.get("team_id") == self._identity.team or bool(
-            organisation and organisation == self._identity.organisation
-        )
+        return bool(organisation) and organisation == self._identity.organisation

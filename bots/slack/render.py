@@ -1,4 +1,4 @@
-"""The core's posts as Slack messages."""
+"""Renders the core's posts as Slack messages."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ _TEXT_LIMIT = 3900  # chat.update refuses more than 4,000.
 
 
 class Rendered(NamedTuple):
-    text: str  # For notifications and screen readers.
+    text: str  # Notifications and screen readers use this.
     blocks: list[dict[str, Any]]
 
 
@@ -34,18 +34,20 @@ def shows_exactly(command: str) -> bool:
 def render(post: Step | Answer | Note | Card | Code) -> Rendered:
     match post:
         case Step():
-            return _step(post)
+            return _render_step(post)
         case Answer():
-            title = [{"type": "header", "text": _plain(post.title)}] if post.title else []
-            footer = [_small(post.footer)] if post.footer else []
-            return Rendered(escape(post.markdown, _TEXT_LIMIT), [*title, _rich(*from_markdown(post.markdown)), *footer])
+            title = [{"type": "header", "text": _plain_text(post.title)}] if post.title else []
+            footer = [_small_print(post.footer)] if post.footer else []
+            return Rendered(
+                escape(post.markdown, _TEXT_LIMIT), [*title, _rich_text(*from_markdown(post.markdown)), *footer]
+            )
         case Note():
             shown = clip(post.icon + post.text, ANSWER_LIMIT)
-            return Rendered(escape(post.text, _TEXT_LIMIT), [_rich(section(literal(shown)))])
+            return Rendered(escape(post.text, _TEXT_LIMIT), [_rich_text(section(literal(shown)))])
         case Card():
-            return _card(post)
+            return _render_card(post)
         case Code():
-            return Rendered(escape(post.text, _TEXT_LIMIT), [_rich(preformatted(post.text))])
+            return Rendered(escape(post.text, _TEXT_LIMIT), [_rich_text(preformatted(post.text))])
 
 
 def fits_as_text(post: Card | Code) -> bool:
@@ -53,15 +55,17 @@ def fits_as_text(post: Card | Code) -> bool:
     return escape(whole, 10 * ANSWER_LIMIT) in render(post).text
 
 
-def _card(card: Card) -> Rendered:
+def _render_card(card: Card) -> Rendered:
     deciders = card.decision.by if card.decision else ()
     heading = [literal(f"{card.icon} {card.title}", "bold")]
     if deciders:
-        heading += [literal(" by "), *_people([person.id for person in deciders])]
+        heading += [literal(" by "), *_mentions([person.id for person in deciders])]
     if thought := clip(escape_controls(card.request.thought), 500):
         heading.append(literal(f"\n{thought}", "italic"))
-    facts = [literal(card.facts_that_fit), *([] if card.decision else _who_may_approve(card))]
-    blocks = [_rich(section(*heading)), _rich(preformatted(_card_command(card))), _rich(section(*facts))]
+    facts = [literal(card.facts_that_fit)]
+    if not card.decision:
+        facts += _who_may_approve(card)
+    blocks = [_rich_text(section(*heading)), _rich_text(preformatted(_card_command(card))), _rich_text(section(*facts))]
     names = " and ".join(f"{person.name} ({person.id})" for person in deciders)
     text = [f"{card.title} by {names}" if names else card.title, _card_command(card)]
     text.append("".join(element.get("text") or element["user_id"] for element in facts))
@@ -73,35 +77,41 @@ def _card_command(card: Card) -> str:
 
 
 def _who_may_approve(card: Card) -> list[Element]:
-    who = _people(card.request.approvers or ()) or [literal(card.unnamed("any full member"))]
+    who = _mentions(card.request.approvers or ()) or [literal(card.unnamed("any full member"))]
     return [literal("\nWho may approve: "), *who, literal(f".\n{card.how}")]
 
 
-def _people(users: Sequence[str]) -> list[Element]:
-    return [part for user in users for part in (literal(", "), {"type": "user", "user_id": user})][1:]
+def _mentions(users: Sequence[str]) -> list[Element]:
+    elements: list[Element] = []
+    for user in users:
+        if elements:
+            elements.append(literal(", "))
+        elements.append({"type": "user", "user_id": user})
+    return elements
 
 
-def _step(step: Step) -> Rendered:
+def _render_step(step: Step) -> Rendered:
     thought = clip(escape_controls(step.action.thought), 500)
     action = clip(step.headline, 2500)
     output = step.output(size=2900)
-    blocks = [
-        *([_rich(section(literal(thought, "italic")))] if thought else []),
-        _rich(preformatted(action)),
-        *([_rich(preformatted(output))] if output else []),
-        _small(step.status),
-    ]
-    text = "\n".join(filter(None, [thought, action, output, step.status]))
+    blocks = []
+    if thought:
+        blocks.append(_rich_text(section(literal(thought, "italic"))))
+    blocks.append(_rich_text(preformatted(action)))
+    if output:
+        blocks.append(_rich_text(preformatted(output)))
+    blocks.append(_small_print(step.status))
+    text = "\n".join(part for part in (thought, action, output, step.status) if part)
     return Rendered(escape(text, _TEXT_LIMIT), blocks)
 
 
-def _rich(*elements: Element) -> dict[str, Any]:
+def _rich_text(*elements: Element) -> dict[str, Any]:
     return {"type": "rich_text", "elements": list(elements)}
 
 
-def _small(text: str) -> dict[str, Any]:
-    return {"type": "context", "elements": [_plain(escape(text, 1000))]}
+def _small_print(text: str) -> dict[str, Any]:
+    return {"type": "context", "elements": [_plain_text(escape(text, 1000))]}
 
 
-def _plain(text: str) -> dict[str, Any]:
+def _plain_text(text: str) -> dict[str, Any]:
     return {"type": "plain_text", "text": text, "emoji": False}

@@ -1,4 +1,4 @@
-"""Markdown as Slack's rich text. All text in that is literal: nothing pings, and code is never altered."""
+"""Converts Markdown to Slack's rich text. Rich text is literal, so nothing pings and code is never altered."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from core.text.markdown import URL, parse, table_text, words
 Element = dict[str, Any]
 
 _STYLES = {"strong": "bold", "em": "italic", "s": "strike"}
-_DEEPEST_INDENT = 6
+_MAX_INDENT = 6
 
 
 def literal(text: str, *styles: str) -> Element:
@@ -27,7 +27,7 @@ def preformatted(text: str) -> Element:
 
 
 def from_markdown(markdown: str) -> list[Element]:
-    elements = [part for node in parse(markdown) for part in _block(node, 0)]
+    elements = [part for node in parse(markdown) for part in _convert_block(node, 0)]
     joined: list[Element] = []
     for element in elements:
         if joined and joined[-1]["type"] == element["type"] == "rich_text_section":
@@ -37,43 +37,45 @@ def from_markdown(markdown: str) -> list[Element]:
     return joined or [section(literal(markdown))]
 
 
-def _block(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
+def _convert_block(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
     match node.type:
         case "fence" | "code_block":
             yield preformatted(node.content.removesuffix("\n"))
         case "heading":
-            yield section(*_inline(node, ("bold",)))
+            yield section(*_convert_inline(node, ("bold",)))
         case "bullet_list" | "ordered_list":
-            yield from _list(node, depth)
+            yield from _convert_list(node, depth)
         case "blockquote":
-            for part in (part for child in node.children for part in _block(child, depth)):
-                yield {**part, "type": "rich_text_quote"} if part["type"] == "rich_text_section" else part
+            for child in node.children:
+                for part in _convert_block(child, depth):
+                    yield {**part, "type": "rich_text_quote"} if part["type"] == "rich_text_section" else part
         case "table":
             yield preformatted(table_text(node))
         case "hr":
             yield section(literal("———"))
         case _:
-            yield section(*_inline(node, ()))
+            yield section(*_convert_inline(node, ()))
 
 
-def _list(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
-    """Slack's lists can't hold code or other lists, so each item is a list of its own that counts on."""
-    shape: Element = {"type": "rich_text_list", "style": "bullet", "indent": min(depth, _DEEPEST_INDENT)}
+def _convert_list(node: SyntaxTreeNode, depth: int) -> Iterator[Element]:
+    """Slack's lists can't hold code or other lists, so each item is its own list, with an offset for its number."""
+    shape: Element = {"type": "rich_text_list", "style": "bullet", "indent": min(depth, _MAX_INDENT)}
     for index, item in enumerate(node.children):
         if node.type == "ordered_list":
             shape |= {"style": "ordered", "offset": max(int(node.attrs.get("start", 1)) + index - 1, 0)}
-        parts = [part for child in item.children for part in _block(child, depth + 1)]
+        parts = [part for child in item.children for part in _convert_block(child, depth + 1)]
         first = parts.pop(0) if parts and parts[0]["type"] == "rich_text_section" else section()
         yield {**shape, "elements": [first]}
         yield from parts
 
 
-def _inline(node: SyntaxTreeNode, styles: tuple[str, ...]) -> Iterator[Element]:
+def _convert_inline(node: SyntaxTreeNode, styles: tuple[str, ...]) -> Iterator[Element]:
     match node.type:
         case "text" | "link" | "image":
             for index, text in enumerate(URL.split(words(node))):
+                is_url = index % 2 == 1
                 if text:
-                    yield {"type": "link", "url": text} if index % 2 else literal(text, *styles)
+                    yield {"type": "link", "url": text} if is_url else literal(text, *styles)
         case "code_inline":
             yield literal(node.content, *styles, "code")
         case "softbreak" | "hardbreak":
@@ -81,4 +83,4 @@ def _inline(node: SyntaxTreeNode, styles: tuple[str, ...]) -> Iterator[Element]:
         case _:
             inner = (*styles, _STYLES[node.type]) if node.type in _STYLES else styles
             for child in node.children:
-                yield from _inline(child, inner)
+                yield from _convert_inline(child, inner)

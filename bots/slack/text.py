@@ -1,4 +1,4 @@
-"""Slack's encoding of message text, both ways."""
+"""Decodes and escapes the text of Slack's messages."""
 
 import html
 import re
@@ -12,12 +12,12 @@ _TOKEN = re.compile(r"<([^<>|]*)(?:\|([^<>]*))?>")
 
 
 def decode(text: str) -> str:
-    """What the person typed, so that a pasted command arrives as it was."""
+    """Returns what the person typed, so that a pasted command arrives as it was."""
     return _TOKEN.sub(_unwrap, text).replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
 
 
 def _unwrap(token: re.Match[str]) -> str:
-    target, label = token[1], token[2]
+    target, label = token.groups()
     if target.startswith(("@", "#")):
         return target[0] + (label or target[1:])
     if target.startswith("!"):
@@ -29,7 +29,7 @@ def _unwrap(token: re.Match[str]) -> str:
 
 
 def escape(text: str, limit: int) -> str:
-    """Text in which no mention or link is live, within `limit` characters once it is escaped."""
+    """Returns text in which no mention or link is live. It has at most `limit` characters after escaping."""
     return clip_escaped(text, partial(html.escape, quote=False), limit)
 
 
@@ -37,19 +37,19 @@ def whole_text(message: dict[str, Any]) -> str:
     """Alerts from other bots keep most of what they say in attachments and blocks."""
     text = decode(message.get("text") or "")
     extras = [message.get("attachments"), message.get("blocks") if message.get("bot_id") else None]
-    for extra in map(decode, _strings(extras)):
+    for extra in map(decode, _text_fields(extras)):
         if extra not in text:
             text = f"{text}\n{extra}"
     return text.strip()
 
 
-def _strings(node: Any) -> Iterator[str]:
+def _text_fields(node: Any) -> Iterator[str]:
     if isinstance(node, list):
         for item in node:
-            yield from _strings(item)
+            yield from _text_fields(item)
     elif isinstance(node, dict):
         for key, value in node.items():
             if isinstance(value, str) and key in ("pretext", "title", "text", "value", "fallback"):
                 yield value
             else:
-                yield from _strings(value)
+                yield from _text_fields(value)

@@ -1,9 +1,9 @@
-"""The last step of each `shellhand setup`: a model, if none is set."""
+"""Each set-up guide ends by asking for a model, if none is set."""
 
 import re
 
-from bots.app.progress import say
-from bots.cli.tokens import read_answer, save_variable
+from bots.setup_prompts import read_answer, save_variable
+from bots.stderr import say
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import LOCAL_MODEL, Settings
 
@@ -28,7 +28,7 @@ def ask_for_model(settings: Settings) -> None:
     else:
         chosen = {"OPENAI_API_KEY": answer}
     given = {variable: value for variable, value in chosen.items() if value}
-    Settings.parse(given)
+    Settings.parse(given)  # A bad value raises here, before anything is saved.
     for variable, value in given.items():
         save_variable(variable, value)
     if not given:

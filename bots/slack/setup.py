@@ -1,14 +1,14 @@
-"""`shellhand setup slack`."""
+"""`shellhand setup slack` guides a person through creating the Slack app."""
 
 import json
 from urllib.parse import quote
 
-from bots.app.progress import say
-from bots.cli.setup_model import ask_for_model
-from bots.cli.tokens import ask_for_token, save_variable
+from bots.setup_model import ask_for_model
+from bots.setup_prompts import ask_for_token, save_variable
 from bots.slack.api import http_session, web_client
 from bots.slack.credentials import identify, socket_url
 from bots.slack.manifest import manifest
+from bots.stderr import say
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings
 
@@ -25,7 +25,8 @@ _STEPS = """
 def run_setup_slack() -> None:
     settings = Settings.load()
     print(json.dumps(manifest(), indent=2), flush=True)
-    say(_STEPS.format(manifest=quote(json.dumps(manifest(), separators=(",", ":")))))
+    compact_manifest = json.dumps(manifest(), separators=(",", ":"))
+    say(_STEPS.format(manifest=quote(compact_manifest)))
 
     async def check_bot_token(token: str) -> None:
         async with http_session() as session:
@@ -40,7 +41,8 @@ def run_setup_slack() -> None:
         ("SLACK_BOT_TOKEN", "xoxb-", check_bot_token),
         ("SLACK_APP_TOKEN", "xapp-", check_app_token),
     ):
-        if not (token := ask_for_token(variable, prefix, check)):
+        token = ask_for_token(variable, prefix, check)
+        if not token:
             return
         save_variable(variable, token)
     ask_for_model(settings)

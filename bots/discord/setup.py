@@ -1,4 +1,4 @@
-"""`shellhand setup discord`."""
+"""`shellhand setup discord` guides a person through creating the Discord bot."""
 
 import asyncio
 import re
@@ -6,10 +6,10 @@ import sys
 
 import discord
 
-from bots.app.progress import say
-from bots.cli.setup_model import ask_for_model
-from bots.cli.tokens import ask_for_token, save_variable
 from bots.discord.api import discord_errors, invite_link, log_in, new_client
+from bots.setup_model import ask_for_model
+from bots.setup_prompts import ask_for_token, save_variable
+from bots.stderr import say
 from core.errors import SettingsError
 from core.settings.channels import DEFAULT_FILE
 from core.settings.env_file import ENV_FILE
@@ -34,24 +34,29 @@ def run_setup_discord() -> None:
             say("3. Add the bot to your server. This link asks for the least that it needs:\n")
             print(invite_link(client.application_id or 0), flush=True)
 
-    if not (token := ask_for_token("DISCORD_TOKEN", "", show_invite)):
+    token = ask_for_token("DISCORD_TOKEN", "", show_invite)
+    if not token:
         return
     save_variable("DISCORD_TOKEN", token)
     if sys.stdin.isatty():
         _ask("\nPress Enter when it has joined. ")
-    servers = asyncio.run(_servers(settings, token))
+    servers = asyncio.run(_fetch_servers(settings, token))
     if not servers:
         raise SettingsError("The bot is in no server yet. Open the link, and run this again.")
     guilds = _choose("Which servers should it serve?", {guild.id: guild.name for guild, _ in servers})
-    roles = {role.id: role.name for guild, its in servers if guild.id in guilds for role in its if not role.managed}
+    roles: dict[int, str] = {}
+    for guild, guild_roles in servers:
+        if guild.id in guilds:
+            roles |= {role.id: role.name for role in guild_roles if not role.managed}
     allowed = _choose("A server can be public. Which roles may use the bot, and so its computer?", roles)
     _save_users(settings, allowed)
-    save_variable("DISCORD_GUILDS", ",".join(map(str, guilds)))  # Last: until it is set, nobody is served.
+    # The servers are saved last, so that nobody is served before the roles are saved.
+    save_variable("DISCORD_GUILDS", ",".join(map(str, guilds)))
     ask_for_model(settings)
     say(f"Saved in {ENV_FILE}. Now run `shellhand serve`, and mention the bot in a channel.")
 
 
-async def _servers(settings: Settings, token: str) -> list[tuple[discord.Guild, list[discord.Role]]]:
+async def _fetch_servers(settings: Settings, token: str) -> list[tuple[discord.Guild, list[discord.Role]]]:
     async with new_client(settings) as client:
         await log_in(client, token)
         with discord_errors():
@@ -59,21 +64,26 @@ async def _servers(settings: Settings, token: str) -> list[tuple[discord.Guild, 
 
 
 def _choose(question: str, choices: dict[int, str]) -> list[int]:
-    ids = list(choices)
-    known = {str(number): id_ for number, id_ in enumerate(ids, 1)} | {str(id_): id_ for id_ in ids}
-    known = {name.lower(): id_ for id_, name in choices.items()} | known
-    say("\n".join([f"\n{question}", *(f"  {n}. {escape_controls(choices[id_])}" for n, id_ in enumerate(ids, 1))]))
+    """Returns the ids of the choices that the person picks by number, id or name."""
+    numbered = dict(enumerate(choices, 1))
+    ids_by_answer = {name.lower(): choice for choice, name in choices.items()}
+    ids_by_answer |= {str(number): choice for number, choice in numbered.items()}
+    ids_by_answer |= {str(choice): choice for choice in choices}
+    say(f"\n{question}")
+    for number, choice in numbered.items():
+        say(f"  {number}. {escape_controls(choices[choice])}")
     while True:
-        typed = re.split(r"\s*,\s*", _ask("Numbers, with commas between: ").lower())
-        if all(each in known for each in typed):
-            return [known[each] for each in typed]
+        answers = re.split(r"\s*,\s*", _ask("Numbers, with commas between: ").lower())
+        if all(answer in ids_by_answer for answer in answers):
+            return [ids_by_answer[answer] for answer in answers]
         if not sys.stdin.isatty():
             raise SettingsError("That is none of the choices. Run this again.")
 
 
 def _ask(prompt: str) -> str:
     print(prompt, end="", file=sys.stderr, flush=True)
-    if not (line := sys.stdin.readline()):
+    line = sys.stdin.readline()
+    if not line:
         raise SettingsError("\nNo answer was given, so no server is served yet. Run this again.")
     return line.strip()
 

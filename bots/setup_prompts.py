@@ -1,4 +1,4 @@
-"""Asking for a token, and keeping it in `.env`."""
+"""The set-up guides use these to ask for a token and to save it in `.env`."""
 
 import asyncio
 import getpass
@@ -7,7 +7,7 @@ from collections.abc import Callable, Coroutine
 
 import dotenv
 
-from bots.app.progress import say
+from bots.stderr import say
 from core.errors import SettingsError
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings
@@ -15,6 +15,7 @@ from core.settings.user_files import private_file, read_text
 
 
 def ask_for_token(variable: str, prefix: str, check: Callable[[str], Coroutine[None, None, None]]) -> str:
+    """Returns a token that passed `check`, or "" if none was given. On a terminal, a bad token is asked for again."""
     while token := read_answer(f"{variable} (not shown): ", is_secret=True):
         try:
             Settings.parse({variable: token})
@@ -38,11 +39,11 @@ def read_answer(prompt: str, *, is_secret: bool) -> str:
         return ""
 
 
-def save_variable(variable: str, token: str) -> None:
+def save_variable(variable: str, value: str) -> None:
     try:
         text = read_text(private_file(ENV_FILE))
         ENV_FILE.write_text(text, "utf-8")  # dotenv reads no other encoding.
-        dotenv.set_key(ENV_FILE, variable, token, quote_mode="never")
+        dotenv.set_key(ENV_FILE, variable, value, quote_mode="never")
     except OSError as error:
         raise SettingsError(f"{ENV_FILE} can't be written: {error.strerror}. Set {variable} another way.") from None
     private_file(ENV_FILE)
