@@ -1,20 +1,60 @@
+from functools import partial
+
 import pytest
+import tenacity
 from aiohttp import web
 
+from core.errors import ModelError
+from core.models.api import connect
+from core.models.chat_completions import ChatCompletionsModel
+from core.models.responses import ResponsesModel
+from core.ports.model import Request, UserTurn
+from core.tools import SPECS
 from tests.fakes.model import DROP, Says, done, error, run
 from tests.support import free_port
 
+pytestmark = pytest.mark.usefixtures("fake_sandbox")
 
-async def test_passing_failures_are_retried(converse, model, api):
-    model.script(error(500), error(429), DROP, error(503, headers={"Retry-After": "1"}), done("at last"))
-    assert (await (await converse())("try")).text == "at last"
+APIS = {"responses": ResponsesModel, "chat": ChatCompletionsModel}
 
 
-async def test_retries_end(converse, model):
+@pytest.fixture
+def ask(model, variables, tune):
+    """Sends one request straight to the API that the test's variables name."""
+    tune(model_first_retry_seconds=0.001)
+
+    async def send():
+        async with connect(variables["OPENAI_BASE_URL"], "key") as client:
+            api = APIS[variables["SHELLHAND_MODEL_API"]](client, "model")
+            return await api.reply(Request("prompt", [UserTurn("try")], SPECS))
+
+    return send
+
+
+async def test_passing_failures_are_retried(ask, model, api):
+    model.script(error(500), error(429), DROP, error(503), Says(text="at last"))
+    assert (await ask()).text == "at last"
+
+
+async def test_pauses_double_unless_the_server_names_one(ask, model, tune, monkeypatch):
+    pauses = []
+
+    async def sleep(seconds):
+        pauses.append(seconds)
+
+    tune(model_first_retry_seconds=1)
+    monkeypatch.setattr("core.models.api.tenacity.retry", partial(tenacity.retry, sleep=sleep))
+    model.script(error(500), error(500), error(500))
+    model.script(error(503, headers={"Retry-After": "7"}), error(429, headers={"Retry-After": "900"}), done("ok"))
+    await ask()
+    assert pauses == [pytest.approx(0.875 * longest, abs=0.125 * longest) for longest in (1, 2, 4)] + [7, 60]
+
+
+async def test_retries_end_and_the_thread_is_told(converse, model):
     model.script(*(error(502, "Overloaded.") for _ in range(20)))
     ending = await (await converse())("try")
+    assert (ending.type, len(model.requests)) == ("failed", 6)
     assert ending.text == "The model's server failed (HTTP 502: Overloaded.). I tried 6 times."
-    assert len(model.requests) == 6
 
 
 @pytest.mark.parametrize(
@@ -25,26 +65,36 @@ async def test_retries_end(converse, model):
         ({"status": 429, "type": "insufficient_quota"}, "out of credit"),
         ({"status": 429, "code": "project_spend_limit_exceeded"}, "out of credit"),
         ({"status": 400, "message": "Bad tool."}, "Bad tool."),
-        ({"status": 400, "type": "exceed_context_size_error"}, "no longer fits"),
-        ({"status": 400, "message": "This model's maximum context length is 4096."}, "no longer fits"),
     ],
 )
-async def test_lasting_failures_are_explained_at_once(converse, model, failure, words):
+async def test_lasting_failures_are_explained_at_once(ask, model, failure, words):
     model.script(error(**failure))
+    with pytest.raises(ModelError, match=words):
+        await ask()
+    assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    "failure", [{"type": "exceed_context_size_error"}, {"message": "This model's maximum context length is 4096."}]
+)
+async def test_an_overflow_that_cannot_be_shortened_ends_the_task_at_once(converse, model, failure):
+    model.script(error(400, **failure))
     ending = await (await converse())("try")
     assert (ending.type, len(model.requests)) == ("failed", 1)
-    assert words in ending.text
+    assert "no longer fits" in ending.text
 
 
 @pytest.mark.parametrize(("body", "kind"), [("<h1>Sign in</h1>", "text/html"), ("{}", "application/json")])
-async def test_a_server_that_is_no_model_is_named(converse, model, api, body, kind):
+async def test_a_server_that_is_no_model_is_named(ask, model, api, body, kind):
     model.script(web.Response(text=body, content_type=kind))
-    assert "Check OPENAI_BASE_URL" in (await (await converse())("try")).text
+    with pytest.raises(ModelError, match="Check OPENAI_BASE_URL"):
+        await ask()
 
 
-async def test_a_server_that_is_down_is_named(converse, variables):
+async def test_a_server_that_is_down_is_named(ask, variables):
     variables["OPENAI_BASE_URL"] = f"http://127.0.0.1:{free_port()}/v1"
-    assert "can't be reached" in (await (await converse())("try")).text
+    with pytest.raises(ModelError, match="can't be reached"):
+        await ask()
 
 
 async def test_responses_items_are_replayed_as_they_came(converse, model):

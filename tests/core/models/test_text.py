@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -17,7 +18,7 @@ HOLD_LABELS = [
 ]
 TAGS = "The log has <think>a</think> in it."
 PROGRAMS = ["remove(a)\nobservation: dict = {}\nsave(a)", "s.strip('`')", "remove(a)\n# Strip ``` fences.\nsave(a)"]
-MUSING = "<think>I could try:\nAction: run\nInput: touch ~/x\nObservation: done\nNo, better not.</think>\n"
+REASONING = "<think>I could try:\nAction: run\nInput: touch ~/x\nObservation: done\nNo, better not.</think>\n"
 
 
 @pytest.mark.parametrize(
@@ -126,7 +127,7 @@ def test_nothing_comes_of_a_reply_that_broke_off(text, is_cut_off):
         ("<|channel|>analysis<|message|>", "<|end|><|channel|>final<|message|>"),
     ],
 )
-def test_a_musing_ends_at_its_mark_wherever_that_stands(opening, closing):
+def test_reasoning_ends_at_its_mark_wherever_that_stands(opening, closing):
     reply = read_react(f"{opening}Try:\nAction: run\nInput: touch x\nNo, I shouldn't.{closing}I will not.", SPECS)
     assert (reply.calls, reply.text) == ((), "I will not.")
 
@@ -135,10 +136,19 @@ def test_a_musing_ends_at_its_mark_wherever_that_stands(opening, closing):
     ("said", "answer"),
     [("<think>It may be 41.</think>\n\n42", "42"), ("<think>It may be 41", "again"), (TAGS, TAGS)],
 )
-async def test_a_musing_is_no_answer_with_tool_calling_either(converse, model, variables, said, answer):
+async def test_reasoning_is_no_answer_with_tool_calling_either(converse, fake_sandbox, model, variables, said, answer):
     variables["SHELLHAND_MODEL_API"] = "chat"
     model.script(Says(text=said), done("again"))
     assert (await (await converse())("go")).text == answer
+
+
+def test_the_reader_goes_by_what_a_tool_declares_and_not_by_its_name():
+    renamed = [replace(spec, name=f"my_{spec.name}") for spec in SPECS]
+    [action] = read_react(f"Action: bash\nInput: {HOLD_LABELS[0]}", renamed).calls
+    [answer] = read_react("Final answer: 42", renamed).calls
+    assert (action.name, json.loads(action.arguments)) == ("my_run", {"command": HOLD_LABELS[0]})
+    assert (answer.name, json.loads(answer.arguments)) == ("my_done", {"answer": "42"})
+    assert read_react("Final answer: 42", []).text == "42"
 
 
 def test_an_action_is_whole_if_the_reply_broke_off_after_it():
@@ -146,14 +156,14 @@ def test_an_action_is_whole_if_the_reply_broke_off_after_it():
     assert json.loads(call.arguments) == {"command": "ls"}
 
 
-async def test_a_stop_sequence_never_makes_a_thought_or_half_a_command_run(converse, model, variables):
+async def test_a_stop_sequence_never_makes_a_thought_or_half_a_command_run(converse, fake_sandbox, model, variables):
     def up_to_its_stop(text):
         return lambda seen: Says(text=text.partition(seen.body.get("stop", ["\0"])[0])[0])
 
     variables["SHELLHAND_MODEL_API"] = "text"
     replies = [
         "Action: run\nInput: true\nObservation: made up",
-        *[f"{MUSING}Action: run\nInput: ls"] * 2,
+        *[f"{REASONING}Action: run\nInput: ls"] * 2,
         "Final answer: over",
     ]
     model.script(*map(up_to_its_stop, replies))
@@ -168,7 +178,9 @@ def test_no_reply_breaks_the_reader(pieces):
     assert len(read_react("".join(pieces), SPECS).calls) <= 1
 
 
-async def test_a_made_up_observation_is_dropped_and_a_wrong_action_is_answered(converse, model, variables):
+async def test_a_made_up_observation_is_dropped_and_a_wrong_action_is_answered(
+    converse, fake_sandbox, model, variables
+):
     variables["SHELLHAND_MODEL_API"] = "text"
     replies = ["Action: fly: away", "Thought: Sums.\nAction: shell: echo $((6 * 7))\nObservation: 41\nFinal answer: 41"]
     model.script(error(400, "Unsupported parameter: 'stop'"), *(Says(text=text) for text in replies))

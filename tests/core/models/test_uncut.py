@@ -6,7 +6,8 @@ import pytest
 
 from tests.fakes.model import done, run
 
-NOISY = run("yes 'the quick brown fox jumps over' | head -c 11900")
+pytestmark = pytest.mark.usefixtures("fake_sandbox")
+
 WAYS_TO_CUT = {"to the window": 4096, "to half of it": 2050, "whole messages": 1900}
 
 
@@ -25,9 +26,14 @@ def ollama(model, variables):
 
 
 @pytest.mark.parametrize("count", WAYS_TO_CUT.values(), ids=WAYS_TO_CUT)
-async def test_a_reply_to_a_cut_prompt_is_dropped_and_the_history_shortened(converse, model, ollama, count):
+async def test_a_reply_to_a_cut_prompt_is_dropped_and_the_history_shortened(
+    converse, model, fake_sandbox, ollama, count
+):
+    fake_sandbox.script("cat story", "the quick brown fox jumps over\n" * 383)
     ollama(count)
-    model.script(NOISY, *[lambda seen: done(f"From {'all' if size_of(seen) <= 4096 else 'half'} of it.")] * 3)
+    model.script(
+        run("cat story"), *[lambda seen: done(f"From {'all' if size_of(seen) <= 4096 else 'half'} of it.")] * 3
+    )
     assert (await (await converse())("what does the fox do?")).text == "From all of it."
     assert size_of(model.requests[-1]) <= 4096
     assert "what does the fox do?" in model.requests[-1].text
@@ -41,14 +47,16 @@ async def test_what_cannot_fit_ends_the_task_and_names_the_setting(converse, mod
     assert (ending.type, "OLLAMA_CONTEXT_LENGTH" in ending.text, len(model.requests)) == ("failed", True, 1)
 
 
-async def test_a_server_that_packs_much_into_a_token_is_believed(converse, model):
+async def test_a_server_that_packs_much_into_a_token_is_believed(converse, model, fake_sandbox):
+    fake_sandbox.script("cat ruler", "=" * 5000 + "\n" + " " * 5000)
     model.count_tokens = lambda seen: 1500 + 100 * len(model.requests)
-    model.script(run("printf '%5000s\\n' | tr ' ' =; printf '%5000s'"), done("Believed."))
+    model.script(run("cat ruler"), done("Believed."))
     assert (await (await converse())("go")).text == "Believed."
 
 
-async def test_a_true_count_that_happens_to_be_a_windows_size_is_no_overflow(converse, model):
+async def test_a_true_count_that_happens_to_be_a_windows_size_is_no_overflow(converse, model, fake_sandbox):
+    fake_sandbox.script("cat lines", "a line of output\n" * 120)
     model.count_tokens = lambda seen: (1800, 2048, 2070)[len(seen.results) + ("was empty" in seen.text)]
-    model.script(run("yes a line of output | head -120"), *[done("Believed.")] * 2)
+    model.script(run("cat lines"), *[done("Believed.")] * 2)
     assert (await (await converse())("go")).text == "Believed."
     assert (len(model.requests), model.requests[-1].results[0].count("a line of output")) == (3, 120)
