@@ -1,1 +1,4 @@
-"""Text in, class and reason out. Nothing here does any input or output but read its own rules."""
+"""Classifies a command as read, write or risky, and gives the reason. Start at `judge.py`.
+
+This package never runs a command, and reads no file but its own `rules.txt`.
+"""

@@ -1,4 +1,4 @@
-"""A program's words, as that program reads them."""
+"""Sorts a program's arguments into options and operands, as that program would."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,103 +6,143 @@ from dataclasses import dataclass, field, replace
 from core.risk.words import Word
 
 _NO_VALUE = Word("")
-_FALSE = ("false", "0", "no", "none")
+_FALSE_VALUES = ("false", "0", "no", "none")
+_MAX_CLUSTER_LENGTH = 40
 
 
 @dataclass(frozen=True)
 class Syntax:
-    """How a program reads its options. Some subcommands have their own."""
+    """A syntax says which of a program's options take a value."""
 
-    takes: frozenset[str] = frozenset()  # These are followed by a value.
-    flags: frozenset[str] = frozenset()  # These are known not to be.
-    by_verb: Mapping[str, "Syntax"] = field(default_factory=dict)
+    takes: frozenset[str] = frozenset()  # These options are followed by a value.
+    flags: frozenset[str] = frozenset()  # These options are known to take none.
+    by_verb: Mapping[str, "Syntax"] = field(default_factory=dict)  # Some subcommands have a syntax of their own.
 
     @classmethod
     def taking(cls, options: str) -> "Syntax":
         return cls(frozenset(options.split()))
 
     def extended(self, kind: str, words: Sequence[str]) -> "Syntax":
+        """Returns this syntax with a `takes` or `flags` line of `rules.txt` added."""
         if words[0].endswith(":"):
             verb = words[0].removesuffix(":")
-            own = self.by_verb.get(verb, Syntax()).extended(kind, words[1:])
-            return replace(self, by_verb={**self.by_verb, verb: own})
+            verb_syntax = self.by_verb.get(verb, Syntax()).extended(kind, words[1:])
+            return replace(self, by_verb={**self.by_verb, verb: verb_syntax})
         if kind == "takes":
             return replace(self, takes=self.takes | set(words))
-        return replace(self, flags=self.flags | {f"-{letter}" for letter in "".join(words).replace("-", "")})
+        letters = "".join(words).replace("-", "")
+        return replace(self, flags=self.flags | {f"-{letter}" for letter in letters})
 
 
 NO_OPTIONS = Syntax()
 
 
 class Arguments:
-    """A program's arguments, sorted into options and operands."""
-
     def __init__(self, words: Sequence[Word], syntax: Syntax = NO_OPTIONS) -> None:
-        self.words, self._syntax = words, syntax
         self.options: list[tuple[str, Word]] = []
-        self.positions: list[int] = []  # Of the operands, in `words`.
-        self.doubtful: set[int] = set()  # Operands that might be the value of the option before them.
-        self._sure: set[str] = set()  # Options that can't be the value, or a part of the value, of another.
-        index, options_ended, may_be_a_value = 0, False, False
-        while index < len(words):
-            text = words[index].text
-            if options_ended or not text.startswith("-") or text == "-":
-                if not self.positions:
-                    self._syntax = syntax.by_verb.get(text, syntax)
-                self.positions.append(index)
-            elif text == "--":
-                options_ended = True
-            elif wanting := self._read_option(words[index], may_be_a_value):
-                index += 1
-                self.options.append((wanting, words[index] if index < len(words) else _NO_VALUE))
-            elif "=" not in text:
-                self.doubtful.add(index + 1)
-            is_short = index + 1 in self.doubtful and not text.startswith("--")
-            may_be_a_value = is_short and self.options[-1][0] not in self._syntax.flags | self._syntax.takes
-            index += 1
-        self.operands = [words[position] for position in self.positions]
-
-    def _read_option(self, word: Word, may_be_a_value: bool) -> str | None:
-        """Returns the option, if the next word is its value."""
-        takes, (name, has_value, value) = self._syntax.takes, word.text.partition("=")
-        name = next((whole for whole in takes if _abbreviates(name, [whole])), name) if name not in takes else name
-        if name in takes and not has_value:
-            return name
-        self.options.append((name, word.replacing(value)))
-        if name.startswith("--") or (name in takes and len(name) > 2):
-            self._sure |= set() if value.lower() in _FALSE else {name}
-            return None
-        for end, letter in enumerate(word.text[1:40], 2):
-            if f"-{letter}" in takes:
-                if not word.text[end:]:
-                    return f"-{letter}"
-                self.options.append((f"-{letter}", word.replacing(word.text[end:])))
-                break
-            self.options.append((f"-{letter}", _NO_VALUE))
-            self._sure |= set() if may_be_a_value else {f"-{letter}"}
-            may_be_a_value |= f"-{letter}" not in self._syntax.flags
-        return None
-
-    def surely_has(self, *names: str) -> bool:
-        """For an option that makes a command harmless. The `n` of `-enode_modules` is none."""
-        is_undone = self.has(*(f"--no-{name[2:]}" for name in names if name.startswith("--")))
-        return not is_undone and any(name in names or _abbreviates(name, names) for name in self._sure)
-
-    def values(self, *names: str) -> list[Word]:
-        return [value for name, value in self.options if name in names and value.text]
-
-    def select(self, which: Sequence[str]) -> list[Word]:
-        """As the `writes` and `ignores` lines name them."""
-        return [
-            *(self.operands if "all" in which else []),
-            *(self.operands[:1] if "first" in which and not self.has("-e", "-f", "--regexp") else []),
-            *(self.operands[-1:] if "last" in which and not self.has("-t", "--target-directory") else []),
-            *self.values(*which),
-        ]
+        self.operands: list[Word] = []
+        self._words = words
+        self._syntax = syntax
+        self._operand_positions: list[int] = []
+        self._possible_values: set[int] = set()  # The word at such a position may be the preceding option's value.
+        self._certain_options: set[str] = set()  # None of these can be another option's value, or a part of one.
+        self._read_words()
 
     def has(self, *names: str) -> bool:
-        return any(name in names or _abbreviates(name, names) for name, _ in self.options)
+        return any(_is_one_of(option, names) for option, _ in self.options)
+
+    def surely_has(self, *names: str) -> bool:
+        """Use this for an option that makes a command harmless. The `n` in `-enode_modules` does not count."""
+        negations = [f"--no-{name[2:]}" for name in names if name.startswith("--")]
+        return not self.has(*negations) and any(_is_one_of(option, names) for option in self._certain_options)
+
+    def values(self, *names: str) -> list[Word]:
+        return [value for option, value in self.options if option in names and value.text]
+
+    def select(self, selectors: Sequence[str]) -> list[Word]:
+        """Returns the words that a line of `rules.txt` selects with `all`, `first`, `last` or an option's name."""
+        selected = []
+        if "all" in selectors:
+            selected += self.operands
+        if "first" in selectors and not self.has("-e", "-f", "--regexp"):
+            selected += self.operands[:1]
+        if "last" in selectors and not self.has("-t", "--target-directory"):
+            selected += self.operands[-1:]
+        return selected + self.values(*selectors)
+
+    def position_of(self, operand_index: int) -> int:
+        """Returns the operand's position among all the words, or the number of words if there is no such operand."""
+        if operand_index < len(self.operands):
+            return self._operand_positions[operand_index]
+        return len(self._words)
+
+    def may_be_an_option_value(self, operand_index: int) -> bool:
+        return self._operand_positions[operand_index] in self._possible_values
+
+    def _read_words(self) -> None:
+        options_ended = False
+        follows_unknown_option = False
+        words = enumerate(self._words)
+        for position, word in words:
+            may_be_a_value = follows_unknown_option
+            follows_unknown_option = False
+            if options_ended or word.text == "-" or not word.text.startswith("-"):
+                self._add_operand(position, word)
+            elif word.text == "--":
+                options_ended = True
+            elif option := self._read_option(word, may_be_a_value):
+                _, value = next(words, (None, _NO_VALUE))
+                self.options.append((option, value))
+            elif "=" not in word.text:
+                self._possible_values.add(position + 1)
+                last_option, _ = self.options[-1]
+                is_known = last_option in self._syntax.flags or last_option in self._syntax.takes
+                follows_unknown_option = not is_known and not word.text.startswith("--")
+
+    def _add_operand(self, position: int, word: Word) -> None:
+        if not self.operands:
+            self._syntax = self._syntax.by_verb.get(word.text, self._syntax)
+        self.operands.append(word)
+        self._operand_positions.append(position)
+
+    def _read_option(self, word: Word, may_be_a_value: bool) -> str | None:
+        """Returns the option's name if the next word is its value."""
+        takes = self._syntax.takes
+        name, equals_sign, value = word.text.partition("=")
+        if name not in takes:
+            name = next((full_name for full_name in takes if _abbreviates(name, full_name)), name)
+        if name in takes and not equals_sign:
+            return name
+        self.options.append((name, word.with_text(value)))
+        is_long = name.startswith("--") or (name in takes and len(name) > 2)
+        if not is_long:
+            return self._read_cluster(word, may_be_a_value)
+        if value.lower() not in _FALSE_VALUES:
+            self._certain_options.add(name)
+        return None
+
+    def _read_cluster(self, word: Word, may_be_a_value: bool) -> str | None:
+        """Reads short options such as `-xvf`. Returns the last option's name if the next word is its value."""
+        for end, letter in enumerate(word.text[1:_MAX_CLUSTER_LENGTH], 2):
+            option = f"-{letter}"
+            if option in self._syntax.takes:
+                value = word.text[end:]
+                if not value:
+                    return option
+                self.options.append((option, word.with_text(value)))
+                break
+            self.options.append((option, _NO_VALUE))
+            if not may_be_a_value:
+                self._certain_options.add(option)
+            if option not in self._syntax.flags:
+                may_be_a_value = True
+        return None
 
 
-def _abbreviates(given: str, names: Sequence[str]) -> bool:
-    return len(given) > 4 and any(name.startswith(given) and "-" not in name[len(given) :] for name in names)
+def _is_one_of(option: str, names: Sequence[str]) -> bool:
+    return option in names or any(_abbreviates(option, name) for name in names)
+
+
+def _abbreviates(option: str, name: str) -> bool:
+    """Tells whether `option` is the start of `name`, and lacks no more than the end of its last word."""
+    return len(option) > 4 and name.startswith(option) and "-" not in name[len(option) :]

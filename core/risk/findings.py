@@ -1,8 +1,8 @@
-"""What has been found in a command so far, each finding placed in the script that it comes from."""
+"""Collects the findings of a command, and labels each finding with the script that it comes from."""
 
 from dataclasses import dataclass, replace
 
-from core.risk.programs import Run
+from core.risk.invocation import Invocation
 from core.risk.verdict import Finding, Risk
 from core.text.cutting import clip
 
@@ -11,27 +11,26 @@ from core.text.cutting import clip
 class Script:
     path: str
     text: str
-    runs: tuple[tuple[str, ...], ...]  # The ways to name it in a `never_ask` rule.
+    argvs: tuple[tuple[str, ...], ...]  # A `never_ask` rule can name the script by any of these command lines.
     is_imported: bool = False
 
 
 class Findings:
     def __init__(self) -> None:
         self.all: list[Finding] = []
-        self.scripts: list[Script] = []  # Those that are being read.
+        self.open_scripts: list[Script] = []  # These are being read now. The innermost is last.
 
-    def note(self, run: Run, risk: Risk, reason: str) -> None:
-        self.add(Finding(risk, f"{clip(run.name, 60)} {reason}".strip(), words_of(run)))
+    def note(self, call: Invocation, risk: Risk, reason: str) -> None:
+        """Adds a finding whose reason starts with the program's name."""
+        self.add(Finding(risk, f"{clip(call.name, 60)} {reason}".strip(), call.argv))
 
     def add(self, finding: Finding) -> None:
-        self.all.append(self.placed(finding))
+        self.all.append(self.with_origin(finding))
 
-    def placed(self, finding: Finding) -> Finding:
-        if not self.scripts:
+    def with_origin(self, finding: Finding) -> Finding:
+        """Returns the finding labelled with the scripts that are being read."""
+        if not self.open_scripts:
             return finding
-        inside = tuple(run for script in self.scripts for run in script.runs)
-        return replace(finding, reason=f"in {clip(self.scripts[-1].path, 80)}: {finding.reason}", inside=inside)
-
-
-def words_of(run: Run) -> tuple[str, ...]:
-    return (run.name, *(word.text for word in run.words)) if run.name else ()
+        inside = tuple(argv for script in self.open_scripts for argv in script.argvs)
+        path = clip(self.open_scripts[-1].path, 80)
+        return replace(finding, reason=f"in {path}: {finding.reason}", inside=inside)

@@ -1,20 +1,18 @@
-"""The files that a command would replace or remove, as patterns for the sandbox to look up."""
+"""Turns the files that a command would replace or remove into glob patterns, for the sandbox to look up."""
 
 import glob
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from core.risk import paths
-from core.risk.arguments import Arguments
-from core.risk.table import Program
 from core.risk.verdict import Finding
 from core.risk.words import Word
 
-_ANYTHING = "\0"  # Stands for a part that can't be known, until the pattern is made.
-_DATE = "\1"  # Around a format of `date`, which the host fills in by its own clock.
-_FRESH = "/no/such/file"  # For a name that is made up on the spot.
-_MAKES_A_NAME = re.compile(r"\$\(mktemp\b[^)]*\)|`mktemp\b[^`]*`")
+_UNKNOWN_PART = "\0"  # This stands for a part of a path that can't be known, until the pattern is made.
+_DATE_MARK = "\1"  # Two of these enclose a format of `date`, which the host fills in by its own clock.
+_NEW_NAME = "/no/such/file"  # This stands for a name that the command makes up, so no file has it yet.
+_MKTEMP = re.compile(r"\$\(mktemp\b[^)]*\)|`mktemp\b[^`]*`")
 _OWN_FOLDER = re.compile(r"\$\(pwd\)|\$\(dirname [^)]*(?:\$0|BASH_SOURCE)[^)]*\)")
 _EXPANSION = re.compile(
     r"""\$(?P<name>\w+) | \$\{(?P<braced>\w+)(?::?-(?P<default>[^}]*))?\}
@@ -22,30 +20,35 @@ _EXPANSION = re.compile(
       | \$\(.*\) | \$\{.*?\} | `.*` | \$. | \{\}""",
     re.VERBOSE,
 )
-_BRACES = re.compile(r"([^{}]*)\{([^{}]*,[^{}]*)\}([^{}]*)")
-_SUFFIXES = {"gzip": ".gz", "pigz": ".gz", "bzip2": ".bz2", "xz": ".xz"}
-_MOST_FOLDERS, _MOST_VALUES = 8, 50
+_BRACE_EXPANSION = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
+_MAX_FOLDERS = 8
+_MAX_LOOP_VALUES = 50
+_MAX_PATH_LENGTH = 4096
 
-Folders = tuple[str | None, ...]  # Patterns. None for one that can't be known.
+Folders = tuple[str | None, ...]  # Each is a glob pattern, or None for a folder that can't be known.
 
 
 @dataclass(frozen=True)
 class Target:
     pattern: str
-    follows_links: bool  # As writing does. Removing a link, or moving a file onto it, leaves its file alone.
-    sources: tuple[str, ...] = ()  # If the target is a folder, these land in it.
-    only_tracked: bool = False  # It stands for the files at or under it that git tracks.
-    moves_to: str | None = None  # Then nothing is lost yet, but what lands there is as precious as it was.
+    # Writing to a link changes the file behind it. Removing a link, or moving a file onto it, does not.
+    follows_links: bool
+    # If the target is a folder, these files land in it.
+    sources: tuple[str, ...] = ()
+    # The target stands only for the files at or under it that git tracks.
+    only_tracked: bool = False
+    # A move loses nothing yet, but the file is as valuable in its new place as it was in the old.
+    moves_to: str | None = None
 
 
 @dataclass(frozen=True)
 class Loss:
-    finding: Finding  # Its reason says what is done, and the file's name is to follow.
-    target: Target | None  # None if that can't be known beforehand.
+    finding: Finding  # Its reason says what is done. The gate adds the file's name.
+    target: Target | None  # This is None if the file can't be known beforehand.
 
 
 class Places:
-    """Where the command that is being read stands, and what its names come to there."""
+    """Tracks the folders that the current command may run in, and resolves the command's paths there."""
 
     def __init__(self, folder: str, variables: Mapping[str, str]) -> None:
         self.here: Folders = (glob.escape(folder),)
@@ -53,142 +56,81 @@ class Places:
         self._variables = variables
 
     def enter(self, folder: Word) -> None:
-        self.here = (None,) if folder.text == "-" else tuple(self._patterns(folder))
+        self.here = (None,) if folder.text == "-" else tuple(self._resolve(folder))
 
-    def also(self, others: Folders) -> Folders:
-        """Since a `cd` may have failed, or have ended with its subshell."""
-        both = tuple(dict.fromkeys([*self.here, *others]))
-        return both if len(both) <= _MOST_FOLDERS else (None,)
+    def here_or(self, others: Folders) -> Folders:
+        """Returns both sets of folders, because a `cd` may have failed or ended with its subshell."""
+        both = tuple(dict.fromkeys(self.here + others))
+        return both if len(both) <= _MAX_FOLDERS else (None,)
 
     def targets(self, file: Word, follows_links: bool, sources: Sequence[Word] = ()) -> Iterator[Target | None]:
-        inside = tuple(
-            (pattern or "*") + "/." * source.text.endswith("/.")
-            for source in sources
-            for pattern in self._patterns(source, bare_means_any=True)
-        )
-        for pattern in self._patterns(file):
-            if not (pattern and paths.is_regenerable(pattern)):
-                yield Target(pattern, follows_links, inside) if pattern else None
+        """Yields None for a file that can't be known, and nothing for a file that a build can make again."""
+        source_patterns = tuple(pattern for source in sources for pattern in self._resolve_source(source))
+        for pattern in self._resolve(file):
+            if not pattern:
+                yield None
+            elif not paths.is_regenerable(pattern):
+                yield Target(pattern, follows_links, source_patterns)
 
-    def moves(self, file: Word, to: Word) -> Iterator[Target]:
-        for source, landing in zip(self._patterns(file), self._patterns(to), strict=False):
-            if source and landing:
-                yield Target(source, follows_links=False, moves_to=landing)
+    def moves(self, file: Word, destination: Word) -> Iterator[Target]:
+        for old_path, new_path in zip(self._resolve(file), self._resolve(destination), strict=False):
+            if old_path and new_path:
+                yield Target(old_path, follows_links=False, moves_to=new_path)
 
-    def _patterns(self, word: Word, bare_means_any: bool = False) -> list[str | None]:
-        found: list[str | None] = []
-        for text in self._readings(word):
-            is_unknown = text.startswith(_ANYTHING) and ("/" in text or not text.strip(_ANYTHING))
-            pattern = text.replace(_ANYTHING, "*")
-            if is_unknown and not bare_means_any:
-                found.append(None)
+    def _resolve_source(self, source: Word) -> list[str]:
+        suffix = "/." if source.text.endswith("/.") else ""  # This copies a folder's content, and resolving drops it.
+        return [(pattern or "*") + suffix for pattern in self._resolve(source, unknown_matches_all=True)]
+
+    def _resolve(self, word: Word, unknown_matches_all: bool = False) -> list[str | None]:
+        """Returns a pattern for each place that the word may name, or None where the place can't be known."""
+        patterns: list[str | None] = []
+        for text in self._expand_loop(word):
+            is_unknown = text.startswith(_UNKNOWN_PART) and ("/" in text or not text.strip(_UNKNOWN_PART))
+            pattern = text.replace(_UNKNOWN_PART, "*")
+            if is_unknown and not unknown_matches_all:
+                patterns.append(None)
             elif pattern.startswith(("/", "~")):
-                found.append(paths.resolve("/", pattern))
+                patterns.append(paths.resolve("/", pattern))
             else:
-                found += [folder and paths.resolve(folder, pattern) for folder in self.here]
-        return found
+                patterns += [paths.resolve(folder, pattern) if folder else folder for folder in self.here]
+        return patterns
 
-    def _readings(self, word: Word) -> list[str]:
-        """One for each value of the innermost loop whose variable is in it."""
+    def _expand_loop(self, word: Word) -> list[str]:
+        """Expands the word once for each value of the innermost loop whose variable it uses."""
         names = [name for name in self.loops if word.varies and re.search(rf"\$\{{?{re.escape(name)}\b", word.text)]
         values = self.loops[names[-1]] if names else []
-        if not values or len(values) > _MOST_VALUES:
-            return [self._as_a_pattern(word, {})]
-        return [self._as_a_pattern(word, {names[-1]: self._as_a_pattern(value, {})}) for value in values]
+        if not values or len(values) > _MAX_LOOP_VALUES:
+            return [self._expand(word, {})]
+        return [self._expand(word, {names[-1]: self._expand(value, {})}) for value in values]
 
-    def _as_a_pattern(self, word: Word, loop: Mapping[str, str]) -> str:
-        def literal(text: str) -> str:
-            return re.sub(r"\{[^{}]*(?:,|\.\.)[^{}]*\}", "*", text) if word.wild else glob.escape(text)
-
-        def value(expansion: re.Match[str]) -> str:
-            name = expansion["name"] or expansion["braced"]
-            if expansion[0] == "$$" or name == "RANDOM":
-                return _FRESH
-            if expansion["date"]:
-                return f"{_DATE}{expansion['date']}{_DATE}"
-            default = expansion["default"] if "$" not in (expansion["default"] or "") else None
-            known = None if name in self.loops else self._variables.get(name) or default
-            return loop.get(name) or glob.escape(known or _ANYTHING)
-
+    def _expand(self, word: Word, loop_values: Mapping[str, str]) -> str:
+        """Returns the word as a glob pattern, with its variables and substitutions filled in."""
         if not word.varies:
-            return literal(word.text)
-        text = _OWN_FOLDER.sub(".", _MAKES_A_NAME.sub(_FRESH, word.text[:4096]))
-        pieces, position = [], 0
+            return _as_glob(word.text, word.wild)
+        text = _MKTEMP.sub(_NEW_NAME, word.text[:_MAX_PATH_LENGTH])
+        text = _OWN_FOLDER.sub(".", text)
+        pieces = []
+        position = 0
         for expansion in _EXPANSION.finditer(text):
-            pieces += [literal(text[position : expansion.start()]), value(expansion)]
+            pieces.append(_as_glob(text[position : expansion.start()], word.wild))
+            pieces.append(self._value_of(expansion, loop_values))
             position = expansion.end()
-        return "".join(pieces) + literal(text[position:])
+        pieces.append(_as_glob(text[position:], word.wild))
+        return "".join(pieces)
+
+    def _value_of(self, expansion: re.Match[str], loop_values: Mapping[str, str]) -> str:
+        name = expansion["name"] or expansion["braced"]
+        if expansion[0] == "$$" or name == "RANDOM":
+            return _NEW_NAME
+        if expansion["date"]:
+            return _DATE_MARK + expansion["date"] + _DATE_MARK
+        if name in self.loops:
+            return loop_values.get(name) or _UNKNOWN_PART
+        if value := self._variables.get(name):
+            return glob.escape(value)
+        default = expansion["default"]
+        return glob.escape(default) if default and "$" not in default else _UNKNOWN_PART
 
 
-def replaced_by(name: str, program: Program, arguments: Arguments) -> list[tuple[Word, list[Word]]]:
-    """Each file that a program of the table replaces. One that copies or moves has its sources beside it."""
-    if arguments.surely_has(*program.spares):
-        return []
-    if "last" in program.replaces:
-        return _copied(name, arguments)
-    others = _BY_PROGRAM[name](arguments) if name in _BY_PROGRAM else []
-    return [(file, []) for file in (*arguments.select(program.replaces), *others)]
-
-
-def moved_by(name: str, arguments: Arguments) -> list[tuple[Word, Word]]:
-    """Each file that it takes away, and where that goes."""
-    if name == "mv":
-        return [(source, landing) for landing, sources in _copied(name, arguments) for source in sources]
-    if name in _SUFFIXES and not arguments.has("-k", "--keep", "-c", "--stdout", "-d", "--decompress"):
-        return [(file, file.replacing(file.text + _SUFFIXES[name])) for file in arguments.operands]
-    return []
-
-
-def discarded_by_git(arguments: Arguments) -> list[Word]:
-    """The paths whose uncommitted changes go. A branch's name is no path, so it finds no file."""
-    verb, *rest = arguments.operands or [Word("")]
-    only_unstages = arguments.has("-S", "--staged", "--cached") and not arguments.has("-W", "--worktree")
-    discards = verb.text in ("checkout", "restore") or (verb.text == "rm" and arguments.has("-f", "--force"))
-    return rest if discards and not only_unstages else []
-
-
-def _copied(name: str, arguments: Arguments) -> list[tuple[Word, list[Word]]]:
-    operands = [each for word in arguments.operands for each in _without_braces(word)]
-    folders = arguments.values("-t", "--target-directory")
-    landings, sources = (folders, operands) if folders else (operands[-1:], operands[:-1])
-    takes_content = arguments.has("-T", "--no-target-directory") and name != "rsync"
-    sources = [
-        word.replacing(f"{word.text.rstrip('/')}/.")
-        if takes_content or (name == "rsync" and word.text.endswith("/"))  # To rsync, that means the content.
-        else word
-        for word in sources
-    ]
-    return [(landing, sources) for landing in landings if sources]
-
-
-def _without_braces(word: Word) -> list[Word]:
-    """As in `cp a{.bak,}`, which has two operands."""
-    if not (found := word.wild and _BRACES.fullmatch(word.text)):
-        return [word]
-    return [word.replacing(found[1] + choice + found[3]) for choice in found[2].split(",")]
-
-
-def _archive_made(arguments: Arguments) -> list[Word]:
-    if arguments.has("-c", "--create"):
-        return arguments.values("-f", "--file")
-    letters = arguments.operands[0].text if arguments.positions[:1] == [0] else ""  # As in `tar czf out.tgz`.
-    return arguments.operands[1:2] if "c" in letters and "f" in letters else []
-
-
-def _unpacked_by_force(arguments: Arguments) -> list[Word]:
-    is_forced = arguments.has("-f", "--force") and not arguments.has("-c", "--stdout")
-    return [file.replacing(file.text.rpartition(".")[0]) for file in arguments.operands if is_forced]
-
-
-def _downloaded(arguments: Arguments) -> list[Word]:
-    names = [url.replacing(url.text.partition("?")[0].rpartition("/")[2]) for url in arguments.operands]
-    return [name for name in names if name.text and arguments.has("-O", "--remote-name")]
-
-
-_BY_PROGRAM: dict[str, Callable[[Arguments], list[Word]]] = {
-    **dict.fromkeys(("tar", "bsdtar"), _archive_made),
-    **dict.fromkeys(("gunzip", "bunzip2", "unxz"), _unpacked_by_force),
-    "curl": _downloaded,
-    "uniq": lambda arguments: arguments.operands[1:2],
-    "yq": lambda arguments: arguments.operands[1:] if arguments.has("-i", "--inplace", "--in-place") else [],
-}
+def _as_glob(text: str, is_wild: bool) -> str:
+    return _BRACE_EXPANSION.sub("*", text) if is_wild else glob.escape(text)

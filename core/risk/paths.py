@@ -1,4 +1,4 @@
-"""Which files hold credentials, and which belong to the system."""
+"""Classifies paths by name: credentials, system files, installed programs and the output of builds."""
 
 import posixpath
 import re
@@ -26,15 +26,15 @@ _SYSTEM = re.compile(
     r"^/(?:etc|boot|sys|proc|s?bin|lib(?:32|64)?|usr(?!/local|/src)|var/(?:spool|lib)|dev)(?:/|$)|^/$"
     r"|(?:^|/)authorized_keys2?$"
 )
-_NO_FILE = re.compile(r"/dev/(?:null|zero|stdout|stderr|tty|fd/\d+)|/proc/self/fd/\d+|-")
-_SCRATCH = re.compile(r"/dev/shm/")
+_STREAM = re.compile(r"/dev/(?:null|zero|stdout|stderr|tty|fd/\d+)|/proc/self/fd/\d+|-")
+_SHARED_MEMORY = re.compile(r"/dev/shm/")
 _INSTALLED = re.compile(r"^/(?:usr/)?(?:s?bin|games)/[^/]+$|(?:^|/)(?:\.?v?env/bin|node_modules/\.bin)/[^/]+$")
 _PACKAGED = re.compile(r"^/usr/(?:lib|share)/|(?:^|/)(?:node_modules|site-packages|dist-packages)/")
 _REGENERABLE = re.compile(
     r"node_modules|__pycache__|build|dist|target|\.?venv|\.tox|\.next|htmlcov|coverage|[\w.*-]+\.egg-info|\.\w+_cache"
     r"|package-lock\.json|yarn\.lock"
 )
-_LONGEST = 300  # Of a path, only the end is looked at.
+_MAX_SEARCHED_CHARACTERS = 300  # Only the end of a longer path is searched.
 
 
 def resolve(folder: str, path: str) -> str:
@@ -44,17 +44,16 @@ def resolve(folder: str, path: str) -> str:
 
 
 def holds_credentials(path: str) -> bool:
-    return (
-        "://" not in path and bool(_CREDENTIALS.search(path[-_LONGEST:])) and not _NOT_SECRET.search(path[-_LONGEST:])
-    )
+    ending = path[-_MAX_SEARCHED_CHARACTERS:]
+    return "://" not in path and bool(_CREDENTIALS.search(ending)) and not _NOT_SECRET.search(ending)
 
 
 def is_system(path: str) -> bool:
-    return bool(_SYSTEM.search(path)) and not _SCRATCH.match(path)
+    return bool(_SYSTEM.search(path)) and not _SHARED_MEMORY.match(path)
 
 
-def is_no_file(path: str) -> bool:
-    return bool(_NO_FILE.fullmatch(path))
+def is_stream(path: str) -> bool:
+    return bool(_STREAM.fullmatch(path))
 
 
 def is_installed_program(path: str) -> bool:
@@ -62,13 +61,17 @@ def is_installed_program(path: str) -> bool:
 
 
 def is_packaged(path: str) -> bool:
-    """Whether a package manager has put it there."""
+    """Tells whether a package manager has installed the file."""
     return is_installed_program(path) or bool(_PACKAGED.search(path))
 
 
 def is_regenerable(path: str) -> bool:
-    *folders, name = posixpath.normpath(path).split("/")
-    if "{" in path:
+    """Tells whether a build or an install would make the file or folder again."""
+    if "{" in path:  # Braces may expand to other paths too.
         return False
-    is_inside = "node_modules" in folders or (name == "*" and bool(folders and _REGENERABLE.fullmatch(folders[-1])))
-    return is_inside or bool(_REGENERABLE.fullmatch(name))
+    *folders, name = posixpath.normpath(path).split("/")
+    if "node_modules" in folders:
+        return True
+    if name == "*" and folders:
+        name = folders[-1]
+    return bool(_REGENERABLE.fullmatch(name))

@@ -1,4 +1,4 @@
-"""Which parts of a command a channel wants to be asked about."""
+"""Applies a channel's `ask`, `always_ask` and `never_ask` settings to a judgement."""
 
 import re
 import shlex
@@ -7,13 +7,13 @@ from fnmatch import fnmatchcase
 
 from core.risk.arguments import NO_OPTIONS, Arguments
 from core.risk.judge import Judgement
-from core.risk.programs import LANGUAGES
+from core.risk.languages import LANGUAGES, without_version
 from core.risk.table import Pattern, Program, look_up
 from core.risk.verdict import RANK, Finding
 from core.risk.words import Word
 
 _THRESHOLDS = {"write": RANK["write"], "risky": RANK["risky"], "never": len(RANK)}
-# In whatever program. rules.txt has each one's own, as `danger` lines.
+# These options are dangerous in any program. The `danger` lines of rules.txt add each program's own.
 _DANGEROUS_OPTIONS = (
     *("--cascade", "--delete", "--destroy", "--force", "--hard", "--mirror", "--no-preserve-root", "--no-verify"),
     *("--privileged", "--prune", "--purge", "--recursive", "--remove-source-files", "--remove-files"),
@@ -21,74 +21,80 @@ _DANGEROUS_OPTIONS = (
 
 
 def concerns(judgement: Judgement, ask: str, always_ask: Sequence[str], never_ask: Sequence[str]) -> list[Finding]:
-    """Worst first. With none, the command needs no approval."""
-    found = [
-        finding
-        for finding in judgement.findings
-        if RANK[finding.risk] >= _THRESHOLDS[ask] and not any(_covers(rule, finding) for rule in never_ask)
-    ]
-    found += [
-        Finding(judgement.verdict.risk, f"this channel always asks about {rule}", run)
-        for rule in always_ask
-        for run in judgement.runs
-        if _resembles(rule, run)
-    ]
+    """Returns the findings that need approval, worst first."""
+    found = []
+    for finding in judgement.findings:
+        if RANK[finding.risk] >= _THRESHOLDS[ask] and not any(_exempts(rule, finding) for rule in never_ask):
+            found.append(finding)
+    for rule in always_ask:
+        for argv in judgement.runs:
+            if _matches_loosely(rule, argv):
+                found.append(Finding(judgement.verdict.risk, f"this channel always asks about {rule}", argv))
     return sorted(found, key=lambda finding: -RANK[finding.risk])
 
 
-def _resembles(rule: str, run: tuple[str, ...]) -> bool:
-    """Loosely, since asking once too often does no harm: options may stand anywhere, and more may follow."""
-    program, _, rest = rule.strip().partition(" ")
-    name, known = look_up(program.rpartition("/")[2])
-    is_that_program = any(fnmatchcase(run[0], each) for each in (name, name.rstrip("0123456789.")))
-    return is_that_program and Pattern(rest).match(_arguments(known, run[1:])) is not None
+def _matches_loosely(rule: str, argv: tuple[str, ...]) -> bool:
+    """Options may stand anywhere and more words may follow, because asking once too often does no harm."""
+    path, _, pattern = rule.strip().partition(" ")
+    name, program = look_up(path.rpartition("/")[2])
+    if not (fnmatchcase(argv[0], name) or fnmatchcase(argv[0], without_version(name))):
+        return False
+    return Pattern(pattern).match(_arguments(program, argv[1:])) is not None
 
 
-def _covers(rule: str, finding: Finding) -> bool:
-    """Strictly, word for word. A closing `...` allows more words, but none that adds a danger of its own."""
-    *first, last = shlex.split(rule)
-    wanted = first if last == "..." else [*first, last]
-    if (family := wanted[0].rstrip("0123456789.")) in LANGUAGES:  # The judge knows python3.12 as python.
-        wanted[0] = family
-    own = finding.words[:-1] if finding.path else finding.words
-    for part in (own, *finding.inside):
-        spelt_out = part[: len(wanted)] if last == "..." else part
-        if len(spelt_out) != len(wanted) or not all(map(_is_word, wanted, spelt_out)):
+def _exempts(rule: str, finding: Finding) -> bool:
+    """Matches a `never_ask` rule word for word. A closing `...` allows more words, unless they add a danger."""
+    rule_words = shlex.split(rule)
+    allows_more = rule_words[-1] == "..."
+    if allows_more:
+        rule_words.pop()
+    if without_version(rule_words[0]) in LANGUAGES:  # A judgement calls python3.12 python.
+        rule_words[0] = without_version(rule_words[0])
+    own_argv = finding.words[:-1] if finding.path else finding.words
+    for argv in (own_argv, *finding.inside):
+        matched = argv[: len(rule_words)] if allows_more else argv
+        if len(matched) != len(rule_words) or not all(map(_matches_word, rule_words, matched)):
             continue
         if finding.risk != "risky":
             return True
-        if part is own:
-            names_its_file = not finding.path or finding.path in " ".join(spelt_out)
-        else:  # `python3 ...` names no script.
-            names_its_file = len(wanted) > 1 or part[0] not in LANGUAGES
-        if names_its_file and not _adds_a_danger(part, wanted):
+        # If a file or a script makes the command risky, the rule must name it. `python3 ...` names no script.
+        if argv is own_argv:
+            names_the_file = not finding.path or finding.path in " ".join(matched)
+        else:
+            names_the_file = len(rule_words) > 1 or argv[0] not in LANGUAGES
+        if names_the_file and not _adds_a_danger(argv, rule_words):
             return True
     return False
 
 
-def _is_word(pattern: str, word: str) -> bool:
+def _matches_word(pattern: str, word: str) -> bool:
     could_be_anything = "$" in word or "`" in word or "{" in word or ".." in word.split("/")
     return word == pattern or (fnmatchcase(word, pattern) and not could_be_anything)
 
 
-def _adds_a_danger(part: tuple[str, ...], wanted: list[str]) -> bool:
-    added = [word for word in part[1:] if word not in wanted]
-    if any(word.startswith(("$", "`")) or _is_dangerous_option(word) for word in added):  # The first may become one.
+def _adds_a_danger(argv: tuple[str, ...], rule_words: list[str]) -> bool:
+    """Tells whether the command has a dangerous word that the rule does not spell out."""
+    added = [word for word in argv[1:] if word not in rule_words]
+    if any(word.startswith(("$", "`")) for word in added):  # Such a word may expand to a dangerous option.
         return True
-    if part[0] == "rm":  # It is not in the table.
+    if any(map(_is_dangerous_option, added)):
+        return True
+    if argv[0] == "rm":  # rm has a handler, and so no `danger` line.
         return any(re.match(r"-[a-zA-Z]*[rR]", word) for word in added)
-    _, program = look_up(part[0])
-    given, allowed = (_arguments(program, words[1:]) for words in (part, wanted))
-    dangers = program.dangers if program else []
-    return any(each.match(given) is not None and each.match(allowed) is None for each in dangers)
+    _, program = look_up(argv[0])
+    if not program:
+        return False
+    given = _arguments(program, argv[1:])
+    allowed = _arguments(program, rule_words[1:])
+    return any(danger.match(given) is not None and danger.match(allowed) is None for danger in program.dangers)
 
 
 def _is_dangerous_option(word: str) -> bool:
-    """Programs take a long option by its start, and have longer kinds of it, such as --force-with-lease."""
+    """Also counts an abbreviation such as --del, and a variant such as --force-with-lease."""
     name = word.partition("=")[0]
-    return len(name) > 3 and (
-        name.startswith(("--force", "--delete")) or any(each.startswith(name) for each in _DANGEROUS_OPTIONS)
-    )
+    if len(name) <= 3:
+        return False
+    return name.startswith(("--force", "--delete")) or any(option.startswith(name) for option in _DANGEROUS_OPTIONS)
 
 
 def _arguments(program: Program | None, words: Sequence[str]) -> Arguments:

@@ -1,4 +1,4 @@
-"""What is known of the sandbox's files at each point of a command, so that a script is judged by its content."""
+"""Tracks what is known of the sandbox's files at each point of a command, so that a script is judged by its content."""
 
 import posixpath
 from collections.abc import Mapping, Sequence
@@ -8,81 +8,90 @@ from typing import Literal
 from core.risk import paths
 from core.risk.words import Word
 
-_MOST_FOLDERS = 16
+_MAX_FOLDERS = 16
 
 
 @dataclass(frozen=True)
 class File:
-    kind: Literal["text", "program", "missing", "unreadable"]  # A program is a binary, or the system's own.
+    kind: Literal["text", "program", "missing", "unreadable"]  # A program is a binary, or belongs to the system.
     text: str = ""
 
 
 @dataclass(frozen=True)
 class ShellContext:
-    """What the sandbox says. A name with no slash is looked for on its PATH."""
+    """The sandbox reports this about the shell in which a command would run."""
 
     folder: str
+    # The sandbox looks for a name with no slash on its PATH.
     files: Mapping[str, File] = field(default_factory=dict)
-    variables: Mapping[str, str] | None = None  # None where they can't be known, as in a program's own prompt.
-    exported: Sequence[str] = ()  # The variables that the thread or the settings have set.
-    gone_folder: str | None = None  # Where the thread was, if `folder` only stands in for that.
+    # This is None where the variables can't be known, as at a program's own prompt.
+    variables: Mapping[str, str] | None = None
+    # The thread or the settings have set these variables.
+    exported: Sequence[str] = ()
+    # If the thread's folder no longer exists, this names it, and `folder` only stands in for it.
+    gone_folder: str | None = None
 
 
 class Files:
-    def __init__(self, surroundings: ShellContext | None) -> None:
-        self._surroundings = surroundings
-        self.wanted: set[str] = set()  # Ask the sandbox for these, and judge again.
-        # A `cd` may be skipped, or end with its subshell, so every folder so far stays possible.
-        self._folders = [surroundings.folder if surroundings else "."]
-        self._is_lost = False
-        self._written: dict[str, str] = {}  # By this command, with text that it shows.
-        self._replaced: set[str] = set()  # Those of them that it began afresh.
-        self._touched: set[str] = set()  # By this command, who knows how.
-        self._may_have_arrived = False
+    def __init__(self, context: ShellContext | None) -> None:
+        self.wanted: set[str] = set()  # Ask the sandbox for these files, and judge again.
+        # A `cd` may be skipped or end with its subshell, so every folder so far stays possible.
+        self.folders = [context.folder if context else "."]
+        self._context = context
+        self._is_folder_unknown = False
+        self._known_writes: dict[str, str] = {}  # The command has written this text to a file of this name.
+        self._truncated: set[str] = set()  # The command emptied these files before it wrote known text to them.
+        self._unknown_writes: set[str] = set()  # The command has changed these files in an unknown way.
+        self._may_have_new_files = False
 
     def enter(self, folder: Word) -> None:
-        more = [paths.resolve(current, folder.text) for current in self._folders]
-        self._is_lost |= not folder.is_certain or folder.text == "-" or len(self._folders) > _MOST_FOLDERS
-        self._folders = list(dict.fromkeys(more + self._folders))[: 2 * _MOST_FOLDERS]
+        if not folder.is_certain or folder.text == "-" or len(self.folders) > _MAX_FOLDERS:
+            self._is_folder_unknown = True
+        folders = self.possible_paths(folder.text) + self.folders
+        self.folders = list(dict.fromkeys(folders))[: 2 * _MAX_FOLDERS]
 
-    @property
-    def folders(self) -> list[str]:
-        return self._folders
+    def possible_paths(self, path: str) -> list[str]:
+        """Resolves the path in each possible folder. The likeliest result comes first."""
+        return list(dict.fromkeys(paths.resolve(folder, path) for folder in self.folders))
 
-    def places(self, path: str) -> list[str]:
-        """Likeliest first."""
-        return list(dict.fromkeys(paths.resolve(folder, path) for folder in self._folders))
-
-    def write(self, path: str, content: str | None, replaces: bool) -> None:
+    def note_write(self, path: str, content: str | None, truncates: bool) -> None:
         name = posixpath.basename(path)
-        if replaces and content and name not in self._written:
-            self._replaced.add(name)
         if content is None:
-            self._touched.add(name)
+            self._unknown_writes.add(name)
         elif content:
-            self._written[name] = self._written.get(name, "") + content
+            if truncates and name not in self._known_writes:
+                self._truncated.add(name)
+            self._known_writes[name] = self._known_writes.get(name, "") + content
 
-    def change(self, mentioned: list[Word]) -> None:
-        """A program ran that may have changed the files it names, and made any others."""
-        self._may_have_arrived = True
-        self._touched.update(posixpath.basename(word.text.rpartition("=")[2]) for word in mentioned)
+    def note_unknown_change(self, arguments: list[Word]) -> None:
+        """Notes that a program may have changed the files in its arguments, and may have made any others."""
+        self._may_have_new_files = True
+        self._unknown_writes.update(posixpath.basename(word.text.rpartition("=")[2]) for word in arguments)
 
-    def contents(self, path: Word, on_path: bool = False) -> list[File]:
-        """All that the file might be when it is run. Empty if there is no sandbox to ask."""
+    def possible_contents(self, path: Word, on_path: bool = False) -> list[File]:
+        """Returns everything that the file might be when it runs. With no sandbox, only known writes count."""
         name = posixpath.basename(path.text)
-        if name in self._touched and not on_path:
+        if name in self._unknown_writes and not on_path:
             return [File("unreadable")]
-        written = [File("text", self._written[name])] if name in self._written else []
-        if not self._surroundings:
+        written = [File("text", self._known_writes[name])] if name in self._known_writes else []
+        if not self._context:
             return written
-        if not path.is_certain or (self._is_lost and not on_path and not path.text.startswith(("/", "~"))):
+        is_relative = not on_path and not path.text.startswith(("/", "~"))
+        if not path.is_certain or (is_relative and self._is_folder_unknown):
             return [File("unreadable")]
-        places = [path.text] if on_path else self.places(path.text)
-        self.wanted.update(place for place in places if place not in self._surroundings.files)
-        found = [self._surroundings.files.get(place, File("missing")) for place in places]
-        present = [file for file in found if file.kind != "missing"]
-        if written and present and name not in self._replaced:  # It may be added to what is there.
-            written.append(File("text", present[0].text + written[0].text))
-        if not present and not written and self._may_have_arrived and not on_path:
+        existing = self._look_up([path.text] if on_path else self.possible_paths(path.text), self._context)
+        if written and existing and name not in self._truncated:  # The text may be appended to the existing file.
+            written.append(File("text", existing[0].text + written[0].text))
+        if not written and not existing and self._may_have_new_files and not on_path:
             return [File("unreadable")]
-        return written + present
+        return written + existing
+
+    def _look_up(self, candidates: list[str], context: ShellContext) -> list[File]:
+        """Returns the files that exist, and adds those that the sandbox has not yet reported to `wanted`."""
+        existing = []
+        for path in candidates:
+            if path not in context.files:
+                self.wanted.add(path)
+            elif context.files[path].kind != "missing":
+                existing.append(context.files[path])
+        return existing

@@ -1,40 +1,24 @@
-"""Bash text as a flat list of the simple commands that it may run, in order.
+"""Reads bash text into a flat list of the simple commands that it may run, in order."""
 
-The grammar is not bash's own, and at a few spots reads text differently with no error. Those spots are checked
-for, and count as unreadable.
-"""
-
-import itertools
 import re
-import time
 from dataclasses import dataclass, field
 
-import tree_sitter_bash
-from tree_sitter import Language, Node, Parser
+from tree_sitter import Node
 
+from core.risk import grammar
 from core.risk.words import Word, read_word, source
 
-_BASH = Language(tree_sitter_bash.language())
-_PARSE_SECONDS = 0.5  # Of processor time.
-_CHUNK_BYTES = 256
-_MOST_PIPES = 2000  # An error in a pipeline costs the parser memory by the square of its length.
-
 _REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
-_LITERAL = ("raw_string", "ansi_c_string", "heredoc_start", "heredoc_end")
-_TRIPS_THE_GRAMMAR = re.compile(rb"[\x80-\xff]|(?<= )-(?= +<<)")  # The second, as in `python3 - <<END`.
-_BLANKS = re.compile(rb"(?:[ \t]|\\\n)*")
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`|\\.", re.DOTALL)
-_ESCAPED = re.compile(r"\\.", re.DOTALL)
-_KEYWORDS = ("{", "}", "if", "then", "else", "fi", "for", "while", "until", "do", "done", "case", "esac", "coproc")
 
 
 class UnreadableError(Exception):
-    pass
+    """The text does not parse, or bash might read it differently from the grammar."""
 
 
 @dataclass(frozen=True)
 class Input:
-    """What a command has on stdin. With no field set, it is unknown."""
+    """This is a command's standard input. With no field set, the input is unknown."""
 
     text: Word | None = None
     file: Word | None = None
@@ -47,11 +31,20 @@ class Command:
     assignments: list[tuple[str, Word]] = field(default_factory=list)
     reads: list[Word] = field(default_factory=list)
     writes: list[Word] = field(default_factory=list)
-    replaces: list[Word] = field(default_factory=list)  # Those of them that it empties first.
+    replaces: list[Word] = field(default_factory=list)  # The shell empties these written files first.
     stdin: Input | None = None
-    defines: str | None = None  # The function that it is part of.
-    after_cd: "Command | None" = None  # The last `cd` that must have succeeded for it to run.
-    loops: dict[str, list[Word]] = field(default_factory=dict)  # The variables of the loops that it is in.
+    defines: str | None = None  # The command is in the body of this function.
+    after_cd: "Command | None" = None  # The command runs only if this `cd` has succeeded.
+    loops: dict[str, list[Word]] = field(default_factory=dict)  # Each enclosing loop's variable takes these values.
+
+
+@dataclass
+class _Draft:
+    """A draft holds a command while its nodes are being read."""
+
+    command: Command
+    words: list[list[Node]] = field(default_factory=list)  # Each word is a run of nodes that touch.
+    following: list[Node] = field(default_factory=list)  # These run later, like the rest of a heredoc's first line.
 
 
 def commands_in(text: str, stdin: Input | None = None) -> list[Command]:
@@ -60,25 +53,8 @@ def commands_in(text: str, stdin: Input | None = None) -> list[Command]:
     return reader.commands
 
 
-def _parse(data: bytes) -> Node:
-    if data.count(b"|") > _MOST_PIPES:
-        raise UnreadableError
-    # The grammar's scanner can crash the process on characters outside ASCII, so it is shown none.
-    shown = bytearray(_TRIPS_THE_GRAMMAR.sub(b"x", data))
-    if len(data) > _CHUNK_BYTES:
-        _try_in_time(bytes(shown))
-    root = Parser(_BASH).parse(shown).root_node
-    if root.has_error:
-        raise UnreadableError
-    memoryview(shown)[:] = data  # The nodes read their text from here.
-    return root
-
-
-def _try_in_time(data: bytes) -> None:
-    """Ends the text early once time is up: recovering from errors can take the parser minutes."""
-    deadline = time.thread_time() + _PARSE_SECONDS
-    tree = Parser(_BASH).parse(lambda at, _: data[at : at + _CHUNK_BYTES] if time.thread_time() < deadline else b"")
-    if tree.root_node.has_error or time.thread_time() >= deadline:
+def _refuse_if(is_misread: bool) -> None:
+    if is_misread:
         raise UnreadableError
 
 
@@ -92,209 +68,180 @@ class _Reader:
         self._data = b""
 
     def read(self, text: str, stdin: Input | None) -> None:
-        outer, self._data = self._data, text.encode(errors="replace")
-        if re.search(rb"[\0\r\v\f]", re.sub(rb"'[^'\n]*'", b"", self._data)):  # Blank to the grammar, not to bash.
+        outer_data = self._data
+        self._data = text.encode(errors="replace")
+        _refuse_if(grammar.has_false_blanks(self._data))
+        root = grammar.parse(self._data)
+        if not root:
             raise UnreadableError
-        self._visit(_parse(self._data), stdin, [])
-        self._data = outer
+        self._visit(root, stdin, [])
+        self._data = outer_data
 
     def _visit(self, node: Node, stdin: Input | None, redirects: list[Node]) -> Command | None:
-        """Returns the command, if the node is just one. `redirects` stand after the node."""
+        """Returns the command if the node is a single command. `redirects` are those written after the node."""
         match node.type:
             case "command" | "declaration_command" | "unset_command":
-                return self._command(node.children + redirects, stdin)
+                return self._read_command(node.children + redirects, stdin)
             case "variable_assignment":
-                return self._command([node, *redirects], stdin)
+                return self._read_command([node, *redirects], stdin)
             case "redirected_statement":
+                _refuse_if(grammar.has_text_between(node.children, self._data))
                 body = node.child_by_field_name("body")
-                own = [child for child in node.children if child != body]
-                self._check_gaps(node.children)
-                return self._visit(body, stdin, own + redirects) if body else self._command(own + redirects, stdin)
+                redirects = [child for child in node.children if child != body] + redirects
+                return self._visit(body, stdin, redirects) if body else self._read_command(redirects, stdin)
             case "pipeline" | "list" | "negated_command":
-                return self._chain(node, stdin, redirects)
+                return self._read_chain(node, stdin, redirects)
             case _ if redirects:
-                group = self._command(redirects, stdin)
+                group = self._read_command(redirects, stdin)
                 self._visit(node, group.stdin, [])
             case "function_definition":
-                outer, self._function = self._function, source(node.named_children[0])
+                outer_function = self._function
+                self._function = source(node.named_children[0])
                 self._visit_children(node, Input())
-                self._function = outer
+                self._function = outer_function
             case "for_statement":
-                values = [read_word([value], self._variables) for value in node.children_by_field_name("value")]
-                self.commands.append(Command(reads=values))
-                around, self._loops = self._loops, {**self._loops, source(node.named_children[0]): values}
-                self._visit_children(node, stdin)
-                self._loops = around
+                self._read_loop(node, stdin)
             case "process_substitution":
                 self._visit_children(node, Input() if node.children[0].type == ">(" else stdin)
             case "command_substitution" if "`" in node.children[0].type:
-                self._backticks(source(node), stdin, nothing_between=True)
+                text_outside_backticks = _BACKTICKS.sub("", source(node)).strip(" \t$")
+                _refuse_if(bool(text_outside_backticks))
+                self._read_backticks(source(node), stdin)
             case kind if kind in _REDIRECTS:
-                self._command([node], stdin)
+                self._read_command([node], stdin)
             case "comment":
-                if self._data.endswith((b"\\ ", b"\\\t", b"\\\n"), 0, node.start_byte) or not re.fullmatch(
-                    rb"[\s;&|()]?", self._data[max(node.start_byte - 1, 0) : node.start_byte]
-                ):
-                    raise UnreadableError
-            case "simple_expansion" if re.search(r"\$\s", source(node)):
+                _refuse_if(grammar.is_false_comment(node, self._data))
+            case "simple_expansion" if grammar.is_false_variable(node):
                 raise UnreadableError
-            case _ if node.child_count:
+            case _ if grammar.is_unparsed_text(node):
+                _refuse_if(grammar.hides_an_operator(node))
+                self._read_substitutions(source(node))
+            case _:
                 self._visit_children(node, stdin)
-            case kind if node.is_named and kind not in _LITERAL:
-                self._leaf(node, stdin)
         return None
 
     def _visit_children(self, node: Node, stdin: Input | None) -> None:
         for child in node.children:
             self._visit(child, stdin, [])
 
-    def _chain(self, node: Node, stdin: Input | None, redirects: list[Node]) -> Command | None:
-        links: list[Node] = []
-        while node.children[0].type == node.type == "list":  # A long chain nests deeper than Python's stack.
-            links[:0], node = node.children[1:], node.children[0]
-        links[:0] = node.children
-        last, feed, outer_cd, is_certain = None, stdin, self._cd, True
+    def _read_loop(self, node: Node, stdin: Input | None) -> None:
+        values = [read_word([value], self._variables) for value in node.children_by_field_name("value")]
+        self.commands.append(Command(reads=values))
+        outer_loops = self._loops
+        self._loops = outer_loops | {source(node.named_children[0]): values}
+        self._visit_children(node, stdin)
+        self._loops = outer_loops
+
+    def _read_chain(self, node: Node, stdin: Input | None, redirects: list[Node]) -> Command | None:
+        """Reads commands that are joined by `|`, `&&` or `||`. Returns the last command of a pipeline."""
+        links = grammar.links_of(node)
+        outer_cd = self._cd
+        last: Command | None = None
+        next_stdin = stdin
+        has_alternative = False
         for link in links:
-            if link.type in ("|", "|&"):
-                feed = stdin if link == links[0] else Input(output_of=last)  # After a heredoc, the pipe comes first.
+            if link.type in ("|", "|&"):  # After a heredoc, the pipe is the first link.
+                next_stdin = stdin if link == links[0] else Input(output_of=last)
             elif link.type == "||":
-                self._cd, is_certain = outer_cd, False
-            elif link.type == "&&" and last and is_certain and [word.text for word in last.words[:1]] == ["cd"]:
-                self._cd = last
+                self._cd = outer_cd
+                has_alternative = True
+            elif link.type == "&&":
+                if last and last.words and last.words[0].text == "cd" and not has_alternative:
+                    self._cd = last
             elif link.type == "comment":
-                self._visit(link, feed, [])
+                self._visit(link, next_stdin, [])
             elif link.is_named:
-                last = self._visit(link, feed, redirects if link == links[-1] else [])
+                last = self._visit(link, next_stdin, redirects if link == links[-1] else [])
         self._cd = outer_cd
         return last if node.type == "pipeline" else None
 
-    def _command(self, nodes: list[Node], stdin: Input | None) -> Command:
+    def _read_command(self, nodes: list[Node], stdin: Input | None) -> Command:
+        _refuse_if(grammar.has_text_between(nodes, self._data))
         command = Command(stdin=stdin, defines=self._function, after_cd=self._cd, loops=self._loops)
-        words: list[list[Node]] = []
-        following: list[Node] = []
-        self._check_gaps(nodes)
+        draft = _Draft(command)
         for node in nodes:
-            self._take(node, command, words, following)
-        command.words = [read_word(pieces, self._variables) for pieces in words]
-        if any(source(pieces[0]) in _KEYWORDS for pieces in words[:1]):
-            raise UnreadableError
+            self._add_node(node, draft)
+        command.words = [read_word(pieces, self._variables) for pieces in draft.words]
+        if draft.words:
+            _refuse_if(grammar.is_false_program_name(draft.words[0][0]))
         self.commands.append(command)
-        for node in following:  # The rest of a heredoc's first line.
+        for node in draft.following:
             self._visit(node, Input(output_of=command) if node.type == "pipeline" else stdin, [])
         return command
 
-    def _take(self, node: Node, command: Command, words: list[list[Node]], following: list[Node]) -> None:
+    def _add_node(self, node: Node, draft: _Draft) -> None:
         if node.type == "variable_assignment":
-            has_gap = any(left.end_byte != right.start_byte for left, right in itertools.pairwise(node.children))
-            if has_gap or not re.fullmatch(rb"[\s;&|()<>`]?", self._data[node.end_byte : node.end_byte + 1]):
-                raise UnreadableError
-            self._visit_children(node, command.stdin)
-            value = node.child_by_field_name("value")
-            name = source(node.children[0])
-            self._variables[name] = read_word([value] if value else [], self._variables)
-            command.assignments.append((name, self._variables[name]))
+            self._add_assignment(node, draft.command)
+        elif node.type == "heredoc_redirect":
+            self._add_heredoc(node, draft)
         elif node.type in _REDIRECTS:
-            self._redirect(node, command, words, following)
+            self._add_redirect(node, draft)
         elif node.type == "subshell":
-            following.append(node)
+            draft.following.append(node)
         else:
-            self._visit(node, command.stdin, [])
-            if words and not self._data[words[-1][-1].end_byte : node.start_byte].replace(b"\\\n", b""):
-                words[-1].append(node)
+            self._visit(node, draft.command.stdin, [])
+            if draft.words and grammar.are_one_word(draft.words[-1][-1], node, self._data):
+                draft.words[-1].append(node)
             else:
-                words.append([node])
+                draft.words.append([node])
 
-    def _redirect(self, node: Node, command: Command, words: list[list[Node]], following: list[Node]) -> None:
-        if node.type == "heredoc_redirect":
-            for index, child in enumerate(node.children):
-                if child.type in _REDIRECTS or node.field_name_for_child(index) == "argument":
-                    self._take(child, command, words, following)
-                elif child.is_named and not child.type.startswith(("heredoc", "file_descriptor")):
-                    following.append(child)
-            command.stdin = Input(text=self._heredoc(node))
-            return
-        self._check_gaps(node.children)
+    def _add_assignment(self, node: Node, command: Command) -> None:
+        _refuse_if(grammar.is_false_assignment(node, self._data))
+        self._visit_children(node, command.stdin)
+        name = source(node.children[0])
+        value = node.child_by_field_name("value")
+        self._variables[name] = read_word([value], self._variables) if value else Word("")
+        command.assignments.append((name, self._variables[name]))
+
+    def _add_redirect(self, node: Node, draft: _Draft) -> None:
+        _refuse_if(grammar.has_text_between(node.children, self._data))
         operator = next(child.type for child in node.children if not child.is_named)
-        # The grammar takes the words after a redirection for more of its targets. They are arguments.
-        targets: list[list[Node]] = []
+        command = draft.command
+        targets = _Draft(command, following=draft.following)
         for child in node.named_children:
             if child.type != "file_descriptor":
-                self._take(child, command, targets, following)
-        if operator.endswith("-") or not targets:
-            words += targets
+                self._add_node(child, targets)
+        # The grammar takes all words after a redirection for its targets. To bash, all but the first are arguments.
+        if operator.endswith("-") or not targets.words:  # `>&-` closes a descriptor, and has no target.
+            draft.words += targets.words
             return
-        target, words[len(words) :] = read_word(targets[0], self._variables), targets[1:]
+        target = read_word(targets.words[0], self._variables)
+        draft.words += targets.words[1:]
+        is_a_descriptor = operator == ">&" and re.fullmatch(r"\d+-?|-", target.text)
         if operator == "<<<":
             command.stdin = Input(text=target)
         elif operator.startswith("<"):
             command.stdin = Input(file=target)
             command.reads.append(target)
-        elif not (operator == ">&" and re.fullmatch(r"\d+-?|-", target.text)):
+        elif not is_a_descriptor:
             command.writes.append(target)
-            command.replaces += [] if operator.endswith(">>") else [target]
+            if not operator.endswith(">>"):
+                command.replaces.append(target)
 
-    def _heredoc(self, node: Node) -> Word:
-        start, body, end = (
-            next((child for child in node.children if child.type == f"heredoc_{name}"), None)
-            for name in ("start", "body", "end")
-        )
-        if not (start and body and end):
+    def _add_heredoc(self, node: Node, draft: _Draft) -> None:
+        for index, child in enumerate(node.children):
+            if child.type in _REDIRECTS or node.field_name_for_child(index) == "argument":
+                self._add_node(child, draft)
+            elif child.is_named and not child.type.startswith(("heredoc", "file_descriptor")):
+                draft.following.append(child)
+        heredoc = grammar.read_heredoc(node, self._data)
+        if not heredoc:
             raise UnreadableError
-        first, last = (self._data.rfind(b"\n", 0, part.start_byte) + 1 for part in (body, end))
-        last_line = self._data[last:].partition(b"\n")[0].decode()
-        delimiter = re.sub(r"""['"\\]""", "", source(start))
-        text = self._data[first:last].decode()
-        strips_tabs = any(child.type == "<<-" for child in node.children)
-        lines = [line.lstrip("\t") if strips_tabs else line for line in [*text.split("\n")[:-1], last_line]]
-        if delimiter in lines[:-1] or lines[-1] != delimiter or first <= start.start_byte:
-            raise UnreadableError
-        if delimiter != source(start):
-            return Word(text)
-        self._expansions_in(text)
-        unescaped = _ESCAPED.sub("", text)
-        computed = "$(" in unescaped or "`" in unescaped
-        return Word(re.sub(r"\\\n|\\([$`\\])", r"\1", text), varies=computed or "$" in unescaped, computed=computed)
+        if not heredoc.is_quoted:
+            self._read_substitutions(heredoc.text)
+        draft.command.stdin = Input(text=heredoc.as_word())
 
-    def _leaf(self, node: Node, stdin: Input | None) -> None:
-        text = source(node)
-        if node.type == "word" and re.search(r"[\s;&|]", _ESCAPED.sub("", text)) and not _is_in_braces(node):
-            raise UnreadableError
-        if node.type != "string_content" and re.search(r"[<>]\(", _ESCAPED.sub("", text)):
-            raise UnreadableError
-        self._expansions_in(text)
-
-    def _expansions_in(self, text: str) -> None:
-        """Finds the substitutions that the grammar left as plain text."""
-        self._backticks(text, Input())
+    def _read_substitutions(self, text: str) -> None:
+        """Reads the command substitutions that the grammar left as plain text."""
+        self._read_backticks(text, Input())
         for found in re.finditer(r"\\.|\$\(", text, re.DOTALL):
             if found[0] == "$(":
-                self.read(f": {_substitution_at(text, found.start())}", Input())
+                substitution = grammar.substitution_at(text, found.start())
+                _refuse_if(substitution is None)
+                self.read(f": {substitution}", Input())
 
-    def _backticks(self, text: str, stdin: Input | None, nothing_between: bool = False) -> None:
-        rest = _BACKTICKS.sub("", text)
-        if "`" in rest or (nothing_between and rest.strip(" \t$")):
-            raise UnreadableError
+    def _read_backticks(self, text: str, stdin: Input | None) -> None:
+        _refuse_if("`" in _BACKTICKS.sub("", text))
         for found in _BACKTICKS.finditer(text):
             if found[1]:
                 self.read(re.sub(r"\\([$`\\])", r"\1", found[1]), stdin)
-
-    def _check_gaps(self, nodes: list[Node]) -> None:
-        for before, after in itertools.pairwise(nodes):
-            if not _BLANKS.fullmatch(self._data, before.end_byte, after.start_byte):
-                raise UnreadableError
-
-
-def _is_in_braces(node: Node) -> bool:
-    parent = node.parent.parent if node.parent and node.parent.type == "concatenation" else node.parent
-    return bool(parent and parent.type == "expansion")
-
-
-def _substitution_at(text: str, start: int) -> str:
-    """The shortest `$(…)` there that parses."""
-    for _, found in zip(range(20), re.compile(r"\)").finditer(text, start), strict=False):
-        try:
-            _parse(f": {text[start : found.end()]}".encode())
-            return text[start : found.end()]
-        except UnreadableError:
-            continue
-    raise UnreadableError

@@ -1,4 +1,4 @@
-"""What a command prints or is fed, where that can be read beforehand."""
+"""Works out what a command prints or receives on standard input, where that can be known beforehand."""
 
 import re
 
@@ -7,27 +7,50 @@ from core.risk.words import Word, join, unescape
 
 
 def text_of(stdin: Input) -> Word | None:
-    return stdin.text or (output_of(stdin.output_of) if stdin.output_of else None)
+    if stdin.text:
+        return stdin.text
+    return output_of(stdin.output_of) if stdin.output_of else None
 
 
 def file_of(stdin: Input) -> Word | None:
-    words = stdin.output_of.words if stdin.output_of else []
-    return stdin.file or (words[1] if len(words) == 2 and words[0].text == "cat" and words[1].text != "-" else None)
+    """Returns the file in `< file` or `cat file |`."""
+    if stdin.file:
+        return stdin.file
+    match stdin.output_of:
+        case Command(words=[Word("cat"), file]) if file.text != "-":
+            return file
+    return None
 
 
 def output_of(command: Command) -> Word | None:
-    name, *words = command.words or [Word("")]
-    if name.text == "cat" and not words and command.stdin:
-        return text_of(command.stdin)
-    if name.text == "echo":
-        flags = words[0].text if words and re.fullmatch(r"-[ne]+", words[0].text) else ""
-        text = join([*words[bool(flags) :], Word("" if "n" in flags else "\n")], " ")
-        escaped = unescape(text.text) if "e" in flags else text
-        computed = not text.is_certain or escaped.computed
-        return Word(re.sub(r" (\n?)\Z", r"\1", escaped.text), varies=computed, computed=computed)
-    if name.text == "printf" and words and join(words).is_certain:
-        if words[0].text == r"%s\n":
-            return Word("".join(f"{word.text}\n" for word in words[1:]))
-        if "%" not in words[0].text and not words[0].text.startswith("-"):
-            return unescape(words[0].text)
+    match command.words:
+        case [Word("cat")] if command.stdin:
+            return text_of(command.stdin)
+        case [Word("echo"), *arguments]:
+            return _echo_output(arguments)
+        case [Word("printf"), template, *values] if join([template, *values]).is_certain:
+            return _printf_output(template.text, values)
+    return None
+
+
+def _echo_output(arguments: list[Word]) -> Word:
+    flags = ""
+    if arguments and re.fullmatch(r"-[ne]+", arguments[0].text):
+        flags = arguments[0].text
+        arguments = arguments[1:]
+    joined = join(arguments, " ")
+    output = joined
+    if "e" in flags:
+        output = unescape(f"{joined.text} ")  # The blank makes a trailing backslash count as an unknown escape.
+        output = output.with_text(output.text.removesuffix(" "))
+    ending = "" if "n" in flags else "\n"
+    computed = output.computed or not joined.is_certain
+    return Word(output.text + ending, varies=computed, computed=computed)
+
+
+def _printf_output(template: str, values: list[Word]) -> Word | None:
+    if template == r"%s\n":
+        return Word("".join(f"{value.text}\n" for value in values))
+    if "%" not in template and not template.startswith("-"):
+        return unescape(template)
     return None

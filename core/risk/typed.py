@@ -1,15 +1,15 @@
-"""What pressing Enter in the terminal would run, if anything."""
+"""Works out what pressing Enter in the terminal would run, if anything."""
 
 import posixpath
 import re
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from core.risk.programs import LANGUAGES
+from core.risk.languages import LANGUAGES, without_version
 from core.risk.submission import Submission
 from core.text.cutting import clip
 
-# These pass the keys on to a shell that can't be seen from here.
+# These programs pass the keys on to a shell that can't be seen from here.
 _RELAYS = ("ssh", "mosh", "telnet", "sudo", "su", "doas", "script", "docker", "podman", "kubectl", "nsenter", "busybox")
 _MULTIPLEXERS = ("tmux", "screen")
 _EDITORS = re.compile(r"[gn]?vim?(?:\.\w+|diff)?|view|ex")
@@ -24,110 +24,138 @@ _QUOTED_HEREDOC = re.compile(r"""<<-?\s*['"](\w+)['"][^\n]*\n(.*?)^\t*\1$""", re
 _HISTORY_EXPANSION = re.compile(
     r"""\\.|'[^'\n]*'|"(?:[^"\\!]|\\.|!(?=[\s"]))*"|((?<![#$\[{])![!\w$^*?:#-]|^\^)""", re.MULTILINE
 )
+_CTRL_C = "\x03"
 _CTRL_D = b"\x04"
+_CTRL_U = "\x15"
+_CTRL_W = "\x17"
+_BACKSPACES = "\x7f\b"
+_ESC = "\x1b"
 
 
 @dataclass(frozen=True)
 class TerminalLine:
-    """The terminal's state just before Enter."""
+    """This is the terminal's state just before Enter."""
 
-    # A bash that told its line; a program that takes keys one by one, or whole lines; or nobody, so that the line
-    # waits for the shell.
+    # "shell" is a bash that has reported its line. "keys" and "lines" are programs that read single keys or whole
+    # lines. With "nobody", no program is reading, so the line waits for the shell.
     reader: Literal["shell", "keys", "lines", "nobody"]
     program: list[str]
     folder: str
-    text: str  # For a shell, its whole command. Otherwise, the raw keys since the last Enter.
-    shown: str | None  # The cursor's line on the screen. None if typing is hidden, as for a password.
+    text: str  # This is a shell's whole command. For other readers, it is the raw keys since the last Enter.
+    shown: str | None  # This is the cursor's line on the screen, or None if typing is hidden, as for a password.
     on_last_row: bool = False
     is_full_screen: bool = False
-    is_unfinished: bool = False  # The shell would only ask for more.
-    variables: dict[str, str] | None = None  # The shell's own, if it told them.
+    is_unfinished: bool = False  # The shell would only ask for another line.
+    variables: dict[str, str] | None = None  # These are the shell's own variables, if it has reported them.
 
 
 def submitted_by(line: TerminalLine, key: bytes) -> Submission | None:
-    found = _from_bash(line, key) if line.reader == "shell" else _from_keys(line)
-    if not found or not (found.text.strip() or found.doubt):
+    submission = _submitted_to_bash(line, key) if line.reader == "shell" else _submitted_to_program(line)
+    if not submission or not (submission.text.strip() or submission.doubt):
         return None
-    code = _QUOTED_HEREDOC.sub(lambda heredoc: heredoc[0].partition("\n")[0], found.text)
-    if found.language == "shell" and any(each[1] for each in _HISTORY_EXPANSION.finditer(code)):
-        found = replace(found, doubt="the shell will fill in a command from its history")
-    return replace(found, typed_into=f"{clip(' '.join(line.program[:4]), 80)}, in {line.folder}")
+    if submission.language == "shell" and _uses_history(submission.text):
+        submission = replace(submission, doubt="the shell will fill in a command from its history")
+    program = clip(" ".join(line.program[:4]), 80)
+    return replace(submission, typed_into=f"{program}, in {line.folder}")
 
 
-def _from_bash(line: TerminalLine, key: bytes) -> Submission | None:
-    if key == _CTRL_D:  # It ends a heredoc or a continued line, and otherwise runs nothing.
+def _uses_history(command: str) -> bool:
+    without_heredoc_bodies = _QUOTED_HEREDOC.sub(lambda heredoc: heredoc[0].partition("\n")[0], command)
+    return any(found[1] for found in _HISTORY_EXPANSION.finditer(without_heredoc_bodies))
+
+
+def _submitted_to_bash(line: TerminalLine, key: bytes) -> Submission | None:
+    if key == _CTRL_D:  # Ctrl+D ends a heredoc or a continued line, and otherwise runs nothing.
         return Submission(line.text) if line.text.endswith("\n") else None
     if line.is_unfinished:
         return None
-    is_continued = (len(line.text) - len(line.text.rstrip("\\"))) % 2
-    return Submission(re.sub(r"(?:&&|\|\|?)\s*$", "", line.text[:-1]) if is_continued else line.text)
+    trailing_backslashes = len(line.text) - len(line.text.rstrip("\\"))
+    if trailing_backslashes % 2:  # The line is continued, so judge it without the backslash or an open operator.
+        return Submission(re.sub(r"(?:&&|\|\|?)\s*$", "", line.text[:-1]))
+    return Submission(line.text)
 
 
-def _from_keys(line: TerminalLine) -> Submission | None:
-    language = _language(line)
+def _submitted_to_program(line: TerminalLine) -> Submission | None:
+    language = _language_read(line)
     if not language:
-        return _shell_escape(line) if _takes_commands(line) else None
-    text = _replayed(line.text.lstrip("\t") if language == "Python" else line.text)
-    is_checkable = line.reader != "nobody" and line.shown is not None
-    if text is None or text.endswith("\\") or (is_checkable and not (line.shown or "").endswith(text.rstrip())):
+        return _shell_escape(line) if _has_shell_escapes(line) else None
+    text = _replay_keys(line.text.lstrip("\t") if language == "Python" else line.text)
+    if text is None or text.endswith("\\") or _screen_contradicts(line, text):
         return Submission(
             f"{line.shown or ''}\n(the keys: {line.text})",
             doubt="the line that Enter would submit can't be read for certain",
         )
-    return Submission(_as_a_statement(text) if language == "Python" else text, language)
+    return Submission(_as_python_statement(text) if language == "Python" else text, language)
 
 
-def _as_a_statement(text: str) -> str:
-    """One line of a Python block is no program by itself."""
-    text = re.sub(r"^(?:else|try|finally|except\b.*):$", "pass", re.sub(r"^(?:el(?=if\b)|@)", "", text.strip()))
-    return f"{text}\n pass" if re.search(r":\s*(?:#.*)?$", text) else text
+def _screen_contradicts(line: TerminalLine, text: str) -> bool:
+    if line.reader == "nobody" or line.shown is None:
+        return False
+    return not line.shown.endswith(text.rstrip())
 
 
-def _language(line: TerminalLine) -> str | None:
-    """What the program takes its lines for. None if they are only data or moves."""
-    name, arguments = _name(line.program[:1]), line.program[1:]
+def _as_python_statement(line: str) -> str:
+    """Completes one line of a Python block, so that it parses by itself."""
+    line = re.sub(r"^(?:el(?=if\b)|@)", "", line.strip())
+    line = re.sub(r"^(?:else|try|finally|except\b.*):$", "pass", line)
+    opens_a_block = re.search(r":\s*(?:#.*)?$", line)
+    return f"{line}\n pass" if opens_a_block else line
+
+
+def _language_read(line: TerminalLine) -> str | None:
+    """Returns the language in which the program reads its lines, or None if they are only data or moves."""
+    name = _program_name(line.program)
     if line.reader == "nobody" or name in _MULTIPLEXERS or (name in _RELAYS and not line.is_full_screen):
         return "shell"
     language = LANGUAGES.get(name)
-    runs_a_program = any(not word.startswith("-") for word in arguments) and not {"-i", "-s"} & set(arguments)
-    if language == "SQL" or (language == "shell" and not (runs_a_program and line.reader == "lines")):
+    arguments = line.program[1:]
+    is_interactive = "-i" in arguments or "-s" in arguments
+    runs_a_script = not is_interactive and any(not word.startswith("-") for word in arguments)
+    if language == "SQL":
+        return language
+    if language == "shell" and not (runs_a_script and line.reader == "lines"):
         return language
     if language == "Python" and _PYTHON_PROMPT.match(line.shown or ""):
         return language
-    if language == "Python" and arguments[1:2] == ["shell"]:  # poetry's and pipenv's.
+    if language == "Python" and arguments[1:2] == ["shell"]:  # This is `poetry shell` or `pipenv shell`.
         return "shell"
-    return LANGUAGES.get(_name(arguments[:1])) if runs_a_program else language
+    if runs_a_script:  # The script may itself be an interpreter, as ipython is.
+        return LANGUAGES.get(_program_name(arguments))
+    return language
 
 
-def _takes_commands(line: TerminalLine) -> bool:
-    name = _name(line.program[:1])
+def _has_shell_escapes(line: TerminalLine) -> bool:
+    name = _program_name(line.program)
     return name in _PAGERS or bool(line.on_last_row and _EDITORS.fullmatch(name))
 
 
-def _name(words: list[str]) -> str:
-    return posixpath.basename("".join(words)).lstrip("-").rstrip("0123456789.")
+def _program_name(argv: list[str]) -> str:
+    if not argv:
+        return ""
+    return without_version(posixpath.basename(argv[0]).lstrip("-"))  # A login shell's name starts with a dash.
 
 
-def _replayed(keys: str) -> str | None:
-    """The line that these keys leave. None after history, completion or the cursor keys."""
-    line: str | None = ""
-    for key in keys:
-        if key == "\x03" or (key == "\x15" and line is not None):
+def _replay_keys(keys: str) -> str | None:
+    """Returns the line that these keys leave, or None if they use history, completion or the cursor keys."""
+    line = ""
+    for key in keys.rpartition(_CTRL_C)[2]:  # Ctrl+C discards the line, whatever was in it.
+        if key == _CTRL_U:
             line = ""
-        elif line is None:
-            continue
-        elif key in "\x7f\b":
+        elif key in _BACKSPACES:
             line = line[:-1]
-        elif key == "\x17":
+        elif key == _CTRL_W:
             line = re.sub(r"\S*\s*$", "", line, count=1)
+        elif key.isprintable():
+            line += key
         else:
-            line = line + key if key.isprintable() else None
+            return None
     return line
 
 
 def _shell_escape(line: TerminalLine) -> Submission | None:
-    """`:!command` in vim, or `!command` in a pager. A long one wraps, so the keys are looked at too."""
-    for text in (line.shown or "", _replayed(line.text.rpartition("\x1b")[2]) or ""):
+    """Finds `:!command` in vim or `!command` in a pager. A long command wraps, so the keys are searched too."""
+    typed = _replay_keys(line.text.rpartition(_ESC)[2])
+    for text in (line.shown or "", typed or ""):
         if found := _SHELL_ESCAPE.fullmatch(text):
             return Submission(found[1])
         if _HIDDEN_ESCAPE.match(text):

@@ -1,3 +1,5 @@
+"""The three classes of risk, and the findings that give each part of a command its class."""
+
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,17 +9,15 @@ RANK: dict[Risk, int] = {"read": 0, "write": 1, "risky": 2}
 
 @dataclass(frozen=True)
 class Finding:
-    """What one part of a command does."""
+    """A finding says what one part of a command does."""
 
     risk: Risk
     reason: str
-    words: tuple[str, ...] = ()  # The part itself, with its wrappers taken off.
-    inside: tuple[tuple[str, ...], ...] = ()  # The runs of the scripts that it stands in.
-    path: str | None = None  # The file that makes it risky, if its program alone does not.
-
-
-NOTHING = Finding("read", "only looks")
+    words: tuple[str, ...] = ()  # This is the part itself, without wrappers such as sudo.
+    inside: tuple[tuple[str, ...], ...] = ()  # These command lines started the scripts that contain the part.
+    path: str | None = None  # This is set when a file makes the part risky, and its program alone would not.
 
 
 def worst(findings: list[Finding]) -> Finding:
-    return max(findings, key=lambda finding: RANK[finding.risk], default=NOTHING)
+    """Returns the first finding of the highest class."""
+    return max(findings, key=lambda finding: RANK[finding.risk], default=Finding("read", "only looks"))

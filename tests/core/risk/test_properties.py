@@ -6,7 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core.risk.judge import MOST_CHARACTERS, judge
+from core.risk.budget import MAX_CHARACTERS
+from core.risk.judge import judge
 from core.risk.verdict import RANK
 from tests.core.risk.test_judge import CASES
 
@@ -95,9 +96,9 @@ REPEATED = {
 def test_no_input_stalls_it(start, unit):
     """A stall would run into the test's timeout."""
     end = "'" if "'" in start else "\nE" if "<<" in start else ""
-    repeats = (MOST_CHARACTERS // 2 - 100) // len(unit)
+    repeats = (MAX_CHARACTERS // 2 - 100) // len(unit)
     assert judge(f"{start}{unit * repeats}{end}\nreboot").verdict.risk == "risky"
 
 
 def test_input_past_the_limit_is_risky():
-    assert "too long" in judge("echo " + "a" * MOST_CHARACTERS).verdict.reason
+    assert "too long" in judge("echo " + "a" * MAX_CHARACTERS).verdict.reason

@@ -1,0 +1,1 @@
+"""Judges one program with its arguments, by `rules.txt` or by a handler. Start at `dispatch.py`."""
