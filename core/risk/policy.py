@@ -28,7 +28,7 @@ def concerns(judgement: Judgement, ask: str, always_ask: Sequence[str], never_as
             found.append(finding)
     for rule in always_ask:
         for argv in judgement.runs:
-            if _matches_loosely(rule, argv):
+            if argv and _matches_loosely(rule, argv):
                 found.append(Finding(judgement.verdict.risk, f"this channel always asks about {rule}", argv))
     return sorted(found, key=lambda finding: -RANK[finding.risk])
 

@@ -34,6 +34,8 @@ SANDBOX = ShellContext("/w", {"/w/deploy.sh": File("text", "kubectl apply -f .")
         ("sudo git -C app commit -m x --amend", True),
         ("echo $(/usr/bin/python3.11 --version)", True),
         ("echo python3", False),
+        ("data/", False),
+        ("''; git commit --amend", True),
     ],
 )
 def test_a_channels_rules(command, asks):
