@@ -1,4 +1,9 @@
-"""Process 1 of a local sandbox: starts an sshd for each connection, and relays traffic to the bot's proxy."""
+"""Process 1 of a local sandbox. It starts an sshd for each connection, and relays traffic to the bot's proxy.
+
+Its arguments are the descriptor of the socket that the bot connects to, and the watchdog's limits as JSON.
+"""
+
+from __future__ import annotations
 
 import ctypes
 import json
@@ -12,57 +17,95 @@ from contextlib import suppress
 
 _EGRESS = "/run/egress"
 _SSHD = ["/usr/sbin/sshd", "-i", "-e", "-f", "/run/shellhand/sshd_config"]
+_PROXY_ADDRESS = ("127.0.0.1", 3128)
+_PR_SET_NAME = 15
+_TICK_SECONDS = 0.25
 
 
-def main(ssh: socket.socket, warden: threading.Thread) -> None:
-    ssh.set_inheritable(False)
-    ctypes.CDLL(None).prctl(15, b"init", 0, 0, 0)  # PR_SET_NAME
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+def main() -> None:
+    ssh_listener = socket.socket(fileno=int(sys.argv[1]))
+    ssh_listener.set_inheritable(False)
+    watchdog = _watchdog_thread(json.loads(sys.argv[2]))
+    _become_init()
+    proxy_listener = socket.create_server(_PROXY_ADDRESS)
+    _announce_ready()
+
+    watchdog.start()
+    while _egress_folder_exists() and watchdog.is_alive():
+        readable, _, _ = select.select([ssh_listener, proxy_listener], [], [], _TICK_SECONDS)
+        for listener in readable:
+            with suppress(OSError), listener.accept()[0] as client:
+                if listener is ssh_listener:
+                    _start_sshd(client)
+                else:
+                    _start_relay(client)
+
+
+def _watchdog_thread(limits: dict[str, int]) -> threading.Thread:
+    sys.path.insert(0, os.path.dirname(__file__))  # watchdog.py is beside this script, where `python -I` won't look.
+    watchdog = __import__("watchdog").Watchdog(**limits)
+    return threading.Thread(target=watchdog.watch, daemon=True)
+
+
+def _become_init() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_NAME, b"init", 0, 0, 0)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # The kernel then reaps orphans.
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # The kernel shields process 1 only from unhandled signals.
-    with open("/proc/self/oom_score_adj", "w") as score:  # If the host runs out of memory, the bot goes last.
+    with open("/proc/self/oom_score_adj", "w") as score:  # If the host runs out of memory, the bot is killed last.
         score.write("500")
     os.mkdir("/run/sshd")
     os.mkdir("/run/lock")
-    proxy = socket.create_server(("127.0.0.1", 3128))
+
+
+def _announce_ready() -> None:
+    """Tells the bot that it may connect, and lets go of the bot's pipe."""
     print("ready", flush=True)
     for stream in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream)
 
-    warden.start()
-    while os.stat(_EGRESS).st_nlink and warden.is_alive():  # Deleting its folder on the host ends the sandbox.
-        for listener in select.select([ssh, proxy], [], [], 0.25)[0]:
-            with suppress(OSError), listener.accept()[0] as client:
-                if listener is ssh:
-                    _start_sshd(client)
-                elif os.fork() == 0:
-                    try:
-                        _relay(client)
-                    finally:
-                        os._exit(0)
+
+def _egress_folder_exists() -> bool:
+    """The bot stops the sandbox by deleting this folder on the host."""
+    return os.stat(_EGRESS).st_nlink > 0
 
 
 def _start_sshd(client: socket.socket) -> None:
     streams = [(os.POSIX_SPAWN_DUP2, client.fileno(), stream) for stream in (0, 1)]
-    defaults = [signal.SIGCHLD, signal.SIGPIPE, signal.SIGXFSZ]
-    os.posix_spawn(_SSHD[0], _SSHD, {}, file_actions=streams, setsid=True, setsigdef=defaults)
+    ignored_here = [signal.SIGCHLD, signal.SIGPIPE, signal.SIGXFSZ]
+    os.posix_spawn(_SSHD[0], _SSHD, {}, file_actions=streams, setsid=True, setsigdef=ignored_here)
+
+
+def _start_relay(client: socket.socket) -> None:
+    if os.fork() == 0:
+        try:
+            _relay(client)
+        finally:
+            os._exit(0)
 
 
 def _relay(client: socket.socket) -> None:
-    # Each bot process that uses this sandbox has a socket there. Any that answers will do.
-    proxy = socket.socket(socket.AF_UNIX)
-    if not any(proxy.connect_ex(f"{_EGRESS}/{name}") == 0 for name in os.listdir(_EGRESS)):
+    proxy = _connect_to_proxy()
+    if not proxy:
         client.sendall(b"HTTP/1.1 503 shellhand is not running, so there is no network\r\n\r\n")
         return
-    peers = {client: proxy, proxy: client}
-    while proxy in peers:
-        for source in select.select(list(peers), [], [])[0]:
+    destinations = {client: proxy, proxy: client}
+    while proxy in destinations:
+        readable, _, _ = select.select(list(destinations), [], [])
+        for source in readable:
             if data := source.recv(2**16):
-                peers[source].sendall(data)
+                destinations[source].sendall(data)
             else:
-                peers.pop(source).shutdown(socket.SHUT_WR)
+                destinations.pop(source).shutdown(socket.SHUT_WR)
+
+
+def _connect_to_proxy() -> socket.socket | None:
+    """Each bot process that uses this sandbox has a socket in the egress folder. Any that answers will do."""
+    proxy = socket.socket(socket.AF_UNIX)
+    for name in os.listdir(_EGRESS):
+        if proxy.connect_ex(f"{_EGRESS}/{name}") == 0:
+            return proxy
+    return None
 
 
 if __name__ == "__main__":
-    sys.path.insert(0, os.path.dirname(__file__))
-    watch = __import__("warden").Warden(**json.loads(sys.argv[2])).watch
-    main(socket.socket(fileno=int(sys.argv[1])), threading.Thread(target=watch, daemon=True))
+    main()

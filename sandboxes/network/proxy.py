@@ -1,83 +1,37 @@
-"""A sandbox's only way out: an HTTP proxy in the bot, which applies the channel's `network` setting."""
+"""A sandbox's only way out: an HTTP proxy in the bot, which relays the connections that its policy allows."""
 
 import asyncio
-import ipaddress
 import socket
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import closing, suppress
-from enum import IntEnum
-from urllib.parse import urlsplit
+from http import HTTPStatus
 
+import aiohappyeyeballs
 import asyncssh
-import structlog
 
-from core.settings import network
-from core.settings.channel_settings import ChannelSettings
-from sandboxes.network import mirrors
+from sandboxes.network.messages import END_OF_HEAD, TUNNEL_ESTABLISHED, RefusalError, parse_request
+from sandboxes.network.policy import EgressPolicy
 
 Reader = asyncio.StreamReader | asyncssh.SSHReader[bytes]
 Writer = asyncio.StreamWriter | asyncssh.SSHWriter[bytes]
 
-log = structlog.get_logger()
+# These two keep one sandbox from using up the bot's file descriptors.
+_MAX_CONNECTIONS = 128
+_MAX_RACING_ADDRESSES = 3
 
-_MAX_CONNECTIONS = 128  # So that one sandbox can't use up the bot's descriptors.
-_PATIENCE_SECONDS = 30
-_NOT_FORWARDED = (b"host:", b"connection:", b"keep-alive:", b"proxy-")
-_NAT64 = ipaddress.ip_network("64:ff9b::/96")
-_AZURE_HOST_SERVICES = ipaddress.ip_address("168.63.129.16")
-
-
-def is_public(text: str) -> bool:
-    address = ipaddress.ip_address(text)
-    if isinstance(address, ipaddress.IPv6Address):
-        translated = ipaddress.IPv4Address(address.packed[-4:]) if address in _NAT64 else None
-        if inner := address.ipv4_mapped or address.sixtofour or translated:
-            return is_public(str(inner))
-        if address.is_site_local:
-            return False
-    return address.is_global and not (address.is_multicast or address.is_reserved or address == _AZURE_HOST_SERVICES)
-
-
-def is_this_machine(address: str) -> bool:
-    """Its public address is as good a way in as its loopback. Only the routing table is asked."""
-    family = socket.AF_INET6 if ":" in address else socket.AF_INET
-    with suppress(OSError), socket.socket(family, socket.SOCK_DGRAM) as probe:
-        probe.connect((address, 9))
-        return bool(probe.getsockname()[0] == address)
-    return False
-
-
-class _Leave(IntEnum):
-    """How far a channel may reach a host."""
-
-    NONE, IF_PUBLIC, EVEN_IF_PRIVATE = range(3)
-
-
-class _RefusalError(Exception):
-    def __init__(self, status: int, reason: str) -> None:
-        # The reason is in the status line too, since that is all that most programs show.
-        line = f"shellhand's proxy: {reason}".encode("ascii", "replace")
-        head = b"HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Length: %d" % (status, line, len(line) + 1)
-        self.response = head + b"\r\n\r\n" + line + b"\n"
+_TIMEOUT_SECONDS = 30
+_HEAD_START_SECONDS = 0.25  # An address gets this long before the next is tried beside it, as RFC 8305 advises.
+_RECHECK_SECONDS = 1
+_CHUNK_BYTES = 2**16
 
 
 class EgressProxy:
-    def __init__(
-        self, channel: str, settings: Callable[[], ChannelSettings], mirror: str | None, report: Callable[[str], None]
-    ) -> None:
-        self._channel, self._settings, self._mirror, self._report = channel, settings, mirror, report
+    def __init__(self, policy: EgressPolicy) -> None:
+        self._policy = policy
         self._connections: set[asyncio.Task[None]] = set()
 
-    @property
-    def _rules(self) -> Sequence[str]:
-        return self._settings().network
-
-    async def close(self) -> None:
-        for connection in self._connections:
-            connection.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
-
     def accept(self, reader: Reader, writer: Writer) -> None:
+        """Serves a connection from the sandbox in the background."""
         if len(self._connections) >= _MAX_CONNECTIONS:
             writer.close()
             return
@@ -85,96 +39,67 @@ class EgressProxy:
         self._connections.add(connection)
         connection.add_done_callback(self._connections.discard)
 
+    async def close(self) -> None:
+        """Ends every open connection."""
+        for connection in self._connections:
+            connection.cancel()
+        await asyncio.gather(*self._connections, return_exceptions=True)
+
     async def _serve(self, reader: Reader, writer: Writer) -> None:
         with closing(writer), suppress(OSError, EOFError, asyncio.LimitOverrunError, asyncssh.Error):
             try:
-                head = await asyncio.wait_for(reader.readuntil(b"\r\n\r\n"), _PATIENCE_SECONDS)
-                host, port, request = _parse(head)
-                leave = self._leave_for(host, port)
-                far_reader, far_writer = await self._connect(host, port)
-            except _RefusalError as refusal:
-                writer.write(refusal.response)
-                return
-            with closing(far_writer):
-                if request:
-                    far_writer.write(request)
-                else:
-                    writer.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
-                upload = asyncio.create_task(_copy(reader, far_writer))
-                download = asyncio.create_task(_copy(far_reader, writer))
-                try:
-                    # A connection that is open already ends too when the settings no longer allow it.
-                    while not download.done() and self._leave_for(host, port) >= leave:
-                        await asyncio.wait([download], timeout=1)
-                finally:
-                    upload.cancel()
-                    download.cancel()
+                await self._forward(reader, writer)
+            except RefusalError as refusal:
+                writer.write(refusal.response())
 
-    def _leave_for(self, host: str, port: int) -> _Leave:
-        if network.names(self._rules, host, port):
-            return _Leave.IF_PUBLIC if self._settings().is_plain else _Leave.EVEN_IF_PRIVATE
-        return _Leave.IF_PUBLIC if network.covers(self._rules, host, port) else _Leave.NONE
+    async def _forward(self, reader: Reader, writer: Writer) -> None:
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
+            request = parse_request(await reader.readuntil(END_OF_HEAD))
+        granted = self._policy.access_to(request.host, request.port)
+        upstream_reader, upstream_writer = await self._connect(request.host, request.port)
+
+        def is_still_allowed() -> bool:
+            return self._policy.access_to(request.host, request.port) >= granted
+
+        with closing(upstream_writer):
+            if request.upstream_head:
+                upstream_writer.write(request.upstream_head)
+            else:
+                writer.write(TUNNEL_ESTABLISHED)
+            await _relay((reader, writer), (upstream_reader, upstream_writer), is_still_allowed)
 
     async def _connect(self, host: str, port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
-        leave = self._leave_for(host, port)
-        if leave == _Leave.NONE:  # Before the lookup, which is traffic too.
-            raise self._refusal(
-                host, port, "is not on this channel's list" if self._rules else 'is refused by network = "none"'
-            )
-        try:
-            found = await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM)
-        except (OSError, UnicodeError):
-            raise _RefusalError(502, f"the name {host} was not found") from None
-        addresses = [str(entry[4][0]) for entry in found]
-        is_private = any(not is_public(address) or is_this_machine(address) for address in addresses)
-        if is_private and leave == _Leave.IF_PUBLIC and not await self._is_a_mirror(host, port):
-            raise self._refusal(host, port, "is a private address")
-        # To the addresses that were checked: the name might resolve differently a second time.
-        for address in sorted(addresses, key=lambda address: ":" in address):
+        """Connects to whichever vetted address answers first. IPv4 addresses get the first try."""
+        addresses = await self._policy.vetted_addresses(host, port)
+        addresses.sort(key=lambda address: address[0] != socket.AF_INET)
+        for start in range(0, len(addresses), _MAX_RACING_ADDRESSES):
+            racing = addresses[start : start + _MAX_RACING_ADDRESSES]
             with suppress(OSError):
-                return await asyncio.wait_for(asyncio.open_connection(address, port), _PATIENCE_SECONDS)
-        raise _RefusalError(502, f"{host}:{port} did not take the connection")
-
-    async def _is_a_mirror(self, host: str, port: int) -> bool:
-        return network.PUBLIC in self._rules and (host, port) in await asyncio.to_thread(
-            mirrors.endpoints, self._mirror
-        )
-
-    def _refusal(self, host: str, port: int, why: str) -> _RefusalError:
-        log.warning("sandbox traffic refused", channel=self._channel, host=host[:253], port=port)
-        address = f"[{host[:253]}]:{port}" if ":" in host else f"{host[:253]}:{port}"
-        table = ", in a table that names this private channel," * self._settings().is_plain
-        reason = f"{address} {why}. Listing it under `network` in shellhand.toml{table} allows it"
-        self._report(f"blocked: {reason}")
-        return _RefusalError(403, reason)
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    sock = await aiohappyeyeballs.start_connection(racing, happy_eyeballs_delay=_HEAD_START_SECONDS)
+                return await asyncio.open_connection(sock=sock)
+        raise RefusalError(HTTPStatus.BAD_GATEWAY, f"{host}:{port} did not take the connection")
 
 
-def _parse(head: bytes) -> tuple[str, int, bytes | None]:
-    """The host, the port, and the request to send there. A tunnel has no request."""
-    first, *headers = head.split(b"\r\n")[:-2]
+async def _relay(
+    client: tuple[Reader, Writer], upstream: tuple[Reader, Writer], is_still_allowed: Callable[[], bool]
+) -> None:
+    """Copies bytes both ways until the upstream host has no more, or the settings stop allowing the connection."""
+    client_reader, client_writer = client
+    upstream_reader, upstream_writer = upstream
+    upload = asyncio.create_task(_copy(client_reader, upstream_writer))
+    download = asyncio.create_task(_copy(upstream_reader, client_writer))
     try:
-        method, target, version = first.decode("ascii").split(" ")
-        url = urlsplit(f"https://{target}" if method == "CONNECT" else target)
-        if not url.hostname or not target.isprintable() or (method != "CONNECT" and url.scheme != "http"):
-            raise ValueError(target)
-        port = url.port or (443 if method == "CONNECT" else 80)
-    except ValueError:
-        raise _RefusalError(400, "that is not a proxy request") from None
-    if method == "CONNECT":
-        return url.hostname, port, None
-    path = url._replace(scheme="", netloc="", path=url.path or "/").geturl()
-    lines = [
-        f"{method} {path} {version}".encode(),
-        f"Host: {url.netloc.rpartition('@')[2]}".encode(),
-        *(header for header in headers if not header.lower().startswith(_NOT_FORWARDED)),
-        b"Connection: close",  # So that each request comes back to be checked.
-    ]
-    return url.hostname, port, b"\r\n".join(lines) + b"\r\n\r\n"
+        while not download.done() and is_still_allowed():
+            await asyncio.wait([download], timeout=_RECHECK_SECONDS)
+    finally:
+        upload.cancel()
+        download.cancel()
 
 
 async def _copy(reader: Reader, writer: Writer) -> None:
     with suppress(OSError, asyncssh.Error):
-        while data := await reader.read(2**16):
+        while data := await reader.read(_CHUNK_BYTES):
             writer.write(data)
             await writer.drain()
         writer.write_eof()

@@ -1,1 +1,1 @@
-"""Each provider only yields a way to reach an sshd. `registry.py` picks a channel's."""
+"""A provider only yields a way to reach a sandbox's sshd. `registry.py` picks the provider for a channel."""

@@ -1,5 +1,6 @@
-"""A provider only yields a way to reach an sshd."""
+"""What a provider implements, what it is given, and what all providers share."""
 
+import socket
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, runtime_checkable
@@ -10,80 +11,102 @@ import asyncssh
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.settings.environment import Settings
+from sandboxes.network.policy import EgressPolicy
 from sandboxes.network.proxy import EgressProxy
 
-# A connection that has gone silent is noticed within 15 seconds.
 SSH_OPTIONS: dict[str, Any] = {
+    # A connection that has gone silent is noticed within 15 seconds.
     "keepalive_interval": 5,
     "keepalive_count_max": 2,
     "connect_timeout": 15,
     "agent_forwarding": False,
     "x11_forwarding": False,
     "request_pty": False,
-    "env": {},  # These two override SetEnv and SendEnv: none of the bot's variables enters a sandbox.
+    # These two override SetEnv and SendEnv, so that none of the bot's variables enters a sandbox.
+    "env": {},
     "send_env": [],
 }
 
 
 @dataclass(frozen=True)
 class Site:
-    """Whose sandbox it is."""
+    """The channel that a sandbox belongs to, and the settings that govern the sandbox."""
 
     channel: str
     channels: Channels
     settings: Settings
-    report: Callable[[str], None]  # Tells the thread and the model, as of a refused connection.
+    report: Callable[[str], None]  # Tells the thread and the model of an incident, such as a refused connection.
 
     @property
     def rules(self) -> ChannelSettings:
+        """The channel's settings as they are now. They change when the settings file is reloaded."""
         return self.channels[self.channel]
 
     @property
-    def limits(self) -> str:
-        """For the warden."""
+    def watchdog_limits(self) -> str:
+        """The watchdog's argument, as JSON. Docker remakes a stopped container whose text differs from this."""
         return self.rules.model_dump_json(include={"memory_mb", "max_processes", "disk_mb", "idle_seconds"})
 
-    def proxy(self) -> EgressProxy:
-        return EgressProxy(self.channel, lambda: self.rules, self.settings.shellhand_debian_mirror, self.report)
+    def make_proxy(self) -> EgressProxy:
+        policy = EgressPolicy(self.channel, lambda: self.rules, self.settings.shellhand_debian_mirror, self.report)
+        return EgressProxy(policy)
 
 
 class Provider(Protocol):
-    """Methods raise `SandboxError` where trying again would not help."""
+    """Connects to one channel's sandbox. Its methods raise `SandboxError` where trying again would not help."""
 
     name: str
-    linger_seconds: float | None  # How long an unused connection is kept. None for ever.
-    persistent_folders: tuple[str, ...]  # Those that outlast an idle stop, unless all do.
+    linger_seconds: float | None  # An unused connection is kept this long. None keeps it for ever.
+    persistent_folders: tuple[str, ...]  # These folders outlast an idle stop. Empty means that all do.
 
     async def connect(self) -> asyncssh.SSHClientConnection:
-        """Starts the sandbox if need be."""
+        """Returns a new connection, and starts the sandbox first if need be."""
 
     async def close(self) -> None:
-        """Leaves the sandbox as it is."""
+        """Frees what the provider holds in the bot, and leaves the sandbox as it is."""
 
 
 @runtime_checkable
 class Maker(Provider, Protocol):
-    """One that makes its sandboxes, unlike a team's own host."""
+    """A provider that makes, stops and removes its sandboxes. The provider of a team's own host does not."""
 
     async def is_running(self) -> bool: ...
 
     async def stop(self) -> None:
-        """Ends its programs, and keeps its files."""
+        """Ends the sandbox's programs, and keeps its files."""
 
-    async def remove(self) -> None: ...
+    async def remove(self) -> None:
+        """Deletes the sandbox with its files."""
 
     async def disk_use(self) -> int | None:
-        """In bytes, if it can be told without starting it."""
+        """Returns the sandbox's size in bytes, or None if that can't be told without starting it."""
 
     async def siblings(self) -> dict[str, bool]:
-        """Each channel that has a sandbox of this kind from this bot, and whether that is running."""
+        """Maps each channel for which this bot has made a sandbox of this kind to whether that sandbox is running."""
+
+
+async def log_in_as_root(
+    sock: socket.socket, client_key: asyncssh.SSHKey, host_key: asyncssh.SSHKey
+) -> asyncssh.SSHClientConnection:
+    """Opens SSH over a socket to a sandbox that shellhand made. The user's SSH settings and agent play no part."""
+    return await asyncssh.connect(
+        "sandbox",
+        sock=sock,
+        username="root",
+        config=None,
+        agent_path=None,
+        client_keys=[client_key],
+        known_hosts=([host_key.convert_to_public()], [], []),
+        **SSH_OPTIONS,
+    )
 
 
 def folder_name(channel: str) -> str:
-    """Safe in a path, and different for each channel."""
+    """Returns a name that is safe in a path, and different for each channel."""
     platform, _, name = channel.partition(":")
     return f"{platform}-{quote(name, safe='')}"
 
 
 def channel_of(folder: str) -> str:
+    """Reverses `folder_name`."""
     return unquote(folder.replace("-", ":", 1))

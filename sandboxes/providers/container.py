@@ -1,6 +1,6 @@
 """What Docker and Kubernetes share: a container with no network, entered through the engine's exec.
 
-SSH runs over that, and the way out to the bot's proxy runs back through SSH.
+SSH runs over the exec's stdin and stdout, and the sandbox's traffic runs back through SSH to the bot's proxy.
 """
 
 import asyncio
@@ -17,11 +17,12 @@ import asyncssh
 
 from core.errors import SandboxError
 from sandboxes.guest import guest_file
-from sandboxes.providers.base import SSH_OPTIONS, Site
-from sandboxes.providers.fittings import PROXY_PORT, VARIABLES, fittings
-from sandboxes.providers.identity import KEY, OWNER, identity
+from sandboxes.providers.base import Site, log_in_as_root
+from sandboxes.providers.guest_setup import GUEST_VARIABLES, PROXY_PORT, guest_files
+from sandboxes.providers.identity import KEY, OWNER, read_identity
+from sandboxes.providers.polling import poll_until
 
-# What apt, sshd and sudo need. Not among them: raw sockets, devices, mounts, tracing.
+# apt, sshd and sudo need these. None of them allows raw sockets, devices, mounts or tracing.
 CAPABILITIES = [
     "AUDIT_WRITE",
     "CHOWN",
@@ -33,10 +34,17 @@ CAPABILITIES = [
     "SETUID",
     "SYS_CHROOT",
 ]
-OWNER_LABEL, CHANNEL_LABEL, IMAGE_LABEL = "shellhand/owner", "shellhand/channel", "shellhand/image"
+OWNER_LABEL = "shellhand/owner"
+CHANNEL_LABEL = "shellhand/channel"
+IMAGE_LABEL = "shellhand/image"
 HOME = "/root"
-_NOTICING_SECONDS = 10
-NEEDS = "The image needs bash, python3, tmux and OpenSSH's sshd; see deploy/Dockerfile. A new `image` takes a !reset."
+STDOUT = 1
+IMAGE_ADVICE = (
+    "The image needs bash, python3, tmux and OpenSSH's sshd; see deploy/Dockerfile. A new `image` takes a !reset."
+)
+
+_NOTICING_SECONDS = 10  # An engine may take this long to notice that a container has ended.
+_MAX_STDERR_BYTES = 2000
 
 
 @dataclass(frozen=True)
@@ -44,94 +52,41 @@ class Exec:
     """A program that is running in the container."""
 
     send: Callable[[bytes], Awaitable[object]]
-    output: AsyncIterator[tuple[int, bytes]]  # Each piece with its stream: 1 for stdout.
+    output: AsyncIterator[tuple[int, bytes]]  # Each piece comes with the number of its stream, such as `STDOUT`.
 
 
 class ContainerProvider(ABC):
     name: str
-    unit: str  # What its engine calls one.
-    linger_seconds: float | None = None  # Its network runs over the connection.
+    unit: str  # This is the engine's word for a sandbox: "container" or "pod".
+    linger_seconds: float | None = None  # The connection is kept, since the sandbox's network runs over it.
     persistent_folders: tuple[str, ...] = ()
 
     def __init__(self, site: Site) -> None:
-        self._site, self._proxy = site, site.proxy()
+        self._site = site
+        self._proxy = site.make_proxy()
         self._tasks: set[asyncio.Task[None]] = set()
-        self._complaint = b""
-
-    @property
-    def _owner(self) -> str:
-        """Tells this bot's sandboxes from those of another on the same engine."""
-        return identity(self._site.settings.shellhand_home, OWNER)
-
-    @property
-    def _container_name(self) -> str:
-        return f"shellhand-{self._owner}-{hashlib.sha256(self._site.channel.encode()).hexdigest()[:12]}"
-
-    @property
-    def _first_process(self) -> tuple[list[str], dict[str, str]]:
-        """Its command and its variables. The source is a variable, so that `ps` stays readable."""
-        command = ["python3", "-IS", "-c", "import os; exec(os.environ['SHELLHAND_WARDEN'])", self._site.limits]
-        about = {"SHELLHAND_UNIT": self.unit, "SHELLHAND_LASTING": ", ".join(self.persistent_folders or [HOME])}
-        return command, {"SHELLHAND_WARDEN": guest_file("warden.py").decode(), **about}
+        self._stderr = b""  # The end of what the last exec printed there explains a login that fails.
 
     @abstractmethod
     async def is_running(self) -> bool: ...
 
     @abstractmethod
     async def _start(self) -> None:
-        """Returns once it is running."""
+        """Makes or starts the container if need be, and returns once it is running."""
 
     @abstractmethod
     def _exec(self, command: list[str]) -> AbstractAsyncContextManager[Exec]: ...
 
-    def _mention_waiting_image(self, image_in_use: str) -> None:
-        if self._site.rules.image not in (None, image_in_use):
-            self._site.report(f"the sandbox keeps its image, {image_in_use}, until !reset, which deletes its files")
-
     async def connect(self) -> asyncssh.SSHClientConnection:
         await self._start()
         try:
-            return await self._enter()
+            return await self._log_in()
         except SandboxError:
-            if not await self._turns_out_to_have_ended():
+            # The engine may have reported a container as running that had just ended.
+            if not await poll_until(self._has_ended, every_seconds=0.25, max_attempts=_NOTICING_SECONDS * 4):
                 raise
         await self._start()
-        return await self._enter()
-
-    async def _turns_out_to_have_ended(self) -> bool:
-        """An engine takes a moment to notice."""
-        for _ in range(_NOTICING_SECONDS * 4):
-            if not await self.is_running():
-                return True
-            await asyncio.sleep(0.25)
-        return False
-
-    async def _enter(self) -> asyncssh.SSHClientConnection:
-        # The engine decides who gets in, so one key serves for both ends. It only has to be the same for all who knock.
-        key = asyncssh.import_private_key(identity(self._site.settings.shellhand_home, KEY))
-        ours, theirs = socket.socketpair()
-        self._complaint = b""
-        self._keep(self._carry(theirs, key))
-        try:
-            connection = await asyncssh.connect(
-                "sandbox",
-                sock=ours,
-                username="root",
-                config=None,
-                agent_path=None,
-                client_keys=[key],
-                known_hosts=([key.convert_to_public()], [], []),
-                **SSH_OPTIONS,
-            )
-        except (OSError, asyncssh.Error) as error:
-            if complaint := self._complaint.decode(errors="replace").strip():
-                raise SandboxError(
-                    f"The sandbox could not be entered: {complaint.splitlines()[-1][:300]}. {NEEDS}"
-                ) from error
-            raise
-        if not await self._offer_proxy(connection):
-            self._keep(self._offer_proxy_later(connection))
-        return connection
+        return await self._log_in()
 
     async def close(self) -> None:
         for task in self._tasks:
@@ -139,52 +94,111 @@ class ContainerProvider(ABC):
         await asyncio.gather(*self._tasks, return_exceptions=True)
         await self._proxy.close()
 
-    async def _carry(self, sock: socket.socket, key: asyncssh.SSHKey) -> None:
-        files = {name: content.decode() for name, content in fittings(key, key).items()}
-        opening = json.dumps({"files": files, "variables": VARIABLES}).encode()
+    @property
+    def _owner(self) -> str:
+        """The id that tells this bot's sandboxes from another bot's on the same engine."""
+        return read_identity(self._site.settings.shellhand_home, OWNER)
+
+    @property
+    def _container_name(self) -> str:
+        channel_hash = hashlib.sha256(self._site.channel.encode()).hexdigest()[:12]
+        return f"shellhand-{self._owner}-{channel_hash}"
+
+    def _init_command(self) -> list[str]:
+        """Returns the command of process 1. The watchdog's source is in a variable, so that `ps` stays readable."""
+        run_watchdog = "import os; exec(os.environ['SHELLHAND_WATCHDOG'])"
+        return ["python3", "-IS", "-c", run_watchdog, self._site.watchdog_limits]
+
+    def _init_variables(self) -> dict[str, str]:
+        return {
+            "SHELLHAND_WATCHDOG": guest_file("watchdog.py").decode(),
+            # sandboxes/remote reads these two, to say what a new container has lost.
+            "SHELLHAND_UNIT": self.unit,
+            "SHELLHAND_LASTING": ", ".join(self.persistent_folders or [HOME]),
+        }
+
+    def _exec_script(self, name: str) -> AbstractAsyncContextManager[Exec]:
+        """Runs a script from sandboxes/guest in the container."""
+        return self._exec(["python3", "-IS", "-c", guest_file(name).decode()])
+
+    def _report_if_image_differs(self, image_in_use: str) -> None:
+        if self._site.rules.image not in (None, image_in_use):
+            self._site.report(f"the sandbox keeps its image, {image_in_use}, until !reset, which deletes its files")
+
+    async def _has_ended(self) -> bool:
+        return not await self.is_running()
+
+    async def _log_in(self) -> asyncssh.SSHClientConnection:
+        # The engine decides who gets in, so one key serves both ends. All of the bot's processes must use the same.
+        key = asyncssh.import_private_key(read_identity(self._site.settings.shellhand_home, KEY))
+        client_end, sshd_end = socket.socketpair()
+        self._stderr = b""
+        self._run_in_background(self._serve_sshd(sshd_end, key))
+        try:
+            connection = await log_in_as_root(client_end, client_key=key, host_key=key)
+        except (OSError, asyncssh.Error) as error:
+            stderr = self._stderr.decode(errors="replace").strip()
+            if not stderr:
+                raise
+            last_line = stderr.splitlines()[-1][:300]
+            raise SandboxError(f"The sandbox could not be entered: {last_line}. {IMAGE_ADVICE}") from error
+        if not await self._offer_proxy(connection):
+            self._run_in_background(self._offer_proxy_when_free(connection))
+        return connection
+
+    async def _serve_sshd(self, sock: socket.socket, key: asyncssh.SSHKey) -> None:
+        """Starts an sshd in the container, and joins it to the socket until either side ends."""
+        files = {name: content.decode() for name, content in guest_files(key, key).items()}
+        setup = json.dumps({"files": files, "variables": GUEST_VARIABLES}).encode()
         reader, writer = await asyncio.open_connection(sock=sock)
         with closing(writer), suppress(OSError, aiohttp.ClientError):
             try:
-                async with self._exec(["python3", "-IS", "-c", guest_file("door.py").decode()]) as door:
-                    await door.send(b"%d\n%s" % (len(opening), opening))
-                    ways = [
-                        asyncio.create_task(way) for way in (_send_all(reader, door), self._receive_all(door, writer))
-                    ]
-                    try:
-                        await asyncio.wait(ways, return_when=asyncio.FIRST_COMPLETED)
-                    finally:
-                        for way in ways:
-                            way.cancel()
-                        await asyncio.gather(*ways, return_exceptions=True)
+                async with self._exec_script("start_sshd.py") as sshd:
+                    await sshd.send(b"%d\n%s" % (len(setup), setup))
+                    await _run_until_one_ends(_copy_input(reader, sshd), self._copy_output(sshd, writer))
             except SandboxError as error:
-                self._complaint = str(error).encode()
+                self._stderr = str(error).encode()
 
-    async def _receive_all(self, door: Exec, writer: asyncio.StreamWriter) -> None:
-        async for stream, data in door.output:
-            if stream == 1:
+    async def _copy_output(self, sshd: Exec, writer: asyncio.StreamWriter) -> None:
+        async for stream, data in sshd.output:
+            if stream == STDOUT:
                 writer.write(data)
                 await writer.drain()
             else:
-                self._complaint = (self._complaint + data)[-2000:]
+                self._stderr = (self._stderr + data)[-_MAX_STDERR_BYTES:]
 
     async def _offer_proxy(self, connection: asyncssh.SSHClientConnection) -> bool:
+        """Listens on the proxy's port inside the sandbox. Returns False if the port is taken."""
         try:
             await connection.start_server(lambda *_: self._proxy.accept, "127.0.0.1", PROXY_PORT)
         except asyncssh.ChannelListenError:
             return False
         return True
 
-    async def _offer_proxy_later(self, connection: asyncssh.SSHClientConnection) -> None:
-        """Another of the bot's processes has the port, until it leaves."""
-        while not connection.is_closed() and not await self._offer_proxy(connection):  # noqa: ASYNC110
-            await asyncio.sleep(0.5)
+    async def _offer_proxy_when_free(self, connection: asyncssh.SSHClientConnection) -> None:
+        """Takes over the proxy's port once the other bot process that has it leaves."""
 
-    def _keep(self, work: Coroutine[None, None, None]) -> None:
+        async def is_settled() -> bool:
+            return connection.is_closed() or await self._offer_proxy(connection)
+
+        await poll_until(is_settled, every_seconds=0.5)
+
+    def _run_in_background(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
 
-async def _send_all(reader: asyncio.StreamReader, door: Exec) -> None:
+async def _copy_input(reader: asyncio.StreamReader, sshd: Exec) -> None:
     while data := await reader.read(2**16):
-        await door.send(data)
+        await sshd.send(data)
+
+
+async def _run_until_one_ends(*work: Coroutine[None, None, None]) -> None:
+    tasks = [asyncio.create_task(each) for each in work]
+    try:
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)

@@ -1,4 +1,7 @@
-"""What marks a container or a pod as this bot's. It is kept in `SHELLHAND_HOME`, and shared through PostgreSQL."""
+"""The id and the SSH key that mark a container or a pod as this bot's.
+
+Both are files in `SHELLHAND_HOME`. Processes on several machines agree on them through PostgreSQL.
+"""
 
 import secrets
 from collections.abc import Awaitable, Callable
@@ -9,17 +12,19 @@ import asyncssh
 
 from core.settings.user_files import private_file, private_folder
 
-OWNER, KEY = "sandbox_owner", "container_key"
-_MAKERS: dict[str, Callable[[], str]] = {
+OWNER = "sandbox_owner"
+KEY = "container_key"
+_GENERATORS: dict[str, Callable[[], str]] = {
     OWNER: lambda: secrets.token_hex(4),
     KEY: lambda: asyncssh.generate_private_key("ssh-ed25519").export_private_key().decode(),
 }
 
 
-def identity(home: Path, name: str) -> str:
+def read_identity(home: Path, name: str) -> str:
+    """Returns the value of `OWNER` or `KEY`, and generates it on first use."""
     path = private_folder(home) / name
     if not path.exists():
-        draft = _draft(path, _MAKERS[name]())
+        draft = _write_draft(path, _GENERATORS[name]())
         with suppress(FileExistsError):  # Another process was first.
             path.hardlink_to(draft)
         draft.unlink()
@@ -27,12 +32,15 @@ def identity(home: Path, name: str) -> str:
 
 
 async def share_identity(home: Path, agree_on: Callable[[str, str], Awaitable[str]]) -> None:
-    for name in _MAKERS:
-        if (agreed := await agree_on(name, ours := identity(home, name))) != ours:
-            _draft(home / name, agreed).replace(home / name)
+    """Offers this machine's values to `agree_on`, and adopts the values that it returns."""
+    for name in _GENERATORS:
+        ours = read_identity(home, name)
+        agreed = await agree_on(name, ours)
+        if agreed != ours:
+            _write_draft(home / name, agreed).replace(home / name)
 
 
-def _draft(path: Path, text: str) -> Path:
+def _write_draft(path: Path, text: str) -> Path:
     draft = private_file(path.with_suffix(f".{secrets.token_hex(4)}"))
     draft.write_text(text)
     return draft

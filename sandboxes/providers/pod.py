@@ -1,15 +1,16 @@
-"""What a sandbox's pod is made of."""
+"""The specification of a sandbox's pod."""
 
 from typing import Any
 
 from core.settings.channel_settings import ChannelSettings
 from sandboxes.providers.container import CAPABILITIES, HOME
 
-# The usual places for work. The claim holds the home, and these in a folder of the home that the sandbox can't see.
+# People usually work in these folders too. The claim holds the home, and holds them in a folder of the home that an
+# empty volume hides from the sandbox.
 KEPT_BESIDE_HOME = ("/home", "/srv", "/opt", "/usr/local", "/tmp")
 _STORE = ".shellhand-folders"
-# Each begins as a copy of the image's, since a mount hides what the image has there.
-_FILL = f"""
+# Each kept folder begins as a copy of the image's, since its mount hides what the image has there.
+_FILL_SCRIPT = f"""
 for folder in {" ".join(KEPT_BESIDE_HOME)}; do
   kept={HOME}/{_STORE}$folder
   if [ ! -d $kept ]; then
@@ -20,7 +21,7 @@ for folder in {" ".join(KEPT_BESIDE_HOME)}; do
   fi
 done
 """
-_SECURITY = {
+_SECURITY_CONTEXT = {
     "runAsUser": 0,
     "allowPrivilegeEscalation": False,
     "capabilities": {"drop": ["ALL"], "add": CAPABILITIES},
@@ -31,17 +32,19 @@ _SECURITY = {
 def pod_spec(
     rules: ChannelSettings, image: str, claim: str, command: list[str], variables: dict[str, str]
 ) -> dict[str, Any]:
-    common = {"image": image, "resources": _resources(rules), "securityContext": _SECURITY}
+    common = {"image": image, "resources": _resources(rules), "securityContext": _SECURITY_CONTEXT}
     home = {"name": "home", "mountPath": HOME}
     kept = [{"name": "home", "mountPath": folder, "subPath": f"{_STORE}{folder}"} for folder in KEPT_BESIDE_HOME]
+    cover = {"name": "cover", "mountPath": f"{HOME}/{_STORE}"}
+    fill = {"name": "fill", "command": ["sh", "-ec", _FILL_SCRIPT], "volumeMounts": [home]}
     sandbox = {
         "name": "sandbox",
         "command": command,
         "env": [{"name": name, "value": value} for name, value in variables.items()],
-        "volumeMounts": [home, *kept, {"name": "cover", "mountPath": f"{HOME}/{_STORE}"}],
+        "volumeMounts": [home, *kept, cover],
     }
     return {
-        "initContainers": [{**common, "name": "fill", "command": ["sh", "-ec", _FILL], "volumeMounts": [home]}],
+        "initContainers": [{**common, **fill}],
         "containers": [{**common, **sandbox}],
         "volumes": [{"name": "home", "persistentVolumeClaim": {"claimName": claim}}, {"name": "cover", "emptyDir": {}}],
         "hostname": "sandbox",
@@ -57,7 +60,8 @@ def _resources(rules: ChannelSettings) -> dict[str, dict[str, str]]:
         "requests": {"cpu": "100m", "memory": f"{rules.memory_mb // 4}Mi", "ephemeral-storage": "100Mi"},
         "limits": {
             "cpu": str(rules.cpus),
-            "memory": f"{rules.memory_mb * 5 // 4}Mi",  # The kernel may end the whole pod, so the warden goes first.
+            # The kernel may end the whole pod at its limit, so the watchdog's limit must be reached first.
+            "memory": f"{rules.memory_mb * 5 // 4}Mi",
             "ephemeral-storage": f"{2 * rules.disk_mb}Mi",
         },
     }

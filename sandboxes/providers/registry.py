@@ -1,4 +1,4 @@
-"""Which provider a channel gets, and what that provider can't do."""
+"""Picks the provider for a channel, and checks the channel's settings against it."""
 
 from collections.abc import Callable, Iterator, Mapping
 from importlib.util import find_spec
@@ -11,7 +11,7 @@ from sandboxes.providers.local import bubblewrap, image
 from sandboxes.providers.local.provider import LocalProvider
 from sandboxes.providers.ssh import SshProvider
 
-_TIED = {
+_WARNINGS_WITH_WORKERS = {
     "local": "a local sandbox is on one machine, so `serve` and every worker must run there, with one SHELLHAND_HOME. "
     'For several machines, use sandbox = "kubernetes", "docker" or "ssh://…"',
     "docker": "`serve` and every worker must use the same Docker engine (DOCKER_HOST)",
@@ -19,6 +19,7 @@ _TIED = {
 
 
 def kind_of(rules: ChannelSettings, settings: Settings) -> str:
+    """Returns the name of the channel's provider, with "auto" resolved."""
     if rules.provider != "auto":
         return rules.provider
     return "docker" if _why_not_local(settings) else "local"
@@ -29,9 +30,10 @@ def provider_for(site: Site, kind: str) -> Provider:
 
 
 def check(rules: ChannelSettings, settings: Settings, variables: Mapping[str, str]) -> None:
-    """Raises for what can't work at all."""
-    if unset := [name for name in rules.env if variable_in(variables, name) is None]:
-        raise SettingsError(f"env names {unset[0]}, which is not set. Set it in the environment or in .env.")
+    """Raises if a sandbox with these settings could not work at all."""
+    for name in rules.env:
+        if variable_in(variables, name) is None:
+            raise SettingsError(f"env names {name}, which is not set. Set it in the environment or in .env.")
     if kind_of(rules, settings) == "kubernetes":
         if not find_spec("kubernetes_asyncio"):
             raise MissingExtraError('sandbox = "kubernetes"', "kubernetes")
@@ -40,15 +42,16 @@ def check(rules: ChannelSettings, settings: Settings, variables: Mapping[str, st
 
 
 def remarks_on(rules: ChannelSettings, settings: Settings, has_peers: bool) -> Iterator[str]:
-    """For start-up."""
+    """Yields what to warn of at start-up. `has_peers` says whether several processes share the sandboxes."""
     kind = kind_of(rules, settings)
-    if has_peers and kind in _TIED:
-        yield _TIED[kind]
+    if has_peers and kind in _WARNINGS_WITH_WORKERS:
+        yield _WARNINGS_WITH_WORKERS[kind]
     if kind == "local" and rules.image:
         yield 'image is not used by a local sandbox. To use it, set sandbox = "docker"'
 
 
 def _why_not_local(settings: Settings) -> str:
+    """Returns the reason that a local sandbox can't run on this machine, or "" if it can."""
     try:
         bubblewrap.check_isolation()
     except SandboxError as error:
@@ -57,16 +60,15 @@ def _why_not_local(settings: Settings) -> str:
     return "" if has_image else "A local sandbox needs apt and debian-archive-keyring."
 
 
-def _docker(site: Site) -> Provider:
-    from sandboxes.providers.docker import DockerProvider  # Only who uses it pays for loading its client.
+def _make_docker(site: Site) -> Provider:
+    from sandboxes.providers.docker import DockerProvider  # Docker's client is slow to import.
 
-    provider = DockerProvider(site)
-    provider.why_not_local = _why_not_local(site.settings) if site.rules.provider == "auto" else ""
-    return provider
+    why_not_local = _why_not_local(site.settings) if site.rules.provider == "auto" else ""
+    return DockerProvider(site, why_not_local)
 
 
-def _kubernetes(site: Site) -> Provider:
-    from sandboxes.providers.kubernetes import KubernetesProvider  # It is an extra.
+def _make_kubernetes(site: Site) -> Provider:
+    from sandboxes.providers.kubernetes import KubernetesProvider  # Its client is an optional extra.
 
     return KubernetesProvider(site)
 
@@ -74,6 +76,6 @@ def _kubernetes(site: Site) -> Provider:
 _PROVIDERS: dict[str, Callable[[Site], Provider]] = {
     "local": LocalProvider,
     "ssh": SshProvider,
-    "docker": _docker,
-    "kubernetes": _kubernetes,
+    "docker": _make_docker,
+    "kubernetes": _make_kubernetes,
 }

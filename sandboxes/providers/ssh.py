@@ -1,4 +1,4 @@
-"""A team's own machine."""
+"""The provider for a team's own machine, which already runs an sshd."""
 
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,8 @@ class SshProvider:
         settings = site.rules
         self.name = settings.sandbox
         self._url = urlsplit(settings.sandbox)
-        self._key, self._known_hosts = settings.ssh_key, settings.known_hosts
+        self._key = settings.ssh_key
+        self._known_hosts = settings.known_hosts
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         try:
@@ -42,7 +43,7 @@ class SshProvider:
         pass
 
     def _options(self) -> dict[str, Any]:
-        """What is left out comes from ~/.ssh/config and the SSH agent."""
+        """Returns asyncssh's options. Any that is left out comes from ~/.ssh/config and the SSH agent."""
         options: dict[str, Any] = {}
         if self._url.username:
             options["username"] = unquote(self._url.username)
@@ -54,10 +55,13 @@ class SshProvider:
             if not self._known_hosts.is_file():
                 raise SandboxError(f"known_hosts names {self._known_hosts}, and there is no such file.")
             options["known_hosts"] = str(self._known_hosts)
-        elif asyncssh.SSHClientConnectionOptions(config=(), host=self._url.hostname, **options).known_hosts is None:
-            # `UserKnownHostsFile none` in ~/.ssh/config would turn checking off.
-            options["known_hosts"] = ([], [], [])
+        elif self._config_turns_off_host_check(options):
+            options["known_hosts"] = ([], [], [])  # No key is trusted, so the login fails and names the fix.
         return options
+
+    def _config_turns_off_host_check(self, options: dict[str, Any]) -> bool:
+        """Returns whether ~/.ssh/config has `UserKnownHostsFile none` for this host."""
+        return asyncssh.SSHClientConnectionOptions(config=(), host=self._url.hostname, **options).known_hosts is None
 
 
 def _read_key(path: Path) -> asyncssh.SSHKey:

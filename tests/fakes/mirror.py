@@ -8,10 +8,13 @@ from tests.fakes.server import LoopbackServer
 
 
 class Site(LoopbackServer):
-    host = "127.0.0.2"  # The sandbox keeps 127.0.0.1 for its own servers, and sends this to the proxy.
+    """Serves a folder's files, redirects a request that has `?to=URL`, and counts requests."""
+
+    host = "127.0.0.2"  # The sandbox keeps 127.0.0.1 for its own servers, and sends this address to the proxy.
 
     def __init__(self, folder):
-        self.folder, self.hits = folder, 0
+        self.folder = folder
+        self.hits = 0
 
     def routes(self):
         return [web.get("/{name:.*}", self._file)]

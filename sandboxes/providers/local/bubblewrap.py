@@ -1,4 +1,4 @@
-"""Launching bubblewrap, and never as root."""
+"""Starts bubblewrap, never as root, and finds out what it can do on this machine."""
 
 import os
 import shutil
@@ -11,10 +11,10 @@ from pathlib import Path
 from core.errors import SandboxError
 from sandboxes.providers.local import seccomp
 
-# Sandboxes run as this user when the bot is root. Debian and systemd give the number to nobody.
+# Sandboxes run as this user when the bot is root. Neither Debian nor systemd assigns the number.
 UID_UNDER_ROOT = 60900
 
-_OR_SSH = 'or set sandbox = "docker" or "ssh://user@host" in shellhand.toml.'
+_OTHER_PROVIDERS = 'or set sandbox = "docker" or "ssh://user@host" in shellhand.toml.'
 
 _ISOLATION = [
     *("--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--hostname", "sandbox"),
@@ -26,7 +26,7 @@ SYSTEM_FOLDERS = [
     *("--proc", "/proc", "--dev", "/dev"),
     *("--size", str(64 * 2**20), "--tmpfs", "/run"),
     *("--size", str(256 * 2**20), "--perms", "1777", "--tmpfs", "/dev/shm"),
-    *("--remount-ro", "/dev"),  # Or that tmpfs could take half the host's memory.
+    *("--remount-ro", "/dev"),  # A writable /dev could take half the host's memory.
 ]
 
 
@@ -35,7 +35,7 @@ def sandbox_uid() -> int:
 
 
 def hand_over(path: Path) -> None:
-    """Makes the sandbox's user the owner of a tree that holds nothing of a sandbox's yet."""
+    """Makes the sandbox's user the owner of a tree. Use it only on a tree that no sandbox has written to."""
     if os.geteuid() == 0:
         subprocess.run(["chown", "-hR", f"{UID_UNDER_ROOT}:{UID_UNDER_ROOT}", path], check=True)
 
@@ -48,11 +48,15 @@ class Launch:
         self._descriptors: list[int] = []
 
     def folder(self, path: Path) -> str:
-        """The path by which bubblewrap can reach a host folder."""
-        self._folders.append(path)
-        return f"/tmp/{len(self._folders) - 1}" if os.geteuid() == 0 else str(path)
+        """Returns the path by which bubblewrap can reach a host folder."""
+        if os.geteuid() != 0:
+            return str(path)
+        if path not in self._folders:
+            self._folders.append(path)
+        return f"/tmp/{self._folders.index(path)}"  # drop_root.py mounts the folder there.
 
     def data(self, content: bytes) -> str:
+        """Returns the number of a descriptor from which bubblewrap can read the content."""
         descriptor = os.memfd_create("shellhand")
         os.write(descriptor, content)
         os.lseek(descriptor, 0, os.SEEK_SET)
@@ -64,7 +68,7 @@ class Launch:
         return str(number)
 
     def start(self, arguments: list[str]) -> subprocess.Popen[bytes]:
-        """Its output and errors come on `stdout`."""
+        """Starts bubblewrap in a session of its own. Its output and its errors both come on `stdout`."""
         try:
             command = [_executable(), *_ISOLATION, "--seccomp", self.data(seccomp.program()), *arguments]
             if os.geteuid() == 0:
@@ -87,46 +91,52 @@ class Launch:
                 os.close(descriptor)
 
 
-@cache  # Only once it has passed.
+@cache  # A failure is not cached, so a fix takes effect without a restart.
 def check_isolation() -> None:
-    """Raises, naming the fix, where this machine can't isolate a sandbox."""
+    """Raises an error that names the fix if this machine can't isolate a sandbox."""
     _executable()
     trial = Launch().start(["--ro-bind", "/", "/", *SYSTEM_FOLDERS, "/bin/true"])
-    complaint = trial.communicate()[0].decode(errors="replace").strip()
+    error_output = trial.communicate()[0].decode(errors="replace").strip()
     if trial.returncode:
-        raise SandboxError(f"No sandbox can be isolated here ({complaint}). {_fix(complaint)}, {_OR_SSH}")
+        raise SandboxError(
+            f"No sandbox can be isolated here ({error_output}). {_fix_for(error_output)}, {_OTHER_PROVIDERS}"
+        )
 
 
-def _fix(complaint: str) -> str:
-    if "mount namespace" in complaint:
+def _fix_for(error_output: str) -> str:
+    if "mount namespace" in error_output:
         return "Run shellhand as an ordinary user, outside a container"
-    if "Unknown option" in complaint:
+    if "Unknown option" in error_output:
         return "Install bubblewrap 0.8 or later"
-    if "uid map" in complaint or "RTM_NEWADDR" in complaint:
+    if "uid map" in error_output or "RTM_NEWADDR" in error_output:
         return "Allow bwrap user namespaces in AppArmor, as docs/sandboxes.md shows"
     return "Allow unprivileged user namespaces (sysctl user.max_user_namespaces, or the container's profile)"
 
 
 def can_overlay(image: Path, folder: Path) -> bool:
-    """Not before bubblewrap 0.11, nor on some file systems, such as NFS or another overlay."""
+    """Tries an overlay in the folder. It fails before bubblewrap 0.11, and on NFS or another overlay, among others."""
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         for name in ("upper", "work"):
             Path(scratch, name).mkdir()
         hand_over(Path(scratch))
         launch = Launch()
         layers = launch.folder(Path(scratch))
-        trial = launch.start([*overlay(launch.folder(image), layers), "/bin/true"])
+        trial = launch.start([*overlay_arguments(launch.folder(image), layers), "/bin/true"])
         trial.communicate()
     return trial.returncode == 0
 
 
-def overlay(image: str, layers: str) -> list[str]:
+def overlay_arguments(image: str, layers: str) -> list[str]:
+    """Returns the arguments that mount an overlay as the root. `layers` holds the folders `upper` and `work`."""
     return ["--overlay-src", image, "--overlay", f"{layers}/upper", f"{layers}/work", "/"]
 
 
 def _executable() -> str:
     if sys.platform != "linux":
-        raise SandboxError(f"The local sandbox needs Linux. Run shellhand there, {_OR_SSH}")
-    if not (path := shutil.which("bwrap")):
-        raise SandboxError(f"The local sandbox needs bubblewrap. Run `sudo apt-get install bubblewrap`, {_OR_SSH}")
+        raise SandboxError(f"The local sandbox needs Linux. Run shellhand there, {_OTHER_PROVIDERS}")
+    path = shutil.which("bwrap")
+    if not path:
+        raise SandboxError(
+            f"The local sandbox needs bubblewrap. Run `sudo apt-get install bubblewrap`, {_OTHER_PROVIDERS}"
+        )
     return path

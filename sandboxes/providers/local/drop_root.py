@@ -9,7 +9,9 @@ import os
 import sys
 
 _CLONE_NEWNS = 0x20000
-_MS_BIND, _MS_REC, _MS_PRIVATE = 0x1000, 0x4000, 0x40000
+_MS_BIND = 0x1000
+_MS_REC = 0x4000
+_MS_PRIVATE = 0x40000
 _libc = ctypes.CDLL(None, use_errno=True)
 
 
@@ -24,10 +26,13 @@ def _mount(source: str, target: str, kind: str, flags: int) -> None:
 
 def main(arguments: list[str]) -> None:
     split = arguments.index("--")
-    uid, folders, command = int(arguments[0]), arguments[1:split], arguments[split + 1 :]
+    uid = int(arguments[0])
+    folders = arguments[1:split]
+    command = arguments[split + 1 :]
     _check(_libc.unshare(_CLONE_NEWNS))
     _mount("none", "/", "", _MS_REC | _MS_PRIVATE)
-    handles = [os.open(folder, os.O_PATH) for folder in folders]  # Before /tmp is covered: they may be in it.
+    # The folders may be under /tmp, so they are opened before it is covered.
+    handles = [os.open(folder, os.O_PATH) for folder in folders]
     _mount("tmpfs", "/tmp", "tmpfs", 0)
     for index, handle in enumerate(handles):
         os.mkdir(f"/tmp/{index}")

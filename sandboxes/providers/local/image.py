@@ -1,4 +1,4 @@
-"""The Debian image that all local sandboxes start from. Built once, with no need for root."""
+"""The Debian image that all local sandboxes start from. It is built once, with no need for root."""
 
 import os
 import re
@@ -29,7 +29,7 @@ Acquire::Languages "none";
 Acquire::Retries "3";
 """
 
-Report = Callable[[str, int], None]  # The stage, and how many percent of it are done.
+Report = Callable[[str, int], None]  # It gets the stage's name, and how many percent of the stage are done.
 
 
 def image_path(settings: Settings, recipe: int | None = None) -> Path:
@@ -41,6 +41,7 @@ def can_be_built() -> bool:
 
 
 def ensure_image(settings: Settings, report: Report) -> Path:
+    """Returns the image's path, and builds the image first if it is missing."""
     image = image_path(settings)
     if image.exists():
         return image
@@ -54,16 +55,21 @@ def ensure_image(settings: Settings, report: Report) -> Path:
         lock.acquire()
     try:
         if not image.exists():
-            _Build(Path(f"{image}.build"), report).run(mirrors.debian_sources(settings.shellhand_debian_mirror), image)
+            sources = mirrors.debian_sources(settings.shellhand_debian_mirror)
+            _Build(Path(f"{image}.build"), report).run(sources, image)
     finally:
         lock.release()
     return image
 
 
 class _Build:
+    """One build of the image, in a scratch folder. The image gets its name only when it is complete."""
+
     def __init__(self, folder: Path, report: Report) -> None:
-        self._folder, self._report = folder, report
-        self._apt, self._root = folder / "apt", folder / "root"
+        self._folder = folder
+        self._report = report
+        self._apt = folder / "apt"
+        self._root = folder / "root"
 
     def run(self, sources: list[mirrors.Source], image: Path) -> None:
         if not can_be_built():
@@ -74,47 +80,51 @@ class _Build:
         shutil.rmtree(self._folder, ignore_errors=True)
         try:
             self._configure_apt(sources)
-            count = self._download()
+            package_count = self._download()
             self._unpack_essentials()
-            self._install(count)
+            self._install(package_count)
             self._root.rename(image)
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def _configure_apt(self, sources: list[mirrors.Source]) -> None:
-        """An apt with state of its own, which touches nothing of the host's."""
+        """Sets up an apt with state of its own, which touches nothing of the host's."""
         for name in ("apt.conf.d", "preferences.d", "state/lists/partial", "cache/archives/partial", "essential"):
             (self._apt / name).mkdir(parents=True)
         (self._apt / "state/status").touch()
         (self._apt / "sources.list").write_text(
             "".join(f"deb [signed-by={_KEYRING}] {url} {release} main\n" for url, release in sources)
         )
-        host = subprocess.run(["apt-config", "dump"], capture_output=True, text=True).stdout
-        shared = _APT_SETTINGS + "".join(re.findall(r"^Acquire::Check-(?:Valid-Until|Date) .*\n", host, re.M))
-        (self._apt / "shared.conf").write_text(shared)
-        (self._apt / "apt.conf").write_text(
-            shared
-            + "".join(re.findall(r"^Acquire::https?::Proxy.*\n", host, re.M | re.I))
-            + f'Dir::Etc "{self._apt}"; Dir::Etc::main "none"; Dir::Cache "{self._apt}/cache";\n'
-            + f'Dir::State "{self._apt}/state"; Dir::State::status "{self._apt}/state/status";\n'
+        host_settings = subprocess.run(["apt-config", "dump"], capture_output=True, text=True).stdout
+        date_checks = "".join(re.findall(r"^Acquire::Check-(?:Valid-Until|Date) .*\n", host_settings, re.M))
+        proxies = "".join(re.findall(r"^Acquire::https?::Proxy.*\n", host_settings, re.M | re.I))
+        folders = (
+            f'Dir::Etc "{self._apt}"; Dir::Etc::main "none"; Dir::Cache "{self._apt}/cache";\n'
+            f'Dir::State "{self._apt}/state"; Dir::State::status "{self._apt}/state/status";\n'
         )
+        (self._apt / "shared.conf").write_text(_APT_SETTINGS + date_checks)  # install.sh copies this into the image.
+        (self._apt / "apt.conf").write_text(_APT_SETTINGS + date_checks + proxies + folders)
 
     def _download(self) -> int:
+        """Downloads all packages, sets the essential ones apart, and returns how many there are in all."""
         self._report("reading Debian's package lists", 0)
         self._apt_get("update", "--error-on=any")
         # Debian 12 needs a package to say that /usr is merged; later releases don't have it.
         essential = ["?essential", "mawk", "?exact-name(usr-is-merged)"]
-        first = re.findall(r"^Inst ([^ :]+)", self._apt_get("--simulate", "install", *essential), re.M)
-        count = len(re.findall(r"^Inst ", self._apt_get("--simulate", "install", *essential, *_PACKAGES), re.M))
+        essential_names = self._packages_needed_for(*essential)
+        package_count = len(self._packages_needed_for(*essential, *_PACKAGES))
         download = self._start_apt_get("--yes", "--download-only", "install", *essential, *_PACKAGES)
-        self._follow(download, "Get:", "downloading packages", count)
-        for name in first:
+        self._follow(download, "Get:", "downloading packages", package_count)
+        for name in essential_names:
             for archive in (self._apt / "cache/archives").glob(f"{name}_*.deb"):
                 archive.rename(self._apt / "essential" / archive.name)
-        return count
+        return package_count
+
+    def _packages_needed_for(self, *patterns: str) -> list[str]:
+        return re.findall(r"^Inst ([^ :]+)", self._apt_get("--simulate", "install", *patterns), re.M)
 
     def _unpack_essentials(self) -> None:
-        """Just enough, by hand, for dpkg to run inside and install everything properly."""
+        """Unpacks just enough for dpkg to run inside the image and install everything properly."""
         self._report("unpacking the base system", 0)
         script = """
             mkdir "$1" && cd "$1" && shift
@@ -129,7 +139,7 @@ class _Build:
         bubblewrap.hand_over(self._root)
         bubblewrap.hand_over(self._apt)
 
-    def _install(self, count: int) -> None:
+    def _install(self, package_count: int) -> None:
         launch = bubblewrap.Launch()
         install = launch.start(
             [
@@ -138,8 +148,8 @@ class _Build:
                 *("/bin/sh", "-c", guest_file("install.sh").decode()),
             ]
         )
-        # Each package is unpacked and then set up; two of them twice.
-        self._follow(install, ("Unpacking ", "Setting up "), "installing packages", 2 * count + 4)
+        # Each package is unpacked and then set up. Two packages go through that twice.
+        self._follow(install, ("Unpacking ", "Setting up "), "installing packages", 2 * package_count + 4)
 
     def _apt_get(self, *arguments: str) -> str:
         return self._follow(self._start_apt_get(*arguments))
@@ -148,18 +158,18 @@ class _Build:
         return _start("apt-get", *arguments, APT_CONFIG=str(self._apt / "apt.conf"))
 
     def _follow(
-        self, process: subprocess.Popen[bytes], counted: str | tuple[str, ...] = (), doing: str = "", total: int = 1
+        self, process: subprocess.Popen[bytes], counted: str | tuple[str, ...] = (), stage: str = "", total: int = 1
     ) -> str:
-        """Waits for the process and returns its output, reporting the share of `counted` lines seen."""
+        """Waits for the process and returns its output. Each line that starts with `counted` is a step of `total`."""
         lines: list[str] = []
-        seen = 0
+        steps = 0
         with process:
             try:
                 for line in process.stdout or ():
                     lines.append(line.decode(errors="replace"))
                     if lines[-1].startswith(counted):
-                        seen += 1
-                        self._report(doing, min(100 * seen // total, 100))
+                        steps += 1
+                        self._report(stage, min(100 * steps // total, 100))
             except BaseException:
                 process.kill()
                 raise

@@ -1,11 +1,11 @@
-"""Says whether a pod can reach its cluster's API service, which its NetworkPolicy forbids."""
+"""Prints whether a pod can reach its cluster's API service, which its NetworkPolicy forbids."""
 
 import os
 import socket
 import time
 
 _SETTLING_SECONDS = 5  # Some network plugins apply a policy a moment after the pod has started.
-_FAILURES_IN_A_ROW = 3  # One may only mean that the pod's network is still coming up.
+_FAILURES_IN_A_ROW = 3  # A single failure may only mean that the pod's network is still coming up.
 
 
 def _can_connect() -> bool:
@@ -17,8 +17,9 @@ def _can_connect() -> bool:
     return True
 
 
-def _verdict() -> str:
-    deadline, failures = time.monotonic() + _SETTLING_SECONDS, 0
+def _probe() -> str:
+    deadline = time.monotonic() + _SETTLING_SECONDS
+    failures = 0
     while True:
         failures = 0 if _can_connect() else failures + 1
         if failures == _FAILURES_IN_A_ROW:
@@ -29,4 +30,4 @@ def _verdict() -> str:
 
 
 if __name__ == "__main__":
-    print(_verdict())
+    print(_probe())
