@@ -1,4 +1,5 @@
 import shutil
+import subprocess
 from contextlib import suppress
 
 import pytest
@@ -6,22 +7,55 @@ import pytest
 from core.errors import SandboxError
 from sandboxes.providers.local import bubblewrap
 from sandboxes.providers.local.provider import LocalProvider
+from sandboxes.providers.local.rootfs import RootFileSystem
 from tests.support import until
 
 
-async def test_it_is_not_root_on_the_host_and_cannot_nest_namespaces(open_sandbox, tmp_path):
-    hands = open_sandbox()
-    await hands.output("touch /made-inside")
-    [made] = tmp_path.glob("home/sandboxes/*/*/made-inside")
-    assert made.stat().st_uid != 0
+def pem_block(kind, text):
+    return f"-----BEGIN {kind}-----\n{text}\n-----END {kind}-----\n"
+
+
+async def test_a_sandbox_is_kept_apart_from_its_host(open_sandbox, image, tmp_path):
+    hands = open_sandbox('sandbox = "local"\ncpus = 0.5')
+    await hands.output("touch /etc/marker")
+    [marker] = tmp_path.glob("home/sandboxes/*/*/etc/marker")
+    assert marker.stat().st_uid != 0
+    assert not (image / "etc/marker").exists()
     assert "not permitted" in (await hands.run("unshare --user true")).output
+    assert await hands.output("nproc") == "1\n"
 
 
-async def test_it_works_from_a_copy_where_overlays_do_not(open_sandbox, monkeypatch, tmp_path):
+async def test_it_gets_the_hosts_certificates_and_no_key_among_them(open_sandbox, tmp_path, monkeypatch):
+    first, second = (pem_block("CERTIFICATE", text) for text in ("AAAA", "BBBB"))
+    (tmp_path / "bundle.pem").write_text(f"# A comment\n{first}{pem_block('PRIVATE KEY', 'CCCC')}{second}")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "bundle.pem"))
+    assert await open_sandbox().output("cat $SSL_CERT_FILE") == first + second
+
+
+@pytest.fixture
+def small_image(image, variables, tmp_path, monkeypatch):
+    """Makes sandboxes start from an image that is quick to copy. They borrow the real image's /usr."""
+    small = tmp_path / "cache/images" / image.name
+    small.mkdir(parents=True)
+    subprocess.run(
+        ["cp", "-a", *(path for path in image.iterdir() if path.name not in ("usr", "var")), small], check=True
+    )
+    bubblewrap.hand_over(small)
+    variables["SHELLHAND_CACHE"] = str(tmp_path / "cache")
+    prepare = RootFileSystem.prepare
+
+    def prepare_and_borrow(self, launch):
+        return [*prepare(self, launch), "--ro-bind", launch.folder(image / "usr"), "/usr"]
+
+    monkeypatch.setattr(RootFileSystem, "prepare", prepare_and_borrow)
+    return small
+
+
+async def test_it_works_from_a_copy_where_overlays_do_not(open_sandbox, small_image, monkeypatch, tmp_path):
     monkeypatch.setattr(bubblewrap, "can_overlay", lambda *_: False)
     await open_sandbox().output("touch /made-inside")
-    [made] = tmp_path.glob("home/sandboxes/*/copy/made-inside")
-    shutil.rmtree(made.parent)
+    assert len(list(tmp_path.glob("home/sandboxes/*/copy/made-inside"))) == 1
+    assert not (small_image / "made-inside").exists()
 
 
 @pytest.mark.parametrize(
@@ -50,11 +84,6 @@ async def test_a_first_start_that_was_cut_short_leaves_a_sandbox_that_can_be_wri
     assert await open_sandbox().output("touch ~/file /file; stat -c %U /") == "root\n"
 
 
-async def test_the_image_is_left_as_it_was(open_sandbox, image):
-    await open_sandbox().output("touch /etc/marker")
-    assert not (image / "etc/marker").exists()
-
-
 async def test_an_unused_connection_lapses_and_nothing_else_does(open_sandbox, monkeypatch):
     monkeypatch.setattr(LocalProvider, "linger_seconds", 0.3)
     hands = open_sandbox()
@@ -65,30 +94,27 @@ async def test_an_unused_connection_lapses_and_nothing_else_does(open_sandbox, m
     assert "is 42" in (await hands.keys(r"echo is $answer\n")).output
 
 
-@pytest.mark.parametrize("has_record", [True, False])
-async def test_a_sandbox_keeps_its_image_until_a_reset(
-    open_sandbox, image, variables, tmp_path, monkeypatch, has_record
-):
+async def test_a_sandbox_keeps_its_image_until_a_reset(open_sandbox, image, variables, tmp_path, monkeypatch):
     images = tmp_path / "cache/images"
     images.mkdir(parents=True)
     (images / image.name).symlink_to(image)
     variables["SHELLHAND_CACHE"] = str(images.parent)
     hands = open_sandbox('sandbox = "local"')
     await hands.output("touch kept")
-    assert await hands.sandbox.rest()
-    if not has_record:
-        next(tmp_path.glob("home/sandboxes/*/recipe")).unlink()
 
     def build_the_next(*_, **__):
         raise SandboxError("the next image was asked for")
 
     monkeypatch.setattr("sandboxes.providers.local.image.RECIPE", 2)
     monkeypatch.setattr("sandboxes.providers.local.image.ensure_image", build_the_next)
+    assert await hands.sandbox.rest()
     assert await hands.output("ls") == "kept\n"
+
+    assert await hands.sandbox.rest()
+    [record] = tmp_path.glob("home/sandboxes/*/recipe")
+    record.unlink()  # Older releases kept no record.
+    assert await hands.output("ls") == "kept\n"
+
     await hands.sandbox.reset()
     with pytest.raises(SandboxError, match="the next image"):
         await hands.run("ls")
-
-
-async def test_cpus_keeps_a_local_sandbox_to_whole_cores(open_sandbox):
-    assert await open_sandbox('sandbox = "local"\ncpus = 0.5').output("nproc") == "1\n"
