@@ -125,7 +125,7 @@ def test_which_addresses_are_public():
     ],
 )
 def test_what_a_listed_host_covers(rule, host, port, is_allowed):
-    rules = network.network_rules([rule])
+    rules = ChannelSettings(network=[rule]).network
     assert (network.names(rules, host, port) or network.covers(rules, host, port)) == is_allowed
 
 
