@@ -1,10 +1,12 @@
-"""Making a command's output fit to read."""
+"""Removes or reveals the escape sequences and control characters in a command's output."""
 
 import re
 
+from wcwidth import strip_sequences
+
 from core.text.redraws import ERASED, last_states
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\a\x1b\n]*(?:\a|\x1b\\)|[()*+#][ -~]|[78=>cDEM])")
+_COLOUR_CODE = re.compile(r"(\x1b\[[0-9;:]{0,60}m)")
 _ERASES_THE_LINE = re.compile(r"(?<=\r)\x1b\[[02]?K|\x1b\[2K(?=\r)|\x1b\[0?K(?=\r[^\n])")
 _BLANK_LOOKING = re.compile(
     r"[\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u2800\u3164\ufe00-\ufe0f\uffa0\U000e0100-\U000e01ef]"
@@ -18,27 +20,30 @@ def escape_controls(text: str) -> str:
 
 
 def reveal_invisible(text: str) -> str:
-    """Shows by its number each character that can't be seen, or that changes how others look."""
-
-    def shown(character: str) -> str:
-        is_visible = character.isprintable() and not _BLANK_LOOKING.match(character)
-        return character if is_visible or character in "\n\t" else f"⟨U+{ord(character):04X}⟩"
-
-    return "".join(map(shown, text))
+    """Shows the code point of each character that can't be seen, or that changes how others look."""
+    return "".join(character if _is_visible(character) else f"⟨U+{ord(character):04X}⟩" for character in text)
 
 
 def strip_escapes(text: str) -> str:
-    return _ESCAPE_SEQUENCE.sub("", text)
+    """Works line by line, so that an unfinished sequence can't swallow the lines that follow it."""
+    return "\n".join(map(strip_sequences, text.split("\n")))
 
 
 def keep_only_colours(text: str) -> str:
     """Keeps colour codes, and nothing else that a terminal would obey."""
-    pieces = re.split(r"(\x1b\[[0-9;:]{0,60}m)", text)
-    pieces[::2] = (_CONTROL.sub("", strip_escapes(piece)).replace("\t", " ") for piece in pieces[::2])
+    pieces = _COLOUR_CODE.split(text)
+    for index in range(0, len(pieces), 2):  # The colour codes are at the odd indexes.
+        pieces[index] = _CONTROL.sub("", strip_escapes(pieces[index])).replace("\t", " ")
     return "".join(pieces)
 
 
 def plain_text(output: str) -> str:
-    """Drops colour codes, and keeps only the last state of a line that was redrawn."""
-    lines = ERASED.join(map(strip_escapes, _ERASES_THE_LINE.split(output))).split("\n")
-    return escape_controls("\n".join(map(last_states, lines)).replace(ERASED, ""))
+    """Drops escape sequences, and keeps only the last state of a line that was redrawn."""
+    # `last_states` must see where the program erased a line, so those sequences are removed last.
+    marked = ERASED.join(map(strip_escapes, _ERASES_THE_LINE.split(output)))
+    redrawn = "\n".join(map(last_states, marked.split("\n")))
+    return escape_controls(redrawn.replace(ERASED, ""))
+
+
+def _is_visible(character: str) -> bool:
+    return character in "\n\t" or (character.isprintable() and not _BLANK_LOOKING.match(character))

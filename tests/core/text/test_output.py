@@ -28,6 +28,25 @@ def test_plain_text_cannot_control_a_terminal(output):
 @pytest.mark.parametrize(
     ("output", "shown"),
     [
+        ("\x1b[1;31mred\x1b(B\x1b[m \x1b7\x1b[?25lsaved\x1b8", "red saved"),
+        ("\x1b]0;title\aa \x1b]8;;https://example.com\x1b\\link\x1b]8;;\x1b\\", "a link"),
+        ("\x1b]0;unfinished\nnext line\nbell\a", "0;unfinished\nnext line\nbell\\x07"),
+        ("a\x1b(\nb\x1b", "a\\x1b(\nb\\x1b"),
+    ],
+)
+def test_escape_sequences_go_and_the_text_around_them_stays(output, shown):
+    assert plain_text(output) == shown
+
+
+@pytest.mark.parametrize(("start", "unit"), [("", "\x1b]"), ("", "\x1bP"), ("\x1b[", "0"), ("\x1b", " ")])
+def test_no_unfinished_sequence_stalls_it(start, unit):
+    """A stall would run into the test's timeout."""
+    assert plain_text(f"{start}{unit * 500_000}\nend").endswith("\nend")
+
+
+@pytest.mark.parametrize(
+    ("output", "shown"),
+    [
         ("a,b\r\n1,2\r\n", "a,b\n1,2\n"),
         (
             "Receiving objects:  5% (1/20)\rReceiving objects: 100% (20/20), done.\n",
