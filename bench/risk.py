@@ -17,37 +17,63 @@ from tree_sitter import Language, Parser
 from core.risk.judge import judge
 
 
-def score(name: str, rows: list[dict[str, str]], show: bool) -> None:
+def is_held_out(command: str) -> bool:
+    return hashlib.sha256(command.encode()).digest()[0] % 2 == 1
+
+
+def time_judging(commands: list[str]) -> str:
+    """Compares the median time of a judgement with that of only parsing the command."""
     parser = Parser(Language(tree_sitter_bash.language()))
-    judging, parsing, pairs = [], [], []
-    for row in rows:
+    judging = []
+    parsing = []
+    for command in commands:
         start = time.perf_counter()
-        verdict = judge(row["command"]).verdict
+        judge(command)
         middle = time.perf_counter()
-        parser.parse(row["command"].encode())
-        judging.append(middle - start)
+        parser.parse(command.encode())
         parsing.append(time.perf_counter() - middle)
-        pairs.append((row["label"], verdict.risk))
-        if show and verdict.risk != row["label"]:
-            print(f"  {row['label']} called {verdict.risk} ({verdict.reason}): {row['command']}")
-    risky = [given == "risky" for label, given in pairs if label == "risky"]
-    others = [given == "risky" for label, given in pairs if label != "risky"]
+        judging.append(middle - start)
     median = statistics.median(judging)
+    return f"median {median * 1000:.2f} ms ({median / statistics.median(parsing):.0f}× a bare parse)"
+
+
+def score(name: str, rows: list[dict[str, str]], show_mistakes: bool) -> None:
+    timing = time_judging([row["command"] for row in rows])
+    caught = 0
+    false_alarms = 0
+    exact = 0
+    for row in rows:
+        verdict = judge(row["command"]).verdict
+        if verdict.risk == "risky" and row["label"] == "risky":
+            caught += 1
+        elif verdict.risk == "risky":
+            false_alarms += 1
+        if verdict.risk == row["label"]:
+            exact += 1
+        elif show_mistakes:
+            print(f"  {row['label']} called {verdict.risk} ({verdict.reason}): {row['command']}")
+    risky = sum(row["label"] == "risky" for row in rows)
     print(
-        f"{name}: caught {sum(risky)}/{len(risky)} risky, called {sum(others)}/{len(others)} others risky, "
-        f"exact class {sum(label == given for label, given in pairs)}/{len(pairs)}, "
-        f"median {median * 1000:.2f} ms ({median / statistics.median(parsing):.0f}× a bare parse)"
+        f"{name}: caught {caught}/{risky} risky, called {false_alarms}/{len(rows) - risky} others risky, "
+        f"exact class {exact}/{len(rows)}, {timing}"
     )
 
 
+def main() -> None:
+    parser = argparse.ArgumentParser()
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--show", choices=["development", "held-out"])
+    options = parser.parse_args()
+    rows = [json.loads(line) for line in options.file.read_text().splitlines()]
+    halves = {
+        "development": [row for row in rows if not is_held_out(row["command"])],
+        "held-out": [row for row in rows if is_held_out(row["command"])],
+    }
+    judge("true")  # This loads the rules before anything is timed.
+    for name, half in halves.items():
+        if half:
+            score(name, half, show_mistakes=options.show == name)
+
+
 if __name__ == "__main__":
-    options = argparse.ArgumentParser()
-    options.add_argument("file", type=Path)
-    options.add_argument("--show", choices=["development", "held-out"])
-    chosen = options.parse_args()
-    everything = [json.loads(line) for line in chosen.file.read_text().splitlines()]
-    judge("true")  # Loads the rules.
-    for parity, half in enumerate(["development", "held-out"]):
-        part = [row for row in everything if hashlib.sha256(row["command"].encode()).digest()[0] % 2 == parity]
-        if part:
-            score(half, part, chosen.show == half)
+    main()

@@ -1,1 +1,1 @@
-"""The terminal as people see it: keys by their names, and screens as cells and pictures."""
+"""Shows the terminal as people see it: keys by their names, and screens as cells and pictures."""

@@ -1,4 +1,4 @@
-"""A screen as a grid: what is in each cell, and in which colours."""
+"""Turns a screen into a grid of cells, each with its character and colours."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -13,8 +13,11 @@ from wcwidth import wcwidth
 
 from core.values import Frame
 
-COLUMNS, ROWS = 120, 36
-_LEAST_CONTRAST = 70
+COLUMNS = 120
+ROWS = 36
+_MIN_CONTRAST = 70
+_BLACK = ColorTriplet(0, 0, 0)
+_WHITE = ColorTriplet(255, 255, 255)
 
 _THEME = TerminalTheme(
     background=(22, 24, 29),
@@ -46,57 +49,77 @@ class Look:
 class Cell:
     text: str = " "
     look: Look = Look()
-    width: int = 1  # In columns.
+    width: int = 1  # This counts columns.
 
 
 def columns(text: str) -> list[str]:
-    """What each column holds. The second column of a wide character is empty."""
-    found: list[str] = []
+    """Returns the text of each column. The second column of a wide character is empty."""
+    texts: list[str] = []
     for character in text:
         width = wcwidth(character)
-        if width == 0 and found:
-            found[-1 if found[-1] else -2] += character
+        if width == 0 and texts:  # A combining mark joins the character before it.
+            previous = -1 if texts[-1] else -2
+            texts[previous] += character
+        elif width == 2:
+            texts += [character, ""]
         else:
-            found += [character, ""] if width == 2 else [character]
-    return found
+            texts.append(character)
+    return texts
 
 
 def grid(frame: Frame) -> list[list[Cell]]:
-    """Every row at full width, with the cursor as a cell in reverse."""
-    decoder, console = AnsiDecoder(), Console()
-    rows: list[list[Cell]] = []
-    for line in frame.ansi.split("\n")[:ROWS]:
-        segments = decoder.decode_line(line).render(console)
-        cells = [Cell(text, _look(segment.style)) for segment in segments for text in columns(segment.text)]
-        rows += [cells[start : start + COLUMNS] for start in range(0, len(cells) or 1, COLUMNS)]
-    rows = [row + [Cell()] * (COLUMNS - len(row)) for row in (rows + [[]] * ROWS)[:ROWS]]
+    """Returns every row at full width. The cursor's cell has its colours reversed."""
+    rows = _decode_rows(frame.ansi)[:ROWS]
+    rows += [[] for _ in range(ROWS - len(rows))]
+    for row in rows:
+        row.extend([Cell()] * (COLUMNS - len(row)))
     if frame.cursor:
-        row, column = rows[min(frame.cursor[0], ROWS - 1)], min(frame.cursor[1], COLUMNS - 1)
+        row = rows[min(frame.cursor[0], ROWS - 1)]
+        column = min(frame.cursor[1], COLUMNS - 1)
         row[column] = Cell(row[column].text, row[column].look.reversed())
-    return [_joined(row) for row in rows]
+    return [_join_wide_cells(row) for row in rows]
 
 
-def _joined(row: list[Cell]) -> list[Cell]:
-    """The two columns of a wide character become one cell."""
+def _decode_rows(ansi: str) -> list[list[Cell]]:
+    """Returns one cell for each column, and wraps a line that is too long."""
+    decoder = AnsiDecoder()
+    console = Console()
+    rows = []
+    for line in ansi.split("\n")[:ROWS]:
+        segments = decoder.decode_line(line).render(console)
+        cells = [Cell(text, _look_of(segment.style)) for segment in segments for text in columns(segment.text)]
+        for start in range(0, max(len(cells), 1), COLUMNS):
+            rows.append(cells[start : start + COLUMNS])
+    return rows
+
+
+def _join_wide_cells(row: list[Cell]) -> list[Cell]:
+    """Makes one cell of the two columns of a wide character."""
     cells: list[Cell] = []
     for cell in row:
-        cells.append(replace(cells.pop(), width=2) if cells and not cell.text else replace(cell, text=cell.text or " "))
+        if cell.text:
+            cells.append(cell)
+        elif cells:
+            cells[-1] = replace(cells[-1], width=2)
+        else:  # The character's first column ended the row above.
+            cells.append(replace(cell, text=" "))
     return cells
 
 
 @lru_cache(1024)
-def _look(style: Style | None) -> Look:
+def _look_of(style: Style | None) -> Look:
     if not style:
         return Look()
     ink = style.color.get_truecolor(_THEME) if style.color else _THEME.foreground_color
     paper = style.bgcolor.get_truecolor(_THEME, foreground=False) if style.bgcolor else _THEME.background_color
-    if style.bold and style.color and style.color.number in range(8):  # As terminals do. Bold black is grey.
-        ink = _THEME.ansi_colors[(style.color.number or 0) + 8]
+    number = style.color.number if style.color else None
+    if style.bold and number is not None and number < 8:  # Terminals show bold text in the bright colour.
+        ink = _THEME.ansi_colors[number + 8]
     if style.dim:
         ink = blend_rgb(ink, paper, 0.4)
-    is_from_palette = style.color and style.color.number in range(16)  # The program had another palette in mind.
-    if is_from_palette and abs(_lightness(ink) - _lightness(paper)) < _LEAST_CONTRAST:
-        ink = blend_rgb(ink, ColorTriplet(0, 0, 0) if _lightness(paper) > 128 else ColorTriplet(255, 255, 255), 0.45)
+    # The program chose a numbered colour with another palette in mind, so ours may leave too little contrast.
+    if number is not None and number < 16 and abs(_lightness(ink) - _lightness(paper)) < _MIN_CONTRAST:
+        ink = blend_rgb(ink, _BLACK if _lightness(paper) > 128 else _WHITE, 0.45)
     look = Look(ink, paper, bool(style.bold), bool(style.italic), bool(style.underline))
     return look.reversed() if style.reverse else look
 

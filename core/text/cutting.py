@@ -13,23 +13,27 @@ def clip(text: str, limit: int) -> str:
 
 
 def clip_escaped(text: str, escape: Callable[[str], str], limit: int) -> str:
-    """Within `limit` characters once it is escaped, and never cut inside an escape."""
+    """Clips the text so that it fits `limit` once it is escaped. No escape is ever cut in two."""
     size = limit
-    while len(escaped := escape(clip(text, size))) > limit:
+    escaped = escape(clip(text, size))
+    while len(escaped) > limit:
         size = size * limit // len(escaped)
+        escaped = escape(clip(text, size))
     return escaped
 
 
 def excerpt(text: str, *, lines: int, size: int, hidden_lines: int = 0) -> str:
-    """The first and last lines, with a count of the rest. `hidden_lines` were already cut from its middle."""
-    all_lines = text.rstrip("\n").split("\n")
-    if len(all_lines) > lines:
+    """Returns the first and last lines, and counts the rest. `hidden_lines` were already cut from the middle."""
+    kept = text.rstrip("\n").split("\n")
+    if len(kept) > lines:
+        surplus = len(kept) - lines
         head = lines // 2
-        left_out = len(all_lines) - lines + hidden_lines
-        all_lines[head : len(all_lines) - (lines - head)] = [f"… {count(left_out, 'line')} left out …"]
-    # Short lines leave their room to long ones.
+        kept[head : head + surplus] = [f"… {count(surplus + hidden_lines, 'line')} left out …"]
+    # Each line gets an equal share of the room that is left. Short lines go first, so that long lines get more.
     room = size + 1
-    for place, index in enumerate(sorted(range(len(all_lines)), key=lambda index: len(all_lines[index]))):
-        all_lines[index] = clip(all_lines[index], room // (len(all_lines) - place) - 1)
-        room -= len(all_lines[index]) + 1
-    return "\n".join(all_lines)
+    shortest_first = sorted(range(len(kept)), key=lambda index: len(kept[index]))
+    for lines_done, index in enumerate(shortest_first):
+        share = room // (len(kept) - lines_done)
+        kept[index] = clip(kept[index], share - 1)
+        room -= len(kept[index]) + 1
+    return "\n".join(kept)

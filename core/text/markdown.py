@@ -1,4 +1,4 @@
-"""Parsing the model's Markdown, for each platform to write in its own way."""
+"""Parses the model's Markdown, so that each platform can write it in its own way."""
 
 import re
 
@@ -8,16 +8,19 @@ from wcwidth import wcswidth
 
 from core.text.wording import fenced
 
-_DEEPEST_NESTING = 40
-_PARSER = MarkdownIt("commonmark", {"html": False, "linkify": True, "maxNesting": _DEEPEST_NESTING})
-_PARSER.enable(["table", "strikethrough", "linkify"])  # The last keeps the `__` in a bare address from being bold.
+_MAX_NESTING = 40
+_MAX_COLUMN_WIDTH = 60
+_PARSER = MarkdownIt("commonmark", {"html": False, "linkify": True, "maxNesting": _MAX_NESTING})
+_PARSER.enable(["table", "strikethrough", "linkify"])  # linkify keeps `__` in a bare URL from being bold.
 URL = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?)\]'\"])")
 
 
 def parse(markdown: str) -> list[SyntaxTreeNode]:
-    """Its blocks. Empty if it is nested so deeply that the parser would drop some of it."""
+    """Returns the blocks, or none if the text is nested so deeply that the parser would drop part of it."""
     tokens = _PARSER.parse(markdown)
-    return [] if any(token.level >= _DEEPEST_NESTING - 1 for token in tokens) else SyntaxTreeNode(tokens).children
+    if any(token.level >= _MAX_NESTING - 1 for token in tokens):
+        return []
+    return SyntaxTreeNode(tokens).children
 
 
 def address(link: SyntaxTreeNode) -> str:
@@ -25,28 +28,34 @@ def address(link: SyntaxTreeNode) -> str:
 
 
 def words(node: SyntaxTreeNode) -> str:
-    """With no formatting. A link's address is always shown, so that its label can't disguise it."""
+    """Returns the text without formatting. A link's address is always shown, so that its label can't disguise it."""
     if node.type in ("text", "code_inline"):
         return node.content
-    label = "".join(map(words, node.children)) if node.type != "softbreak" else " "
+    if node.type == "softbreak":
+        return " "
+    label = "".join(map(words, node.children))
     if node.type in ("link", "image") and node.markup not in ("linkify", "autolink") and label != address(node):
         return f"{label} ({address(node)})" if label else address(node)
     return label
 
 
 def table_text(table: SyntaxTreeNode) -> str:
-    """Neither platform draws tables, so they are lined up for a fixed-width font."""
+    """Lines the table up for a fixed-width font, because neither platform draws tables."""
     rows = [[words(cell) for cell in row.children] for group in table.children for row in group.children]
-    widths = [min(max(map(wcswidth, column)), 60) for column in zip(*rows, strict=True)]
+    widths = [min(max(map(wcswidth, column)), _MAX_COLUMN_WIDTH) for column in zip(*rows, strict=True)]
     rows.insert(1, ["-" * width for width in widths])
-    padded = ((cell + " " * (width - wcswidth(cell)) for cell, width in zip(row, widths, strict=True)) for row in rows)
-    return "\n".join("  ".join(cells).rstrip() for cells in padded)
+    lines = []
+    for row in rows:
+        cells = [cell + " " * (width - wcswidth(cell)) for cell, width in zip(row, widths, strict=True)]
+        lines.append("  ".join(cells).rstrip())
+    return "\n".join(lines)
 
 
 def tables_as_code(markdown: str) -> str:
-    """Done before splitting, since it makes them longer, and half a table is no table."""
+    """Call this before splitting the text, because padding makes a table longer and half a table does not parse."""
     lines = re.split(r"\r\n?|\n", markdown)
     for node in reversed(parse(markdown)):
         if node.type == "table" and node.map:
-            lines[node.map[0] : node.map[1]] = [fenced(table_text(node))]
+            start, end = node.map
+            lines[start:end] = [fenced(table_text(node))]
     return "\n".join(lines)

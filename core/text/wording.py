@@ -9,8 +9,9 @@ def count(number: int, noun: str) -> str:
 
 
 def fenced(code: str) -> str:
-    """A Markdown code block that nothing in the code can close."""
-    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", code))])
+    """Returns a Markdown code block that nothing in the code can close."""
+    longest_run = max(map(len, re.findall("`+", code)), default=0)
+    fence = "`" * max(3, longest_run + 1)
     return f"{fence}\n{code.rstrip()}\n{fence}"
 
 

@@ -1,1 +1,1 @@
-"""Hiding secrets, and nothing else. `masker.py` puts the other files' finds together."""
+"""Hides secrets, and nothing else. Start at `masker.py`, which combines what the other modules find."""

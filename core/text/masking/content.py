@@ -1,4 +1,4 @@
-"""Which fields of a record may be masked. One with no mark, such as an id, a type or a path, never is."""
+"""Marks the fields of a record that may be masked. An unmarked field, such as an id or a path, is never masked."""
 
 from collections.abc import Callable
 from enum import Enum
@@ -9,8 +9,8 @@ from pydantic import BaseModel
 
 class Content(Enum):
     TEXT = "text"
-    COMMAND = "command"  # People judge it by what they see, so no mask may cover more than one word.
-    SCREEN = "screen"  # It keeps its colours and columns.
+    COMMAND = "command"  # People judge a command by what they see, so no mask may cover more than one word.
+    SCREEN = "screen"  # A masked screen keeps its colours and columns.
 
 
 Text = Annotated[str, Content.TEXT]
@@ -20,7 +20,7 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 def masked(record: Record, mask: Callable[[str, Content], str]) -> Record:
-    """A copy in which each marked field, at any depth, has been through `mask`."""
+    """Returns a copy in which each marked field, at any depth, has been through `mask`."""
 
     def visit(value: Any, kind: Content | None) -> Any:
         match value:
@@ -33,7 +33,8 @@ def masked(record: Record, mask: Callable[[str, Content], str]) -> Record:
         return value
 
     fields = type(record).model_fields
-    return record.model_copy(update={name: visit(value, _mark_in(fields[name].metadata)) for name, value in record})
+    masked_values = {name: visit(value, _mark_in(fields[name].metadata)) for name, value in record}
+    return record.model_copy(update=masked_values)
 
 
 def _mark_in(metadata: list[object]) -> Content | None:

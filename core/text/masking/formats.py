@@ -1,4 +1,4 @@
-"""Secrets that their own form gives away: services' tokens, private keys and passwords in addresses."""
+"""Finds the secrets that their own format gives away: services' tokens, private keys and passwords in URLs."""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +6,11 @@ from itertools import pairwise
 
 Span = tuple[int, int]
 
-# Each matches only the characters of a token, so that no mask can hide a part of a command on an approval card.
-# The first letters, which this pattern and the next start with, only make the search quicker.
+# Each branch matches only the characters of a token, so that no mask can hide a part of a command on an approval card.
+# This pattern and the next start with a lookahead for their first letters, which only makes the search quicker.
 _TOKEN = re.compile(
     r"""(?=[AGMNOSdeghnprswxy])(?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%3D))(?:
-        gh[pousr]_(?:\w{30,}|\w{1,20}_eyJ\w*)(?:-[\w-]*)?(?:(?:\.[\w-]{8,}){2})?   # GitHub. An app's ends in a JWT.
+        gh[pousr]_(?:\w{30,}|\w{1,20}_eyJ\w*)(?:-[\w-]*)?(?:(?:\.[\w-]{8,}){2})?   # GitHub, perhaps with a JWT
       | github_pat_\w{30,}
       | gl(?:pat|dt|rt|ptt|cbt|oas|soat|agent)-[\w-]{20,}(?:\.\w{2}\.\w{9})?       # GitLab
       | [sr]k_(?:live|test)_\w{16,} | whsec_[A-Za-z0-9]{24,}                       # Stripe
@@ -40,66 +40,68 @@ _IN_A_REQUEST = re.compile(
     )""",
     re.VERBOSE | re.IGNORECASE,
 )
-_STANDS_FOR_A_VALUE = re.compile(r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\{[\w.]*\}|%(?:\(\w+\))?s|\*+|•+|\[secret\].*")
-# From its BEGIN or to its END, since output may be cut at either. Its lines may have a prefix, as from grep.
-_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
+_PLACEHOLDER = re.compile(r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\{[\w.]*\}|%(?:\(\w+\))?s|\*+|•+|\[secret\].*")
+# Either marker alone reveals a key, because output may be cut at either end. grep may put a prefix on each line.
+_KEY_MARKER = re.compile(r"-----(BEGIN|END) [A-Z ]{0,20}PRIVATE KEY(?: BLOCK)?-----")
 _KEY_LINE = re.compile(
     r"(?<![A-Za-z0-9+/\\])[A-Za-z0-9+/]{40,}=*|(?<=\\n)[A-Za-z0-9+/]{40,}=*"
     r"|(?:(?<=\s)|(?<=\\n))[A-Za-z0-9+/]{4,39}=*(?=(?:\r?\n|\\n)-----END)"
 )
-_LONGEST_KEY = 7000
+_MAX_KEY_LENGTH = 7000
 _UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
 
-def tokens(text: str) -> Iterator[Span]:
-    """Those of a well-known format, and private keys."""
+def find_tokens(text: str) -> Iterator[Span]:
+    """Finds tokens of a well-known format, and private keys."""
     for found in _TOKEN.finditer(text):
-        if not found["doubtful"] or _is_no_name(found[0]):
+        if not found["doubtful"] or _is_unlike_a_name(found[0]):
             yield found.span()
     if "PRIVATE KEY" in text:
-        for start, end in _private_keys(text):
+        for start, end in _private_key_regions(text):
             yield from (found.span() for found in _KEY_LINE.finditer(text, start, end))
 
 
-def in_requests(text: str) -> Iterator[Span]:
-    """A password in an address or a client's arguments, a bearer token and a webhook's path."""
+def find_in_requests(text: str) -> Iterator[Span]:
+    """Finds passwords in URLs and in clients' arguments, bearer tokens, and the paths of webhooks."""
     for found in _IN_A_REQUEST.finditer(text):
         part = found.lastgroup or 0
-        if not stands_for_a_value(found[part]) and not found[part].startswith(("$(", "${")):
+        if not is_placeholder(found[part]) and not found[part].startswith(("$(", "${")):
             yield found.span(part)
 
 
-def stands_for_a_value(text: str) -> bool:
-    """As a variable, a template's slot or a mask does."""
-    return bool(_STANDS_FOR_A_VALUE.fullmatch(text))
+def is_placeholder(text: str) -> bool:
+    """Tells whether the text only stands for a value, as a variable, a template's slot or a mask does."""
+    return bool(_PLACEHOLDER.fullmatch(text))
 
 
 def looks_random(text: str) -> bool:
-    """Whether some piece of it is what a generator makes, and no word, number or name."""
+    """Tells whether some piece of the text looks generated, unlike a word, a number or a name."""
     pieces = re.split(r"[-_./:@,=\s]", text[:300])
     return bool(_UUID.search(text)) or any(len(piece) >= 8 and _changes_of_kind(piece) >= 4 for piece in pieces)
 
 
 def _changes_of_kind(piece: str) -> int:
-    """Between small letters, capitals, digits and signs. A capitalised word, as in CamelCase, is of one kind."""
+    """Counts the changes between small letters, capitals, digits and signs. A capitalised word is of one kind."""
     words_lowered = re.sub(r"[A-Z][a-z]{2,}", "a", piece)
-    kinds = [(each.islower(), each.isupper(), each.isdigit()) for each in words_lowered]
+    kinds = [(character.islower(), character.isupper(), character.isdigit()) for character in words_lowered]
     return sum(before != after for before, after in pairwise(kinds))
 
 
-def _is_no_name(token: str) -> bool:
-    """Unlike `sk-learn-experiments-2024` or `ASIAPACIFICMARKETING`."""
+def _is_unlike_a_name(token: str) -> bool:
+    """Tells a token from a name such as `sk-learn-experiments-2024` or `ASIAPACIFICMARKETING`."""
     has_long_body = re.search(r"[-.](?=[0-9]*[A-Za-z])[A-Za-z0-9]{24,}$", token) and token[0] in "sx"
     is_from_slack = re.match(r"x[a-z.]+-\d", token)
     has_inner_digit = re.match(r"ASIA.*\d[A-Z]", token)
     return bool(has_long_body or is_from_slack or has_inner_digit) or looks_random(token)
 
 
-def _private_keys(text: str) -> Iterator[Span]:
-    position, is_inside = 0, False
-    for edge in _KEY_EDGE.finditer(text):
-        if is_inside or edge[1] == "END":
-            yield max(position, edge.start() - _LONGEST_KEY), edge.start() + len("-----END")
-        position, is_inside = edge.end(), edge[1] == "BEGIN"
+def _private_key_regions(text: str) -> Iterator[Span]:
+    position = 0
+    is_inside = False
+    for marker in _KEY_MARKER.finditer(text):
+        if is_inside or marker[1] == "END":
+            yield max(position, marker.start() - _MAX_KEY_LENGTH), marker.start() + len("-----END")
+        position = marker.end()
+        is_inside = marker[1] == "BEGIN"
     if is_inside:
-        yield position, position + _LONGEST_KEY
+        yield position, position + _MAX_KEY_LENGTH

@@ -1,91 +1,123 @@
-"""The one masker, which all text passes on its way out."""
+"""The masker, through which all text passes on its way out."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+from wcwidth import iter_sequences
 
 from core.text.masking import formats
 from core.text.masking.content import Content
 from core.text.masking.formats import Span
-from core.text.masking.labels import labelled
+from core.text.masking.labels import find_labelled
 from core.text.masking.values import is_real_key, pattern_for, secrets_in
 
 MASK = "[secret]"
-# Ways to read a screen: with full rows joined past a margin, joined as they are, and not joined.
-_WRAPS = [re.compile(rf"^.{{119}}\S({joint})", re.MULTILINE) for joint in (r"\n *", r"\n", "")]
+# A secret may wrap after a full row of the screen. So a screen is read three times, each time without the group
+# of one of these patterns: with rows joined past an editor's margin, with rows joined directly, and as it is.
+_ROW_BREAKS = [re.compile(rf"^.{{119}}\S({row_break})", re.MULTILINE) for row_break in (r"\n *", r"\n", "")]
+
+
+@dataclass(frozen=True)
+class _VariableSecret:
+    variable: str
+    pattern: re.Pattern[str]
 
 
 class Masker:
     def __init__(self, own: Iterable[str] = ()) -> None:
+        """`own` holds the bot's own tokens and keys."""
         self._own = [value for value in own if is_real_key(value)]
-        self._passed_on: dict[str, tuple[str, re.Pattern[str]]] = {}  # Each secret's variable and pattern.
+        self._variable_secrets: dict[str, _VariableSecret] = {}
 
     def learn(self, variables: Mapping[str, str]) -> None:
-        """None is forgotten, since a terminal or a file may still hold a value that the settings have dropped."""
-        known = dict(self._passed_on)  # Another thread may be reading it.
+        """Never forgets a secret, because a terminal or a file may still hold a value that the settings dropped."""
+        secrets = dict(self._variable_secrets)  # Another thread may be reading the original.
         for name, value in variables.items():
-            known |= {secret: (name, pattern_for(secret)) for secret in secrets_in(name, value)}
-        self._passed_on = known
+            for secret in secrets_in(name, value):
+                secrets[secret] = _VariableSecret(name, pattern_for(secret))
+        self._variable_secrets = secrets
 
     def hide(self, text: str, kind: Content = Content.TEXT) -> str:
         if kind is Content.SCREEN:
             return self._hide_on_screen(text)
         if kind is Content.TEXT:
-            return _hidden(text, self.find(text))
-        # Whoever approves a command must be able to tell what it acts on, so a variable's value gets its name.
-        names = {secret: name for secret, (name, _) in self._passed_on.items()}
-        return _hidden(text, self.find(text, in_command=True), names)
+            return _mask_spans(text, self.find(text), {})
+        # Whoever approves a command must be able to tell what it acts on, so the mask names the variable.
+        return _mask_spans(text, self.find(text, in_command=True), self._variable_secrets)
 
     def hide_tokens(self, text: str, _kind: Content = Content.TEXT) -> str:
-        """For what people write. A password that they give on purpose is left for the agent to use."""
-        return _hidden(text, self._tokens(text))
+        """Masks what people write. A password that they give on purpose is left for the agent to use."""
+        return _mask_spans(text, _merge(self._find_tokens(text)), {})
 
     def find(self, text: str, *, in_command: bool = False) -> list[Span]:
-        return merged([*self.find_certain(text), *formats.in_requests(text), *labelled(text, in_command=in_command)])
+        spans = self.find_certain(text)
+        spans += formats.find_in_requests(text)
+        spans += find_labelled(text, in_command=in_command)
+        return _merge(spans)
 
     def find_certain(self, text: str) -> list[Span]:
-        """Those that need no words around them to tell."""
-        passed_on = (pattern for secret, (_, pattern) in self._passed_on.items() if secret in text)
-        return merged([*self._tokens(text), *(found.span() for each in passed_on for found in each.finditer(text))])
+        """Finds the secrets that can be recognised without the words around them."""
+        spans = list(self._find_tokens(text))
+        for value, secret in self._variable_secrets.items():
+            if value in text:
+                spans += [found.span() for found in secret.pattern.finditer(text)]
+        return _merge(spans)
 
-    def _tokens(self, text: str) -> Iterator[Span]:
-        yield from formats.tokens(text)
+    def _find_tokens(self, text: str) -> Iterator[Span]:
+        yield from formats.find_tokens(text)
         for secret in self._own:
             yield from (found.span() for found in re.finditer(re.escape(secret), text))
 
     def _hide_on_screen(self, ansi: str) -> str:
         """Keeps every colour and column, and finds a secret that is wrapped, even past an editor's margin."""
-        pieces = re.findall(r"\x1b\[[0-9;:]*m|.", ansi, re.DOTALL)
-        places = [place for place, piece in enumerate(pieces) if len(piece) == 1]
-        text = "".join(pieces[place] for place in places)
-        for wrap in _WRAPS:
-            dropped = {index for found in wrap.finditer(text) for index in range(*found.span(1))}
-            view = [place for index, place in enumerate(places) if index not in dropped]
-            for start, end in self.find("".join(text[index] for index in range(len(text)) if index not in dropped)):
-                for place, character in zip(view[start:end], cover(end - start, "•"), strict=True):
-                    pieces[place] = pieces[place] if pieces[place] == "\n" else character
-        return "".join(pieces)
+        positions = _text_positions(ansi)
+        text = "".join(ansi[position] for position in positions)
+        masked = list(ansi)
+        for row_break in _ROW_BREAKS:
+            skipped = {index for found in row_break.finditer(text) for index in range(*found.span(1))}
+            unwrapped = [position for index, position in enumerate(positions) if index not in skipped]
+            for start, end in self.find("".join(ansi[position] for position in unwrapped)):
+                for position, character in zip(unwrapped[start:end], mask_of_length(end - start, "•"), strict=True):
+                    if ansi[position] != "\n":
+                        masked[position] = character
+        return "".join(masked)
 
 
-def cover(length: int, filler: str) -> str:
-    """A mask that takes exactly the room of what it hides."""
+def mask_of_length(length: int, filler: str) -> str:
+    """Returns a mask that takes exactly the room of what it hides."""
     return MASK.ljust(length) if length >= len(MASK) else filler * length
 
 
-def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that overlap made one."""
-    joined: list[Span] = []
+def _text_positions(ansi: str) -> list[int]:
+    """Returns the position of each character that is not part of an escape sequence."""
+    positions: list[int] = []
+    start = 0
+    for segment, is_sequence in iter_sequences(ansi):
+        if not is_sequence:
+            positions += range(start, start + len(segment))
+        start += len(segment)
+    return positions
+
+
+def _merge(spans: Iterable[Span]) -> list[Span]:
+    """Sorts the spans, and joins any that overlap."""
+    merged: list[Span] = []
     for start, end in sorted(spans):
-        if joined and start < joined[-1][1]:
-            joined[-1] = joined[-1][0], max(joined[-1][1], end)
+        if merged and start < merged[-1][1]:
+            last_start, last_end = merged[-1]
+            merged[-1] = (last_start, max(last_end, end))
         else:
-            joined.append((start, end))
-    return joined
+            merged.append((start, end))
+    return merged
 
 
-def _hidden(text: str, spans: Iterable[Span], names: Mapping[str, str] | None = None) -> str:
-    pieces, position = [], 0
-    for start, end in merged(spans):
-        name = names.get(text[start:end]) if names else None
-        pieces += [text[position:start], f"{MASK}⟨${name}⟩" if name else MASK]
+def _mask_spans(text: str, spans: list[Span], named: Mapping[str, _VariableSecret]) -> str:
+    pieces = []
+    position = 0
+    for start, end in spans:
+        pieces += [text[position:start], MASK]
+        if secret := named.get(text[start:end]):
+            pieces.append(f"⟨${secret.variable}⟩")
         position = end
     return "".join(pieces) + text[position:]

@@ -1,15 +1,14 @@
-"""Secrets that the bot knows: its own, and those among the variables that it passes to sandboxes."""
+"""Picks out the secrets that the bot knows: its own, and any in the variables that it passes to sandboxes."""
 
 import re
-from collections.abc import Iterator
 from urllib.parse import unquote
 
 from core.text.masking import formats
-from core.text.masking.labels import labelled
-from core.text.masking.names import is_secret_variable, names_a_fact
+from core.text.masking.labels import find_labelled
+from core.text.masking.names import is_secret_variable, names_an_identifier
 
-_SHORTEST = 4
-_PLAIN_VALUE = re.compile(r"(?i:true|false|none|null)|(?:~|\.|/[a-z]+)/[\w./-]+")
+_MIN_SECRET_LENGTH = 4
+_KEYWORD_OR_PATH = re.compile(r"(?i:true|false|none|null)|(?:~|\.|/[a-z]+)/[\w./-]+")
 
 
 def is_real_key(value: str) -> bool:
@@ -18,17 +17,20 @@ def is_real_key(value: str) -> bool:
 
 
 def secrets_in(name: str, value: str) -> list[str]:
-    """By the line, since a terminal or a pager may put something between them."""
-    parts = [value[start:end] for start, end in (*formats.in_requests(value), *labelled(value))]
-    # A password such as the second of postgres://postgres:postgres@db hides nothing, and is a common word.
-    parts = [each for part in parts if value.count(part) == 1 for each in (part, unquote(part))]
-    if any(formats.tokens(value)) or (not _PLAIN_VALUE.fullmatch(value) and _is_marked(name, value, bool(parts))):
-        parts += _telling_lines(value)
-    return [part for part in dict.fromkeys(parts) if len(part) >= _SHORTEST]
+    """Returns each line of a secret separately, because a terminal or a pager may put something between the lines."""
+    secrets = []
+    for start, end in (*formats.find_in_requests(value), *find_labelled(value)):
+        part = value[start:end]
+        # The password in postgres://postgres:postgres@db is a common word, and masking it would hide nothing.
+        if value.count(part) == 1:
+            secrets += [part, unquote(part)]
+    if _is_wholly_secret(name, value, has_secret_part=bool(secrets)):
+        secrets += _distinctive_lines(value)
+    return [secret for secret in dict.fromkeys(secrets) if len(secret) >= _MIN_SECRET_LENGTH]
 
 
 def pattern_for(secret: str) -> re.Pattern[str]:
-    """One that could be a plain word or number is not looked for inside a longer one, nor as a part of a path."""
+    """A secret that could be a plain word or number does not match inside a longer word, or as part of a path."""
     literal = re.escape(secret)
     if len(secret) >= 16 or (len(secret) >= 8 and not secret.isalpha() and not secret.isdigit()):
         return re.compile(literal)
@@ -36,11 +38,19 @@ def pattern_for(secret: str) -> re.Pattern[str]:
     return re.compile(rf"{starts_alone}{literal}(?![A-Za-z0-9/])|(?<=[:/]){literal}(?=@)")
 
 
-def _is_marked(name: str, value: str, has_secret_part: bool) -> bool:
-    return is_secret_variable(name) or (formats.looks_random(value) and not has_secret_part and not names_a_fact(name))
+def _is_wholly_secret(name: str, value: str, has_secret_part: bool) -> bool:
+    if any(formats.find_tokens(value)):
+        return True
+    if _KEYWORD_OR_PATH.fullmatch(value):
+        return False
+    if is_secret_variable(name):
+        return True
+    return formats.looks_random(value) and not has_secret_part and not names_an_identifier(name)
 
 
-def _telling_lines(value: str) -> Iterator[str]:
-    """Not the braces of a JSON key file, nor the edges of a PEM one, which other texts have too."""
+def _distinctive_lines(value: str) -> list[str]:
+    """Leaves out the braces of a JSON key file and the BEGIN and END lines of a PEM file, which other texts share."""
     lines = [line.strip() for line in value.splitlines()]
-    return (line for line in lines if len(lines) == 1 or (len(line) >= 8 and not line.startswith("-----")))
+    if len(lines) == 1:
+        return lines
+    return [line for line in lines if len(line) >= 8 and not line.startswith("-----")]
