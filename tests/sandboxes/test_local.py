@@ -5,6 +5,9 @@ from contextlib import suppress
 import pytest
 
 from core.errors import SandboxError
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from sandboxes.providers.base import Site
 from sandboxes.providers.local import bubblewrap
 from sandboxes.providers.local.provider import LocalProvider
 from sandboxes.providers.local.rootfs import RootFileSystem
@@ -118,3 +121,10 @@ async def test_a_sandbox_keeps_its_image_until_a_reset(open_sandbox, image, vari
     await hands.sandbox.reset()
     with pytest.raises(SandboxError, match="the next image"):
         await hands.run("ls")
+
+
+def test_the_watchdogs_limits_keep_their_exact_text(variables):
+    """Docker would remake every stopped container of an earlier release if the order or the spacing changed."""
+    channels = Channels.parse("[defaults]\nidle_seconds = 90\ndisk_mb = 5000\nmax_processes = 400\nmemory_mb = 2048")
+    site = Site("console:test", channels, Settings.parse(variables), print)
+    assert site.watchdog_limits == '{"memory_mb":2048,"max_processes":400,"disk_mb":5000,"idle_seconds":90}'
