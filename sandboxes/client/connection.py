@@ -1,159 +1,205 @@
-"""The way to a channel's sandbox: a link that is made anew whenever it breaks, to wherever the settings say."""
+"""Keeps a link to the sandbox that a channel's settings name, and makes a new link whenever it breaks."""
 
 import asyncio
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
-from typing import Any
 
 import asyncssh
 import structlog
+from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from core.errors import SandboxError
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.link import Link, LinkLostError
 from sandboxes.providers.base import Maker, Provider, Site, folder_name
 from sandboxes.providers.registry import kind_of, provider_for
+from sandboxes.remote import operations, wire
+from sandboxes.remote.operations import Operation, Reply, Request
 
 log = structlog.get_logger()
 
-Room = Callable[[Provider], AbstractAsyncContextManager[None]]  # Entered while a sandbox may have to start.
+# Holds a place under the cap on running sandboxes, while a provider may be starting its sandbox.
+ReserveSlot = Callable[[Provider], AbstractAsyncContextManager[None]]
 
-_ATTEMPTS = 4
-_GRACE_SECONDS = 30  # A reply this late is not coming.
-_RECONNECT_SECONDS = 60  # For a host that has answered before: long enough for its sshd to restart.
-_UNREACHABLE = (OSError, asyncssh.Error, LinkLostError)
+_MAX_CALL_ATTEMPTS = 4
+_REPLY_GRACE_SECONDS = 30  # A reply that is this late is not coming.
+_FIRST_CONNECT_SECONDS = 1
+_RECONNECT_SECONDS = 60  # A host that has answered before gets long enough for its sshd to restart.
+_CONNECT_ERRORS = (OSError, asyncssh.Error, LinkLostError)
 
 
 class Connection:
-    def __init__(self, site: Site, incidents: Incidents, room: Room) -> None:
-        self._site, self._incidents, self._room = site, incidents, room
+    def __init__(self, site: Site, incidents: Incidents, reserve_slot: ReserveSlot) -> None:
+        self._site = site
+        self._incidents = incidents
+        self._reserve_slot = reserve_slot
         self.used_at = 0.0
         self._link: Link | None = None
-        self._connecting = asyncio.Lock()
-        self._calls, self._resting = 0, asyncio.Lock()
-        self._passed_in: dict[str, str] = {}
-        self._accepted_pod_network = False
+        self._link_lock = asyncio.Lock()
+        self._idle_stop_lock = asyncio.Lock()
+        self._open_calls = 0
+        # These two are the settings that the link was made with.
+        self._link_env: dict[str, str] = {}
+        self._link_accepts_pod_network = False
         self._choose_provider()
 
     async def follow_settings(self) -> None:
-        """Before new work. A stop must first go to where the work is."""
-        if self._has_moved() and await self._may_leave():
-            async with self._connecting:
-                if self._has_moved() and not self._calls:
-                    await self._move()
-        is_fenced_in_anew = self._accepted_pod_network and not self._site.rules.accept_pod_network
-        if self._link and (self._passed_in != self._variables() or is_fenced_in_anew):
-            await self._link.close()  # What is running is joined over the next one.
+        """Applies changed settings. Call this only before new work, because a stop must go to where the work is."""
+        if self._settings_name_another_sandbox() and await self._may_leave_sandbox():
+            async with self._link_lock:
+                if self._settings_name_another_sandbox() and not self._open_calls:
+                    await self._switch_sandbox()
+        if self._link and self._is_link_outdated():
+            await self._link.close()  # Calls that are running join their actions again over the next link.
 
     async def remove(self) -> None:
-        """Deletes the sandbox, if it is one that shellhand has made."""
-        async with self._connecting:
-            if self._link:
-                await self._link.close()
+        """Deletes the sandbox, if shellhand made it."""
+        async with self._link_lock:
+            await self._close_link()
             if isinstance(self.provider, Maker):
                 await self.provider.remove()
 
-    async def rest(self) -> bool:
-        """Stops it, unless something is running in it."""
+    async def stop_if_idle(self) -> bool:
+        """Returns False, and leaves the sandbox running, if something is running in it."""
         assert isinstance(self.provider, Maker)
-        async with self._resting:
-            if self._calls or not (await self._request("prepare_to_rest", 0, {}))["is_idle"]:
+        async with self._idle_stop_lock:
+            if self._open_calls:
                 return False
-            async with self._connecting:
-                if self._link:
-                    await self._link.close()
+            is_idle = await self._request(operations.PREPARE_IDLE_STOP, None, seconds=0)
+            if not is_idle:
+                return False
+            async with self._link_lock:
+                await self._close_link()
                 await self.provider.stop()
         return True
 
     async def close(self) -> None:
         """Leaves the sandbox, and whatever runs in it, as it is."""
-        if self._link:
-            await self._link.close()
+        await self._close_link()
         await self.provider.close()
 
-    async def call(self, operation: str, seconds: float, /, **arguments: Any) -> dict[str, Any]:
-        async with self._resting:  # Nothing starts between the finding that it is idle and its stop.
-            self._calls += 1
+    async def call(self, operation: Operation[Request, Reply], request: Request, seconds: float = 0) -> Reply:
+        """Has the host carry out an operation. `seconds` is how long the operation itself may take."""
+        async with self._idle_stop_lock:  # No call may start between finding the sandbox idle and stopping it.
+            self._open_calls += 1
         try:
-            return await self._request(operation, seconds, arguments)
+            return await self._request(operation, request, seconds)
         finally:
-            self._calls -= 1
-
-    async def _request(self, operation: str, seconds: float, arguments: dict[str, Any]) -> dict[str, Any]:
-        # Asking again is safe: the host's receipts turn a second request into a wait for the first.
-        first = None
-        for _ in range(_ATTEMPTS):
-            link = await self.link()
-            first, self.used_at = first or link, time.monotonic()
-            if link.instance != first.instance:  # The receipts went with it.
-                raise SandboxError("The sandbox was reset while this was running.")
-            try:
-                async with asyncio.timeout(seconds + _GRACE_SECONDS):
-                    reply = await link.call(operation, arguments)
-            except (LinkLostError, TimeoutError):
-                log.warning("sandbox connection lost", channel=self._site.channel)
-                await link.close()
-                continue
-            for incident in reply.get("incidents", ()):
-                self._incidents.add(str(incident))
-            if "error" in reply:
-                raise SandboxError(f"The sandbox ({self.provider.name}) failed: {reply['error']}")
-            return dict(reply["result"])
-        raise SandboxError(f"The connection to the sandbox ({self.provider.name}) keeps dropping.")
+            self._open_calls -= 1
 
     async def link(self) -> Link:
-        deadline = time.monotonic() + (_RECONNECT_SECONDS if self._link else 1)
-        pause = 0.1
-        async with self._connecting:
+        """Returns an open link. This starts the sandbox if need be."""
+        # The time spent waiting for the lock counts, so that queued callers don't each try for the whole time.
+        deadline = time.monotonic() + (_RECONNECT_SECONDS if self._link else _FIRST_CONNECT_SECONDS)
+        async with self._link_lock:
             while not (self._link and self._link.is_open):
-                try:
-                    self._accepted_pod_network = self._site.rules.accept_pod_network
-                    async with self._room(self.provider):
-                        connection = await self.provider.connect()
-                    self._passed_in, folder = self._variables(), folder_name(self._site.channel)
-                    async with asyncio.timeout(_GRACE_SECONDS):
-                        self._link = await Link.start(connection, self.provider.name, folder, self._passed_in)
-                    if self.provider.linger_seconds:
-                        self._link.close_when_unused(self.provider.linger_seconds)
-                except _UNREACHABLE as error:
-                    if time.monotonic() > deadline:
-                        self._link, cause = None, str(error) or "no answer in time"
-                        raise SandboxError(
-                            f"The sandbox ({self.provider.name}) can't be reached: {cause}. "
-                            "Check that the host is up and its sshd is running."
-                        ) from error
-                    await asyncio.sleep(pause)
-                    pause = min(pause * 2, 5)
+                await self._connect_until(deadline)
             return self._link
 
-    def _variables(self) -> dict[str, str]:
+    async def _request(self, operation: Operation[Request, Reply], request: Request, seconds: float) -> Reply:
+        try:
+            answer = await self._send_until_answered(operation.name, request, seconds)
+        except LinkLostError as error:
+            raise SandboxError(f"The connection to the sandbox ({self.provider.name}) keeps dropping.") from error
+        for incident in answer.incidents:
+            self._incidents.add(incident)
+        if answer.error is not None:
+            raise SandboxError(f"The sandbox ({self.provider.name}) failed: {answer.error}")
+        try:
+            return wire.decode(operation.reply_type, answer.reply)
+        except ValueError as error:
+            raise SandboxError(f"The sandbox ({self.provider.name}) failed: {error}") from error
+
+    async def _send_until_answered(self, operation: str, request: object, seconds: float) -> wire.Answer:
+        """Sending again is safe, because the host's receipts turn a second request into a wait for the first."""
+        first_link: Link | None = None
+
+        async def send() -> wire.Answer:
+            nonlocal first_link
+            link = await self.link()
+            self.used_at = time.monotonic()
+            first_link = first_link or link
+            if link.instance_id != first_link.instance_id:  # The reset has deleted the receipts.
+                raise SandboxError("The sandbox was reset while this was running.")
+            try:
+                async with asyncio.timeout(seconds + _REPLY_GRACE_SECONDS):
+                    return await link.call(operation, request)
+            except (LinkLostError, TimeoutError) as error:
+                log.warning("sandbox connection lost", channel=self._site.channel)
+                await link.close()
+                raise LinkLostError from error
+
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(LinkLostError), stop=stop_after_attempt(_MAX_CALL_ATTEMPTS), reraise=True
+        )
+        return await retrying(send)
+
+    async def _connect_until(self, deadline: float) -> None:
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type(_CONNECT_ERRORS),
+            wait=wait_exponential(multiplier=0.1, max=5),
+            stop=lambda _: time.monotonic() > deadline,
+            reraise=True,
+        )
+        try:
+            await retrying(self._connect)
+        except _CONNECT_ERRORS as error:
+            self._link = None
+            cause = str(error) or "no answer in time"
+            raise SandboxError(
+                f"The sandbox ({self.provider.name}) can't be reached: {cause}. "
+                "Check that the host is up and its sshd is running."
+            ) from error
+
+    async def _connect(self) -> None:
+        self._link_accepts_pod_network = self._site.rules.accept_pod_network
+        async with self._reserve_slot(self.provider):
+            ssh = await self.provider.connect()
+        self._link_env = self._channel_env()
+        async with asyncio.timeout(_REPLY_GRACE_SECONDS):
+            self._link = await Link.start(ssh, self.provider.name, folder_name(self._site.channel), self._link_env)
+        if self.provider.linger_seconds:
+            self._link.close_when_unused(self.provider.linger_seconds)
+
+    async def _close_link(self) -> None:
+        if self._link:
+            await self._link.close()
+
+    def _channel_env(self) -> dict[str, str]:
         return {name: self._site.settings.variable(name) or "" for name in self._site.rules.env}
 
+    def _is_link_outdated(self) -> bool:
+        needs_network_check = self._link_accepts_pod_network and not self._site.rules.accept_pod_network
+        return needs_network_check or self._link_env != self._channel_env()
+
     def _choose_provider(self) -> None:
-        self._chosen_by = self._site.rules
-        self.provider = provider_for(self._site, kind_of(self._chosen_by, self._site.settings))
+        self._provider_rules = self._site.rules
+        self.provider = provider_for(self._site, kind_of(self._provider_rules, self._site.settings))
 
-    def _has_moved(self) -> bool:
-        now, then = self._site.rules, self._chosen_by
-        return (now.sandbox, now.ssh_key, now.known_hosts) != (then.sandbox, then.ssh_key, then.known_hosts)
+    def _settings_name_another_sandbox(self) -> bool:
+        new = self._site.rules
+        old = self._provider_rules
+        return (new.sandbox, new.ssh_key, new.known_hosts) != (old.sandbox, old.ssh_key, old.known_hosts)
 
-    async def _may_leave(self) -> bool:
-        """One that shellhand has made is kept while it runs. That of a channel which seemed private was a stand-in."""
-        if not isinstance(self.provider, Maker) or self._chosen_by.is_plain != self._site.rules.is_plain:
+    async def _may_leave_sandbox(self) -> bool:
+        """A sandbox that shellhand made is kept for as long as it runs."""
+        if not isinstance(self.provider, Maker):
             return True
-        return not (self._link and self._link.is_open) and not await self._is_still_running(self.provider)
-
-    async def _is_still_running(self, provider: Maker) -> bool:
-        try:
-            return await provider.is_running()
-        except SandboxError:  # That it can't be reached may be why the settings were changed.
+        if self._provider_rules.is_plain != self._site.rules.is_plain:
+            return True  # A channel that seemed private had only a stand-in for its sandbox.
+        if self._link and self._link.is_open:
             return False
+        try:
+            return not await self.provider.is_running()
+        except SandboxError:  # The settings may have been changed just because it can't be reached.
+            return True
 
-    async def _move(self) -> None:
-        old, was_used = self.provider.name, bool(self._link)
+    async def _switch_sandbox(self) -> None:
+        old_name = self.provider.name
+        was_used = self._link is not None
         await self.close()
         self._link = None
         self._choose_provider()
-        if was_used and self.provider.name != old:
-            self._incidents.add(f"this ran on {self.provider.name}; the earlier files and programs are on {old}")
+        if was_used and self.provider.name != old_name:
+            self._incidents.add(f"this ran on {self.provider.name}; the earlier files and programs are on {old_name}")

@@ -1,94 +1,81 @@
-"""One SSH connection with the remote program running at its far end."""
+"""Carries calls over one SSH connection, to the remote program that runs at its far end."""
 
 import asyncio
 import itertools
-import json
 import time
-from functools import cache
-from importlib.resources import files
-from typing import Any, Self
+from collections.abc import Sequence
+from typing import Self
 
 import asyncssh
 
 from core.errors import SandboxError
+from sandboxes.client import bootstrap
+from sandboxes.remote import wire
 
-# Any login shell can parse this. The program then arrives on stdin, and is never written to the host.
-_START = "python3 -I -S -c 'import sys; exec(eval(sys.stdin.buffer.readline()))'"
-
-_LONGEST_REPLY = 2**26
-
-_LOADER = """
-import importlib.util, sys
-if sys.version_info < (3, 8):
-    sys.exit("its python3 is older than 3.8. Install a newer one there")
-class Loader:
-    def find_spec(self, name, path, target=None):
-        if name in SOURCES:
-            return importlib.util.spec_from_loader(name, self, is_package="." not in name)
-    def create_module(self, spec):
-        pass
-    def exec_module(self, module):
-        exec(compile(SOURCES[module.__name__], module.__name__, "exec"), vars(module))
-sys.meta_path.insert(0, Loader())
-importlib.import_module("remote.server").serve(CHANNEL, VARIABLES)
-"""
+_MAX_ANSWER_BYTES = 2**26
+_COMMAND_NOT_FOUND = 127
 
 
 class LinkLostError(Exception):
-    """Whether the request arrived is not known."""
+    """The link has broken. Whether the request arrived is not known."""
 
 
 class Link:
-    def __init__(self, connection: asyncssh.SSHClientConnection, process: asyncssh.SSHClientProcess[bytes], life: str):
-        self._connection, self._process = connection, process
-        self.life = life  # Changes when the sandbox is reset or restarted.
-        self.instance = life.partition("/")[0]  # Changes only when it is reset.
-        self._ids = itertools.count()
-        self._waiting: dict[int, asyncio.Future[dict[str, Any]]] = {}
-        self._reader = asyncio.create_task(self._read_replies())
-        self._has_viewer, self._used_at = False, time.monotonic()
+    def __init__(
+        self,
+        connection: asyncssh.SSHClientConnection,
+        process: asyncssh.SSHClientProcess[bytes],
+        greeting: wire.Greeting,
+    ) -> None:
+        self._connection = connection
+        self._process = process
+        self.instance_id = greeting.instance_id  # This changes only when the sandbox is reset.
+        self.boot_id = f"{greeting.instance_id}/{greeting.start_id}"  # This also changes when it is restarted.
+        self._call_ids = itertools.count()
+        self._pending: dict[int, asyncio.Future[wire.Answer]] = {}
+        self._reader = asyncio.create_task(self._read_answers())
+        self._has_viewer = False
+        self._used_at = time.monotonic()
 
     @classmethod
     async def start(
         cls, connection: asyncssh.SSHClientConnection, host: str, channel: str, variables: dict[str, str]
     ) -> Self:
-        """Takes over the connection."""
+        """Starts the remote program. The link owns the connection from here on, and closes it if the start fails."""
         try:
-            process = await connection.create_process(_START, encoding=None)
-            program = f"SOURCES = {_sources()!a}\nCHANNEL = {channel!a}\nVARIABLES = {variables!a}\n{_LOADER}"
-            process.stdin.write(f"{program!a}\n".encode())
-            life = await _await_greeting(process, host)
+            process = await connection.create_process(bootstrap.COMMAND, encoding=None)
+            process.stdin.write(bootstrap.first_line(channel, variables))
+            greeting = await _read_greeting(process, host)
         except BaseException:
             connection.abort()
             raise
-        return cls(connection, process, life)
+        return cls(connection, process, greeting)
 
     @property
     def is_open(self) -> bool:
         return not self._reader.done() and not self._connection.is_closed()
 
-    async def call(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        """Returns the reply, which has a `result` or an `error`."""
+    async def call(self, operation: str, request: object) -> wire.Answer:
         if not self.is_open:
             raise LinkLostError
-        number = next(self._ids)
-        self._waiting[number] = asyncio.get_running_loop().create_future()
+        call = wire.Call(next(self._call_ids), operation, request)
+        self._pending[call.id] = asyncio.get_running_loop().create_future()
         try:
-            request = {"id": number, "operation": operation, "arguments": arguments}
-            self._process.stdin.write(json.dumps(request).encode() + b"\n")
-            return await self._waiting[number]
+            self._process.stdin.write(wire.to_line(call).encode())
+            return await self._pending[call.id]
         except OSError as error:
             raise LinkLostError from error
         finally:
-            del self._waiting[number]
+            del self._pending[call.id]
             self._used_at = time.monotonic()
 
     def close_when_unused(self, seconds: float) -> None:
+        """Closes the link once it has carried no call for this long, unless a person has attached through it."""
         if not self.is_open or self._has_viewer:
             return
-        left = seconds if self._waiting else self._used_at + seconds - time.monotonic()
-        if left > 0:
-            asyncio.get_running_loop().call_later(left, self.close_when_unused, seconds)
+        seconds_left = seconds if self._pending else self._used_at + seconds - time.monotonic()
+        if seconds_left > 0:
+            asyncio.get_running_loop().call_later(seconds_left, self.close_when_unused, seconds)
         else:
             self._connection.abort()
 
@@ -103,57 +90,53 @@ class Link:
         await asyncio.wait([self._reader])
 
     async def _read_line(self) -> bytes:
-        """asyncssh hands over a long one in parts."""
+        """Reads a whole line, which asyncssh hands over in parts if it is long."""
         line = b""
-        while not line.endswith(b"\n") and (part := await self._process.stdout.readline()):
+        while not line.endswith(b"\n"):
+            part = await self._process.stdout.readline()
+            if not part:
+                break
             line += part
-            if len(line) > _LONGEST_REPLY:
-                raise ValueError("the reply does not end")
+            if len(line) > _MAX_ANSWER_BYTES:
+                raise ValueError("the answer does not end")
         return line
 
-    async def _read_replies(self) -> None:
+    async def _read_answers(self) -> None:
         try:
             while line := await self._read_line():
-                reply = json.loads(line)
-                waiting = self._waiting.get(reply["id"])
-                if waiting and not waiting.done():
-                    waiting.set_result(reply)
-        except (OSError, asyncssh.Error, ValueError, LookupError, TypeError):
-            pass  # A broken connection and a garbled line have one cure: a new link.
+                answer = wire.from_line(wire.Answer, line)
+                future = self._pending.get(answer.id)
+                if future and not future.done():
+                    future.set_result(answer)
+        except (OSError, asyncssh.Error, ValueError):
+            pass  # A broken connection and a garbled line have the same cure, which is a new link.
         finally:
             self._connection.abort()
-            for waiting in self._waiting.values():
-                if not waiting.done():
-                    waiting.set_exception(LinkLostError())
+            for future in self._pending.values():
+                if not future.done():
+                    future.set_exception(LinkLostError())
 
 
-async def _await_greeting(process: asyncssh.SSHClientProcess[bytes], host: str) -> str:
+async def _read_greeting(process: asyncssh.SSHClientProcess[bytes], host: str) -> wire.Greeting:
+    prefix = wire.GREETING_PREFIX.encode()
     while line := await process.stdout.readline():
-        if line.startswith(b'{"shellhand"'):
-            greeting = json.loads(line)["shellhand"]
-            if greeting["missing"]:
-                raise _lacks(host, greeting["missing"])
-            return str(greeting["life"])
-    complaint = (await process.stderr.read()).decode(errors="replace").strip()
+        if line.startswith(prefix):
+            greeting = wire.from_line(wire.Greeting, line.removeprefix(prefix))
+            if greeting.missing:
+                raise _missing_programs_error(host, greeting.missing)
+            return greeting
+    stderr = (await process.stderr.read()).decode(errors="replace").strip()
     await process.wait_closed()
-    if process.exit_status == 127 or ("python3" in complaint and "not found" in complaint.lower()):
-        raise _lacks(host, ["python3"])
-    if not complaint:
+    if process.exit_status == _COMMAND_NOT_FOUND or ("python3" in stderr and "not found" in stderr.lower()):
+        raise _missing_programs_error(host, ["python3"])
+    if not stderr:
         raise LinkLostError("the connection closed")
-    raise SandboxError(f"shellhand could not start on {host}: {complaint.splitlines()[-1][:300]}")
+    last_line = stderr.splitlines()[-1]
+    raise SandboxError(f"shellhand could not start on {host}: {last_line[:300]}")
 
 
-def _lacks(host: str, missing: list[str]) -> SandboxError:
+def _missing_programs_error(host: str, missing: Sequence[str]) -> SandboxError:
     return SandboxError(
         f"{host} lacks {' and '.join(missing)}. A sandbox needs Linux with bash, python3 and tmux "
         "(on Debian or Ubuntu: sudo apt-get install python3 tmux)."
     )
-
-
-@cache
-def _sources() -> dict[str, str]:
-    return {
-        f"remote.{file.name[:-3]}".removesuffix(".__init__"): file.read_text("utf-8")
-        for file in files("sandboxes.remote").iterdir()
-        if file.name.endswith(".py")
-    }

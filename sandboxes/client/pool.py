@@ -1,4 +1,4 @@
-"""Each channel's sandbox, made on first use, with no more running at once than the cap allows."""
+"""Makes each channel's sandbox on first use, and keeps the number that run at once under the cap."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -12,45 +12,50 @@ from sandboxes.client.incidents import Incidents
 from sandboxes.client.sandbox import SshSandbox
 from sandboxes.providers.base import Maker, Provider, Site
 
-_REST_SECONDS = 20
+# A sandbox that has just stopped by itself would have to start to be asked, and would wait for a slot for ever.
+_IDLE_STOP_TIMEOUT_SECONDS = 20
 
 
 class SandboxPool:
     def __init__(self, settings: Settings, channels: Channels) -> None:
-        self._settings, self._channels = settings, channels
+        self._settings = settings
+        self._channels = channels
         self._sandboxes: dict[str, SshSandbox] = {}
         self._starting: set[str] = set()
-        self._counting = asyncio.Lock()
+        self._slots_lock = asyncio.Lock()
 
     def get(self, channel: str) -> SshSandbox:
         if channel not in self._sandboxes:
             incidents = Incidents()
             site = Site(channel, self._channels, self._settings, incidents.add)
-            self._sandboxes[channel] = SshSandbox(site, incidents, partial(self._room_for, channel))
+            self._sandboxes[channel] = SshSandbox(site, incidents, partial(self._reserve_slot, channel))
         return self._sandboxes[channel]
 
     async def close(self) -> None:
         await asyncio.gather(*(sandbox.close() for sandbox in self._sandboxes.values()))
 
     @asynccontextmanager
-    async def _room_for(self, channel: str, provider: Provider) -> AsyncIterator[None]:
+    async def _reserve_slot(self, channel: str, provider: Provider) -> AsyncIterator[None]:
         if isinstance(provider, Maker) and not await provider.is_running():
-            async with self._counting:
-                running = {other for other, is_running in (await provider.siblings()).items() if is_running}
-                if len((running | self._starting) - {channel}) >= self._settings.shellhand_max_sandboxes:
-                    await self._rest_one(running - self._starting, provider.name)
+            async with self._slots_lock:
+                siblings = await provider.siblings()
+                running = {sibling for sibling, is_running in siblings.items() if is_running}
+                slot_holders = (running | self._starting) - {channel}
+                if len(slot_holders) >= self._settings.shellhand_max_sandboxes:
+                    await self._stop_an_idle_sandbox(running - self._starting, provider.name)
                 self._starting.add(channel)
         try:
             yield
         finally:
             self._starting.discard(channel)
 
-    async def _rest_one(self, channels: set[str], kind: str) -> None:
-        """The one that was used longest ago, among those with nothing running."""
-        for sandbox in sorted((self.get(channel) for channel in channels), key=lambda sandbox: sandbox.used_at):
+    async def _stop_an_idle_sandbox(self, channels: set[str], provider_name: str) -> None:
+        """Stops the least recently used of these channels' sandboxes that has nothing running."""
+        sandboxes = [self.get(channel) for channel in channels]
+        for sandbox in sorted(sandboxes, key=lambda sandbox: sandbox.used_at):
             with suppress(SandboxError, TimeoutError):
-                async with asyncio.timeout(_REST_SECONDS):  # One that has just stopped would wait for room itself.
-                    if sandbox.name == kind and await sandbox.rest():
+                async with asyncio.timeout(_IDLE_STOP_TIMEOUT_SECONDS):
+                    if sandbox.name == provider_name and await sandbox.rest():
                         return
         raise SandboxError(
             f"All {self._settings.shellhand_max_sandboxes} sandboxes that may run at once are busy. Try again later, "

@@ -1,85 +1,110 @@
-"""Writes a file, or one piece of it, byte for byte."""
+"""Writes a file, or replaces one piece of it, byte for byte."""
 
 from __future__ import annotations
 
-import base64
 import difflib
 import errno
 import os
 import shutil
 from pathlib import Path
-from typing import Any
 
-from . import ownership
+from . import ownership, wire
+from .messages import ChangeFileRequest, FileChange
 from .state import State
 from .threads import folder_of
 
-_MOST_BYTES = 20_000_000
-_MOST_COMPARED_LINES = 3000  # difflib is quadratic.
-_DIFF_LINES, _DIFF_COLUMNS = 200, 300
+_MAX_FILE_BYTES = 20_000_000
+_MAX_COMPARED_LINES = 3000  # difflib is quadratic.
+_MAX_DIFF_LINES = 200
+_MAX_DIFF_COLUMNS = 300
+_CONTEXT_LINES = 3
 
 
 class _RefusedError(Exception):
-    pass
+    """The change can't be made as asked. The message tells the model why."""
 
 
-def change_file(
-    state: State, thread: str, task: str, action: str, path: str, old: str | None, new: str
-) -> dict[str, Any]:
+def change_file(state: State, request: ChangeFileRequest) -> FileChange:
+    """Makes the change unless it has been tried before, and returns its outcome either way."""
+    result_name = f"{request.action}/result"
     with state.locked():
-        if not state.is_stopped(task) and state.take_receipt(action):
-            target = Path(os.path.realpath(os.path.join(folder_of(state, thread), os.path.expanduser(path))))
-            try:
-                with ownership.changing(state, thread, str(target)):
-                    result = _change(target, base64.b64decode(old) if old else None, base64.b64decode(new))
-            except (_RefusedError, OSError) as error:
-                result = {"ok": False, "status": f"not changed: {error}"}
-            state.write(f"{action}/result", result)
-        unknown = "interrupted, so its outcome is unknown" if state.find(action) else "stopped"
-        return dict(state.read(f"{action}/result") or {"ok": False, "status": unknown})
+        if not state.is_stopped(request.task) and state.take_receipt(request.action):
+            state.write(result_name, wire.encode(_try_change(state, request)))
+        stored = state.read(result_name)
+        if stored:
+            return wire.decode(FileChange, stored)
+        if state.find(request.action):
+            return FileChange(ok=False, status="interrupted, so its outcome is unknown")
+        return FileChange(ok=False, status="stopped")
 
 
-def _change(target: Path, old: bytes | None, new: bytes) -> dict[str, Any]:
+def _try_change(state: State, request: ChangeFileRequest) -> FileChange:
+    path = os.path.join(folder_of(state, request.thread), os.path.expanduser(request.path))
+    real_path = os.path.realpath(path)
+    try:
+        with ownership.editing(state, request.thread, real_path):
+            return _change(Path(real_path), request.old, request.new)
+    except (_RefusedError, OSError) as error:
+        return FileChange(ok=False, status=f"not changed: {error}")
+
+
+def _change(target: Path, old: bytes | None, new: bytes) -> FileChange:
     is_new = not target.exists()
     if is_new and old:
         raise _RefusedError(f"there is no {target}. write_file makes one")
-    if not is_new and not target.is_file():
-        raise _RefusedError(f"{target} is not a file")
-    if not is_new and target.stat().st_size > _MOST_BYTES:
-        raise _RefusedError(f"{target} is larger than {_MOST_BYTES // 10**6} MB. Use a command")
-    before = b"" if is_new else target.read_bytes()
-    after = _replaced(before, old, new) if old else new
+    before = b"" if is_new else _read(target)
+    after = _replace_once(before, old, new) if old else new
     _save(target, after)
-    verb = "created" if is_new else "changed" if after != before else "no change to"
-    return {"ok": True, "status": f"{verb} {target}, {len(after):,} bytes", "diff": _diff(before, after)}
+    if is_new:
+        outcome = "created"
+    elif after != before:
+        outcome = "changed"
+    else:
+        outcome = "no change to"
+    return FileChange(ok=True, status=f"{outcome} {target}, {len(after):,} bytes", diff=_diff(before, after))
 
 
-def _replaced(data: bytes, old: bytes, new: bytes) -> bytes:
+def _read(target: Path) -> bytes:
+    if not target.is_file():
+        raise _RefusedError(f"{target} is not a file")
+    if target.stat().st_size > _MAX_FILE_BYTES:
+        raise _RefusedError(f"{target} is larger than {_MAX_FILE_BYTES // 10**6} MB. Use a command")
+    return target.read_bytes()
+
+
+def _replace_once(data: bytes, old: bytes, new: bytes) -> bytes:
     first = data.find(old)
     if first < 0:
-        is_near = b"".join(old.split()) in b"".join(data.split())
-        hint = "; its lines end in \\r\\n" if b"\r\n" in data and b"\r\n" not in old and b"\n" in old else ""
-        near = f", though it is with other whitespace{hint}" if is_near else ""
-        if b"[secret]" in old and b"[secret]" not in data:
-            raise _RefusedError("[secret] stands for a hidden value, and is not in the file. Edit around it")
-        raise _RefusedError(f"`old` was not found in the file{near}. Read the file, and copy the text exactly")
+        raise _RefusedError(_explain_no_match(data, old))
     second = data.find(old, first + 1)
     if second >= 0:
-        one, two = (data.count(b"\n", 0, place) + 1 for place in (first, second))
-        times = f"{max(data.count(old), 2)} times, first on lines {one} and {two}"
-        raise _RefusedError(f"`old` is ambiguous: it is in the file {times}. Include more of the text around it")
+        count = max(data.count(old), 2)  # `count` misses matches that overlap.
+        first_line = data.count(b"\n", 0, first) + 1
+        second_line = data.count(b"\n", 0, second) + 1
+        raise _RefusedError(
+            f"`old` is ambiguous: it is in the file {count} times, first on lines {first_line} and {second_line}. "
+            "Include more of the text around it"
+        )
     return data.replace(old, new)
 
 
+def _explain_no_match(data: bytes, old: bytes) -> str:
+    if b"[secret]" in old and b"[secret]" not in data:
+        return "[secret] stands for a hidden value, and is not in the file. Edit around it"
+    hint = ""
+    if b"".join(old.split()) in b"".join(data.split()):
+        hint = ", though it is with other whitespace"
+        if b"\r\n" in data and b"\r\n" not in old and b"\n" in old:
+            hint += "; its lines end in \\r\\n"
+    return f"`old` was not found in the file{hint}. Read the file, and copy the text exactly"
+
+
 def _save(target: Path, data: bytes) -> None:
-    """All or nothing, so that a full disk can't empty it; in place where a new file would not be the same file."""
+    """Replaces the file atomically where that is possible, so that a full disk can't leave it empty."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    if target.exists():
-        found = target.stat()
-        is_ours = (found.st_uid, found.st_gid) == (os.getuid(), os.getgid()) and os.access(target, os.W_OK)
-        if not is_ours or found.st_nlink > 1 or not os.access(target.parent, os.W_OK):
-            target.write_bytes(data)
-            return
+    if target.exists() and not _can_replace(target):
+        target.write_bytes(data)
+        return
     draft = target.with_name(f".shellhand-{os.getpid()}")
     try:
         draft.touch()
@@ -89,25 +114,59 @@ def _save(target: Path, data: bytes) -> None:
         draft.replace(target)
     except OSError as error:
         draft.unlink(missing_ok=True)
-        if error.errno not in (errno.EBUSY, errno.ENOENT):  # A mounted file, or one in /proc.
+        if error.errno not in (errno.EBUSY, errno.ENOENT):  # These come from a mounted file, and from /proc.
             raise
         target.write_bytes(data)
 
 
+def _can_replace(target: Path) -> bool:
+    """Returns whether a new file can take this file's place without changing its owner, rights or hard links."""
+    info = target.stat()
+    is_ours = info.st_uid == os.getuid() and info.st_gid == os.getgid()
+    is_writable = os.access(target, os.W_OK) and os.access(target.parent, os.W_OK)
+    return is_ours and is_writable and info.st_nlink <= 1
+
+
 def _diff(before: bytes, after: bytes) -> str:
-    old, new = ([line.decode(errors="replace") for line in data.splitlines()] for data in (before, after))
-    start = max(_lines_alike(old, new) - 3, 0)
-    end = max(_lines_alike(old[start + 3 :][::-1], new[start + 3 :][::-1]) - 3, 0)
-    old, new = (lines[start : len(lines) - end][:_MOST_COMPARED_LINES] for lines in (old, new))
+    lines = _diff_lines(_decode_lines(before), _decode_lines(after))
+    shown = [_shorten(line) for line in lines[:_MAX_DIFF_LINES]]
+    if len(lines) > _MAX_DIFF_LINES:
+        shown.append("… and more")
+    return "\n".join(shown)
+
+
+def _diff_lines(old: list[str], new: list[str]) -> list[str]:
+    # Only the part that differs goes to difflib, with some context on each side.
+    start = max(_common_prefix_length(old, new) - _CONTEXT_LINES, 0)
+    old_rest = old[start + _CONTEXT_LINES :]
+    new_rest = new[start + _CONTEXT_LINES :]
+    skipped_at_end = max(_common_prefix_length(old_rest[::-1], new_rest[::-1]) - _CONTEXT_LINES, 0)
+    old = old[start : len(old) - skipped_at_end][:_MAX_COMPARED_LINES]
+    new = new[start : len(new) - skipped_at_end][:_MAX_COMPARED_LINES]
+
     lines = []
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes():
-        lines.append(f"@@ line {start + group[0][3] + 1} @@")
-        for kind, old_start, old_end, new_start, new_end in group:
-            lines += [(" " if kind == "equal" else "-") + line for line in old[old_start:old_end]]
-            lines += ["+" + line for line in new[new_start:new_end] if kind != "equal"]
-    rest = ["… and more"] if len(lines) > _DIFF_LINES else []
-    return "\n".join([line[:_DIFF_COLUMNS] + "…" * (len(line) > _DIFF_COLUMNS) for line in lines[:_DIFF_LINES]] + rest)
+    for hunk in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT_LINES):
+        _, _, _, hunk_start, _ = hunk[0]
+        lines.append(f"@@ line {start + hunk_start + 1} @@")
+        for kind, old_start, old_end, new_start, new_end in hunk:
+            if kind == "equal":
+                lines += [f" {line}" for line in old[old_start:old_end]]
+            else:
+                lines += [f"-{line}" for line in old[old_start:old_end]]
+                lines += [f"+{line}" for line in new[new_start:new_end]]
+    return lines
 
 
-def _lines_alike(one: list[str], other: list[str]) -> int:
-    return next((index for index, (a, b) in enumerate(zip(one, other)) if a != b), min(len(one), len(other)))
+def _decode_lines(data: bytes) -> list[str]:
+    return [line.decode(errors="replace") for line in data.splitlines()]
+
+
+def _shorten(line: str) -> str:
+    return line[:_MAX_DIFF_COLUMNS] + "…" if len(line) > _MAX_DIFF_COLUMNS else line
+
+
+def _common_prefix_length(old: list[str], new: list[str]) -> int:
+    for index, (old_line, new_line) in enumerate(zip(old, new)):
+        if old_line != new_line:
+            return index
+    return min(len(old), len(new))

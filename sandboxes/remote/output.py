@@ -1,4 +1,4 @@
-"""A command's output: the head and tail in memory, and all of it in a file once it is long."""
+"""Collects a command's output. The head and the tail stay in memory, and long output also goes to a file."""
 
 from __future__ import annotations
 
@@ -7,73 +7,94 @@ import re
 import shutil
 import time
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO
 
+from .messages import TruncatedOutput
 from .state import State
 
-EXCERPT_BYTES = 6000  # Each, for the head and the tail.
-SAVED_BYTES = 256 * 2**20
+_EXCERPT_BYTES = 6000  # The head and the tail each get this many.
+_MAX_SAVED_BYTES = 256 * 2**20
+_PUBLISH_INTERVAL_SECONDS = 1
 _FIRST_WORD = re.compile(rb"\A[\w.+/=-]{1,1000}(?![\w.+/=-])")
 _LAST_WORD = re.compile(rb"(?<![\w.+/=-])[\w.+/=-]{1,1000}\Z")
+_UTF8_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 class Output:
     def __init__(self, state: State, action: str) -> None:
-        self._state, self._action = state, action
-        self._published, self._next_publishing = 0, time.monotonic() + 1
-        self._head = self._tail = b""
-        self._size = self._lines = self._saved = 0
-        self._room = SAVED_BYTES
+        self._state = state
+        self._action = action
+        self._head = b""
+        self._tail = b""  # This stays empty for as long as the head holds all of the output.
+        self._size = 0
+        self._lines = 0
+        self._published_size = 0
+        self._publish_after = time.monotonic() + _PUBLISH_INTERVAL_SECONDS
         self._file: IO[bytes] | None = None
+        self._saved_size = 0
+        self._save_limit = _MAX_SAVED_BYTES
 
     def add(self, data: bytes) -> None:
         self._size += len(data)
         self._lines += data.count(b"\n")
-        if self._size <= 2 * EXCERPT_BYTES:
+        if self._size <= 2 * _EXCERPT_BYTES:
             self._head += data
             return
         if not self._tail:
             data = self._head + data
-            self._head = data[:EXCERPT_BYTES]
-        self._tail = (self._tail + data[-EXCERPT_BYTES:])[-EXCERPT_BYTES:]
+            self._head = data[:_EXCERPT_BYTES]
+        self._tail = (self._tail + data[-_EXCERPT_BYTES:])[-_EXCERPT_BYTES:]
         self._save(data)
 
     def publish(self) -> None:
-        """Leaves the last lines where the bot can look while the command runs, at most once a second."""
-        if self._size != self._published and time.monotonic() > self._next_publishing:
-            self._published, self._next_publishing = self._size, time.monotonic() + 1
-            latest = self._tail.partition(b"\n")[2] or self._tail or self._head
-            with suppress(OSError):
-                self._state.write(f"{self._action}/latest", latest.decode(errors="replace"))
+        """Leaves the last lines where the bot can read them while the command runs, at most once a second."""
+        if self._size == self._published_size or time.monotonic() <= self._publish_after:
+            return
+        self._published_size = self._size
+        self._publish_after = time.monotonic() + _PUBLISH_INTERVAL_SECONDS
+        _, _, whole_lines = self._tail.partition(b"\n")
+        latest = whole_lines or self._tail or self._head
+        with suppress(OSError):
+            self._state.write(f"{self._action}/latest", latest.decode(errors="replace"))
+
+    def excerpt(self) -> tuple[str, TruncatedOutput | None]:
+        """Returns the head, and what follows it if the output is too long to return whole."""
+        if not self._tail:
+            return self._head.decode(errors="replace"), None
+        head = _trim_head(self._head)
+        tail = _trim_tail(self._tail)
+        cut = TruncatedOutput(
+            tail=tail.decode(errors="replace"),
+            lines=self._lines - head.count(b"\n") - tail.count(b"\n"),
+            size=self._size - len(head) - len(tail),
+            path=str(self._file.name) if self._file else None,
+            saved_whole=self._saved_size == self._size,
+        )
+        decoder = codecs.getincrementaldecoder("utf-8")("replace")  # This holds back half a character at the end.
+        return decoder.decode(head), cut
 
     def _save(self, data: bytes) -> None:
         try:
-            if not self._file and self._room:
+            if not self._file and self._save_limit:
                 path = self._state.place(f"{self._action}/output")
-                self._room = min(self._room, shutil.disk_usage(path.parent).free // 2)
+                self._save_limit = min(self._save_limit, shutil.disk_usage(path.parent).free // 2)
                 self._file = path.open("wb", buffering=0)
-            if self._file and self._saved < self._room:
-                self._saved += self._file.write(data[: self._room - self._saved])
+            if self._file and self._saved_size < self._save_limit:
+                self._saved_size += self._file.write(data[: self._save_limit - self._saved_size])
         except OSError:
-            self._room = 0
+            self._save_limit = 0
 
-    def excerpt(self) -> dict[str, Any]:
-        if not self._tail:
-            return {"head": self._head.decode(errors="replace")}
-        # Cut at a line's end where one is near, and never inside a character.
-        head = self._head[: self._head.rfind(b"\n", EXCERPT_BYTES // 2) + 1 or None]
-        tail = self._tail[self._tail.find(b"\n", 0, EXCERPT_BYTES // 2) + 1 :]
-        # Nor inside a word, since half of a token is past recognising as a secret.
-        head = _LAST_WORD.sub(b"", head)
-        tail = tail if len(tail) < len(self._tail) else _FIRST_WORD.sub(b"", tail)
-        tail = tail[:3].lstrip(bytes(range(0x80, 0xC0))) + tail[3:]
-        return {
-            "head": codecs.getincrementaldecoder("utf-8")("replace").decode(head),
-            "cut": {
-                "tail": tail.decode(errors="replace"),
-                "lines": self._lines - head.count(b"\n") - tail.count(b"\n"),
-                "size": self._size - len(head) - len(tail),
-                "path": str(self._file.name) if self._file else None,
-                "saved_whole": self._saved == self._size,
-            },
-        }
+
+def _trim_head(head: bytes) -> bytes:
+    """Cuts at a line's end if one is near. Never cuts inside a word, because half a secret can't be recognised."""
+    line_end = head.rfind(b"\n", _EXCERPT_BYTES // 2)
+    if line_end >= 0:
+        return head[: line_end + 1]
+    return _LAST_WORD.sub(b"", head)
+
+
+def _trim_tail(tail: bytes) -> bytes:
+    """Cuts as `_trim_head` does, and never inside a character."""
+    line_end = tail.find(b"\n", 0, _EXCERPT_BYTES // 2)
+    tail = tail[line_end + 1 :] if line_end >= 0 else _FIRST_WORD.sub(b"", tail)
+    return tail[:3].lstrip(_UTF8_CONTINUATION_BYTES) + tail[3:]

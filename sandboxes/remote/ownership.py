@@ -1,167 +1,174 @@
-"""Tells the files that a thread has made from those that were there before it, or that others made meanwhile."""
+"""Tells the files that a thread has made from files that were there before, or that others made meanwhile."""
 
 from __future__ import annotations
 
 import ctypes
-import glob
 import os
-import re
 import stat
 import struct
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, Iterator
+from typing import Iterator
 
-from .repositories import can_restore, tracked_under
+from . import targets
+from .messages import FilesAtRiskReply, FilesAtRiskRequest
+from .repositories import can_restore
 from .state import State
 
-_FILE_CLOCK = 5  # CLOCK_REALTIME_COARSE, which stamps files.
+_CLOCK_REALTIME_COARSE = 5
+_AT_FDCWD = -100
+_STATX_BTIME = 0x800
+_STATX_BYTES = 256
+_STATX_BTIME_OFFSET = 80
 _statx = getattr(ctypes.CDLL(None), "statx", lambda *_: -1)
-_AT_FDCWD, _STATX_BTIME, _BTIME_OFFSET = -100, 0x800, 80
-_SOON_SECONDS = 10  # From the gate's look at a typed line to the file that the line makes.
-_MOST_FILES = 20_000
+
+_MAX_CREATION_DELAY_SECONDS = 10  # This may pass between the gate's look at a typed line and the file that it makes.
+_MAX_CHECKED_FILES = 20_000  # Any further file counts as at risk.
+
+# These say what a file was when the thread turned to it. They are stored on the host.
+_MISSING = "missing"
+_IN_GIT = "in git"
+_SOMEONE_ELSES = "theirs"
 
 
 def now() -> float:
-    return time.clock_gettime(_FILE_CLOCK)
+    """Returns the time on the clock that the kernel stamps files with."""
+    return time.clock_gettime(_CLOCK_REALTIME_COARSE)
 
 
 def note_step(state: State, thread: str, began: float, as_root: bool = False) -> None:
-    """Files that were born from then until now are taken for the thread's."""
+    """Records that files which were created from `began` until now count as the thread's."""
+    user = 0 if as_root else os.getuid()
     with suppress(OSError), state.place(f"{thread}.steps").open("a") as steps:
-        steps.write(f"{began} {time.time()} {0 if as_root else os.getuid()}\n")
+        steps.write(f"{began} {time.time()} {user}\n")
 
 
 @contextmanager
-def changing(state: State, thread: str, path: str) -> Iterator[None]:
-    """An edited file is saved as a new one, which must not make it the thread's."""
-    ledger, began = Ledger(state, thread), now()
-    ledger.is_at_stake(path, may_make=True)
+def editing(state: State, thread: str, path: str) -> Iterator[None]:
+    """Records whose a file is before an edit. An edit saves a new file, which must not make the file the thread's."""
+    ledger = _Ledger(state, thread)
+    began = now()
+    ledger.check_at_risk(path, may_create=True)
     ledger.save()
     yield
     note_step(state, thread, began)
 
 
-def files_at_risk(state: State, thread: str, targets: list[dict[str, Any]]) -> dict[str, Any]:
-    ledger = Ledger(state, thread)
-    found: list[str | None] = []
-    for target in targets:
-        files = _files_hit(target)
-        if target["moves_to"]:
-            ledger.note_moves(list(files), os.path.expanduser(_dated(target["moves_to"])))
-            found.append(None)
-            continue
-        found.append(next((path for path in files if ledger.is_at_stake(path, target["follows_links"])), None))
+def files_at_risk(state: State, request: FilesAtRiskRequest) -> FilesAtRiskReply:
+    ledger = _Ledger(state, request.thread)
+    first_at_risk: list[str | None] = []
+    for target in request.targets:
+        paths = targets.affected_files(target)
+        if target.moves_to:
+            ledger.note_moves(list(paths), os.path.expanduser(targets.fill_in_dates(target.moves_to)))
+            first_at_risk.append(None)
+        else:
+            at_risk = (path for path in paths if ledger.check_at_risk(path, may_create=target.follows_links))
+            first_at_risk.append(next(at_risk, None))
     ledger.save()
-    return {"files": found}
+    return FilesAtRiskReply(first_at_risk)
 
 
-class Ledger:
-    """What was found of each file when the thread first turned to it, and the times of the thread's steps."""
+class _Ledger:
+    """Holds what each file was when the thread first turned to it, and the times of the thread's steps."""
 
     def __init__(self, state: State, thread: str) -> None:
-        self._state, self._name = state, f"{thread}.files"
-        self._uploads = os.path.realpath(Path.home() / "uploads") + f"/{os.path.basename(thread)}-"
-        self._found: dict[str, list[Any]] = state.read(self._name) or {}
-        steps = state.find(f"{thread}.steps")
-        self._steps = [tuple(map(float, line.split())) for line in (steps.read_text().splitlines() if steps else ())]
-        self._looked_at = 0
-        self._arriving: dict[str, str] = {}  # What the same command moves there before.
+        self._state = state
+        self._name = f"{thread}.files"
+        self._uploads_prefix = os.path.realpath(Path.home() / "uploads") + f"/{os.path.basename(thread)}-"
+        self._records: dict[str, tuple[str, float]] = state.read(self._name) or {}
+        self._steps = _read_steps(state, thread)
+        self._checked_count = 0
+        self._move_sources: dict[str, str] = {}  # Maps where this command moves a file to where the file is now.
 
     def note_moves(self, sources: list[str], to: str) -> None:
-        """A file that is compressed, or moved to another disk, is born anew, and is still whose it was."""
+        """A file that is compressed, or moved to another disk, is created anew. It still belongs to whom it did."""
         for source in sources:
-            landing = os.path.join(to, os.path.basename(source)) if os.path.isdir(to) else to
-            self._arriving[os.path.realpath(landing)] = source
-            if self.is_at_stake(source, may_make=False):
-                self._found[os.path.realpath(landing)] = ["theirs", now()]
+            destination = os.path.join(to, os.path.basename(source)) if os.path.isdir(to) else to
+            destination = os.path.realpath(destination)
+            self._move_sources[destination] = source
+            if self.check_at_risk(source, may_create=False):
+                self._record(destination, _SOMEONE_ELSES)
 
-    def is_at_stake(self, path: str, may_make: bool) -> bool:
-        self._looked_at += 1
-        for landing, source in self._arriving.items():
-            if f"{path}/".startswith(f"{landing}/") and not os.path.lexists(path):
-                path, may_make = source + path[len(landing) :], False
+    def check_at_risk(self, path: str, may_create: bool) -> bool:
+        """Returns whether the file holds something that the thread did not make and git can't restore.
+
+        This also records what it finds, for later checks.
+        """
+        self._checked_count += 1
+        for destination, source in self._move_sources.items():
+            if f"{path}/".startswith(f"{destination}/") and not os.path.lexists(path):
+                path = source + path[len(destination) :]
+                may_create = False
         try:
-            return self._is_at_stake(path, os.lstat(path)) or self._looked_at > _MOST_FILES
+            return self._check_existing(path, os.lstat(path)) or self._checked_count > _MAX_CHECKED_FILES
         except (FileNotFoundError, NotADirectoryError):
-            if may_make:
-                self._found[path] = ["missing", now()]
+            if may_create:
+                self._record(path, _MISSING)
             return False
-        except OSError:  # What this account can't read, it may still be able to replace.
+        except OSError:  # This account may be able to replace a file that it can't read.
             return os.path.lexists(path)
 
     def save(self) -> None:
         with suppress(OSError):
-            self._state.write(self._name, self._found)
+            self._state.write(self._name, self._records)
 
-    def _is_at_stake(self, path: str, found: os.stat_result) -> bool:
-        if not stat.S_ISREG(found.st_mode) or not found.st_size or path.startswith((self._uploads, "/proc/", "/sys/")):
+    def _record(self, path: str, status: str) -> None:
+        self._records[path] = (status, now())
+
+    def _check_existing(self, path: str, info: os.stat_result) -> bool:
+        if not stat.S_ISREG(info.st_mode) or not info.st_size:
             return False
-        was, then = self._found.get(path) or (None, 0)
-        if was == "in git" and self._is_in_a_step(found.st_mtime):  # Only the thread has changed it since.
+        if path.startswith((self._uploads_prefix, "/proc/", "/sys/")):
             return False
-        if was not in ("theirs", "in git") and self._has_made(path, found, then if was == "missing" else None):
+        status, recorded_at = self._records.get(path) or (None, 0)
+        if status == _IN_GIT and self._is_during_a_step(info.st_mtime):  # Only the thread has changed it since.
+            return False
+        missing_at = recorded_at if status == _MISSING else None
+        if status not in (_SOMEONE_ELSES, _IN_GIT) and self._was_made_by_thread(path, info, missing_at):
             return False
         is_in_git = can_restore(path)
-        self._found[path] = ["in git" if is_in_git else "theirs", now()]
+        self._record(path, _IN_GIT if is_in_git else _SOMEONE_ELSES)
         return not is_in_git
 
-    def _has_made(self, path: str, found: os.stat_result, missing_at: float | None) -> bool:
-        born = _birth(path)
-        if born is None and missing_at:  # Some file systems keep no such time.
-            born = found.st_mtime
-        if born is None:
+    def _was_made_by_thread(self, path: str, info: os.stat_result, missing_at: float | None) -> bool:
+        created_at = _creation_time(path)
+        if created_at is None and missing_at:
+            created_at = info.st_mtime
+        if created_at is None:
             return False
-        return self._is_in_a_step(born, found.st_uid) or bool(missing_at and 0 <= born - missing_at <= _SOON_SECONDS)
+        if self._is_during_a_step(created_at, owner=info.st_uid):
+            return True
+        return missing_at is not None and 0 <= created_at - missing_at <= _MAX_CREATION_DELAY_SECONDS
 
-    def _is_in_a_step(self, moment: float, owner: int | None = None) -> bool:
-        steps = (step for step in self._steps if len(step) == 3)  # A full disk may have cut a line.
-        return any(began <= moment <= ended and owner in (None, user, os.getuid()) for began, ended, user in steps)
-
-
-def _files_hit(target: dict[str, Any]) -> Iterator[str]:
-    def real(path: str) -> str:
-        folder, name = os.path.split(path)
-        return os.path.realpath(path) if target["follows_links"] else os.path.join(os.path.realpath(folder), name)
-
-    for path in _expanded(target["pattern"]):
-        if target["only_tracked"]:
-            yield from tracked_under(path)
-            continue
-        if not (target["sources"] and os.path.isdir(path)):
-            yield real(path)
-            continue
-        for source in (source for pattern in target["sources"] for source in _expanded(pattern)):
-            yield from map(real, _copies(source, path))
+    def _is_during_a_step(self, moment: float, owner: int | None = None) -> bool:
+        """With an `owner`, a step counts only if it could have made a file for that user."""
+        return any(
+            began <= moment <= ended and owner in (None, user, os.getuid()) for began, ended, user in self._steps
+        )
 
 
-def _copies(source: str, folder: str) -> Iterator[str]:
-    """Where a file, or the files of a folder, would land in that folder. `x/.` stands for all that is in x."""
-    landing = os.path.normpath(os.path.join(folder, os.path.basename(source)))
-    yield landing
-    for inner, _, names in os.walk(source) if os.path.isdir(landing) else ():
-        yield from (os.path.normpath(os.path.join(landing, os.path.relpath(inner, source), name)) for name in names)
+def _read_steps(state: State, thread: str) -> list[list[float]]:
+    """Returns the start, the end and the user of each of the thread's steps."""
+    file = state.find(f"{thread}.steps")
+    if not file:
+        return []
+    steps = []
+    for line in file.read_text().splitlines():
+        numbers = [float(field) for field in line.split()]
+        if len(numbers) == 3:  # A full disk may have cut a line short.
+            steps.append(numbers)
+    return steps
 
 
-def _expanded(pattern: str) -> list[str]:
-    """As the shell has it: one that matches nothing stands for itself."""
-    pattern = _dated(pattern)
-    home, rest = (glob.escape(os.path.expanduser("~")), pattern[1:]) if pattern[:2] in ("~", "~/") else ("", pattern)
-    return glob.glob(home + rest) or [os.path.expanduser(pattern)]
-
-
-def _dated(pattern: str) -> str:
-    """The gate leaves a format of `date` between two bytes of 1."""
-    return re.sub("\1(.*?)\1", lambda found: time.strftime(found[1]), pattern)
-
-
-def _birth(path: str) -> float | None:
-    found = ctypes.create_string_buffer(256)
-    if (
-        _statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, found)
-        or not struct.unpack_from("I", found)[0] & _STATX_BTIME
-    ):
+def _creation_time(path: str) -> float | None:
+    """Returns None on a file system that keeps no such time."""
+    buffer = ctypes.create_string_buffer(_STATX_BYTES)
+    if _statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, buffer) != 0:
         return None
-    seconds, nanoseconds = struct.unpack_from("qI", found, _BTIME_OFFSET)
+    [filled_fields] = struct.unpack_from("I", buffer)
+    if not filled_fields & _STATX_BTIME:
+        return None
+    seconds, nanoseconds = struct.unpack_from("qI", buffer, _STATX_BTIME_OFFSET)
     return float(seconds + nanoseconds / 1e9)

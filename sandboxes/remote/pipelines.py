@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import os
-import subprocess
-from typing import Any
+from . import bash_syntax
+from .messages import Pipeline
 
-# Before each command, and at the end of a function or a subshell, this notes the codes of a pipeline that has just
-# ended. It is given `$_` last, so that it leaves that as it was. Lines are joined, as the script's others are.
-# It takes far longer than a builtin does, so after a long loop it notes only the codes, and no commands.
+# This trap runs before each command, and at the end of a function or a subshell. It notes the codes of a pipeline
+# that has just ended. Its last argument is `$_`, so that it leaves `$_` unchanged. The trap takes far longer than a
+# builtin does, so after a long loop it notes only the codes, and no commands.
 _WATCH = r"""
 _shellhand_started=(_ _ _ _ _ _ _ _) _shellhand_codes= _shellhand_count=0;
 _shellhand_note() {
@@ -37,29 +36,29 @@ _shellhand_watch='{ _shellhand_note "$BASH_COMMAND" "${PIPESTATUS[@]}" "$_" || :
 set -o functrace;
 trap "$_shellhand_watch" DEBUG RETURN;
 """
-_FIELDS = 10  # Of a note: the last eight commands, the codes, and the codes before.
+_FIELDS_PER_NOTE = 10  # A note holds the last eight commands, the pipeline's codes, and the codes before those.
+_MAX_PIPELINES = 300
 
 
 def can_watch(command: str) -> bool:
-    """The watch needs a line after the command, which must not complete a heredoc or a list that was left open."""
-    if "|" not in command.replace("||", "") or command.rstrip("\n").endswith("\\"):
-        return False
-    checked = subprocess.run(
-        ["bash", "--norc", "-n"], input=command.encode(), capture_output=True, env={"PATH": os.environ["PATH"]}
-    )
-    return not checked.returncode and not checked.stderr
+    """Watching adds a line after the command. That line must not complete a heredoc or a list that was left open."""
+    has_pipe = "|" in command.replace("||", "")
+    ends_in_backslash = command.rstrip("\n").endswith("\\")
+    return has_pipe and not ends_in_backslash and bash_syntax.is_valid(command)
 
 
-def watch(notes: str) -> str:
-    """Bash that starts the watch, which writes to that file."""
-    return " ".join(_WATCH.replace("NOTES", notes).split())
+def watch_script(notes_path: str) -> str:
+    """Returns bash code that sets the trap. It is one line, like the script that it becomes part of."""
+    return " ".join(_WATCH.replace("NOTES", notes_path).split())
 
 
-def failed(notes: bytes) -> list[dict[str, Any]]:
+def parse_failures(notes: bytes) -> list[Pipeline]:
     fields = notes.decode(errors="replace").split("\0")
-    found = dict.fromkeys(tuple(fields[end - _FIELDS : end]) for end in range(_FIELDS, len(fields), _FIELDS))
-    return [
-        {"started": started, "codes": [int(code) for code in codes.split()], "is_repeat": codes == before}
-        for *started, codes, before in list(found)[:300]
-        if codes.replace(" ", "").isdecimal()
-    ]
+    ends = range(_FIELDS_PER_NOTE, len(fields), _FIELDS_PER_NOTE)
+    distinct_notes = list(dict.fromkeys(tuple(fields[end - _FIELDS_PER_NOTE : end]) for end in ends))
+    failures = []
+    for *started, codes, previous_codes in distinct_notes[:_MAX_PIPELINES]:
+        if codes.replace(" ", "").isdecimal():
+            numbers = [int(code) for code in codes.split()]
+            failures.append(Pipeline(started, numbers, is_repeat=codes == previous_codes))
+    return failures

@@ -1,4 +1,4 @@
-"""Reading the process table, and ending parts of it."""
+"""Reads the process table, and ends parts of it."""
 
 from __future__ import annotations
 
@@ -10,20 +10,42 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Iterable, NamedTuple
 
-_prctl = getattr(ctypes.CDLL(None), "prctl", lambda *_: -1)  # Elsewhere, the greeting asks for Linux.
-_PR_SET_PDEATHSIG, _PR_SET_NAME, _PR_SET_CHILD_SUBREAPER = 1, 15, 36
+# This module must import on any system, so that the greeting can say that Linux is needed.
+_prctl = getattr(ctypes.CDLL(None), "prctl", lambda *_: -1)
+_PR_SET_PDEATHSIG = 1
+_PR_SET_NAME = 15
+_PR_SET_CHILD_SUBREAPER = 36
+
+# These are indexes into the fields of /proc/PID/stat that follow the process's name.
+_STATE = 0
+_PARENT = 1
+_GROUP = 2
+_FOREGROUND_GROUP = 5
+_THREAD_COUNT = 17
+_START_TIME = 19
+_ARGUMENTS_START = 45
+_ARGUMENTS_END = 46
 
 
 class Process(NamedTuple):
     pid: int
-    identity: str  # Unlike a pid, never given out twice.
+    identity: str  # Unlike a pid, this is never given out twice.
     name: str
     state: str
     parent: int
     group: int
     foreground_group: int
 
+    @property
+    def is_sleeping(self) -> bool:
+        return self.state == "S"
+
+    @property
+    def is_frozen(self) -> bool:
+        return self.state == "T"
+
     def read(self, name: str) -> bytes:
+        """Returns a file from the process's folder in /proc, or no bytes if it can't be read."""
         return _read(f"/proc/{self.pid}/{name}")
 
 
@@ -35,44 +57,47 @@ def _read(path: str) -> bytes:
         return b""
 
 
-BOOT = _read("/proc/sys/kernel/random/boot_id")[:8].decode()
+BOOT_ID = _read("/proc/sys/kernel/random/boot_id")[:8].decode()
 
 
 def look_up(pid: int) -> Process | None:
-    """The process, unless it is dead."""
+    """Returns None if the process is dead."""
     head, _, tail = _read(f"/proc/{pid}/stat").decode(errors="replace").rpartition(")")
     fields = tail.split()
+    if not fields:
+        return None
     # A process whose first thread has ended shows as a zombie while its other threads run.
-    if not fields or (fields[0] in "ZX" and fields[17] in ("0", "1")):
+    if fields[_STATE] in "ZX" and fields[_THREAD_COUNT] in ("0", "1"):
         return None
     return Process(
         pid=pid,
-        identity=f"{pid}-{fields[19]}-{BOOT}",
+        identity=f"{pid}-{fields[_START_TIME]}-{BOOT_ID}",
         name=head.partition("(")[2],
-        state=fields[0],
-        parent=int(fields[1]),
-        group=int(fields[2]),
-        foreground_group=int(fields[5]),
+        state=fields[_STATE],
+        parent=int(fields[_PARENT]),
+        group=int(fields[_GROUP]),
+        foreground_group=int(fields[_FOREGROUND_GROUP]),
     )
 
 
 def find(identity: str) -> Process | None:
-    process = look_up(int(identity.partition("-")[0]))
+    pid, _, _ = identity.partition("-")
+    process = look_up(int(pid))
     return process if process and process.identity == identity else None
 
 
 class Table:
-    """Every living process at one moment."""
+    """Holds every process that was alive at one moment."""
 
     def __init__(self) -> None:
-        # Newest first: those are the likeliest to fork and be gone before they are read.
+        # Read the newest first, because they are the likeliest to fork and be gone before they are read.
         pids = sorted((int(name) for name in os.listdir("/proc") if name.isdigit()), reverse=True)
         self.all = [process for process in map(look_up, pids) if process]
         self._children = defaultdict(list)
         for process in self.all:
             self._children[process.parent].append(process)
 
-    def having(self, identities: Iterable[str]) -> list[Process]:
+    def with_identities(self, identities: Iterable[str]) -> list[Process]:
         wanted = set(identities)
         return [process for process in self.all if process.identity in wanted]
 
@@ -80,7 +105,7 @@ class Table:
         return [child for parent in parents for child in self._children[parent.pid]]
 
     def trees(self, roots: Iterable[Process]) -> list[Process]:
-        """The roots and all their descendants, each after its parent."""
+        """Returns the roots and all their descendants, with each process after its parent."""
         found: dict[int, Process] = {}
         generation = list(roots)
         while generation:
@@ -90,28 +115,32 @@ class Table:
         def depth(process: Process) -> int:
             ancestors = 0
             while process.parent in found and ancestors < len(found):
-                process, ancestors = found[process.parent], ancestors + 1
+                process = found[process.parent]
+                ancestors += 1
             return ancestors
 
         return sorted(found.values(), key=depth)
 
     def kill(self, victims: list[Process]) -> None:
         pids = {victim.pid for victim in victims}
-        shared_groups = {process.group for process in self.all if process.pid not in pids}
+        groups_of_others = {process.group for process in self.all if process.pid not in pids}
         # A signal to a group also reaches members that were forked after the table was read.
-        groups = {victim.group for victim in victims} - shared_groups
-        targets = [*(victim.pid for victim in victims), *(-group for group in groups)]
+        groups = {victim.group for victim in victims} - groups_of_others
+        targets = [victim.pid for victim in victims] + [-group for group in groups]
         # Freeze all first, and parents before children, or a shell would go on to its next command.
         for target in targets:
-            send(target, signal.SIGSTOP)
-        refused = [str(target) for target in targets if not send(target, signal.SIGKILL)]
-        if refused:  # What was started with sudo can be ended with it.
+            send_signal(target, signal.SIGSTOP)
+        refused = []
+        for target in targets:
+            if not send_signal(target, signal.SIGKILL):
+                refused.append(str(target))
+        if refused:  # A process that was started with sudo can be ended with sudo.
             with suppress(OSError, subprocess.TimeoutExpired):
                 subprocess.run(["sudo", "-n", "kill", "-9", "--", *refused], capture_output=True, timeout=1)
 
 
-def send(pid: int, number: int) -> bool:
-    """False if this user may not signal it."""
+def send_signal(pid: int, number: int) -> bool:
+    """Returns False if this user may not signal the process."""
     try:
         os.kill(pid, number)
     except ProcessLookupError:
@@ -122,10 +151,12 @@ def send(pid: int, number: int) -> bool:
 
 
 def rename(name: str) -> None:
-    """Makes this process plain to see in `ps`, and keeps it out of the way of `pkill -f python`."""
+    """Sets this process's name and command line, so that `ps` shows what it is and `pkill -f python` misses it."""
     _prctl(_PR_SET_NAME, name.encode(), 0, 0, 0)
-    start, end = map(int, _read("/proc/self/stat").rpartition(b")")[2].split()[45:47])  # Its command line.
-    ctypes.memmove(start, name.encode().ljust(end - start, b"\0"), end - start)
+    fields = _read("/proc/self/stat").rpartition(b")")[2].split()
+    address = int(fields[_ARGUMENTS_START])
+    size = int(fields[_ARGUMENTS_END]) - address
+    ctypes.memmove(address, name.encode().ljust(size, b"\0"), size)
 
 
 def die_with_parent() -> None:

@@ -1,42 +1,74 @@
-"""Answers the bot's requests, one JSON line each way, with a process for each request."""
+"""Answers the bot's calls. Each is one JSON line in and one out, and is handled in a process of its own."""
 
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import shutil
 import signal
 import sys
 from typing import Any, Callable
 
-from . import commands, edits, files, life, lines, ownership, processes, repositories, stop, terminal, threads, transfer
+from . import (
+    commands,
+    edits,
+    enter_key,
+    incidents,
+    inspection,
+    lifecycle,
+    operations,
+    ownership,
+    processes,
+    repositories,
+    setup_script,
+    stop,
+    terminal,
+    threads,
+    transfer,
+    wire,
+)
+from .messages import CommandResult, KeysReply
+from .operations import Operation, Reply, Request
 from .state import State
 
-OPERATIONS: dict[str, Callable[..., dict[str, Any]]] = {
-    "run": commands.run,
-    "keys": terminal.keys,
-    "type_up_to_enter": lines.type_up_to_enter,
-    "press_enter": lines.press_enter,
-    "discard_line": lines.discard_line,
-    "prepare_attach": terminal.prepare_attach,
-    "person_types": terminal.person_types,
-    "look": files.look,
-    "reset_folder": threads.reset_folder,
-    "files_at_risk": ownership.files_at_risk,
-    "locate": repositories.locate,
-    "has_receipt": life.has_receipt,
-    "latest_output": commands.latest_output,
-    "write_piece": transfer.write_piece,
-    "read_piece": transfer.read_piece,
-    "snapshot_file": transfer.snapshot_file,
-    "change_file": edits.change_file,
-    "set_up": life.set_up,
-    "stop_set_up": life.stop_set_up,
-    "prepare_to_rest": life.prepare_to_rest,
-    "forget_all": life.forget_all,
-    "stop": stop.stop,
-}
+
+def _route(
+    operation: Operation[Request, Reply], handler: Callable[[State, Request], Reply]
+) -> tuple[str, Callable[[State, Any], object]]:
+    """Pairs an operation with its handler. This signature makes mypy check that their types agree."""
+
+    def handle(state: State, data: Any) -> Reply:
+        return handler(state, wire.decode(operation.request_type, data))
+
+    return operation.name, handle
+
+
+HANDLERS = dict(
+    [
+        _route(operations.RUN, commands.run),
+        _route(operations.LATEST_OUTPUT, commands.latest_output),
+        _route(operations.HAS_RECEIPT, commands.has_receipt),
+        _route(operations.STOP, stop.stop_task),
+        _route(operations.KEYS, terminal.press_keys),
+        _route(operations.TYPE_UP_TO_ENTER, enter_key.type_up_to_enter),
+        _route(operations.PRESS_ENTER, enter_key.press_enter),
+        _route(operations.DISCARD_LINE, enter_key.discard_line),
+        _route(operations.PREPARE_ATTACH, terminal.prepare_attach),
+        _route(operations.PERSON_TYPES, terminal.note_person_typing),
+        _route(operations.INSPECT, inspection.inspect),
+        _route(operations.RESET_FOLDER, threads.reset_folder),
+        _route(operations.FILES_AT_RISK, ownership.files_at_risk),
+        _route(operations.LOCATE, repositories.locate),
+        _route(operations.WRITE_CHUNK, transfer.write_chunk),
+        _route(operations.READ_CHUNK, transfer.read_chunk),
+        _route(operations.SNAPSHOT_FILE, transfer.snapshot_file),
+        _route(operations.CHANGE_FILE, edits.change_file),
+        _route(operations.RUN_SETUP, setup_script.run),
+        _route(operations.STOP_SETUP, setup_script.stop),
+        _route(operations.PREPARE_IDLE_STOP, lifecycle.prepare_idle_stop),
+        _route(operations.CLEAR_STATE, lifecycle.clear_state),
+    ]
+)
 
 
 def serve(channel: str, variables: dict[str, str]) -> None:
@@ -44,51 +76,60 @@ def serve(channel: str, variables: dict[str, str]) -> None:
     if sys.platform != "linux":
         missing.append("Linux")
     if missing:
-        _greet(missing=missing)
+        _greet(wire.Greeting(missing=missing))
         return
 
     processes.rename("shellhand")
     os.environ.setdefault("LANG", "C.UTF-8")
     os.environ.update(variables)
     state = State(channel, variables)
-    _greet(missing=[], life=life.begin(state))
+    instance_id, start_id = lifecycle.note_start(state)
+    _greet(wire.Greeting(instance_id=instance_id, start_id=start_id))
     state.prune()
-    transfer.close_uploads()
+    transfer.make_uploads_private()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin.buffer:
-        life.note_use()
-        _answer_aside(state, json.loads(line))
+        lifecycle.note_use()
+        _answer_in_child(state, wire.from_line(wire.Call, line))
 
 
-def _greet(**facts: object) -> None:
-    # The newline parts the greeting from whatever the account's start-up files printed.
-    print("\n" + json.dumps({"shellhand": facts}), flush=True)
+def _greet(greeting: wire.Greeting) -> None:
+    # The newline separates the greeting from whatever the account's start-up files printed.
+    print(f"\n{wire.GREETING_PREFIX}{wire.to_line(greeting)}", end="", flush=True)
 
 
-def _answer_aside(state: State, request: dict[str, Any]) -> None:
+def _answer_in_child(state: State, call: wire.Call) -> None:
     try:
         if os.fork():
             return
     except OSError:
-        # No process is to be had, as in a fork bomb: that is when stop must still work.
-        _answer(state, request)
+        # No process can be started, as in a fork bomb. A stop must still work then.
+        _answer(state, call)
         return
     try:
         processes.die_with_parent()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        _answer(state, request)
+        _answer(state, call)
     finally:
         os._exit(0)
 
 
-def _answer(state: State, request: dict[str, Any]) -> None:
-    reply = {"id": request["id"]}
+def _answer(state: State, call: wire.Call) -> None:
     try:
-        reply["result"] = OPERATIONS[request["operation"]](state, **request["arguments"])
-        if request["operation"] in ("run", "keys", "set_up"):
-            reply["incidents"] = life.incidents(state, reply["result"])
+        reply = HANDLERS[call.operation](state, call.request)
+        answer = wire.Answer(call.id, reply, incidents=_take_incidents(state, reply))
     except Exception as error:
-        reply["error"] = str(error) or type(error).__name__
+        answer = wire.Answer(call.id, error=str(error) or type(error).__name__)
+    line = wire.to_line(answer)
     fcntl.lockf(state.replies_lock, fcntl.LOCK_EX)
-    print(json.dumps(reply), flush=True)
+    print(line, end="", flush=True)
     fcntl.lockf(state.replies_lock, fcntl.LOCK_UN)
+
+
+def _take_incidents(state: State, reply: object) -> list[str]:
+    """Incidents go only with the result of a command or of keys, because the bot shows them there."""
+    if isinstance(reply, CommandResult):
+        return incidents.take(state, was_killed=reply.status == 128 + signal.SIGKILL)
+    if isinstance(reply, KeysReply):
+        return incidents.take(state, was_killed=False)
+    return []

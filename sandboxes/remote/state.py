@@ -1,4 +1,4 @@
-"""What a channel keeps on the host: receipts, results, long output, and each thread's variables."""
+"""Stores what a channel keeps on the host: receipts, results, long output, and each thread's variables."""
 
 from __future__ import annotations
 
@@ -12,50 +12,53 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, Iterator
 
-KEEP_TASKS_SECONDS = 7 * 24 * 3600
-NEARLY_FULL_BYTES = 4 * 2**20
+_TASK_RETENTION_SECONDS = 7 * 24 * 3600
+_MIN_FREE_BYTES = 4 * 2**20
+_MIN_FREE_INODES = 16
 
 
 class State:
-    """Small files by name. They go to memory while the disk is full, since that is when people ask."""
+    """Keeps small files by name. They go to memory while the disk is full, because people need help just then."""
 
-    def __init__(self, channel: str, passed_in: dict[str, str]) -> None:
-        self.passed_in = passed_in  # The channel's `env`. It is never saved.
+    def __init__(self, channel: str, channel_env: dict[str, str]) -> None:
+        self.channel_env = channel_env  # These are the variables of the channel's `env`. They are never saved.
         self._disk = Path.home() / ".local/state/shellhand" / channel
         self._memory = Path(f"/dev/shm/shellhand-{os.getuid()}") / channel
-        self._make_memory()
+        self._roots = (self._disk, self._memory)
+        self._make_memory_folder()
         with suppress(OSError):
             self._disk.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._disk.mkdir(exist_ok=True)
         self.replies_lock = self.scratch_file()
 
     def find(self, name: str) -> Path | None:
-        found = [root / name for root in (self._disk, self._memory) if (root / name).exists()]
-        return max(found, key=lambda path: path.stat().st_mtime, default=None)
+        """Returns the file of this name. If both the disk and memory have it, the newer file counts."""
+        paths = [root / name for root in self._roots]
+        existing = [path for path in paths if path.exists()]
+        return max(existing, key=lambda path: path.stat().st_mtime, default=None)
 
     def place(self, name: str) -> Path:
-        """Where a new file of this name goes."""
+        """Returns the path for a new file of this name, and makes its folder."""
         with suppress(OSError):
-            (self._disk / name).parent.mkdir(parents=True, exist_ok=True)
-            disk = os.statvfs(self._disk)
-            if disk.f_bavail * disk.f_frsize > NEARLY_FULL_BYTES and (disk.f_favail > 16 or not disk.f_files):
-                return self._disk / name
-        self._make_memory()
-        (self._memory / name).parent.mkdir(parents=True, exist_ok=True)
-        return self._memory / name
+            path = self._disk / name
+            path.parent.mkdir(parents=True, exist_ok=True)
+            if self._disk_has_room():
+                return path
+        self._make_memory_folder()
+        path = self._memory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
 
     def read(self, name: str) -> Any:
+        """Returns the file's JSON data, or None if there is no such file."""
         path = self.find(name)
         return json.loads(path.read_bytes()) if path else None
 
     def names(self, pattern: str) -> list[str]:
-        return sorted(
-            {str(path.relative_to(root)) for root in (self._disk, self._memory) for path in root.glob(pattern)}
-        )
+        return sorted({str(path.relative_to(root)) for root in self._roots for path in root.glob(pattern)})
 
     def read_all(self, pattern: str) -> list[Any]:
-        paths = [*self._disk.glob(pattern), *self._memory.glob(pattern)]
-        return [json.loads(path.read_bytes()) for path in paths]
+        return [json.loads(path.read_bytes()) for path in self._glob(pattern)]
 
     def write(self, name: str, value: Any) -> None:
         path = self.place(name)
@@ -64,14 +67,15 @@ class State:
         draft.replace(path)
 
     def take_receipt(self, action: str) -> bool:
-        """True only for the first caller, so an action that is asked for twice happens once."""
+        """Returns True only to the first caller, so an action that is asked for twice happens once."""
         if self.find(action):
             return False
         self.place(action).mkdir()
         return True
 
     def forget(self, name: str) -> None:
-        for root in (self._disk, self._memory):
+        """Deletes the folder of this name."""
+        for root in self._roots:
             shutil.rmtree(root / name, ignore_errors=True)
 
     def is_stopped(self, task: str) -> bool:
@@ -81,27 +85,37 @@ class State:
         return self._memory / name
 
     def scratch_file(self) -> IO[bytes]:
-        with suppress(AttributeError, OSError):  # Unlike /dev/shm, this can't be full.
+        with suppress(AttributeError, OSError):  # Unlike /dev/shm, a memfd can't be full.
             return open(os.memfd_create("shellhand"), "w+b", buffering=0)
         return tempfile.TemporaryFile(dir=self._memory, buffering=0)
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keeps starting and stopping apart, so that nothing starts behind a stop's back."""
-        self._make_memory()  # A clean-up may have removed it.
+        """Keeps starting and stopping apart, so that nothing starts unseen while a stop is under way."""
+        self._make_memory_folder()  # A clean-up of /dev/shm may have removed it.
         with open(self._memory / "lock", "w") as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)  # Unlike flock, this lock is not inherited by a supervisor.
             yield
 
-    def _make_memory(self) -> None:
+    def prune(self) -> None:
+        """Deletes the records of old tasks."""
+        for task in self._glob("tasks/*"):
+            with suppress(OSError):
+                if time.time() - task.stat().st_mtime > _TASK_RETENTION_SECONDS:
+                    shutil.rmtree(task)
+
+    def _glob(self, pattern: str) -> list[Path]:
+        return [path for root in self._roots for path in root.glob(pattern)]
+
+    def _disk_has_room(self) -> bool:
+        disk = os.statvfs(self._disk)
+        has_bytes = disk.f_bavail * disk.f_frsize > _MIN_FREE_BYTES
+        has_inodes = disk.f_favail > _MIN_FREE_INODES or not disk.f_files  # Some file systems count no inodes.
+        return has_bytes and has_inodes
+
+    def _make_memory_folder(self) -> None:
         self._memory.parent.mkdir(mode=0o700, exist_ok=True)
-        found = self._memory.parent.lstat()
-        if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        info = self._memory.parent.lstat()
+        if info.st_uid != os.getuid() or info.st_mode & 0o077:
             raise PermissionError(f"{self._memory.parent} is open to other users. Remove it.")
         self._memory.mkdir(exist_ok=True)
-
-    def prune(self) -> None:
-        for task in [*self._disk.glob("tasks/*"), *self._memory.glob("tasks/*")]:
-            with suppress(OSError):
-                if time.time() - task.stat().st_mtime > KEEP_TASKS_SECONDS:
-                    shutil.rmtree(task)

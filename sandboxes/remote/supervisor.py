@@ -1,6 +1,6 @@
-"""A detached process that stays the ancestor of all that it starts.
+"""Starts a supervisor: a detached process that stays the ancestor of all that it starts.
 
-It outlives the SSH connection. It adopts orphans, so `setsid`, `nohup` and double forks stay in its tree,
+A supervisor outlives the SSH connection. It adopts orphans, so `setsid`, `nohup` and double forks stay in its tree,
 and it ends only when the kernel says that the tree is empty.
 """
 
@@ -14,7 +14,7 @@ from typing import Callable
 
 from . import processes
 
-_WAIT = "import posix; print(end='shellhand', file=open('/proc/self/comm', 'w'))\nwhile 1: posix.wait()"
+_WAIT_PROGRAM = "import posix; print(end='shellhand', file=open('/proc/self/comm', 'w'))\nwhile 1: posix.wait()"
 
 
 class Supervisor:
@@ -27,7 +27,7 @@ class Supervisor:
                 _detach()
                 work(lambda: _report(writer))
                 os.close(writer)
-                _outwait_children()
+                _wait_for_children()
             finally:
                 os._exit(0)
         os.close(writer)
@@ -35,15 +35,15 @@ class Supervisor:
         self.identity = process.identity if process else f"{pid}-ended"
 
     def wait(self, seconds: float) -> None:
-        """Until the next report or the end of the work, at the most that long."""
+        """Waits at most this long for the next report, or for the end of the work."""
         if select.select([self._reports], [], [], seconds)[0]:
             os.read(self._reports, 1)
 
 
-def _outwait_children() -> None:
-    """As a bare Python, which takes a quarter of the memory: a terminal may be idle for hours."""
-    os.waitpid(-1, os.WNOHANG)  # Raises if there are none.
-    os.execve(sys.executable, ["shellhand", "-Sc", _WAIT], {"PYTHONHOME": sys.base_prefix})
+def _wait_for_children() -> None:
+    """Waits as a bare Python, which takes a quarter of the memory, because a terminal may be idle for hours."""
+    os.waitpid(-1, os.WNOHANG)  # This raises if there are no children, and the supervisor then exits.
+    os.execve(sys.executable, ["shellhand", "-Sc", _WAIT_PROGRAM], {"PYTHONHOME": sys.base_prefix})
 
 
 def _detach() -> None:

@@ -1,95 +1,116 @@
-"""Types into the terminal for a task."""
+"""Types into the terminal for a task, and keeps track of what is on the current line."""
 
 from __future__ import annotations
 
 import re
 import time
 from contextlib import suppress
-from typing import Any
 
-from .footprint import Footprint, change_typist, has_typists
-from .pane import Closed, Pane
+from .messages import AttachReply, KeysReply, KeysRequest, PersonTypesRequest, Screen
+from .pane import SUPERVISOR, Pane, TerminalClosedError
 from .state import State
+from .terminal_processes import TerminalProcesses, change_typist, has_typists
 
-TYPED = "terminal/typed"  # The keys since the last Enter.
-_REPLACED = "terminal/replaced"  # And nobody has been told yet.
-_LONGEST_LINE = 4000  # Of a longer one, a NUL marks that its start is lost.
-_ARROW = re.compile(rb"\x1b\[(?=[A-D])")
+ECHO_SECONDS = 0.2  # Keys that have not changed the screen by then never will.
+
+_TYPED = "terminal/typed"  # Holds the keys since the last Enter, in hex.
+_REPLACED = "terminal/replaced"  # True if a new terminal has replaced an old one, and no task has been told yet.
+_UNKNOWN_KEYS = b"\0"  # Stands for a part of the line that is not known.
+_MAX_TYPED_BYTES = 4000
+_ARROW_KEY_PREFIX = re.compile(rb"\x1b\[(?=[A-D])")
+_AFTER_CTRL_C_OR_Z = re.compile(rb"(?<=[\x03\x1a])(?=.)", re.DOTALL)
 _POLL_SECONDS = 0.015
-_ECHO_SECONDS = 0.2  # Keys that have changed nothing by then never will.
 
 
-def keys(state: State, task: str, action: str, data: str, wait: float) -> dict[str, Any]:
-    """Sends the keys, which come in hex, unless they may have been sent before. Returns the screen."""
+def press_keys(state: State, request: KeysRequest) -> KeysReply:
+    """Sends the keys, unless they may have been sent before. Returns the screen."""
     try:
         with state.locked():
-            if state.is_stopped(task):
-                return {**Pane(state).capture(), "ending": "stopped"}
-            pane = Pane(state) if state.find(f"{action}-0-enter") else open_pane(state)  # That may have been `exit`.
-            before = pane.capture() if data else None
-            if data and not state.take_receipt(action):
-                return {**pane.capture(), "ending": "interrupted"}
-            if data:
-                send(state, task, pane, bytes.fromhex(data))
+            if state.is_stopped(request.task):
+                return KeysReply("stopped", Pane(state).capture())
+            # If this action has already submitted a line, that may have been `exit`. Don't open a new terminal then.
+            has_submitted = state.find(f"{request.action}-0-enter")
+            pane = Pane(state) if has_submitted else open_pane(state)
+            before = None
+            if request.data:
+                before = pane.capture()
+                if not state.take_receipt(request.action):
+                    return KeysReply("interrupted", pane.capture())
+                send_for_task(state, request.task, pane, request.data)
             is_new = bool(state.read(_REPLACED))
             if is_new:
                 state.write(_REPLACED, False)
-        return {**_watch(state, task, pane, before, wait), "is_new": is_new}
-    except Closed:
-        return {"ending": "stopped" if state.is_stopped(task) else "closed"}
+        return _await_screen(state, request, pane, before)._replace(is_new=is_new)
+    except TerminalClosedError:
+        return KeysReply("stopped" if state.is_stopped(request.task) else "closed")
 
 
-def prepare_attach(state: State) -> dict[str, Any]:
+def prepare_attach(state: State, _request: None) -> AttachReply:
     with state.locked():
         socket = open_pane(state).prepare_for_viewers()
-        return {"socket": socket, "is_new": bool(state.read(_REPLACED))}
+        return AttachReply(socket, is_new=bool(state.read(_REPLACED)))
 
 
-def person_types(state: State, ends_with_enter: bool) -> dict[str, Any]:
-    """What they start is no task's to stop, and what they leave on the line is not known."""
-    with suppress(Closed), state.locked():
-        state.write(TYPED, "" if ends_with_enter else "00")
+def note_person_typing(state: State, request: PersonTypesRequest) -> None:
+    """No task may stop what a person starts, and what a person leaves on the line is not known."""
+    with suppress(TerminalClosedError), state.locked():
+        _save_typed_keys(state, b"" if request.ends_with_enter else _UNKNOWN_KEYS)
         if has_typists(state):
             change_typist(state, Pane(state), None)
-    return {}
 
 
-def send(state: State, task: str, pane: Pane, data: bytes) -> None:
-    Footprint(state, task).extend(pane)
-    typed = bytes.fromhex(state.read(TYPED) or "") + data
-    state.write(TYPED, (typed if len(typed) <= _LONGEST_LINE else b"\0" + typed[-_LONGEST_LINE:]).hex())
-    if _ARROW.search(data) and pane.wants_application_keys():
-        data = _ARROW.sub(b"\x1bO", data)
-    *interrupting, rest = re.split(rb"(?<=[\x03\x1a])(?=.)", data, flags=re.DOTALL)
-    for piece in interrupting:  # Keys that come with Ctrl+C or Ctrl+Z are thrown away.
+def send_for_task(state: State, task: str, pane: Pane, data: bytes) -> None:
+    TerminalProcesses(state, task).note_typing(pane)
+    _save_typed_keys(state, typed_keys(state) + data)
+    if _ARROW_KEY_PREFIX.search(data) and pane.wants_application_keys():
+        data = _ARROW_KEY_PREFIX.sub(b"\x1bO", data)
+    # The terminal throws away keys that arrive together with Ctrl+C or Ctrl+Z, so pause after each of these.
+    *interrupting_pieces, last_piece = _AFTER_CTRL_C_OR_Z.split(data)
+    for piece in interrupting_pieces:
         pane.send(piece)
         time.sleep(0.05)
         pane.await_prompt(0.25)
-    pane.send(rest)
+    pane.send(last_piece)
 
 
 def open_pane(state: State) -> Pane:
-    try:
+    """Returns the open terminal, or else starts a new terminal."""
+    with suppress(TerminalClosedError):
         return Pane(state)
-    except Closed:
-        pass
-    state.write(TYPED, "")
-    state.write(_REPLACED, bool(state.find("terminal/supervisor")))
+    clear_typed_keys(state)
+    state.write(_REPLACED, bool(state.find(SUPERVISOR)))
     try:
         return Pane.open(state)
-    except Closed as error:
+    except TerminalClosedError as error:
         raise RuntimeError(f"the terminal could not be opened ({error})") from error
 
 
-def _watch(state: State, task: str, pane: Pane, before: object, wait: float) -> dict[str, Any]:
+def typed_keys(state: State) -> bytes:
+    """Returns the keys since the last Enter."""
+    return bytes.fromhex(state.read(_TYPED) or "")
+
+
+def clear_typed_keys(state: State) -> None:
+    _save_typed_keys(state, b"")
+
+
+def _save_typed_keys(state: State, keys: bytes) -> None:
+    if len(keys) > _MAX_TYPED_BYTES:
+        keys = _UNKNOWN_KEYS + keys[-_MAX_TYPED_BYTES:]
+    state.write(_TYPED, keys.hex())
+
+
+def _await_screen(state: State, request: KeysRequest, pane: Pane, before: Screen | None) -> KeysReply:
+    """Waits for a steady screen with a prompt, for as long as the request allows."""
     start = time.monotonic()
-    last = None
+    last_screen = None
     while True:
         time.sleep(_POLL_SECONDS)
         waited = time.monotonic() - start
         screen = pane.capture() if pane.at_prompt() else None
-        if screen and screen == last and (screen != before or waited > _ECHO_SECONDS):
-            return {**screen, "ending": "prompt"}
-        if waited >= wait or state.is_stopped(task):
-            return {**pane.capture(), "ending": "waited"}
-        last = screen
+        is_steady = screen is not None and screen == last_screen
+        if is_steady and (screen != before or waited > ECHO_SECONDS):
+            return KeysReply("prompt", screen)
+        if waited >= request.wait or state.is_stopped(request.task):
+            return KeysReply("waited", pane.capture())
+        last_screen = screen

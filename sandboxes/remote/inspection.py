@@ -1,0 +1,57 @@
+"""Reads a thread's folder and variables, and the scripts that a command would run, for the risk gate to judge."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from pathlib import Path
+
+from . import threads
+from .messages import File, InspectRequest, ShellContext
+from .state import State
+
+_MAX_SCRIPT_BYTES = 100_000
+_SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/games/", "/usr/lib/", "/usr/share/")
+
+
+def inspect(state: State, request: InspectRequest) -> ShellContext:
+    folder = threads.folder_of(state, request.thread)
+    variables = threads.variables_of(state, request.thread)
+    return ShellContext(
+        folder=folder,
+        files={name: _inspect_file(name, folder, variables.get("PATH")) for name in request.names},
+        variables=variables,
+        exported=threads.exported_names(state, request.thread),
+        gone_folder=threads.gone_folder(state, request.thread),
+    )
+
+
+def _inspect_file(name: str, folder: str, search_path: str | None) -> File:
+    try:
+        if "/" in name:
+            return _read_script(Path(folder, os.path.expanduser(name)))
+        os.chdir(folder)  # PATH may hold relative folders.
+        found = shutil.which(name, path=search_path)
+        if not found:
+            return File("missing")
+        if _belongs_to_a_package(os.path.realpath(found)):
+            return File("program")
+        return _read_script(Path(found))
+    except (OSError, ValueError):
+        return File("unreadable")
+
+
+def _belongs_to_a_package(path: str) -> bool:
+    return path.startswith(_SYSTEM_FOLDERS) or "/node_modules/" in path
+
+
+def _read_script(path: Path) -> File:
+    if not path.exists() or path.is_dir():
+        return File("missing")
+    if not path.is_file():  # Reading a pipe might never end, and would use up its data.
+        return File("unreadable")
+    with path.open("rb") as file:
+        data = file.read(_MAX_SCRIPT_BYTES + 1)  # The extra byte shows the gate that a script is too long.
+    if data.startswith(b"\x7fELF"):
+        return File("program")
+    return File("text", data.decode(errors="replace"))

@@ -1,0 +1,55 @@
+"""Lists all that the bot can ask of the host, with the type of each request and of its reply.
+
+The client and the server both go through this list, so mypy checks each against the other.
+"""
+
+from __future__ import annotations
+
+from typing import Generic, TypeVar
+
+from . import messages
+
+Request = TypeVar("Request")
+Reply = TypeVar("Reply")
+
+
+class Operation(Generic[Request, Reply]):
+    def __init__(self, name: str, request_type: type[Request], reply_type: type[Reply]) -> None:
+        self.name = name
+        self.request_type = request_type
+        self.reply_type = reply_type
+
+
+_NoneType = type(None)
+
+# Commands
+RUN = Operation("run", messages.RunRequest, messages.CommandResult)
+LATEST_OUTPUT = Operation("latest_output", messages.ActionRequest, str)
+HAS_RECEIPT = Operation("has_receipt", messages.ActionRequest, bool)
+STOP = Operation("stop", messages.StopRequest, messages.StopReport)
+
+# The terminal
+KEYS = Operation("keys", messages.KeysRequest, messages.KeysReply)
+TYPE_UP_TO_ENTER = Operation("type_up_to_enter", messages.TypeLineRequest, messages.TypeLineReply)
+PRESS_ENTER = Operation("press_enter", messages.PressEnterRequest, bool)  # Returns False if the line has changed.
+DISCARD_LINE = Operation("discard_line", _NoneType, _NoneType)
+PREPARE_ATTACH = Operation("prepare_attach", _NoneType, messages.AttachReply)
+PERSON_TYPES = Operation("person_types", messages.PersonTypesRequest, _NoneType)
+
+# What the risk gate asks
+INSPECT = Operation("inspect", messages.InspectRequest, messages.ShellContext)
+RESET_FOLDER = Operation("reset_folder", messages.ThreadRequest, _NoneType)
+FILES_AT_RISK = Operation("files_at_risk", messages.FilesAtRiskRequest, messages.FilesAtRiskReply)
+LOCATE = Operation("locate", messages.LocateRequest, messages.Locations)
+
+# Files
+WRITE_CHUNK = Operation("write_chunk", messages.WriteChunkRequest, str)  # Returns the file's whole path.
+READ_CHUNK = Operation("read_chunk", messages.ReadChunkRequest, bytes)  # Returns no bytes at the end of the file.
+SNAPSHOT_FILE = Operation("snapshot_file", messages.SnapshotRequest, messages.FileCopy)
+CHANGE_FILE = Operation("change_file", messages.ChangeFileRequest, messages.FileChange)
+
+# The sandbox as a whole
+RUN_SETUP = Operation("run_setup", messages.SetupRequest, messages.CommandResult)
+STOP_SETUP = Operation("stop_setup", _NoneType, messages.StopReport)
+PREPARE_IDLE_STOP = Operation("prepare_idle_stop", _NoneType, bool)  # Returns whether the sandbox is idle.
+CLEAR_STATE = Operation("clear_state", _NoneType, _NoneType)

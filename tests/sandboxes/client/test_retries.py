@@ -1,0 +1,71 @@
+"""How a connection sends a call again, on scripted links with no host behind them."""
+
+import pytest
+
+from core.errors import SandboxError
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from sandboxes.client.connection import Connection
+from sandboxes.client.incidents import Incidents
+from sandboxes.client.link import LinkLostError
+from sandboxes.providers.base import Site
+from sandboxes.remote import messages, operations, wire
+
+
+class ScriptedLink:
+    def __init__(self, outcome, instance_id="first"):
+        self.outcome = outcome
+        self.instance_id = instance_id
+        self.was_called = False
+        self.was_closed = False
+
+    async def call(self, operation, request):
+        self.was_called = True
+        if isinstance(self.outcome, Exception):
+            raise self.outcome
+        return self.outcome
+
+    async def close(self):
+        self.was_closed = True
+
+
+@pytest.fixture
+def call_over(variables):
+    async def call(*links):
+        site = Site("console:test", Channels.parse('[defaults]\nsandbox = "local"'), Settings.parse(variables), print)
+        connection = Connection(site, Incidents(), reserve_slot=None)
+        unused = list(links)
+
+        async def next_link():
+            return unused.pop(0)
+
+        connection.link = next_link
+        return await connection.call(operations.LATEST_OUTPUT, messages.ActionRequest("action"))
+
+    return call
+
+
+async def test_a_call_is_sent_again_when_its_link_breaks_or_goes_silent(call_over):
+    broken = [ScriptedLink(LinkLostError()), ScriptedLink(TimeoutError()), ScriptedLink(LinkLostError())]
+    assert await call_over(*broken, ScriptedLink(wire.Answer(0, "output"))) == "output"
+    assert all(link.was_closed for link in broken)
+
+
+async def test_a_call_is_given_up_after_four_attempts(call_over):
+    with pytest.raises(SandboxError, match="keeps dropping"):
+        await call_over(*(ScriptedLink(LinkLostError()) for _ in range(4)))
+
+
+async def test_a_call_is_not_sent_again_to_a_sandbox_that_was_reset(call_over):
+    after_reset = ScriptedLink(wire.Answer(0, "output"), instance_id="second")
+    with pytest.raises(SandboxError, match="was reset"):
+        await call_over(ScriptedLink(LinkLostError()), after_reset)
+    assert not after_reset.was_called
+
+
+@pytest.mark.parametrize(
+    ("answer", "cause"), [(wire.Answer(0, error="no room"), "no room"), (wire.Answer(0, reply=5), "malformed")]
+)
+async def test_a_failure_on_the_host_is_not_tried_again(call_over, answer, cause):
+    with pytest.raises(SandboxError, match=f"failed: {cause}"):
+        await call_over(ScriptedLink(answer))
