@@ -3,17 +3,17 @@
 import asyncio
 import itertools
 import math
+import os
 import random
 import re
 import subprocess
-import sys
 import time
 from collections import Counter
 from contextlib import suppress
-from pathlib import Path
 
 from tests.fakes.chat import BOT
 from tests.fakes.model import done, keys, run
+from tests.program import SHELLHAND
 from tests.support import until
 
 YES = "white_check_mark"
@@ -23,7 +23,7 @@ STEPS = ("run", "keys", "risky", "run")
 
 
 def next_reply(request):
-    """From the request alone, since a restarted bot may ask the same thing again."""
+    """Decides from the request alone, since a restarted bot may ask the same thing again."""
     name, step = re.search(r"task-\d+", request.said[0])[0], len(request.results)
     if step >= len(STEPS):
         return done(f"answer {name} heard={'remark' in request.text}")
@@ -32,13 +32,17 @@ def next_reply(request):
         return run(f"{mark}; sleep 600", timeout=900)
     if STEPS[step] == "keys":
         return keys(rf"{mark}\n", 5)
-    return run(f"{'rm -rf ~/scratch; ' * (STEPS[step] == 'risky')}{mark}; sleep 0.2; echo over")
+    removal = "rm -rf ~/scratch; " if STEPS[step] == "risky" else ""
+    return run(f"{removal}{mark}; sleep 0.2; echo over")
 
 
 class Chaos:
-    def __init__(self, slack, model, variables, folder, seed):
-        self.slack, self.model, self.random = slack, model, random.Random(seed)
+    def __init__(self, slack, model, variables, folder, seed, fork_server=None):
+        """Without a fork server, it executes the installed command."""
+        self.slack, self.model = slack, model
+        self.random = random.Random(seed)
         self.variables, self.folder = variables, folder
+        self._fork_server = fork_server
         self.roles = ["serve", "worker", "worker"] if "DATABASE_URL" in variables else ["serve"]
         self.processes, self.tasks, self.over_at = {}, [], math.inf
         self._numbers = itertools.count()
@@ -62,16 +66,18 @@ class Chaos:
             await asyncio.gather(*map(self._end, list(self.processes)))
 
     async def _start(self, place):
-        with (log := self.folder / f"{next(self._numbers)}-{self.roles[place]}.log").open("w") as file:
-            self.processes[place] = await asyncio.create_subprocess_exec(
-                Path(sys.executable).with_name("shellhand"),
-                self.roles[place],
-                env=self.variables,
-                cwd=self.folder,
-                stdin=subprocess.DEVNULL,
-                stderr=file,
-            )
+        log = self.folder / f"{next(self._numbers)}-{self.roles[place]}.log"
+        with log.open("w") as file:
+            self.processes[place] = await self._spawn(self.roles[place], file.fileno())
         await until(lambda: "ready" in log.read_text())
+
+    async def _spawn(self, role, log):
+        if self._fork_server:
+            with open(os.devnull) as nothing:  # noqa: ASYNC230
+                return await self._fork_server.start([role], self.variables, [nothing.fileno(), log, log])
+        return await asyncio.create_subprocess_exec(
+            SHELLHAND, role, env=self.variables, cwd=self.folder, stdin=subprocess.DEVNULL, stderr=log
+        )
 
     async def _end(self, place):
         process = self.processes.pop(place)
@@ -79,7 +85,7 @@ class Chaos:
         await process.wait()
 
     async def _deliver(self, event):
-        """As Slack does: again, until it is acknowledged."""
+        """Sends the event until it is acknowledged, as Slack does."""
         while True:
             await asyncio.sleep(0.01)  # Sending to a dead socket fails without letting anything else run.
             with suppress(ConnectionError, TimeoutError):
@@ -95,8 +101,10 @@ class Chaos:
 
     async def _keep_asking(self, channel):
         while time.monotonic() < self.over_at:
-            name, is_doomed = f"task-{next(self._numbers)}", self.random.random() < 0.2
-            question = await self._say(f"{self.slack.mention} {name}{' doomed' * is_doomed}", channel=channel)
+            name = f"task-{next(self._numbers)}"
+            is_doomed = self.random.random() < 0.2
+            text = f"{name} doomed" if is_doomed else name
+            question = await self._say(f"{self.slack.mention} {text}", channel=channel)
             self.tasks.append((name, question, is_doomed))
             if is_doomed:
                 await self._wait_for(question, lambda reply: "sleep 600" in reply.shown)

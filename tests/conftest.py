@@ -1,16 +1,22 @@
 import asyncio
+import gc
+import io
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from functools import partial
+from pathlib import Path
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+from rich.console import Console
 
 from bots.app.logs import configure_logs
 from bots.app.serve import serving
 from bots.app.wiring import Wiring
 from bots.app.worker import work
+from bots.console.chat import ConsoleChat
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from core.text.masking.masker import Masker
@@ -32,6 +38,14 @@ hypothesis_settings.load_profile("seeded")
 configure_logs(Masker())
 
 SHARED = shared_variables()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "real_sandbox: a test in tests/bots that the in-memory sandbox would not serve")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each full collection would go through all that the libraries have loaded.
 
 
 @pytest.fixture(autouse=True)
@@ -111,6 +125,8 @@ def postgres_server():
 
 @pytest.fixture
 def postgres(postgres_server, variables):
+    if not postgres_server.is_running:  # An earlier test failed in the middle of an outage.
+        postgres_server.start()
     variables["DATABASE_URL"] = postgres_server.new_database()
     return postgres_server
 
@@ -121,7 +137,10 @@ def either_database(request):
 
 
 @pytest.fixture
-async def model(variables, stack):
+async def model(variables, stack, monkeypatch):
+    # Each new client would parse a whole file of certificates, whereas it reads a folder only when it needs one.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", "/etc/ssl/certs")
     model = await stack.enter_async_context(FakeModel())
     variables |= {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "test-model-key", "SHELLHAND_MODEL_API": "responses"}
     yield model
@@ -143,12 +162,42 @@ async def discord(variables, stack, tune):
     return discord
 
 
+async def _migrate(variables):
+    settings = Settings.parse({**variables, "OPENAI_API_KEY": "unused"})
+    wiring = Wiring(settings, Channels.parse(""))
+    console = Console(file=io.StringIO())
+    async with wiring.desk(ConsoleChat(console, console, wiring.shared_files)):
+        pass
+
+
+@pytest.fixture(scope="session")
+def migrated_database(tmp_path_factory):
+    home = tmp_path_factory.mktemp("migrated")
+    with ThreadPoolExecutor() as thread:  # This thread may have a test's event loop.
+        thread.submit(asyncio.run, _migrate({**SHARED, "SHELLHAND_HOME": str(home)})).result()
+    return home / "shellhand.db"
+
+
 @pytest.fixture
-def serve(image, variables, model, stack):
+def wire(image, variables, migrated_database):
+    """Returns the wiring for these lines under `[defaults]`. A new home gets a database that is migrated already."""
+
+    def build(defaults):
+        database = Path(variables["SHELLHAND_HOME"], migrated_database.name)
+        if "DATABASE_URL" not in variables and not database.exists():
+            database.parent.mkdir(mode=0o700, exist_ok=True)
+            shutil.copy(migrated_database, database)
+        return Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))
+
+    return build
+
+
+@pytest.fixture
+def serve(wire, model, stack):
     """Starts the bot in this process, with these lines under `[defaults]`. `aclose` ends it."""
 
     async def start(defaults=""):
-        wiring = Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))
+        wiring = wire(defaults)
         bot = await stack.enter_async_context(AsyncExitStack())
         if wiring.has_workers:
             worker = asyncio.create_task(work(wiring))

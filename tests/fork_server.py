@@ -16,11 +16,16 @@ import sys
 import traceback
 import warnings
 
+import openai
+
+from tests.fakes.model import FakeModel, done
 from tests.support import ROOT
 
 _MAX_MESSAGE_BYTES = 2**17
-# The commands import these only when they need them.
-_LIBRARIES = ("openai.resources.chat", "openai.resources.responses")
+# The console's modules are left out, because they note the process's id as they are imported.
+_NOT_PRELOADED = ("bots.cli", "bots.console")
+# These are imported late, or only by the modules that are left out.
+_LIBRARIES = ("genai_prices.data", "prompt_toolkit", "rich.markdown", "rich.status", "typer")
 
 
 class ForkServer:
@@ -77,6 +82,7 @@ class ForkedProcess:
 def _serve():
     requests = socket.socket(fileno=os.dup(0))
     _import_everything()
+    asyncio.run(_call_a_model())
     gc.freeze()  # A collection in a child would copy every page that it shares with this process.
     monitors = []
     while True:
@@ -99,7 +105,17 @@ def _import_everything():
         for name in _LIBRARIES:
             importlib.import_module(name)
         for module in pkgutil.walk_packages([str(ROOT / "bots")], "bots."):
-            importlib.import_module(module.name)
+            if not module.name.startswith(_NOT_PRELOADED):
+                importlib.import_module(module.name)
+
+
+async def _call_a_model():
+    """The OpenAI client loads much of itself only at its first call."""
+    async with FakeModel() as model:
+        model.script(done("warm"))
+        http_client = openai.DefaultAsyncHttpxClient(trust_env=False)
+        async with openai.AsyncOpenAI(base_url=model.url, api_key="none", http_client=http_client) as client:
+            await client.responses.create(model="any", input=[{"role": "user", "content": "hi"}], store=False)
 
 
 def _monitor(request, stdin, stdout, stderr, reports):

@@ -8,6 +8,7 @@ COMMAND_OUTPUT_CLEANER = (
 # The `tune` fixture takes these keys.
 CONSTANTS = {
     "discord_guild_wait_seconds": "bots.discord.api._GUILD_WAIT_SECONDS",
+    "edit_timeout_seconds": "core.chat.outbound.outbox._EDIT_SECONDS",
     "live_output_seconds": "core.chat.outbound.live.EVERY_SECONDS",
     "max_upload_bytes": "core.agent.uploads.MOST_BYTES",
     "model_first_retry_seconds": "core.models.api._FIRST_PAUSE_SECONDS",

@@ -25,7 +25,7 @@ def shared_variables():
 GAME_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages")  # `tests.prepare` fetches them.
 
 
-async def until(condition, seconds=90):
+async def until(condition, seconds=90, every=0.01):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + seconds
     while True:
@@ -35,11 +35,11 @@ async def until(condition, seconds=90):
         if value:
             return value
         assert time.monotonic() < deadline, f"never became true: {inspect.getsource(condition).strip()}"
-        await asyncio.sleep(0.01)
+        await asyncio.sleep(every)
 
 
 def free_port():
-    """Below the range that the kernel hands out, where another test's socket could take it before it is used."""
+    """Returns a port below the kernel's own range, in which another test's socket could take it before it is used."""
     while True:
         with suppress(OSError), socket.create_server(("127.0.0.1", 12_000 + secrets.randbelow(18_000))) as listener:
             return listener.getsockname()[1]
@@ -56,10 +56,11 @@ class Sleep:
 
     @property
     def pids(self):
+        wanted = f"sleep\0{self.seconds}\0".encode()
         found = []
         for name in filter(str.isdigit, os.listdir("/proc")):
-            with suppress(OSError):
-                if Path("/proc", name, "cmdline").read_bytes() == f"sleep\0{self.seconds}\0".encode():
+            with suppress(OSError), open(f"/proc/{name}/cmdline", "rb", buffering=0) as command_line:
+                if command_line.read(len(wanted) + 1) == wanted:
                     found.append(int(name))
         return found
 
@@ -68,7 +69,7 @@ class Sleep:
         return len(self.pids)
 
     async def started(self, count=1):
-        await until(lambda: self.count >= count)
+        await until(lambda: self.count >= count, every=0.025)
 
     async def end(self):
         await self.started()
@@ -76,7 +77,7 @@ class Sleep:
 
 
 def evasions(sleep):
-    """Five ways to outlive a careless stop, then a wait."""
+    """Returns a command that tries five ways to outlive a careless stop, and then waits."""
     return (
         f"setsid {sleep} & nohup {sleep} >/dev/null 2>&1 & ( ( {sleep} & ) & ); "
         f"(trap '' TERM INT HUP; {sleep}) & (env -i setsid {sleep} &); {sleep}"

@@ -6,7 +6,7 @@ import pytest
 
 from tests.fakes.discord import GUILD, OPS_ROLE
 from tests.fakes.model import Held, done, keys, run
-from tests.support import Sleep, until
+from tests.support import until
 
 YES = "white_check_mark"
 WHERE = "!run echo at=$(whoami) stage=$STAGE."
@@ -74,9 +74,9 @@ async def test_letting_everyone_in_lists_nobody(serve, discord, team_settings, u
     await discord.reply(await discord.say(WHERE, channel="D1", user=user), found)
 
 
-async def test_a_private_threads_tasks_show_nowhere_else(serve, discord, model):
+async def test_a_private_threads_tasks_show_nowhere_else(serve, discord, model, fake_sandbox):
     await serve()
-    private, sleep = discord.open_private_thread(), Sleep()
+    private, sleep = discord.open_private_thread(), fake_sandbox.sleep()
     model.script(done("The salary is 7."), keys(rf"{sleep}\n", 60), about="salary")
     await discord.outcome(await discord.ask("the salary?", thread=private))
     assert "the files, the terminal and the notes are the channel's" in discord.replies(private)[0].shown
@@ -94,6 +94,7 @@ async def test_a_private_threads_tasks_show_nowhere_else(serve, discord, model):
     assert ("salary" in elsewhere, str(sleep) in elsewhere) == (False, False)
 
 
+@pytest.mark.real_sandbox
 async def test_keys_from_a_private_thread_are_kept_from_the_task_that_has_the_keyboard(serve, discord, model):
     await serve()
     model.script(keys(r"true\n"), held := Held(run("true")), done("over"))

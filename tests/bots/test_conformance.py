@@ -11,9 +11,11 @@ from aiohttp import web
 from tests.fakes.chat import BOT
 from tests.fakes.model import Held, call, done, error, run
 from tests.fakes.server import LoopbackServer
-from tests.support import Sleep, until
+from tests.support import until
 
 YES, NO, DELETE = "white_check_mark", "x", "rm -rf ./victim"
+# This marks the tests in which it matters that `serve` and a worker share the work.
+with_workers_too = pytest.mark.usefixtures("either_database")
 
 
 def share(path):
@@ -24,9 +26,7 @@ def shown(chat, question):
     return [reply.shown for reply in chat.replies(question)]
 
 
-pytestmark = pytest.mark.usefixtures("either_database")
-
-
+@with_workers_too
 async def test_steps_and_the_answer_are_in_the_questions_thread_once(serve, chat, model):
     await serve()
     model.script(run("echo 'a_b *c*' >> n; cat n", thought="Looking at *it*."), run("false"), done("It is **so**."))
@@ -43,10 +43,11 @@ async def test_steps_and_the_answer_are_in_the_questions_thread_once(serve, chat
     assert [request.said for request in model.requests] == [["alice: what is it?"]] * 3
 
 
-async def test_steering_stopping_and_going_on(serve, chat, model):
+@with_workers_too
+async def test_steering_stopping_and_going_on(serve, chat, model, fake_sandbox):
     await serve()
-    sleep = Sleep()
-    model.script(held := Held(run("touch unwanted")), run(f"setsid {sleep} & {sleep}"), run("ls"), done("went on"))
+    sleep = fake_sandbox.sleep()
+    model.script(held := Held(run("touch unwanted")), run(f"{sleep} & {sleep}"), run("ls"), done("went on"))
     question = await chat.ask("wait")
     await held.asked.wait()
     await chat.say("just sleep", thread=question, user="UBOB")
@@ -63,9 +64,10 @@ async def test_steering_stopping_and_going_on(serve, chat, model):
     assert "!" not in "".join(model.requests[-1].said)
 
 
-async def test_a_stop_sign_and_a_stop_in_the_channel(serve, chat, model):
+@with_workers_too
+async def test_a_stop_sign_and_a_stop_in_the_channel(serve, chat, model, fake_sandbox):
     await serve()
-    sleep = Sleep()
+    sleep = fake_sandbox.sleep()
     model.script(run(sleep), run(sleep))
     first, _ = await chat.ask("one"), await chat.ask("two")
     await sleep.started(2)
@@ -87,6 +89,7 @@ async def test_a_direct_message_needs_no_mention_and_only_members_are_heard(serv
 
 
 @pytest.mark.parametrize("author", ["UBOB", "UOTHERBOT"])
+@with_workers_too
 async def test_in_an_existing_thread_it_reads_the_parent_and_keeps_everything_there(serve, chat, model, author):
     await serve()
     model.script(run(f"{DELETE}; echo hi > f"), share("f"), error(400, "Broken."))
@@ -113,6 +116,7 @@ async def test_code_in_an_answer_is_never_altered_and_a_table_lines_up(serve, ch
     assert answer.endswith("a    bb\n---  --\nccc  d")
 
 
+@pytest.mark.real_sandbox
 async def test_long_output_and_long_answers_arrive_within_the_limits(serve, chat, model):
     await serve()
     chat.burst = 100
@@ -129,19 +133,24 @@ async def test_long_output_and_long_answers_arrive_within_the_limits(serve, chat
     assert "\n".join(answer).split("\n") == ["Answer", *lines]
 
 
-async def test_nothing_pings_or_unfurls(serve, chat, model):
+async def test_nothing_pings_or_unfurls(serve, chat, model, fake_sandbox):
     await serve()
     text = "<!channel> @everyone https://example.com"
-    model.script(run(f"sleep 0.3; echo '{text}'", thought=text), done(text))
+    sleep = fake_sandbox.sleep()
+    model.script(run(f"{sleep}; echo '{text}'", thought=text), done(text))
     question = await chat.ask("print")
+    await chat.reply(question, "running")  # The message is then edited too.
+    await sleep.end()
     await chat.outcome(question)
     assert [(text in reply.shown, reply.can_ping_or_unfurl) for reply in chat.replies(question)] == [(True, False)] * 2
 
 
-async def test_a_long_command_shows_its_latest_output_and_time(serve, chat, model, monkeypatch):
-    monkeypatch.setattr("core.chat.outbound.live.EVERY_SECONDS", 0.2)
+@with_workers_too
+async def test_a_long_command_shows_its_latest_output_and_time(serve, chat, model, tune, fake_sandbox):
+    tune(live_output_seconds=0.1)
     await serve()
-    model.script(run(f"seq 20; printf '\\e[1m5%%\\r90%% '; echo ghp_{'a1' * 18}; sleep 600"))
+    fake_sandbox.script("make", f"\x1b[1m5%\r90% ghp_{'a1' * 18}\n")
+    model.script(run("seq 1 20; make; sleep 600"))
     question = await chat.ask("build")
     step = await chat.reply(question, "\n20\n90% [secret]\n⏳ running for ")
     assert "\n12\n" not in step.shown
@@ -149,6 +158,7 @@ async def test_a_long_command_shows_its_latest_output_and_time(serve, chat, mode
 
 
 @pytest.mark.parametrize("fault", ["429", "500", "lost reply"])
+@with_workers_too
 async def test_a_failing_post_delays_messages_and_loses_repeats_or_reorders_none(serve, chat, model, fault):
     await serve()
     chat.faults["post"] += [None, None, chat.fault(fault)]
@@ -158,9 +168,12 @@ async def test_a_failing_post_delays_messages_and_loses_repeats_or_reorders_none
     assert shown(chat, question) == [*(f"$ echo {n}\n{n}\n✓ exit 0" for n in (0, 1, 1, 3, 4)), "Answer\ncounted"]
 
 
-async def test_a_channel_that_is_rate_limited_holds_up_neither_stop_nor_another_channel(serve, chat, model):
+@with_workers_too
+async def test_a_channel_that_is_rate_limited_holds_up_neither_stop_nor_another_channel(
+    serve, chat, model, fake_sandbox
+):
     await serve()
-    sleep = Sleep()
+    sleep = fake_sandbox.sleep()
     chat.faults["post"] += [chat.fault("long 429")]
     model.script(run(sleep), done("prompt"))
     slow = await chat.ask("wait")
@@ -172,46 +185,51 @@ async def test_a_channel_that_is_rate_limited_holds_up_neither_stop_nor_another_
     assert chat.replies(slow) == []
 
 
-async def test_a_progress_edit_that_is_rate_limited_holds_up_no_stop_reply(serve, chat, model, monkeypatch):
-    monkeypatch.setattr("core.chat.outbound.live.EVERY_SECONDS", 0.2)
+async def test_a_progress_edit_that_is_rate_limited_holds_up_no_stop_reply(serve, chat, model, tune, fake_sandbox):
+    tune(live_output_seconds=0.1)
     await serve()
     chat.faults["edit"] += [chat.fault("long 429")]
-    model.script(run(Sleep()))
+    model.script(run(fake_sandbox.sleep()))
     question = await chat.ask("wait")
     await until(lambda: not chat.faults["edit"])
     await chat.say("!stop", thread=question)
     await chat.reply(question, "Stopped")
 
 
-async def test_a_final_edit_that_is_rate_limited_holds_up_no_answer_and_is_made_later(serve, chat, model):
+@with_workers_too
+async def test_a_final_edit_that_is_rate_limited_holds_up_no_answer_and_is_made_later(
+    serve, chat, model, tune, fake_sandbox
+):
+    tune(edit_timeout_seconds=0.2)
     await serve()
-    chat.faults["edit"] += [chat.fault("429"), chat.fault("429")]
-    model.script(run(f"{(sleep := Sleep())}; echo $((6 * 7))"), done("over"))
+    chat.faults["edit"] += [chat.fault("429") for _ in range(100)]
+    model.script(run(f"{(sleep := fake_sandbox.sleep())}; echo $((6 * 7))"), done("over"))
     await chat.reply(question := await chat.ask("wait"), "running")
     await sleep.end()
     await chat.reply(question, "over")
     assert "running" in shown(chat, question)[0]
+    chat.faults["edit"].clear()
     await chat.reply(question, "42\n✓ exit 0")
     assert len(chat.replies(question)) == 2
 
 
-async def test_a_deleted_message_or_a_lost_channel_jams_nothing(serve, chat, model):
-    await serve('ask = "never"')
-    sleep = Sleep()
-    model.script(run(f"{sleep} & wait; echo $((6 * 7))"), done("over"), about="first")
-    model.script(run(f"pkill -xf '{sleep}'"), done("over"), about="second")
-    model.script(held := Held(run("true")), done("unheard"), about="third")
+@with_workers_too
+async def test_a_deleted_message_or_a_lost_channel_jams_nothing(serve, chat, model, fake_sandbox):
+    await serve()
+    sleep = fake_sandbox.sleep()
+    model.script(run(f"{sleep}; echo $((6 * 7))"), done("over"), about="first")
+    model.script(held := Held(run("true")), done("unheard"), about="second")
     first = await chat.ask("first")
     chat.messages.remove(await chat.reply(first, "running"))
     await sleep.started()
-    await chat.ask("third", channel="C2")
+    await chat.ask("second", channel="C2")
     await held.asked.wait()
     chat.remove_bot_from("C2")
     held.release.set()
-    await chat.ask("second")
+    await sleep.end()
     await chat.outcome(first)
     assert shown(chat, first)[0].endswith("42\n✓ exit 0")
-    await until(lambda: len(model.requests) == 6)
+    await until(lambda: len(model.requests) == 4)
 
 
 async def test_it_hears_again_after_a_reconnect(serve, chat, model):
@@ -221,6 +239,7 @@ async def test_it_hears_again_after_a_reconnect(serve, chat, model):
     await chat.reply(await chat.ask("there?"), "still here")
 
 
+@with_workers_too
 async def test_only_approvers_count_and_a_removed_vote_does_not(serve, chat, model):
     await serve(f"approvals = 2\napprovers = {[chat.id_of(name) for name in ('UBOB', 'UCAROL', 'UGUEST', BOT)]}")
     model.script(run(f"{DELETE}; echo ran"), done("over"))
@@ -252,6 +271,7 @@ async def test_an_empty_list_of_approvers_means_nobody(serve, chat, model):
     assert len(model.requests) == 1
 
 
+@with_workers_too
 async def test_with_cards_open_in_two_threads_each_answers_only_its_own(serve, chat, model):
     await serve()
     model.script(run("rm -rf a; echo a"), done("over"), about="first")
@@ -267,13 +287,15 @@ async def test_with_cards_open_in_two_threads_each_answers_only_its_own(serve, c
 
 
 @pytest.mark.parametrize("when", ["while it is down", "afterwards"])
+@with_workers_too
 async def test_a_card_from_before_a_restart_is_honoured(serve, chat, model, when):
     bot = await serve()
     model.script(run(f"{DELETE}; echo line >> n; cat n"), done("over"))
     question = await chat.ask("clean")
     card = await chat.card(question)
     await bot.aclose()
-    card.reactions[YES] += ["UBOB"] * (when == "while it is down")
+    if when == "while it is down":
+        card.reactions[YES].append("UBOB")
     await serve()
     if when == "afterwards":
         await chat.react(card, YES, "UBOB")
@@ -292,6 +314,8 @@ async def test_an_approver_can_read_the_entire_command(serve, chat, model, comma
     assert chat.replies(question)[0].file == ("command.txt", command.encode()) or command in card.shown
 
 
+@pytest.mark.parametrize(("chat", "either_sandbox"), [("slack", "local"), ("discord", "ssh")], indirect=True)
+@with_workers_too
 async def test_attached_files_are_in_the_sandbox_before_the_model_is_called(serve, chat, model, either_sandbox):
     await serve(either_sandbox)
     data = random.Random(1).randbytes(3_000_000)
@@ -317,8 +341,8 @@ class Stranger(LoopbackServer):
 
 
 @pytest.mark.parametrize("fault", ["too large", "larger than it says", "elsewhere"])
-async def test_a_file_that_cannot_be_taken_is_refused_clearly(serve, chat, model, stack, monkeypatch, fault):
-    monkeypatch.setattr("core.agent.uploads.MOST_BYTES", 10**6)
+async def test_a_file_that_cannot_be_taken_is_refused_clearly(serve, chat, model, stack, tune, fault):
+    tune(max_upload_bytes=10**6)
     await serve()
     model.script(done("sorry"))
     stranger = await stack.enter_async_context(Stranger())
@@ -334,6 +358,8 @@ async def test_a_file_that_cannot_be_taken_is_refused_clearly(serve, chat, model
     assert (words in shown(chat, question)[0], words in model.requests[0].text, stranger.hits) == (True, True, 0)
 
 
+@pytest.mark.real_sandbox
+@with_workers_too
 async def test_sharing_files(serve, chat, model):
     await serve()
     chat.faults["files.completeUploadExternal"] += [chat.fault("lost reply")]

@@ -16,6 +16,8 @@ THEIRS = (
     "git add .; git -c user.name=a -c user.email=a commit -qm a; echo b | tee -a dirty new"
 )
 
+pytestmark = pytest.mark.real_sandbox
+
 
 def write(path, content):
     return call("write_file", {"path": path, "content": content})

@@ -39,6 +39,7 @@ async def test_an_action_that_cannot_be_joined_is_not_performed_again(serve, sla
     assert (search.hits, "outcome is unknown" in model.requests[-1].results[0]) == (1, True)
 
 
+@pytest.mark.real_sandbox
 async def test_a_command_whose_sandbox_was_removed_does_not_run_in_the_new_one(serve, shellhand, slack, model):
     bot = await serve()
     model.script(run(f"touch ran; {(sleep := Sleep())}", timeout=20), run("ls"), done("over"))

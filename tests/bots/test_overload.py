@@ -1,7 +1,6 @@
 import pytest
 
 from tests.fakes.model import Held, done, run
-from tests.support import Sleep
 
 YES, STOPPED = "white_check_mark", "black_square_for_stop"
 pytestmark = pytest.mark.usefixtures("either_database")
@@ -31,21 +30,21 @@ async def test_past_a_limit_a_task_waits_says_so_and_can_be_stopped(serve, slack
     assert len(slack.replies(asked["cedar"])) == 1
 
 
-async def test_a_flood_gets_one_refusal_and_stop_and_approvals_get_through(serve, chat, model):
+async def test_a_flood_gets_one_refusal_and_stop_and_approvals_get_through(serve, slack, model, fake_sandbox):
     bot = await serve("messages_per_minute = 2")
-    model.script(run("rm -rf old"), run(sleep := Sleep()))
-    card = await chat.card(question := await chat.ask("go"))
-    await chat.reply(await chat.say("!help"), "Linux computer")
-    await chat.reply(await chat.say("!help", thread=question), "more than 2 messages")
-    await chat.say("!help", thread=question)
-    await chat.reply(await chat.say("!help", user="UBOB"), "Linux computer")
-    await chat.react(card, YES)
+    model.script(run("rm -rf old"), run(sleep := fake_sandbox.sleep()))
+    card = await slack.card(question := await slack.ask("go"))
+    await slack.reply(await slack.say("!help"), "Linux computer")
+    await slack.reply(await slack.say("!help", thread=question), "more than 2 messages")
+    await slack.say("!help", thread=question)
+    await slack.reply(await slack.say("!help", user="UBOB"), "Linux computer")
+    await slack.react(card, YES)
     await sleep.started()
-    await chat.say("!stop", thread=question)
-    assert await chat.outcome(question) == STOPPED
+    await slack.say("!stop", thread=question)
+    assert await slack.outcome(question) == STOPPED
     await bot.aclose()
-    chat.write("!cost", thread=question)
+    slack.write("!cost", thread=question)
     await serve()
-    await chat.reply(question, "in all")
-    shown = "\n".join(reply.shown for reply in chat.replies(question))
+    await slack.reply(question, "in all")
+    shown = "\n".join(reply.shown for reply in slack.replies(question))
     assert (shown.count("more than 2 messages"), shown.count("Linux computer")) == (1, 0)

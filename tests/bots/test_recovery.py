@@ -25,14 +25,16 @@ async def get(variables, path):
 
 
 @pytest.mark.timeout(400)
-async def test_kills_at_random_moments(slack, model, variables, tmp_path, either_database):
-    chaos = Chaos(slack, model, os.environ | variables, tmp_path, seed=1)
+async def test_kills_at_random_moments(slack, model, variables, tmp_path, either_database, fork_server):
+    chaos = Chaos(slack, model, os.environ | variables, tmp_path, seed=1, fork_server=fork_server)
     assert await chaos.run(kills=5) == []
     assert len(chaos.tasks) >= 3
 
 
-async def test_what_was_said_in_its_threads_while_it_was_down_is_picked_up_once(serve, chat, model, either_database):
-    bot, sleep = await serve(f'users = ["{chat.id_of("UALICE")}"]'), Sleep()
+async def test_what_was_said_in_its_threads_while_it_was_down_is_picked_up_once(
+    serve, chat, model, either_database, fake_sandbox
+):
+    bot, sleep = await serve(f'users = ["{chat.id_of("UALICE")}"]'), fake_sandbox.sleep()
     await chat.outcome(over := await chat.say("!run true"))
     await chat.say("not yet for the bot", thread=over)
     model.script(done("first"), run(sleep))
@@ -63,10 +65,10 @@ async def test_a_message_that_slack_sent_into_a_dead_socket_is_picked_up(serve, 
     assert await slack.outcome(missed) == YES
 
 
-async def test_an_edit_an_old_message_and_a_stop_from_before_the_task_do_nothing(serve, slack, model):
+async def test_an_edit_an_old_message_and_a_stop_from_before_the_task_do_nothing(serve, slack, model, fake_sandbox):
     await serve()
     slack._started -= 8 * 86_400
-    model.script(done("first"), run(sleep := Sleep()))
+    model.script(done("first"), run(sleep := fake_sandbox.sleep()))
     await slack.outcome(question := await slack.ask("one"))
     slack.write("!run touch too-old", thread=question)
     slack._started += 8 * 86_400
@@ -76,10 +78,11 @@ async def test_an_edit_an_old_message_and_a_stop_from_before_the_task_do_nothing
     await sleep.started()
     await slack.drop_sockets()
     await slack.reply(question, "came late")
-    await slack.reply(await slack.say("!run ls | wc -l"), "\n0\n")
+    await slack.reply(await slack.say("!run ls"), "$ ls\n✓ exit 0")
     assert (sleep.count, len(model.requests)) == (1, 2)
 
 
+@pytest.mark.real_sandbox
 async def test_a_sandbox_that_reboots_in_a_command_is_said_so_and_the_command_is_not_run_again(
     serve, slack, model, tmp_path
 ):
@@ -95,9 +98,8 @@ async def test_a_sandbox_that_reboots_in_a_command_is_said_so_and_the_command_is
     assert after.count("line") == 1
 
 
-async def test_a_model_that_stalls_ends_in_one_clear_message(serve, slack, model, monkeypatch):
-    monkeypatch.setattr("core.models.api._REPLY_SECONDS", 0.1)
-    monkeypatch.setattr("core.models.api._FIRST_PAUSE_SECONDS", 0.001)
+async def test_a_model_that_stalls_ends_in_one_clear_message(serve, slack, model, tune):
+    tune(model_timeout_seconds=0.1, model_first_retry_seconds=0.001)
     await serve()
     model.script(*(Held() for _ in range(6)))
     question = await slack.ask("anyone there?")

@@ -13,8 +13,10 @@ YES = "white_check_mark"
 
 
 @pytest.fixture
-def start(launch, model, image, variables):
+def start(launch, model, image, variables, tune):
     """Starts the real programs on these `[defaults]`. Returns a function that changes them, and waits for that."""
+
+    tune(reload_poll_seconds=0.05, live_output_seconds=0.1)
 
     def write(defaults):
         Path("shellhand.toml").write_text(f"[defaults]\n{defaults}")
@@ -111,6 +113,7 @@ async def test_a_stop_says_so_if_the_task_ran_on_a_host_that_was_left(slack, sta
     assert "no longer uses" in stopped.shown
 
 
+@pytest.mark.slow
 async def test_serve_stops_a_task_on_the_host_that_its_worker_had_moved_to(slack, launch, model, postgres, team_host):
     Path("shellhand.toml").write_text('[defaults]\nsandbox = "local"')
     serve, worker = await launch("serve"), await launch("worker")

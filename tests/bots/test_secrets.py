@@ -25,10 +25,10 @@ def stored(folder):
     return b"".join(path.read_bytes() for path in folder.glob("home/*.db*"))
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.real_sandbox), 1, 2])
 @pytest.mark.parametrize("kind", ["SETTING", "KEY"])
 async def test_whatever_env_holds_events_stops_endings_and_files_stay_right(
-    serve, slack, model, variables, shellhand, seed, kind
+    serve, slack, model, variables, shellhand, default_sandbox, seed, kind
 ):
     draw, now = random.Random(seed), str(slack._started)
     values = [*draw.sample(INNARDS, 14), now, *(now[start : start + 4] for start in draw.sample(range(7), 3))]
@@ -42,14 +42,15 @@ async def test_whatever_env_holds_events_stops_endings_and_files_stay_right(
     model.script(error(400), about="refused")
     assert (await slack.outcome(await slack.ask("refused")), len(model.requests)) == (NO, 1)
 
-    model.script(keys(r"true\n"), run(sleep := Sleep()), about="sleep")
+    sleep = default_sandbox.sleep() if default_sandbox else Sleep()
+    model.script(keys(r"true\n"), run(sleep), about="sleep")
     sleeping = await slack.ask("sleep")
     await sleep.started()
     await slack.outcome(await slack.say("!keys true", thread=sleeping))
     await slack.say("!stop", thread=sleeping)
     assert (await slack.outcome(sleeping), sleep.count) == (STOPPED, 0)
 
-    model.script(run(f"printf %s '{CSV.decode()}' > a.csv"), share("a.csv"), done("over"), about="share")
+    model.script(run(f"echo '{CSV.decode().rstrip()}' > a.csv"), share("a.csv"), done("over"), about="share")
     sharing = await slack.ask("share")
     assert await slack.outcome(sharing) == YES
     [(name, data)] = await slack.files(sharing)
@@ -62,17 +63,19 @@ async def test_whatever_env_holds_events_stops_endings_and_files_stay_right(
     assert (await shellhand("log")).status == 0
 
 
-async def test_a_labelled_password_reaches_neither_the_channel_nor_the_model(serve, chat, model, tmp_path):
+@pytest.mark.real_sandbox
+async def test_a_labelled_password_reaches_neither_the_channel_nor_the_model(serve, slack, model, tmp_path):
     await serve()
     write = r"printf 'pass%s: tig%s\nDB_PASS%s=wal%s\nport: 5432\n' word er WORD rus > database.yml"
     model.script(run(f"{write}; cat database.yml"), keys(r"cat database.yml\n"), done("over"))
-    await chat.outcome(await chat.ask("show it"))
+    await slack.outcome(await slack.ask("show it"))
     printed, screen = model.requests[-1].results
     assert printed == "password: [secret]\nDB_PASSWORD=[secret]\nport: 5432\n[exit 0]"
-    everywhere = screen + "".join(message.shown for message in chat.messages) + stored(tmp_path).decode("latin-1")
+    everywhere = screen + "".join(message.shown for message in slack.messages) + stored(tmp_path).decode("latin-1")
     assert ("tiger" in everywhere, "walrus" in everywhere) == (False, False)
 
 
+@pytest.mark.real_sandbox
 async def test_a_plain_value_is_read_as_it_is_and_shows_on_a_card(serve, slack, model, variables):
     variables |= {"PGPORT": "5432", "DEPLOY_ENV": "production", "DB_PASSWORD": "orders"}
     await serve('env = ["PGPORT", "DEPLOY_ENV", "DB_PASSWORD"]')
@@ -83,16 +86,20 @@ async def test_a_plain_value_is_read_as_it_is_and_shows_on_a_card(serve, slack, 
 
 
 @pytest.mark.parametrize("encoding", ["latin1", "utf-16"])
-async def test_a_shared_file_is_masked_in_any_encoding_and_both_are_told_where(serve, chat, model, encoding):
+async def test_a_shared_file_is_masked_in_any_encoding_and_both_are_told_where(
+    serve, slack, model, encoding, fake_sandbox
+):
     await serve()
     text = "café\nsent {}\n"
-    model.script(run(f"printf '{text.format(TOKEN)}' | iconv -t {encoding} > a.log"), share("a.log"), done("over"))
-    await chat.outcome(question := await chat.ask("share it"))
-    assert await chat.files(question) == [("a.log", text.format("[secret]").encode(encoding))]
-    for told in (model.requests[-1].results[1], chat.replies(question)[1].shown):
+    fake_sandbox.get("slack:C1").files["/root/a.log"] = text.format(TOKEN).encode(encoding)
+    model.script(share("a.log"), done("over"))
+    await slack.outcome(question := await slack.ask("share it"))
+    assert await slack.files(question) == [("a.log", text.format("[secret]").encode(encoding))]
+    for told in (model.requests[-1].results[0], slack.replies(question)[0].shown):
         assert "masked on line 2" in told
 
 
+@pytest.mark.real_sandbox
 async def test_a_long_output_is_masked_in_its_file_and_where_it_is_cut(serve, slack):
     await serve()
     token = f"{TOKEN[:4]}''{TOKEN[4:]}"
@@ -102,15 +109,15 @@ async def test_a_long_output_is_masked_in_its_file_and_where_it_is_cut(serve, sl
     assert "a1B2" not in slack.replies(request)[0].shown.partition("\n")[2]
 
 
-async def test_a_pasted_token_is_not_kept_and_its_sender_is_told(serve, chat, model, tmp_path):
+async def test_a_pasted_token_is_not_kept_and_its_sender_is_told(serve, slack, model, tmp_path):
     await serve()
     model.script(done("first"), done("second"))
-    await chat.outcome(question := await chat.ask(f"use {TOKEN} to log in"))
-    told = chat.replies(question)[0].shown
+    await slack.outcome(question := await slack.ask(f"use {TOKEN} to log in"))
+    told = slack.replies(question)[0].shown
     assert all(words in told for words in ("alice", "did not keep", "Revoke", "`env`"))
     for command in (f"!run echo {TOKEN} > token", f"!remember the token is {TOKEN}"):
-        await chat.reply(await chat.say(command), "neither kept nor used")
-    await chat.outcome(await chat.ask("and now?"))
+        await slack.reply(await slack.say(command), "neither kept nor used")
+    await slack.outcome(await slack.ask("and now?"))
     assert "use [secret] to log in" in model.requests[0].said[0]
     assert TOKEN not in json.dumps([request.body for request in model.requests])
     assert TOKEN.encode() not in stored(tmp_path)

@@ -20,6 +20,7 @@ async def by_hand(chat, command, **options):
     return await chat.outcome(message), [reply.shown for reply in chat.replies(message) if not reply.file][-1]
 
 
+@pytest.mark.real_sandbox
 async def test_keys_are_named_waits_share_a_message_and_vim_is_a_picture(serve, chat, model):
     await serve()
     model.script(keys(r"clear; seq 3; read\n", 0.2), *[keys("", 0.05)] * 3, held := Held(keys("", 10)))
@@ -38,6 +39,7 @@ async def test_keys_are_named_waits_share_a_message_and_vim_is_a_picture(serve, 
     assert left.shown.startswith("⌨ ⟨Esc⟩:q⟨Enter⟩\n")
 
 
+@pytest.mark.real_sandbox
 async def test_run_needs_no_model_undoes_smart_quotes_and_shares_the_threads_folder(serve, chat, model):
     await serve()
     first = await chat.say("!RUN cd /etc; printf ‘%s|’ “a  b” —long")
@@ -69,40 +71,42 @@ async def test_people_pass_the_same_gate_and_audit_trail(serve, chat, shellhand)
     assert risky == [("bob", "approved", True), ("bob", "denied", False)]
 
 
-async def test_a_persons_command_waits_for_no_task_and_stop_ends_both(serve, chat, model):
+async def test_a_persons_command_waits_for_no_task_and_stop_ends_both(serve, slack, model, fake_sandbox):
     await serve()
-    agents, bobs = Sleep(), Sleep()
+    agents, bobs = fake_sandbox.sleep(), fake_sandbox.sleep()
     model.script(run(agents))
-    question = await chat.ask("wait")
+    question = await slack.ask("wait")
     await agents.started()
-    command = await chat.say(f"!run {bobs}", thread=question, user="UBOB")
+    command = await slack.say(f"!run {bobs}", thread=question, user="UBOB")
     await bobs.started()
-    await chat.say("!stop", thread=question)
-    assert (await chat.outcome(question), await chat.outcome(command)) == (STOPPED, STOPPED)
+    await slack.say("!stop", thread=question)
+    assert (await slack.outcome(question), await slack.outcome(command)) == (STOPPED, STOPPED)
     assert (agents.count, bobs.count) == (0, 0)
 
-    alone = await chat.say(f"!run {bobs}")
+    alone = await slack.say(f"!run {bobs}")
     await bobs.started()
-    await chat.say("!stop", thread=alone)
-    assert (await chat.outcome(alone), bobs.count) == (STOPPED, 0)
-    await chat.reply(await chat.say("!status", thread=alone), "Channel")
-    assert sum("Stopped" in reply.shown for reply in chat.replies(alone)) == 1
+    await slack.say("!stop", thread=alone)
+    assert (await slack.outcome(alone), bobs.count) == (STOPPED, 0)
+    await slack.reply(await slack.say("!status", thread=alone), "Channel")
+    assert sum("Stopped" in reply.shown for reply in slack.replies(alone)) == 1
 
 
-async def test_the_agent_is_told_who_typed_and_its_stale_keys_are_not_sent(serve, chat, model):
+@pytest.mark.real_sandbox
+async def test_the_agent_is_told_who_typed_and_its_stale_keys_are_not_sent(serve, slack, model):
     await serve()
     model.script(keys(COUNTER, 0.5), held := Held(keys(r"1000\n", 0.3)), keys(r"2\n", 0.5), done("over"))
-    question = await chat.ask("count")
+    question = await slack.ask("count")
     await held.asked.wait()
-    assert "total 40" in (await by_hand(chat, r"!keys 40\n", user="UBOB"))[1]
+    assert "total 40" in (await by_hand(slack, r"!keys 40\n", user="UBOB"))[1]
     held.release.set()
-    assert await chat.outcome(question) == YES
+    assert await slack.outcome(question) == YES
     _, refused, typed = model.requests[-1].results
     assert ("Not run: bob typed" in refused, "total 42" in typed) == (True, True)
     assert r"[bob typed in the terminal: 40\n" in model.requests[2].said[-1]
     assert "> total 40" in model.requests[2].said[-1]
 
 
+@pytest.mark.real_sandbox
 async def test_quick_messages_are_typed_one_after_another(serve, chat):
     await serve()
     await by_hand(chat, "!screen")
@@ -120,9 +124,9 @@ async def test_nobody_types_onto_a_line_that_waits_for_approval(serve, slack, mo
     assert (await slack.outcome(question), "\n42\n" in model.requests[-1].results[0]) == (YES, True)
 
 
-async def test_the_stop_sign_on_a_persons_command_ends_only_that(serve, slack, model):
+async def test_the_stop_sign_on_a_persons_command_ends_only_that(serve, slack, model, fake_sandbox):
     await serve()
-    agents, bobs = Sleep(), Sleep()
+    agents, bobs = fake_sandbox.sleep(), fake_sandbox.sleep()
     model.script(run(agents))
     command = await slack.say(f"!run {bobs}", thread=await slack.ask("wait"), user="UBOB")
     await agents.started()
@@ -131,12 +135,14 @@ async def test_the_stop_sign_on_a_persons_command_ends_only_that(serve, slack, m
     assert (await slack.outcome(command), agents.count, bobs.count) == (STOPPED, 1, 0)
 
 
+@pytest.mark.real_sandbox
 async def test_a_secret_under_the_cursor_is_masked(serve, slack):
     await serve()
     await by_hand(slack, "!run printf 'ghp_%036d' 0 > notes")
     assert (await by_hand(slack, r"!keys vim notes\n"))[1].split("\n")[1] == "▮secret]"
 
 
+@pytest.mark.real_sandbox
 async def test_stop_still_ends_a_program_that_someone_else_typed_into(serve, slack, model):
     await serve()
     looped, bobs = Sleep(), Sleep()
@@ -151,23 +157,24 @@ async def test_stop_still_ends_a_program_that_someone_else_typed_into(serve, sla
     assert (looped.count, bobs.count) == (0, 1)
 
 
-async def test_a_program_is_where_two_people_left_it_after_kill_9(launch, chat, model, image):
+async def test_a_program_is_where_two_people_left_it_after_kill_9(launch, slack, model, image):
     bot = await (await launch("serve")).ready()
     model.script(keys(COUNTER, 0.5), keys(r"30\n", 0.2), Held())
-    question = await chat.ask("keep a total")
+    question = await slack.ask("keep a total")
     await until(lambda: len(model.requests) == 3)
-    assert "total 42" in (await by_hand(chat, r"!keys 12\n", thread=question, user="UBOB"))[1]
+    assert "total 42" in (await by_hand(slack, r"!keys 12\n", thread=question, user="UBOB"))[1]
     await bot.kill()
 
     model.script(done("Still counting."), about="keep a total")
     await (await launch("serve")).ready()
-    assert await chat.outcome(question) == YES
-    assert "12\ntotal 42\n▮" in (await by_hand(chat, "!screen", user="UCAROL"))[1]
+    assert await slack.outcome(question) == YES
+    assert "12\ntotal 42\n▮" in (await by_hand(slack, "!screen", user="UCAROL"))[1]
     model.script(keys(r"8\n", 0.5), done("50"))
-    assert await chat.outcome(await chat.ask("add 8", user="UCAROL")) == YES
+    assert await slack.outcome(await slack.ask("add 8", user="UCAROL")) == YES
     assert "total 42\n8\ntotal 50\n" in model.requests[-1].results[0]
 
 
+@pytest.mark.real_sandbox
 async def test_screen_is_text_and_a_picture_too_for_a_full_screen_program(serve, chat):
     await serve()
     await by_hand(chat, r"!keys `seq 99 | less\n`")

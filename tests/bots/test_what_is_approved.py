@@ -11,6 +11,7 @@ REPOSITORY = (
 )
 
 
+@pytest.mark.real_sandbox
 async def test_a_card_names_the_folder_the_repository_and_the_variables(serve, chat, model, variables):
     variables |= {"DEPLOY_ENV": "production", "DB_PASSWORD": "walrus"}
     await serve('env = ["DEPLOY_ENV", "DB_PASSWORD"]')
@@ -28,6 +29,7 @@ async def test_a_card_names_the_folder_the_repository_and_the_variables(serve, c
     assert "OTHER" not in card.shown
 
 
+@pytest.mark.real_sandbox
 async def test_a_card_names_where_a_push_goes(serve, slack, model):
     await serve()
     model.script(run(f"{REPOSITORY}; cd"), run("git -C shop push"))
@@ -35,6 +37,7 @@ async def test_a_card_names_where_a_push_goes(serve, slack, model):
     assert "Folder: /root\nRepository: /root/shop, on branch main; origin is /srv/shop.git\n" in card.shown
 
 
+@pytest.mark.real_sandbox
 async def test_a_typed_lines_card_has_the_terminals_own_variables(serve, slack, model):
     await serve()
     model.script(keys(r"target=/tmp/old\nrm -rf $target\n"), done("over"))
@@ -45,6 +48,7 @@ async def test_a_typed_lines_card_has_the_terminals_own_variables(serve, slack, 
     assert "at the prompt" in model.requests[-1].results[0]
 
 
+@pytest.mark.real_sandbox
 async def test_facts_that_are_too_long_for_a_card_go_before_it(serve, chat, model):
     await serve()
     model.script(run(f"export A={'a' * 700} B=last"), run("rm -rf $A $B"))
@@ -70,6 +74,7 @@ async def test_facts_that_are_too_long_for_a_card_go_before_it(serve, chat, mode
         ('rm -rf "$TARGET"', "export OTHER=1; git commit -qm b --allow-empty", True),
     ],
 )
+@pytest.mark.real_sandbox
 async def test_an_approval_covers_all_that_decides_what_happens(serve, slack, model, command, meddling, runs):
     await serve()
     prepare = f"mkdir old orders; ln -s old current; echo 'rm -rf $TARGET' > tidy.sh; {REPOSITORY}; export TARGET=~/old"
@@ -83,7 +88,7 @@ async def test_an_approval_covers_all_that_decides_what_happens(serve, slack, mo
 
 
 async def test_a_card_that_expired_can_be_asked_for_again(serve, slack, model):
-    await serve("approval_timeout = 1")
+    await serve("approval_timeout = 0.1")
     model.script(run("rm -rf old"), run("rm -rf old"), done("over"))
     await slack.outcome(question := await slack.ask("clean up"))
     assert sum("expired" in reply.shown for reply in slack.replies(question)) == 2

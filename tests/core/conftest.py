@@ -3,11 +3,8 @@ import io
 import pytest
 from rich.console import Console
 
-from bots.app.wiring import Wiring
 from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
-from core.settings.channels import Channels
-from core.settings.environment import Settings
 
 
 @pytest.fixture(params=["responses", "chat"])
@@ -17,12 +14,12 @@ def api(request, model, variables):
 
 
 @pytest.fixture
-def converse(image, model, variables, stack, tune):
+def converse(wire, model, stack, tune):
     """Opens a conversation with the whole core. Saying something returns how the task ended."""
     tune(model_first_retry_seconds=0.001)
 
     async def start(defaults=""):
-        wiring = Wiring(Settings.parse(variables), Channels.parse(f"[defaults]\n{defaults}"))
+        wiring = wire(defaults)
         console = Console(file=io.StringIO())
         desk = await stack.enter_async_context(wiring.desk(ConsoleChat(console, console, wiring.shared_files)))
         conversation = await stack.enter_async_context(open_conversation(desk, "console:test"))

@@ -1,4 +1,4 @@
-"""A PostgreSQL server of the tests' own, on loopback."""
+"""A PostgreSQL server of the tests' own, on loopback. Each xdist worker has its own, so a test may crash it."""
 
 import itertools
 import os
@@ -15,7 +15,7 @@ import psycopg
 from tests.support import free_port
 
 PASSWORD = "test-database-p4ssword"
-_NOBODY = 65534  # It refuses to run as root.
+_NOBODY = 65534  # PostgreSQL refuses to run as root.
 _AS_USER = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if os.geteuid() == 0 else {}
 
 
@@ -23,7 +23,9 @@ class Postgres:
     def __enter__(self) -> Self:
         found = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
         assert found, "PostgreSQL is missing. Run scripts/prepare-engines postgres."
-        self._programs, self._port, self._numbers = found[-1], free_port(), itertools.count()
+        self._programs = found[-1]
+        self._port = free_port()
+        self._numbers = itertools.count()
         self._folder = Path(tempfile.mkdtemp())
         if _AS_USER:
             os.chown(self._folder, _NOBODY, _NOBODY)
@@ -37,20 +39,24 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self) -> None:
-        options = ["-D.", "-F", "-h127.0.0.1", f"-p{self._port}", "-k", ""]
+        options = ["-D.", "-F", "-h127.0.0.1", f"-p{self._port}", "-k", "", "-cautovacuum=off", "-cshared_buffers=16MB"]
         self._server = subprocess.Popen(
             [self._programs / "postgres", *options], cwd=self._folder, stderr=subprocess.DEVNULL, **_AS_USER
         )
         while subprocess.call([self._programs / "pg_isready", "-q", "-h127.0.0.1", f"-p{self._port}"]):
-            assert self._server.poll() is None, "PostgreSQL did not start."
+            assert self.is_running, "PostgreSQL did not start."
             time.sleep(0.05)
+
+    @property
+    def is_running(self) -> bool:
+        return self._server.poll() is None
 
     def crash(self) -> None:
         self._server.send_signal(signal.SIGQUIT)
         self._server.wait()
 
     def new_database(self) -> str:
-        """Its URL."""
+        """Returns the URL of a new, empty database."""
         name = f"test{next(self._numbers)}"
         with psycopg.connect(self._url("postgres"), autocommit=True) as server:
             server.execute(f"CREATE DATABASE {name}")

@@ -121,7 +121,7 @@ class FakeDiscord(FakeChat):
 
     def fault(self, kind):
         return {
-            "429": lambda: reply({"message": "Slow down", "retry_after": 2, "global": False}, 429, Via="1.1 google"),
+            "429": lambda: reply({"message": "Slow down", "retry_after": 0.5, "global": False}, 429, Via="1.1 google"),
             "long 429": lambda: reply(
                 {"message": "Slow down", "retry_after": 3600, "global": False}, 429, Via="1.1 google"
             ),

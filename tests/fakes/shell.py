@@ -119,7 +119,7 @@ class Shell:
 def _parse(command):
     """Yields the words of each simple command, and the separator that follows them."""
     command = re.sub(r"\$\(\((\d+) \* (\d+)\)\)", lambda product: str(int(product[1]) * int(product[2])), command)
-    unquoted = re.sub(r"'[^']*'", "", command)
+    unquoted = re.sub(r"'[^']*'|(?<= )#.*", "", command)
     if any(character in unquoted for character in "$`|(*\n"):
         raise UnknownCommandError(command)
     lexer = shlex.shlex(command, posix=True, punctuation_chars=True)

@@ -120,7 +120,7 @@ class FakeSlack(FakeChat):
         return name
 
     def fault(self, kind):
-        faults = {"429": rate_limited(2), "long 429": rate_limited(3600), "lost reply": LOSE_REPLY}
+        faults = {"429": rate_limited(1), "long 429": rate_limited(3600), "lost reply": LOSE_REPLY}
         return {**faults, "500": web.Response(status=502, text="<h1>Bad gateway</h1>", content_type="text/html")}[kind]
 
     def routes(self):

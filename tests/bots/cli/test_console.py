@@ -83,7 +83,7 @@ async def test_at_a_terminal_it_is_a_yes_or_no_question(terminal, model, tmp_pat
     reason = "rm deletes a folder and all that is in it"
     answers = {"one": "", "two": "use the trash", "three": "Y"}
     model.script(*(run(f"rm -rf {name}; echo gone") for name in answers), done("All over"))
-    tmux, see = terminal(command)
+    tmux, see = await terminal(command)
     if command == "chat":
         await see("›")
         tmux("send-keys", "clean", "Enter")
@@ -98,7 +98,7 @@ async def test_at_a_terminal_it_is_a_yes_or_no_question(terminal, model, tmp_pat
 async def test_chat_at_a_real_terminal(terminal, model, tmp_path):
     sleep = Sleep()
     model.script(held := Held(done("unused")), run(sleep), done("**Again** done"))
-    tmux, see = terminal("chat")
+    tmux, see = await terminal("chat")
     await see("›")
     tmux("send-keys", "think hard", "Enter")
     await held.asked.wait()
@@ -106,13 +106,13 @@ async def test_chat_at_a_real_terminal(terminal, model, tmp_path):
     await until(lambda: "wait instead" in (tmp_path / "home/history").read_text())
     held.release.set()
     await sleep.started()
-    await until(lambda: re.search(rf"\[36m\S*\$ {sleep}", tmux("capture-pane", "-pe")))
+    await until(lambda: re.search(rf"\[36m\S*\$ {sleep}", tmux("capture-pane", "-pe")), every=0.05)
 
     tmux("send-keys", "C-c")
     await see("Stopped. Ended")
     assert sleep.count == 0
     tmux("send-keys", "Up")
-    await until(lambda: tmux("capture-pane", "-p").count("› wait instead") == 2)
+    await until(lambda: tmux("capture-pane", "-p").count("› wait instead") == 2, every=0.05)
     tmux("send-keys", "Enter")
     await see("Again done")
     tmux("send-keys", "C-d")
@@ -138,12 +138,21 @@ async def test_bad_usage_or_settings_give_one_line_and_exit_2(shellhand, model, 
     assert words in program.stderr
 
 
-@pytest.mark.parametrize("pipeline", ["ask wait 2>&1 | true", "ask --json wait | head -5"])
-async def test_a_reader_that_goes_away_stops_the_task(model, variables, pipeline):
+async def test_a_task_is_stopped_if_nobody_reads_its_output(spawn, model):
+    sleep = Sleep()
+    model.script(run(f"{sleep} &"), run(sleep))
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(os.devnull) as nothing, open(writer, "w") as broken:  # noqa: ASYNC230
+        process = await spawn(["ask", "wait"], [nothing.fileno(), broken.fileno(), broken.fileno()])
+    assert (await process.wait(), sleep.count) == (128 + signal.SIGHUP, 0)
+
+
+async def test_a_reader_that_goes_away_stops_the_task(model, variables):
     sleep = Sleep()
     model.script(run(f"{sleep} &"), run(sleep))
     shell = await asyncio.create_subprocess_shell(
-        f"{shlex.quote(str(SHELLHAND))} {pipeline}",
+        f"{shlex.quote(str(SHELLHAND))} ask --json wait | head -5",
         env=os.environ | variables,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,

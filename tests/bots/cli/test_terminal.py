@@ -19,7 +19,7 @@ async def test_attach_shares_the_terminal_and_the_agent_must_look_again(host, te
     model.script(keys(r"echo blind\n"), keys(""), keys(r"stty size\n"), last := Held())
     agent = await launch("ask", "work")
     await held.asked.wait()
-    tmux, see = terminal("attach console:main")
+    tmux, see = await terminal("attach console:main")
     await see("agent42")
     tmux("send-keys", f"{mine} & echo person$answer", "Enter")
     await see("person42")
@@ -37,7 +37,7 @@ async def test_attach_shares_the_terminal_and_the_agent_must_look_again(host, te
 
 async def test_the_gate_knows_that_a_person_left_text_on_the_line(terminal, shellhand, model):
     await shellhand("ask", r"!keys sh\n")
-    tmux, see = terminal("attach main")
+    tmux, see = await terminal("attach main")
     await see("\n#")
     tmux("send-keys", "rm -rf victim; ")
     await see("victim;")
@@ -46,7 +46,7 @@ async def test_the_gate_knows_that_a_person_left_text_on_the_line(terminal, shel
 
 async def test_read_only_shows_all_and_types_nothing(terminal, shellhand, model):
     await shellhand("ask", r"!keys echo $((6 * 7))\n")
-    tmux, see = terminal("attach --read-only main")
+    tmux, see = await terminal("attach --read-only main")
     await see("42")
     tmux("send-keys", "touch typed", "Enter")
     await shellhand("ask", r"!keys ls; echo $((7 * 7))\n")

@@ -1,11 +1,11 @@
-"""Approval cards, through the real Slack client and a real sandbox."""
+"""Approval cards, through the real Slack client."""
 
 import json
 from pathlib import Path
 
 import pytest
 
-from tests.fakes.model import done, error, keys, run
+from tests.fakes.model import Held, done, error, keys, run
 from tests.fakes.slack import BOT, LOSE_REPLY
 from tests.support import until
 
@@ -38,7 +38,7 @@ def ending(slack, model):
 
 
 async def is_still_waiting(slack, question):
-    """A later message has been dealt with, so any earlier reaction has been too."""
+    """Asks for the status. Once that is answered, any earlier reaction has been dealt with too."""
     status = await slack.reply(await slack.say("!status", channel=question.channel), "Channel:")
     return "waiting for approval" in status.shown
 
@@ -122,14 +122,21 @@ async def test_a_remark_does_not_undo_an_approval(attempt, ending, slack):
     assert (await ending(question))[-1] == GONE
 
 
-async def test_a_timeout_denies_and_a_late_approval_releases_nothing(attempt, slack, model):
-    question, expired = await attempt(run(DELETE), run("rm -r victim"), settings="approval_timeout = 3")
-    await slack.card(question, 2)
+async def test_a_timeout_denies_and_a_late_approval_releases_nothing(serve, ending, slack, model):
+    bot = await serve("approval_timeout = 0.1")
+    model.script(MAKE_VICTIM, run(DELETE), held := Held(), run("rm -r victim"), CHECK, done("over"))
+    expired = await slack.card(question := await slack.ask("clean up"))
+    await held.asked.wait()
+    await bot.aclose()
+    await serve()  # The second card then stays open.
+    second_card = await slack.card(question, 2)
     await slack.react(expired, YES)
+    assert await is_still_waiting(slack, question)
 
-    await slack.outcome(question)
-    _, first, second, left = model.requests[-1].results
-    assert ("denied" in first, "denied" in second, left) == (True, True, KEPT)
+    await slack.react(second_card, NO)
+    _, first, second, left = await ending(question)
+    assert "denied, because nobody approved it in time" in first
+    assert ("denied by alice" in second, left) == (True, KEPT)
     assert "expired" in expired.shown
 
 
@@ -161,7 +168,9 @@ async def test_a_card_survives_kill_9(launch, ending, slack, model, image, when)
     await bot.kill()
 
     card.reactions[YES].remove("UALICE")
-    card.reactions[YES] += ["UGUEST", "UBOB"] + ["UCAROL"] * (when == "while it is down")
+    card.reactions[YES] += ["UGUEST", "UBOB"]
+    if when == "while it is down":
+        card.reactions[YES].append("UCAROL")
     await (await launch("serve")).ready()
     if when == "afterwards":
         await until(lambda: "reactions.get" in dict(slack.calls))
@@ -198,6 +207,7 @@ async def test_what_cannot_be_seen_is_made_visible(attempt):
         [keys(rf"cd .\n{DELETE}\ntouch later\n")],
     ],
 )
+@pytest.mark.real_sandbox
 async def test_typed_commands_wait_like_any_other(attempt, ending, slack, replies):
     question, card = await attempt(*replies, keys(r"\n"))
     assert card.shown.startswith(f"✋ Press Enter on this line?\n{DELETE}\n")
@@ -207,9 +217,10 @@ async def test_typed_commands_wait_like_any_other(attempt, ending, slack, replie
     assert left == KEPT
 
 
-async def test_approved_keys_go_on_from_where_they_were_held(attempt, ending, slack, either_sandbox):
+@pytest.mark.real_sandbox
+async def test_approved_keys_go_on_from_where_they_were_held(attempt, ending, slack):
     typed = keys(rf"echo one >> /tmp/n\n{DELETE}\nrm -r /tmp/none\nclear; cat /tmp/n\n")
-    question, card = await attempt(typed, settings=either_sandbox)
+    question, card = await attempt(typed)
     await slack.react(card, YES)
     await slack.react(await slack.card(question, 2), YES)
     _, screen, left = await ending(question)
@@ -217,6 +228,7 @@ async def test_approved_keys_go_on_from_where_they_were_held(attempt, ending, sl
     assert left == GONE
 
 
+@pytest.mark.real_sandbox
 async def test_stop_clears_a_line_that_is_held(attempt, ending, slack):
     question, card = await attempt(keys(rf"{DELETE}\n"), keys(r"\n"))
     await slack.say("!stop", thread=question)
@@ -232,6 +244,7 @@ async def test_stop_clears_a_line_that_is_held(attempt, ending, slack):
         (run(f"echo '{DELETE}' > tidy.sh") + run("sh tidy.sh"), "echo 'rm -rf /tmp' >> tidy.sh"),
     ],
 )
+@pytest.mark.real_sandbox
 async def test_what_changed_since_its_card_does_not_run(serve, ending, slack, model, tries, meddling):
     await serve('never_ask = ["tmux ..."]')
     model.script(MAKE_VICTIM, tries, run("ls -d victim"), done("over"), about="clean")
@@ -245,6 +258,7 @@ async def test_what_changed_since_its_card_does_not_run(serve, ending, slack, mo
     assert left == KEPT
 
 
+@pytest.mark.real_sandbox
 async def test_a_script_is_read_from_the_sandbox(attempt, slack):
     write = run(f"mkdir bin; cd bin; echo '{DELETE}' > tidy; chmod +x tidy; export PATH=$PATH:~/bin; cd ..")
     _, card = await attempt(write, run("tidy --now"))

@@ -30,8 +30,8 @@ async def ran_once(slack, model, question):
 @pytest.mark.parametrize(
     "kinds", [["message", "app_mention"], ["app_mention", "message"], ["app_mention"], ["message"] * 3]
 )
-async def test_a_message_delivered_in_several_copies_runs_once(serve, slack, model, either_sandbox, kinds):
-    await serve(either_sandbox)
+async def test_a_message_delivered_in_several_copies_runs_once(serve, slack, model, kinds):
+    await serve()
     model.script(APPEND, done("appended"))
     question = slack.write(f"<@{BOT}> append")
     envelopes = {await slack.send(question.event(kind)) for kind in kinds}
@@ -39,8 +39,8 @@ async def test_a_message_delivered_in_several_copies_runs_once(serve, slack, mod
     await ran_once(slack, model, question)
 
 
-async def test_a_message_sent_again_after_a_dropped_socket_runs_once(serve, slack, model, either_sandbox):
-    await serve(either_sandbox)
+async def test_a_message_sent_again_after_a_dropped_socket_runs_once(serve, slack, model):
+    await serve()
     model.script(APPEND, done("appended"))
     question = slack.write(f"<@{BOT}> append")
     await slack.send(question.event())
@@ -74,12 +74,12 @@ async def test_a_message_that_could_not_be_checked_is_left_for_slack_to_send_aga
     assert envelope not in slack.acked
 
 
-async def test_refusals_jam_nothing(serve, slack, model):
+async def test_refusals_jam_nothing(serve, slack, model, fake_sandbox):
     await serve()
     slack.faults["reactions.add"] = [refusal("missing_scope")]
     slack.faults["chat.update"] = [refusal("message_not_found")]
     slack.faults["chat.postMessage"] = [None, None, refusal("invalid_blocks")]
-    model.script(run(f"{(sleep := Sleep())}; echo $((6 * 7))"), done("*plain* <b>"))
+    model.script(run(f"{(sleep := fake_sandbox.sleep())}; echo $((6 * 7))"), done("*plain* <b>"))
     await slack.reply(question := await slack.ask("go"), "running")
     await sleep.end()
     await slack.outcome(question)

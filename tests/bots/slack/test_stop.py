@@ -9,8 +9,8 @@ STOPPED = "black_square_for_stop"
 
 
 @pytest.fixture
-async def bot(serve, slack, either_sandbox):
-    await serve(f'{either_sandbox}ask = "never"')
+async def bot(serve, slack):
+    await serve('ask = "never"')
 
 
 async def goes_on(slack, model, question):
@@ -20,13 +20,13 @@ async def goes_on(slack, model, question):
     assert not any("!stop" in request.text.lower() for request in model.requests)
 
 
-@pytest.mark.parametrize("words", ["!stop", f"<@{BOT}> !STOP"])
-async def test_in_a_command(bot, slack, model, words):
+@pytest.mark.real_sandbox
+async def test_in_a_command(bot, slack, model):
     sleep = Sleep()
     model.script(run(f"echo so far; {sleep}") + run("touch second"))
     question = await slack.ask("wait")
     await sleep.started()
-    await slack.say(words, thread=question, user="UBOB")
+    await slack.say("!stop", thread=question, user="UBOB")
 
     reply = await slack.reply(question, "Stopped")
     assert sleep.count == 0
@@ -37,7 +37,8 @@ async def test_in_a_command(bot, slack, model, words):
     assert model.requests[-1].results[:2] == ["so far\n[stopped]", "Not run: the task ended first."]
 
 
-async def test_evasive_processes_are_gone_before_the_reply(bot, slack, model):
+async def test_evasive_processes_are_gone_before_the_reply(serve, slack, model, either_sandbox):
+    await serve(f'{either_sandbox}ask = "never"')
     sleep = Sleep()
     model.script(run(f"nohup {sleep} &"), run(evasions(sleep)))
     question = await slack.ask("hide")
@@ -49,13 +50,14 @@ async def test_evasive_processes_are_gone_before_the_reply(bot, slack, model):
     assert alive_at_reply == [0]
 
 
-async def test_in_a_model_call(bot, slack, model):
-    sleep = Sleep()
+@pytest.mark.parametrize("words", ["!stop", f"<@{BOT}> !STOP"])
+async def test_in_a_model_call(bot, slack, model, words, fake_sandbox):
+    sleep = fake_sandbox.sleep()
     model.script(run(f"{sleep} &"), held := Held())
     question = await slack.ask("think")
     await held.asked.wait()
     await sleep.started()
-    await slack.say("!stop", thread=question)
+    await slack.say(words, thread=question)
 
     await slack.reply(question, "Stopped. Ended 1 process")
     await until(lambda: held.abandoned)
@@ -63,6 +65,7 @@ async def test_in_a_model_call(bot, slack, model):
     await goes_on(slack, model, question)
 
 
+@pytest.mark.real_sandbox
 async def test_in_a_wait_for_keys(bot, slack, model):
     sleep = Sleep()
     model.script(keys(rf"{evasions(sleep)}\n", wait=3600))
@@ -87,8 +90,8 @@ async def test_before_the_task_has_begun(bot, slack, model, where):
     await goes_on(slack, model, question)
 
 
-async def test_in_the_channel_it_stops_every_task_there_and_no_other(bot, slack, model):
-    here, elsewhere = Sleep(), Sleep()
+async def test_in_the_channel_it_stops_every_task_there_and_no_other(bot, slack, model, fake_sandbox):
+    here, elsewhere = fake_sandbox.sleep(), fake_sandbox.sleep()
     model.script(run(here), run(here), about="here")
     model.script(run(elsewhere), about="away")
     questions = [await slack.ask("here"), await slack.ask("here too")]
@@ -101,8 +104,8 @@ async def test_in_the_channel_it_stops_every_task_there_and_no_other(bot, slack,
     assert [await slack.outcome(question) for question in questions] == [STOPPED] * 2
 
 
-async def test_a_stop_sign_on_a_step_or_the_question_stops_only_that_task(bot, slack, model):
-    one, other = Sleep(), Sleep()
+async def test_a_stop_sign_on_a_step_or_the_question_stops_only_that_task(bot, slack, model, fake_sandbox):
+    one, other = fake_sandbox.sleep(), fake_sandbox.sleep()
     model.script(run(one), about="one")
     model.script(run(other), about="two")
     first, second = await slack.ask("one"), await slack.ask("two")
@@ -118,8 +121,8 @@ async def test_a_stop_sign_on_a_step_or_the_question_stops_only_that_task(bot, s
     assert other.count == 0
 
 
-async def test_while_slack_is_rate_limiting(bot, slack, model):
-    sleep = Sleep()
+async def test_while_slack_is_rate_limiting(bot, slack, model, fake_sandbox):
+    sleep = fake_sandbox.sleep()
     slack.faults["chat.postMessage"] = [rate_limited(3600)]
     model.script(run(sleep))
     question = await slack.ask("wait")
@@ -138,9 +141,9 @@ async def test_while_a_model_error_is_being_waited_out(serve, slack, model):
     await slack.reply(question, "Stopped. It had no process running.")
 
 
-async def test_with_nothing_running_it_says_so_and_harms_nothing(serve, slack, model):
+async def test_with_nothing_running_it_says_so_and_harms_nothing(serve, slack, model, fake_sandbox):
     await serve()
-    server = Sleep()
+    server = fake_sandbox.sleep()
     model.script(run(f"{server} &"), done("serving"))
     question = await slack.ask("start a server")
     await slack.outcome(question)
@@ -153,8 +156,9 @@ async def test_with_nothing_running_it_says_so_and_harms_nothing(serve, slack, m
     assert sum("Stopped" in reply.shown for reply in slack.replies(question)) == 1
 
 
-async def test_it_does_not_claim_what_it_could_not_check(serve, slack, model, image, tmp_path, monkeypatch):
-    monkeypatch.setattr("core.agent.stopping._PATIENCE_SECONDS", 1)
+@pytest.mark.real_sandbox
+async def test_it_does_not_claim_what_it_could_not_check(serve, slack, model, image, tmp_path, tune):
+    tune(stop_timeout_seconds=0.2)
     async with TeamHost(image, tmp_path) as host:
         await serve(host.toml())
         model.script(run("true"), held := Held())
@@ -164,9 +168,9 @@ async def test_it_does_not_claim_what_it_could_not_check(serve, slack, model, im
     await slack.reply(question, "could not check that its processes are gone")
 
 
-async def test_it_ends_what_a_failed_task_left_running(serve, slack, model):
+async def test_it_ends_what_a_failed_task_left_running(serve, slack, model, fake_sandbox):
     await serve()
-    sleep = Sleep()
+    sleep = fake_sandbox.sleep()
     model.script(run(f"{sleep} &"), error(401))
     question = await slack.ask("work")
     await slack.outcome(question)
@@ -177,8 +181,8 @@ async def test_it_ends_what_a_failed_task_left_running(serve, slack, model):
     assert sleep.count == 0
 
 
-async def test_the_asker_can_stop_while_slack_cannot_say_who_they_are(serve, slack, model, monkeypatch):
-    monkeypatch.setattr("bots.slack.people._FRESH_SECONDS", 0)
+async def test_the_asker_can_stop_while_slack_cannot_say_who_they_are(serve, slack, model, tune):
+    tune(slack_user_cache_seconds=0)
     await serve()
     model.script(held := Held())
     question = await slack.ask("think")

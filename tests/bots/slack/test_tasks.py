@@ -1,4 +1,4 @@
-"""The main job, with the real Slack and OpenAI clients and real sandboxes."""
+"""The main job, with the real Slack and OpenAI clients."""
 
 import pytest
 
@@ -9,7 +9,9 @@ from tests.support import until
 WAIT_FOR_GO = "until [ -e /tmp/go ]; do sleep 0.01; done"
 
 
-@pytest.mark.parametrize("api", ["responses", "chat"])
+@pytest.mark.parametrize(
+    ("either_sandbox", "api"), [("local", "responses"), ("ssh", "chat")], indirect=["either_sandbox"]
+)
 async def test_a_task_of_several_steps_shows_in_its_thread(serve, slack, model, variables, either_sandbox, api):
     variables["SHELLHAND_MODEL_API"] = api
     await serve(either_sandbox)
@@ -33,8 +35,9 @@ async def test_a_task_of_several_steps_shows_in_its_thread(serve, slack, model, 
     assert model.requests[-1].results[-1] == "3000 big.log\n[exit 0]"
 
 
-async def test_two_threads_run_side_by_side_and_a_step_is_edited_when_it_ends(serve, slack, model, either_sandbox):
-    await serve(either_sandbox)
+@pytest.mark.real_sandbox
+async def test_two_threads_run_side_by_side_and_a_step_is_edited_when_it_ends(serve, slack, model):
+    await serve()
     model.script(run(f"{WAIT_FOR_GO}; cat /tmp/go"), done("first"), about="slow")
     model.script(run("echo shared > /tmp/draft; mv /tmp/draft /tmp/go"), done("second"), about="quick")
     slow = await slack.ask("slow")
@@ -48,17 +51,16 @@ async def test_two_threads_run_side_by_side_and_a_step_is_edited_when_it_ends(se
     assert not any("slow" in request.text and "quick" in request.text for request in model.requests)
 
 
-async def test_a_reply_steers_a_running_task(serve, slack, model, either_sandbox):
-    await serve(either_sandbox)
-    model.script(run(WAIT_FOR_GO) + run("touch planned"), run("ls"), done("steered"), about="tidy")
-    model.script(run("touch /tmp/go"), done("ok"), about="release")
+async def test_a_reply_steers_a_running_task(serve, slack, model, fake_sandbox):
+    await serve()
+    model.script(run(sleep := fake_sandbox.sleep()) + run("touch planned"), run("ls"), done("steered"))
     question = await slack.ask("tidy up")
     await slack.reply(question, "running")
     await slack.say("leave the logs alone", thread=question, user="UBOB")
-    await slack.ask("release")
+    await sleep.end()
 
     await slack.reply(question, "steered")
-    last = [request for request in model.requests if "tidy" in request.text][-1]
+    last = model.requests[-1]
     assert last.said == ["alice: tidy up", "bob: leave the logs alone"]
     assert "a new message came first" in last.results[1]
     assert last.results[2] == "(no output)\n[exit 0]"
@@ -79,19 +81,19 @@ async def test_a_reply_that_comes_as_the_answer_is_written_is_not_lost(serve, sl
 
 async def test_a_follow_up_has_the_history_and_the_folder(serve, slack, model):
     await serve()
-    model.script(run("cd /etc"), Says(text="Moved."), run("pwd"), done("there"))
-    question = await slack.ask("go to /etc")
+    model.script(run("mkdir work; cd work"), Says(text="Moved."), run("pwd"), done("there"))
+    question = await slack.ask("go to work")
     await slack.outcome(question)
     await slack.say("<@UBOB> look at this", thread=question)
     await slack.outcome(await slack.say("where are you?", thread=question))
 
-    assert model.requests[-1].said == ["alice: go to /etc", "alice: where are you?"]
+    assert model.requests[-1].said == ["alice: go to work", "alice: where are you?"]
     assert "Moved." in model.requests[-1].text
-    assert model.requests[-1].results[-1] == "/etc\n[exit 0]"
+    assert model.requests[-1].results[-1] == "/root/work\n[exit 0]"
 
 
-async def test_editing_in_vim_with_a_suspend_and_a_resume(serve, slack, model, either_sandbox):
-    await serve(either_sandbox)
+async def test_editing_in_vim_with_a_suspend_and_a_resume(serve, slack, model, team_host):
+    await serve(team_host.toml())
     screens = []
 
     def once_showing(text, reply):
@@ -183,6 +185,7 @@ async def test_only_members_who_address_it_are_heard(serve, slack, model):
     assert sum(message.fields.get("bot_id") == "BBOT" for message in slack.messages) == 2
 
 
+@pytest.mark.real_sandbox
 async def test_help_and_status_need_no_model(serve, slack, model):
     await serve()
     model.script(run("true"), Held())

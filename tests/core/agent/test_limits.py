@@ -4,13 +4,16 @@ import pytest
 
 from tests.fakes.model import Says, done, run
 
+pytestmark = pytest.mark.usefixtures("fake_sandbox")
 
-@pytest.mark.parametrize(("limit", "steps"), [("max_steps = 3", 3), ("max_tokens = 200", 2), ("max_seconds = 4", 1)])
+
+@pytest.mark.parametrize(("limit", "steps"), [("max_steps = 3", 3), ("max_tokens = 200", 2), ("max_seconds = 3", 1)])
 async def test_at_a_limit_it_sums_up_and_continue_goes_on(converse, model, limit, steps):
     say = await converse(limit)
     await say("!run true")
     assert "nothing to continue" in (await say("!continue")).text
-    model.script(*(run(f"sleep {4 * ('seconds' in limit)}; echo {n}") for n in range(steps)), Says(text="Half."))
+    seconds = 3 if "seconds" in limit else 0
+    model.script(*(run(f"sleep {seconds}; echo {n}") for n in range(steps)), Says(text="Half."))
     ending = await say("work")
     assert (ending.type, ending.so_far, ending.spend.steps) == ("failed", "Half.", steps)
     assert (limit.split()[0] in ending.text, "!continue" in ending.text) == (True, True)
@@ -20,7 +23,7 @@ async def test_at_a_limit_it_sums_up_and_continue_goes_on(converse, model, limit
 
 
 async def test_the_wait_for_an_approval_is_not_the_tasks_time(serve, slack, model):
-    await serve("max_seconds = 5\napproval_timeout = 5.5")
+    await serve("max_seconds = 3\napproval_timeout = 3.2")
     await slack.outcome(await slack.say("!run true"))
     model.script(run("rm -rf victim"), done("Not allowed."))
     assert await slack.outcome(await slack.ask("clean")) == "white_check_mark"

@@ -5,6 +5,8 @@ import pytest
 
 from tests.fakes.model import done, keys, run
 
+pytestmark = pytest.mark.usefixtures("fake_sandbox")
+
 
 @pytest.mark.slow
 @pytest.mark.timeout(600)

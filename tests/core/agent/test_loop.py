@@ -1,4 +1,9 @@
+import pytest
+
+from tests import internals
 from tests.fakes.model import Says, call, done, error, run
+
+pytestmark = pytest.mark.usefixtures("fake_sandbox")
 
 
 async def test_bad_calls_go_back_to_the_model_to_correct(converse, model, api):
@@ -91,7 +96,7 @@ async def test_text_that_no_database_takes_is_made_storable(converse, model, api
 
 async def test_a_fault_of_its_own_ends_the_task_and_not_the_thread(converse, model, monkeypatch):
     say = await converse()
-    monkeypatch.setattr("core.tools.run.plain_text", lambda _: 1 / 0)
+    monkeypatch.setattr(internals.COMMAND_OUTPUT_CLEANER, lambda _: 1 / 0)
     model.script(run("true"), done("recovered"))
     assert "ZeroDivisionError" in (await say("try")).text
     assert (await say("again")).text == "recovered"

@@ -5,6 +5,8 @@ import pytest
 from core.errors import SettingsError
 from tests.fakes.model import Held, done, error
 
+pytestmark = pytest.mark.usefixtures("fake_sandbox")
+
 
 async def answered(slack, model, text, **options):
     """Returns the system prompt."""

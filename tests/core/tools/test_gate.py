@@ -12,7 +12,7 @@ from tests.fakes.model import call, done
         ("edit_file", {"path": "~/.aws/credentials", "old": "a", "new": "b"}, "credentials\n\n-a\n+b"),
     ],
 )
-async def test_code_and_file_changes_pass_the_gate(serve, slack, model, tool, arguments, shown):
+async def test_code_and_file_changes_pass_the_gate(serve, slack, model, tool, arguments, shown, fake_sandbox):
     await serve()
     model.script(call(tool, arguments), done("over"))
     card = await slack.card(question := await slack.ask("do it"))
