@@ -6,7 +6,6 @@ import fcntl
 import json
 import os
 import shutil
-import tempfile
 import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -85,9 +84,13 @@ class State:
         return self._memory / name
 
     def scratch_file(self) -> IO[bytes]:
+        """Returns a file with no name. This avoids `tempfile`, whose import would slow every connection's start."""
         with suppress(AttributeError, OSError):  # Unlike /dev/shm, a memfd can't be full.
             return open(os.memfd_create("shellhand"), "w+b", buffering=0)
-        return tempfile.TemporaryFile(dir=self._memory, buffering=0)
+        path = self._memory / f".scratch.{os.getpid()}"
+        file = path.open("w+b", buffering=0)
+        path.unlink()
+        return file
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -1,4 +1,7 @@
-"""How a connection sends a call again, on scripted links with no host behind them."""
+"""How a connection tries again. The links and providers are scripted, with no host behind them."""
+
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -30,10 +33,14 @@ class ScriptedLink:
 
 
 @pytest.fixture
-def call_over(variables):
+def connection(variables):
+    site = Site("console:test", Channels.parse('[defaults]\nsandbox = "local"'), Settings.parse(variables), print)
+    return Connection(site, Incidents(), reserve_slot=nullcontext)
+
+
+@pytest.fixture
+def call_over(connection):
     async def call(*links):
-        site = Site("console:test", Channels.parse('[defaults]\nsandbox = "local"'), Settings.parse(variables), print)
-        connection = Connection(site, Incidents(), reserve_slot=None)
         unused = list(links)
 
         async def next_link():
@@ -69,3 +76,29 @@ async def test_a_call_is_not_sent_again_to_a_sandbox_that_was_reset(call_over):
 async def test_a_failure_on_the_host_is_not_tried_again(call_over, answer, cause):
     with pytest.raises(SandboxError, match=f"failed: {cause}"):
         await call_over(ScriptedLink(answer))
+
+
+class UnreachableProvider:
+    name = "test"
+    linger_seconds = None
+
+    def __init__(self, *errors):
+        self.errors = list(errors)
+
+    async def connect(self):
+        raise self.errors.pop(0)
+
+
+async def test_connecting_is_tried_again_until_trying_would_not_help(connection):
+    connection._link = SimpleNamespace(is_open=False)  # The host has answered before.
+    connection.provider = UnreachableProvider(ConnectionRefusedError(), LinkLostError(), SandboxError("wrong key"))
+    with pytest.raises(SandboxError, match=r"^wrong key$"):
+        await connection.link()
+
+
+@pytest.mark.parametrize(("error", "cause"), [(OSError("refused"), "refused"), (TimeoutError(), "no answer in time")])
+async def test_connecting_is_given_up_at_the_deadline(connection, monkeypatch, error, cause):
+    monkeypatch.setattr("sandboxes.client.connection._FIRST_CONNECT_SECONDS", -1)
+    connection.provider = UnreachableProvider(error)
+    with pytest.raises(SandboxError, match=f"can't be reached: {cause}[.]"):
+        await connection.link()
