@@ -1,32 +1,41 @@
 """Starts `sandboxes.remote` at the far end of an SSH connection, without writing it to the host's disk."""
 
+import json
 from functools import cache
 from importlib.resources import files
 
-# Any login shell can parse this command. The program then arrives as the first line on stdin.
+# Any login shell can parse this command. It runs the first line of stdin, which is the loader.
 COMMAND = "python3 -I -S -c 'import sys; exec(eval(sys.stdin.buffer.readline()))'"
 
+# The loader must parse on an old Python too. The start makes many objects and little garbage, so it runs without the
+# garbage collector. Freezing those objects then keeps each forked request from copying their memory.
 _LOADER = """
-import importlib.util, sys
+import gc, sys
+gc.disable()
+import importlib.util, json
 if sys.version_info < (3, 8):
     sys.exit("its python3 is older than 3.8. Install a newer one there")
+sources, channel, variables = json.loads(sys.stdin.buffer.readline())
 class Loader:
     def find_spec(self, name, path, target=None):
-        if name in SOURCES:
+        if name in sources:
             return importlib.util.spec_from_loader(name, self, is_package="." not in name)
     def create_module(self, spec):
         pass
     def exec_module(self, module):
-        exec(compile(SOURCES[module.__name__], module.__name__, "exec"), vars(module))
+        exec(compile(sources[module.__name__], module.__name__, "exec"), vars(module))
 sys.meta_path.insert(0, Loader())
-importlib.import_module("remote.server").serve(CHANNEL, VARIABLES)
+server = importlib.import_module("remote.server")
+gc.freeze()
+gc.enable()
+server.serve(channel, variables)
 """
 
 
-def first_line(channel: str, variables: dict[str, str]) -> bytes:
-    """Returns the line that `COMMAND` reads and runs."""
-    program = f"SOURCES = {_sources()!a}\nCHANNEL = {channel!a}\nVARIABLES = {variables!a}\n{_LOADER}"
-    return f"{program!a}\n".encode()
+def stdin_lines(channel: str, variables: dict[str, str]) -> bytes:
+    """Returns what `COMMAND` expects on stdin: the loader, and then the program and its arguments."""
+    program = json.dumps([_sources(), channel, variables])
+    return f"{_LOADER!a}\n{program}\n".encode()
 
 
 @cache

@@ -44,7 +44,7 @@ class Link:
         """Starts the remote program. The link owns the connection from here on, and closes it if the start fails."""
         try:
             process = await connection.create_process(bootstrap.COMMAND, encoding=None)
-            process.stdin.write(bootstrap.first_line(channel, variables))
+            process.stdin.write(bootstrap.stdin_lines(channel, variables))
             greeting = await _read_greeting(process, host)
         except BaseException:
             connection.abort()

@@ -32,9 +32,14 @@ class State:
 
     def find(self, name: str) -> Path | None:
         """Returns the file of this name. If both the disk and memory have it, the newer file counts."""
-        paths = [root / name for root in self._roots]
-        existing = [path for path in paths if path.exists()]
-        return max(existing, key=lambda path: path.stat().st_mtime, default=None)
+        modified_at = {}
+        for root in self._roots:
+            path = f"{root}/{name}"  # Each request looks up many names, and joining a `Path` is slow.
+            with suppress(FileNotFoundError, NotADirectoryError):
+                modified_at[path] = os.stat(path).st_mtime
+        if not modified_at:
+            return None
+        return Path(max(modified_at, key=lambda path: modified_at[path]))
 
     def place(self, name: str) -> Path:
         """Returns the path for a new file of this name, and makes its folder."""
