@@ -16,11 +16,13 @@ class Platform(Protocol):
     routes: "list[web.RouteDef]"
 
     def connected(self, open_desk: OpenDesk) -> AbstractAsyncContextManager[Future[None]]:
-        """Takes messages while it is entered. Entering raises `SettingsError` or `ChatUnavailableError` if it can't,
-        and so does the future if the connection is lost for good.
+        """Takes messages while the context lasts.
+
+        Entering raises `SettingsError` or `ChatUnavailableError` if the platform can't be reached. The future raises
+        the same if the connection is lost for good.
         """
 
     async def is_connected(self) -> bool: ...
 
     async def check(self) -> str:
-        """What is right. Raises for what is not."""
+        """Returns a line that says what works, and raises for what does not."""

@@ -6,7 +6,7 @@ class ShellhandError(Exception):
 
 
 class SettingsError(ShellhandError):
-    """One line for each thing that is wrong."""
+    """The message has one line for each thing that is wrong."""
 
 
 class MissingExtraError(SettingsError):
@@ -32,7 +32,7 @@ class ModelError(ShellhandError):
 class ContextOverflowError(ModelError):
     def __init__(self, message: str, window: int | None = None) -> None:
         super().__init__(message)
-        self.window = window  # In tokens, where the server cut the request instead of refusing it.
+        self.window = window  # The context's size in tokens, if the server cut the request instead of refusing it.
 
 
 class SearchError(ShellhandError):
@@ -44,7 +44,7 @@ class ChatError(ShellhandError):
 
 
 class ChatUnavailableError(ShellhandError):
-    """The platform may well take it later."""
+    """The platform could not take the request now, but may take it later."""
 
     def __init__(self, message: str, retry_after: float | None = None) -> None:
         super().__init__(message)
@@ -52,7 +52,7 @@ class ChatUnavailableError(ShellhandError):
 
 
 class StoreError(ShellhandError):
-    """The database may well take it later. Whether it took this is not known."""
+    """The database failed, but may work again later. The transaction may or may not have been committed."""
 
 
 class SupersededError(Exception):

@@ -1,9 +1,11 @@
-"""Everything that can happen in a thread. These are stored, and printed by `ask --json`: keep them readable.
+"""Everything that can happen in a thread.
 
-Only the fields that are marked as content, with `Text` and its like, are ever masked.
+Events are stored, and `ask --json` prints them, so their types and fields keep their names on disk. They refer to each
+other by sequence number. Only the fields that are marked as content, with `Text` and its like, are ever masked.
 """
 
 from datetime import UTC, datetime
+from enum import StrEnum
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, TypeAdapter
@@ -13,28 +15,41 @@ from core.text.masking.content import CommandText, Content, Text
 from core.values import Attachment, Call, Frame, Membership, Person, Quote, SharedFile, Spend, Usage, Value
 
 Texts = Annotated[tuple[str, ...], Content.TEXT]
+OptionalText = Annotated[str | None, Content.TEXT]
+
+
+def _stored_as(name: str, *, default: Any = ...) -> Any:
+    """Declares a field that has another name on disk."""
+    return Field(default, validation_alias=name, serialization_alias=name)
 
 
 class _Event(Value):
-    seq: int = 0  # Its place in the thread's log, from 1. The store sets it.
+    seq: int = 0  # The store numbers each thread's events from 1.
     at: datetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
 class Message(_Event):
     type: Literal["message"] = "message"
-    ref: str  # The platform's id for it.
+    ref: str  # The platform's id for the message.
     author: Person
     text: Text
-    had_token: bool = False  # It was masked before the message was stored.
+    had_token: bool = False  # The token was masked before the message was stored.
     earlier: tuple[Quote, ...] = ()  # What the thread said before the bot was called into it.
     files: tuple[Attachment, ...] = ()
-    call: Call | None = None  # What its author wants done, with no model.
-    resumes: Annotated[str | None, Content.TEXT] = None  # For `!continue`, the question of the task that was cut short.
+    call: Call | None = None  # A manual command brings its own call, and needs no model.
+    resumes: OptionalText = None  # `!continue` carries the question of the task that was cut short.
 
     @property
     def topic(self) -> str:
-        """What a task that it starts is about."""
+        """The subject of the task that this message starts."""
         return self.resumes or self.text
+
+
+class Intervention(StrEnum):
+    RUN = "run"
+    KEYS = "keys"
+    ATTACH = "attach"
+    RESET = "reset"
 
 
 class Intervened(_Event):
@@ -42,27 +57,27 @@ class Intervened(_Event):
 
     type: Literal["intervened"] = "intervened"
     by: Person
-    tool: Literal["run", "keys", "attach", "reset"]
+    kind: Intervention = _stored_as("tool")
     input: CommandText = ""
     output: Text = ""
-    status: Annotated[str | None, Content.TEXT] = None  # None while they are still at it.
+    status: OptionalText = None  # There is no status while the person is still typing.
 
 
 class FileReceived(_Event):
     type: Literal["file_received"] = "file_received"
-    message: int
+    message: int  # The seq of the message that it was attached to.
     name: str
     path: str | None = None
-    problem: Annotated[str | None, Content.TEXT] = None
+    problem: OptionalText = None
 
 
 class TaskStarted(_Event):
     type: Literal["task_started"] = "task_started"
-    question: str  # The ref of the message that began it.
+    question: str  # The ref of the message that began the task.
 
 
 class Briefed(_Event):
-    """What the thread's tasks are told of the channel, from here on."""
+    """From here on, the prompt has these notes and recent tasks of the channel."""
 
     type: Literal["briefed"] = "briefed"
     notes: Texts
@@ -70,10 +85,10 @@ class Briefed(_Event):
 
 
 class Reply(_Event):
-    """What the model said."""
+    """The model has replied."""
 
     type: Literal["reply"] = "reply"
-    saw: int = 0  # The last event that the model had been shown.
+    seen_through: int = _stored_as("saw", default=0)  # The seq of the last event that the model was shown.
     text: Text = ""
     calls: tuple[Call, ...] = ()
     cut_off: bool = False
@@ -87,23 +102,25 @@ class ActionStarted(_Event):
     tool: str
     thought: Text
     input: CommandText  # The command or the keys.
-    continues: int | None = None  # The first of the waits that it follows. They share a message.
-    sandbox: str | None = None  # Its name, since the settings may name another by the time of a stop.
-    life: str | None = None  # The sandbox's, as it was then.
+    continues: int | None = None  # Waits in a row share one message. This is the seq of the first.
+    sandbox: str | None = None  # The name is kept, since the settings may name another by the time of a stop.
+    boot_id: str | None = _stored_as("life", default=None)  # See `Sandbox.boot_id`.
 
 
 class ActionEnded(_Event):
     type: Literal["action_ended"] = "action_ended"
-    action: int  # The seq of its start.
+    action: int  # The seq of the action's start.
     ok: bool
     output: Text
-    status: Text  # How it ended, such as "exit 0".
-    hidden_lines: int = 0  # How many more lines the output had than are here.
+    status: Text  # How the action ended, such as "exit 0".
+    hidden_lines: int = 0  # This many lines were cut from the output.
     file: SharedFile | None = None
     screen: Frame | None = None
 
 
 class ApprovalRequested(_Event):
+    """A card asks people to approve an action. This event's seq is the approval's id."""
+
     type: Literal["approval_requested"] = "approval_requested"
     tool: str
     thought: Text
@@ -113,25 +130,26 @@ class ApprovalRequested(_Event):
     sandbox: str
     typed_into: Annotated[str | None, Content.COMMAND] = None
     folder: str | None = None
-    repositories: Texts = ()  # Each in a line.
-    variables: Texts = ()  # Those that it reads, each as NAME=value.
-    approvers: tuple[str, ...] | None  # None for those whom the platform vouches for.
-    needed: int
+    repositories: Texts = ()  # One line describes each repository.
+    variables: Texts = ()  # The variables that the action reads, each as NAME=value.
+    approvers: tuple[str, ...] | None  # None stands for everyone whom the platform vouches for.
+    needed: int  # This many different people must approve.
     expires_at: datetime
-    part: int  # Which Enter of the keys it is for.
-    concerns: Annotated[tuple[str, ...], Content.COMMAND]  # The parts of the command that need it.
-    fingerprint: str  # Of all that was judged, so that an approval releases nothing else.
+    part: int  # Keys may hold several Enters. This is the index of the one in question.
+    concerns: Annotated[tuple[str, ...], Content.COMMAND]  # The parts of the command that need approval.
+    fingerprint: str  # It covers all that was judged, so that an approval releases nothing else.
+    blocks_task: bool = True  # If not, the task goes on, and whoever opened the card waits for it.
 
 
 class Voted(_Event):
     type: Literal["voted"] = "voted"
-    approval: int  # The seq of its request.
+    approval: int  # The approval's id.
     by: Person
-    standing: Membership | None = None  # None for a vote from before this was stored.
+    standing: Membership | None = None  # Votes of database schema 4 lack this.
     emoji: str
     approves: bool
     taken_back: bool = False
-    sent_at: int | None = None  # By the platform's clock, where it is known.
+    sent_at: int | None = None  # The time is by the platform's clock, where that is known.
 
 
 class ApprovalDecided(_Event):
@@ -153,14 +171,14 @@ class Cleared(_Event):
 
 
 class CallRefused(_Event):
-    """A call that was not run. Only the model hears of it."""
+    """A call was not run. Only the model hears of it."""
 
     type: Literal["call_refused"] = "call_refused"
     reason: Text
 
 
 class FolderGone(_Event):
-    """The thread's folder is no longer there, so it goes on in the home folder."""
+    """The thread's folder is no longer there, so the thread goes on in the home folder."""
 
     type: Literal["folder_gone"] = "folder_gone"
     folder: str
@@ -172,12 +190,12 @@ class FolderGone(_Event):
 
 
 class HistoryShortened(_Event):
-    """To keep the model's context small."""
+    """The model is shown less of the history from here on, to keep its context small."""
 
     type: Literal["history_shortened"] = "history_shortened"
-    before: int  # The steps before this point are only listed,
-    shrunk_before: int = 0  # and those before this one have lost most of their output.
-    room: int | None = None  # The tokens that the server was found to have for the history, if it cuts what is over.
+    before: int  # The steps before this seq are only listed.
+    shrunk_before: int = 0  # The steps before this seq have lost most of their output.
+    room: int | None = None  # A server that cuts long requests was found to take this many tokens of history.
 
 
 class Nudged(_Event):
@@ -213,12 +231,12 @@ class ExportRequested(_Event):
 class StopRequested(_Event):
     type: Literal["stop_requested"] = "stop_requested"
     by: Person
-    others: tuple[str, ...] = ()  # The ids of the threads and asides that it also went to.
+    others: tuple[str, ...] = ()  # The ids of the other threads that the stop also went to.
 
 
 class Ending(_Event):
-    question: str | None  # As in `TaskStarted`. None where a stop found no task.
-    through: int  # Messages after this event were not dealt with, and begin the next task.
+    question: str | None  # The ref is as in `TaskStarted`. It is None where a stop found no task.
+    through: int  # Messages after this seq were not dealt with, and begin the next task.
     text: Text
     spend: Spend | None = None
 
@@ -236,7 +254,7 @@ class Stopped(Ending):
     type: Literal["stopped"] = "stopped"
     ended: Texts = ()
     survivors: Texts = ()
-    unchecked: Annotated[str | None, Content.TEXT] = None  # Why the sandbox could not be asked.
+    unchecked: OptionalText = None  # Why the sandbox could not be asked.
 
 
 Event = Annotated[
@@ -266,4 +284,4 @@ Event = Annotated[
     Field(discriminator="type"),
 ]
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
-CommandReply = Notice | NotesChanged | ExportRequested  # What a command that starts no task leads to.
+CommandReply = Notice | NotesChanged | ExportRequested  # A chat command that starts no task leads to one of these.

@@ -22,19 +22,23 @@ WAITING = Gauge("shellhand_tasks_waiting", "For room under a limit.", registry=R
 BACKLOG = Gauge("shellhand_outbox_backlog", "Events not yet posted to chat.", registry=REGISTRY)
 
 
-def observe(event: Event, earlier: Sequence[Event]) -> None:
+def observe(event: Event, log: Sequence[Event]) -> None:
+    """Counts an event that this process has appended to the log."""
     match event:
         case Reply():
             for kind in ("input", "output", "cached"):
                 _TOKENS.labels(kind).inc(getattr(event.usage, f"{kind}_tokens"))
-        case ActionEnded() if isinstance(action := earlier[event.action - 1], ActionStarted):
+        case ActionEnded():
+            action = log[event.action - 1]
+            assert isinstance(action, ActionStarted)
             _STEPS.labels(action.tool).observe(_seconds(action.at, event.at))
         case ApprovalDecided():
             _APPROVALS.labels(event.outcome).inc()
         case Ending() if event.question:
             _TASKS.labels(event.type).inc()
             if isinstance(event, Stopped):
-                _STOPS.observe(_seconds(earlier[event.through - 1].at, event.at))
+                request = log[event.through - 1]
+                _STOPS.observe(_seconds(request.at, event.at))
 
 
 def _seconds(start: datetime, end: datetime) -> float:

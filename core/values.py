@@ -1,18 +1,21 @@
-"""The small records that events are made of."""
+"""The small records that events are made of, and the thread that events belong to."""
 
 import re
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from core.text.masking.content import CommandText, Content, Text
 
+CONSOLE = "console"  # The platform of `shellhand ask` and `shellhand chat`.
+
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
 def storable(value: Any) -> Any:
-    """PostgreSQL refuses NUL, and nothing can encode half a surrogate pair."""
+    """Replaces NUL, which PostgreSQL refuses, and half a surrogate pair, which nothing can encode."""
     if isinstance(value, str):
         return _UNSTORABLE.sub("\ufffd", value)
     if isinstance(value, list | tuple):
@@ -23,7 +26,9 @@ def storable(value: Any) -> Any:
 
 
 class Value(BaseModel):
-    model_config = ConfigDict(frozen=True)
+    """An immutable record that can be stored. A field with an alias is stored and printed under that alias."""
+
+    model_config = ConfigDict(frozen=True, validate_by_name=True, serialize_by_alias=True)
 
     _make_storable = model_validator(mode="before")(storable)
 
@@ -34,13 +39,15 @@ class Person(Value):
 
 
 class Membership(Value):
-    """What a person is on the platform, besides their id."""
+    """What the platform says about a person, besides their id."""
 
     roles: tuple[str, ...] = ()
-    is_vouched_for: bool = True  # Such a person counts where the settings name nobody.
+    is_vouched_for: bool = True  # Such a person is allowed wherever the settings name nobody.
 
     def is_among(self, allowed: tuple[str, ...] | None, person: Person) -> bool:
-        return self.is_vouched_for if allowed is None else not {person.id, *self.roles}.isdisjoint(allowed)
+        if allowed is None:
+            return self.is_vouched_for
+        return person.id in allowed or any(role in allowed for role in self.roles)
 
 
 class Quote(Value):
@@ -56,28 +63,30 @@ class Attachment(Value):
 
 class SharedFile(Value):
     name: str
-    copy_path: str  # In the sandbox.
+    copy_path: str  # The path of a copy in the sandbox.
 
 
 class Frame(Value):
-    """The terminal as it looked."""
+    """The terminal's screen at one moment."""
 
-    ansi: Annotated[str, Content.SCREEN]  # Its rows, with colour codes and no other escapes.
-    cursor: tuple[int, int] | None  # The row and column, unless it was hidden.
+    ansi: Annotated[str, Content.SCREEN]  # The rows, with colour codes and no other escapes.
+    cursor: tuple[int, int] | None  # The row and column, or None if the cursor was hidden.
     is_full_screen: bool
 
 
 class Call(Value):
+    """A call of a tool, before it is parsed."""
+
     id: str
     name: str
-    arguments: CommandText  # As the model wrote them, which may not be JSON.
+    arguments: CommandText  # The text is as the model wrote it, so it may not be JSON.
 
 
 class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
-    cached_tokens: int = 0  # Of the input.
-    dollars: float = 0  # Where the price is known.
+    cached_tokens: int = 0  # These are a part of the input tokens.
+    dollars: float = 0  # This stays 0 where no price is known.
 
     @property
     def tokens(self) -> int:
@@ -89,26 +98,43 @@ class Usage(Value):
 
 class Spend(Value):
     steps: int = 0
-    seconds: float = 0  # Less any wait for an approval.
+    seconds: float = 0  # Waits for an approval are not counted.
     usage: Usage = Usage()
 
     def __add__(self, other: "Spend") -> "Spend":
         return Spend(**{name: amount + getattr(other, name) for name, amount in self})
 
 
+class ThreadKind(Enum):
+    CHAT = auto()  # A conversation on Slack or Discord.
+    CONSOLE = auto()  # A conversation in a terminal on the bot's machine.
+    # One `!run`, `!keys`, `!screen` or `!reset`. It shows in its parent's conversation, but has a log of its own, so
+    # that the person and the agent never wait for each other.
+    MANUAL = auto()
+
+
 @dataclass(frozen=True)
 class Thread:
+    """Names one log of events. Queued jobs store these four fields, in this order."""
+
     id: str
-    channel: str  # Such as `slack:C0123ABCD`.
-    ref: str  # The platform's id for it.
-    # An aside is the log of one `!run`, `!keys` or `!screen`. It shows in its parent's thread, and has its own log so
-    # that neither it nor the agent waits for the other.
-    parent: str | None = None
+    channel: str  # For example, `slack:C0123ABCD`.
+    ref: str  # The platform's id for the conversation.
+    parent_id: str | None = None  # A manual command has the id of the conversation that it was sent in.
 
     @property
     def platform(self) -> str:
         return self.channel.partition(":")[0]
 
     @property
+    def kind(self) -> ThreadKind:
+        if self.parent_id:
+            return ThreadKind.MANUAL
+        if self.platform == CONSOLE:
+            return ThreadKind.CONSOLE
+        return ThreadKind.CHAT
+
+    @property
     def main(self) -> "Thread":
-        return Thread(self.parent or self.id, self.channel, self.ref)
+        """The conversation itself: a manual command's parent, or else this thread."""
+        return Thread(self.parent_id or self.id, self.channel, self.ref)

@@ -7,8 +7,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bots.app.progress import say
 from bots.app.wiring import Wiring
+from bots.stderr import say
 from core.errors import ShellhandError
 from core.ports.sandbox import ActionId, TaskId
 from core.settings.channels import Channels

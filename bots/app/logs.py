@@ -1,4 +1,4 @@
-"""Log lines, on stderr."""
+"""Sets up the log, on stderr. Every line passes the masker."""
 
 import logging
 import sys
@@ -14,13 +14,12 @@ def configure_logs(masker: Masker) -> None:
         colors=sys.stderr.isatty(),
         exception_formatter=structlog.dev.plain_traceback,  # Rich's would show local variables, tokens too.
     )
-    _configure(
-        masker, logging.INFO, [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso"), renderer]
-    )
+    timestamp = structlog.processors.TimeStamper("iso")
+    _configure(masker, logging.INFO, [structlog.processors.add_log_level, timestamp, renderer])
 
 
 def configure_console_logs(masker: Masker) -> None:
-    """Only what a person at a terminal needs, as sentences."""
+    """A person at a terminal gets only warnings and errors, as sentences."""
     _configure(masker, logging.WARNING, [structlog.processors.format_exc_info, _sentence])
 
 

@@ -1,27 +1,24 @@
-"""Telling a person, on stderr, about one-time set-up."""
+"""Shows on stderr how far the build of the sandbox image has come."""
 
-import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich.console import Console
 
+from bots.stderr import say
+
 _BUILDING = "Building the sandbox image (once, about a minute)"
-
-
-def say(text: str) -> None:
-    print(text, file=sys.stderr, flush=True)
 
 
 @contextmanager
 def image_progress() -> Iterator[Callable[[str, int], None]]:
-    """A spinner on a terminal. Elsewhere, a line for each quarter of each stage."""
+    """A terminal gets a spinner. Anything else gets a line for each quarter of each stage."""
     console = Console(stderr=True)
     spinner = console.status("")
     said: set[tuple[str, int]] = set()
 
     def report(stage: str, percent: int) -> None:
-        text = f"{_BUILDING}: {stage}" + (f", {percent}%" if percent else "")
+        text = f"{_BUILDING}: {stage}, {percent}%" if percent else f"{_BUILDING}: {stage}"
         if console.is_terminal:
             spinner.update(text)
             spinner.start()

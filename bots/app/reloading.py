@@ -1,6 +1,7 @@
-"""Applying a change of the settings file while the bot runs."""
+"""Applies a change of the settings file while the bot runs."""
 
 import asyncio
+from dataclasses import dataclass
 from pathlib import Path
 
 import structlog
@@ -15,15 +16,19 @@ logger = structlog.get_logger()
 
 _LOOK_SECONDS = 0.5
 
-Contents = tuple[bytes | None, bytes | None]
+
+@dataclass(frozen=True)
+class Contents:
+    settings_file: bytes | None = None
+    env_file: bytes | None = None
 
 
 def contents_of_files(settings: Settings) -> Contents:
-    """The settings file, and `.env` for the values of what `env` names.
+    """Returns the bytes of the settings file, and of `.env` for the values of what `env` names.
 
-    They are read, not watched, since a mounted file or a swapped link changes with no event.
+    The files are read, not watched, since a mounted file or a swapped link changes with no event.
     """
-    return _content(settings.shellhand_config or DEFAULT_FILE), _content(ENV_FILE)
+    return Contents(_content(settings.shellhand_config or DEFAULT_FILE), _content(ENV_FILE))
 
 
 async def keep_reloading(settings: Settings, channels: Channels, in_force: Contents) -> None:
@@ -33,7 +38,7 @@ async def keep_reloading(settings: Settings, channels: Channels, in_force: Conte
         now = contents_of_files(settings)
         if now == in_force:
             channels.problem = None
-        elif now == last:  # It has stood still. Half of a file that is being saved may well be valid.
+        elif now == last:  # The change has stood still. Half of a file that is being saved may well be valid.
             try:
                 in_force = await _reload(settings, channels, now, in_force)
             except SettingsError as error:
@@ -46,8 +51,11 @@ async def keep_reloading(settings: Settings, channels: Channels, in_force: Conte
 async def _reload(settings: Settings, channels: Channels, now: Contents, before: Contents) -> Contents:
     """Returns what is in force afterwards."""
     path = settings.shellhand_config or DEFAULT_FILE
-    file_has_changed, variables_have_changed = (new != old for new, old in zip(now, before, strict=True))
-    if before[0] and now[0] == b"":  # As `generate > shellhand.toml` leaves it until it is done, or if it fails.
+    file_has_changed = now.settings_file != before.settings_file
+    variables_have_changed = now.env_file != before.env_file
+    if (
+        before.settings_file and now.settings_file == b""
+    ):  # `generate > shellhand.toml` leaves the file empty until it is done.
         raise SettingsError(f"{path} is empty. To go back to the default settings, write just [defaults] in it.")
     newer = Channels.load(path) if file_has_changed else channels
     variables = read_variables() if variables_have_changed else settings.variables

@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Coroutine, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -13,14 +13,16 @@ from filelock import FileLock, Timeout
 from bots.app.logs import configure_logs
 from bots.app.runner import Runner
 from bots.app.service import log_task, prepare_sandboxes, require_model, run_until_signalled
-from bots.app.wiring import Wiring
+from bots.app.wiring import Core, Wiring
 from bots.platform import Platform
-from bots.web.server import web_server
+from bots.web.server import CountWorkers, web_server
+from core.desk import OpenDesk
 from core.errors import SettingsError, StoreError
 from core.settings.environment import Settings
 from core.settings.user_files import private_folder
+from core.store.database import Database
 from core.store.engines import database_url, name_of
-from core.store.upkeep import Upkeep
+from core.store.retention import prune
 from core.tools.search.services import WebSearch
 
 logger = structlog.get_logger()
@@ -32,7 +34,7 @@ _PRUNE_SECONDS = 3600
 def run_serve() -> None:
     wiring = Wiring.load()
     configure_logs(wiring.settings.masker)
-    _platforms(wiring)  # Before any slow set-up.
+    _platforms(wiring)  # A missing token is reported before any slow set-up.
     require_model(wiring.settings)
     file = Path(name_of(database_url(wiring.settings)))
     with nullcontext() if wiring.has_workers else only_server(wiring.settings, file):
@@ -51,47 +53,70 @@ async def _serve(wiring: Wiring) -> None:
 
 @asynccontextmanager
 async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
-    """Each platform connects, and stays connected, by itself. Yields once they have all tried."""
-    settings, platforms, workers = wiring.settings, _platforms(wiring), None
+    """Each platform connects, and stays connected, by itself. Yields their tasks once they have all tried."""
+    settings = wiring.settings
+    platforms = _platforms(wiring)
     async with AsyncExitStack() as stack:
         core = await stack.enter_async_context(wiring.core())
-        core.database.listeners.append(log_task)
+        stack.enter_context(core.logs.bus.follow_all(log_task))
+        count_workers = None
         if wiring.has_workers:
-            from core.dispatch.peers import PostgresPeers  # They are an extra.
-            from core.dispatch.queue import Queue
-            from core.dispatch.stand_in import StandIn
-
-            queue = await stack.enter_async_context(Queue(core.database).opened())
-            name = "a local one" if settings.uses_local_model else settings.model_name
-            open_desk = partial(core.desk, drive=queue.add, model_name=name, peers=PostgresPeers(core.database))
-            stand_in, workers = StandIn(queue, core.sandboxes.get, WebSearch(settings)), queue.workers
-            stack.callback(asyncio.create_task(stand_in.run([each.name.lower() for each in platforms])).cancel)
+            open_desk, count_workers = await _hand_over_to_workers(core, platforms, stack)
         else:
             model = await stack.enter_async_context(wiring.model())
             open_desk = partial(core.desk, drive=core.driver(model), model_name=model.name)
         if settings.port:
-            await stack.enter_async_context(web_server(settings.port, Upkeep(core.database), platforms, workers))
-        if days := settings.shellhand_retention_days:
-            stack.callback(asyncio.create_task(_keep_pruning(Upkeep(core.database), days)).cancel)
+            await stack.enter_async_context(web_server(settings.port, core.database, platforms, count_workers))
+        if settings.shellhand_retention_days:
+            _run_in_background(stack, _keep_pruning(core.database, settings.shellhand_retention_days))
+
         runners = [Runner(platform, open_desk) for platform in platforms]
         for runner in runners:
             stack.push_async_callback(runner.close)
-        await asyncio.wait([runner.first_try for runner in runners], timeout=_FIRST_TRY_SECONDS)
-        errors = [runner.first_try.result() if runner.first_try.done() else None for runner in runners]
-        if all(isinstance(error, SettingsError) for error in errors):
-            raise SettingsError("\n".join(map(str, errors)))
-        for runner, error in zip(runners, errors, strict=True):
-            if isinstance(error, SettingsError):
-                logger.error("platform not served", platform=runner.platform.name, cause=str(error))
-        stack.callback(asyncio.create_task(_say_when_ready(runners)).cancel)
+        await _check_first_tries(runners)
+        _run_in_background(stack, _say_when_ready(runners))
         yield [runner.task for runner in runners]
 
 
+async def _hand_over_to_workers(
+    core: Core, platforms: list[Platform], stack: AsyncExitStack
+) -> tuple[OpenDesk, CountWorkers]:
+    """With workers, to drive a thread only means to queue a job for it."""
+    from core.dispatch.peers import PostgresPeers  # These need the `postgres` extra.
+    from core.dispatch.queue import Queue
+    from core.dispatch.stand_in import StandIn
+
+    settings = core.wiring.settings
+    queue = await stack.enter_async_context(Queue(core.database).opened())
+    stand_in = StandIn(queue, core.logs, core.sandboxes.get, WebSearch(settings))
+    _run_in_background(stack, stand_in.run([platform.name.lower() for platform in platforms]))
+    model_name = "a local one" if settings.uses_local_model else settings.model_name
+    peers = PostgresPeers(core.database, core.logs.bus)
+    return partial(core.desk, drive=queue.add, model_name=model_name, peers=peers), queue.count_workers
+
+
+def _run_in_background(stack: AsyncExitStack, job: Coroutine[None, None, None]) -> None:
+    stack.callback(asyncio.create_task(job).cancel)
+
+
+async def _check_first_tries(runners: list[Runner]) -> None:
+    """Wrong settings end `serve` only if they leave it no platform at all."""
+    await asyncio.wait([runner.first_try for runner in runners], timeout=_FIRST_TRY_SECONDS)
+    errors = {runner.platform.name: runner.first_try.result() for runner in runners if runner.first_try.done()}
+    refusals = {name: str(error) for name, error in errors.items() if isinstance(error, SettingsError)}
+    if len(refusals) == len(runners):
+        raise SettingsError("\n".join(refusals.values()))
+    for name, refusal in refusals.items():
+        logger.error("platform not served", platform=name, cause=refusal)
+
+
 async def _say_when_ready(runners: list[Runner]) -> None:
-    said: list[str] = []
-    while len(said) < len(runners):
-        if (up := [runner.platform.name for runner in runners if runner.is_up]) != said:
-            logger.info("ready", platforms=", ".join(said := up))
+    announced: list[str] = []
+    while len(announced) < len(runners):
+        ready = [runner.platform.name for runner in runners if runner.is_up]
+        if ready != announced:
+            logger.info("ready", platforms=", ".join(ready))
+            announced = ready
         await asyncio.sleep(0.2)
 
 
@@ -105,7 +130,7 @@ def _platforms(wiring: Wiring) -> list[Platform]:
 
 @contextmanager
 def only_server(settings: Settings, database: Path) -> Iterator[None]:
-    """On SQLite, two would drive the same threads."""
+    """Holds a lock, since on SQLite two servers would drive the same threads."""
     try:
         private_folder(settings.shellhand_home)
         lock = FileLock(f"{database}.serve.lock", mode=0o600).acquire(blocking=False)
@@ -119,9 +144,9 @@ def only_server(settings: Settings, database: Path) -> Iterator[None]:
         yield
 
 
-async def _keep_pruning(upkeep: Upkeep, days: int) -> None:
+async def _keep_pruning(database: Database, days: int) -> None:
     while True:
         with suppress(StoreError):
-            if pruned := await upkeep.prune(days):
+            if pruned := await prune(database, days):
                 logger.info("old threads deleted", threads=pruned)
         await asyncio.sleep(_PRUNE_SECONDS)

@@ -2,18 +2,18 @@
 
 import asyncio
 import os
-import signal
 import threading
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from signal import SIGINT, SIGTERM
 
 import structlog
 
 from bots.app.wiring import Wiring
 from core.errors import SandboxError, SettingsError
-from core.events import ApprovalDecided, ApprovalRequested, Ending, Event, TaskStarted
+from core.events import ApprovalDecided, ApprovalRequested, Ending, TaskStarted
 from core.settings.environment import Settings
-from core.values import Thread
+from core.thread.bus import Signal
 
 logger = structlog.get_logger()
 
@@ -51,7 +51,7 @@ def run_until_signalled(work: Callable[[], Awaitable[None]]) -> None:
             deadline.start()
             this_task.cancel()
 
-        for number in (signal.SIGTERM, signal.SIGINT):
+        for number in (SIGTERM, SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, end)
         await work()
 
@@ -60,6 +60,7 @@ def run_until_signalled(work: Callable[[], Awaitable[None]]) -> None:
     logger.info("ended; running commands were left alone")
 
 
-def log_task(thread: Thread, event: Event) -> None:
+def log_task(signal: Signal) -> None:
+    event = signal.event
     if isinstance(event, TaskStarted | ApprovalRequested | ApprovalDecided | Ending):
-        logger.info(event.type.replace("_", " "), channel=thread.channel, thread=thread.id)
+        logger.info(event.type.replace("_", " "), channel=signal.thread.channel, thread=signal.thread.id)

@@ -4,18 +4,21 @@ import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from openai import AsyncOpenAI
 
-from bots.app.progress import image_progress, say
+from bots.app.progress import image_progress
 from bots.app.reloading import Contents, contents_of_files, keep_reloading
 from bots.discord import files as discord_files
 from bots.platform import Platform
 from bots.slack import files as slack_files
-from core.agent.loop import Agent
+from bots.stderr import say
+from core.agent.loop import drive
+from core.agent.runtime import Services
 from core.desk import Desk
-from core.dispatch.hearing import OwnHearing
+from core.dispatch.catch_up import LocalCatchUp
 from core.errors import SettingsError
 from core.models.api import connect
 from core.models.chat_completions import ChatCompletionsModel
@@ -26,18 +29,19 @@ from core.models.responses import ResponsesModel
 from core.models.text import TextModel
 from core.models.uncut import UncutModel
 from core.ports.chat import Chat
-from core.ports.dispatcher import Drive, Hearing, Peers
+from core.ports.dispatcher import CatchUp, Drive, Peers
 from core.ports.model import Model
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings
 from core.settings.user_files import make_private
-from core.store.audiences import Audiences
-from core.store.database import Database, opened
+from core.store.database import Database
 from core.store.engines import database_url, is_postgres
-from core.store.turns import Turns
-from core.store.upkeep import Upkeep
+from core.store.opening import open_database
+from core.thread.log import ThreadLogs
+from core.thread.privacy import Audiences
+from core.thread.slots import TaskSlots
 from core.tools.search.services import WebSearch
 from core.values import Attachment
 from sandboxes.client.pool import SandboxPool
@@ -56,7 +60,7 @@ _MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
 class Wiring:
     settings: Settings
     channels: Channels
-    loaded_from: Contents = (None, None)
+    loaded_from: Contents = field(default_factory=Contents)
 
     def __post_init__(self) -> None:
         self.settings.pass_on(self.channels.passed_on)
@@ -67,12 +71,12 @@ class Wiring:
         if ENV_FILE.is_file():
             make_private(ENV_FILE)
         settings = Settings.load()
-        contents = contents_of_files(settings)  # First, so that a change meanwhile is noticed.
+        contents = contents_of_files(settings)  # These are read first, so that a change meanwhile is noticed.
         return cls(settings, Channels.load(settings.shellhand_config), contents)
 
     @property
     def shared_files(self) -> Path:
-        """Where the console puts what the agent shares."""
+        """The folder where the console puts the files that the agent shares."""
         return self.settings.shellhand_home / "shared"
 
     @property
@@ -86,11 +90,13 @@ class Wiring:
         return [SlackBot(self.settings), DiscordBot(self.settings)]
 
     def check_sandboxes(self, channels: dict[str, ChannelSettings], has_peers: bool = False) -> list[str]:
-        """Raises for what can't work, and returns what is worth knowing."""
+        """Raises `SettingsError` for what can't work, and returns warnings about the rest."""
         for rules in channels.values():
             check(rules, self.settings, self.settings.variables)
-        found = {title: remarks_on(rules, self.settings, has_peers) for title, rules in channels.items()}
-        return [f"{title}: {remark}" for title, remarks in found.items() for remark in remarks]
+        warnings = []
+        for title, rules in channels.items():
+            warnings += [f"{title}: {warning}" for warning in remarks_on(rules, self.settings, has_peers)]
+        return warnings
 
     def is_local(self, rules: ChannelSettings) -> bool:
         return kind_of(rules, self.settings) == "local"
@@ -111,32 +117,43 @@ class Wiring:
     async def model(self) -> AsyncIterator[Model]:
         settings = self.settings
         if settings.uses_local_model:
-            async with serve_local_model(weights := fetch_weights(settings.shellhand_cache, say)) as client:
-                yield (TextModel if settings.model_api == "text" else LocalModel)(client, weights.stem)
+            weights = fetch_weights(settings.shellhand_cache, say)
+            local_api = TextModel if settings.model_api == "text" else LocalModel
+            async with serve_local_model(weights) as client:
+                yield local_api(client, weights.stem)
         else:
             key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
             async with connect(settings.openai_base_url, key) as client:
                 model = _MODEL_APIS[settings.model_api](client, settings.model_name)
-                model = UncutModel(model) if settings.openai_base_url else model  # OpenAI refuses what is too long.
+                if settings.openai_base_url:  # OpenAI refuses a request that is too long, but other servers may cut it.
+                    model = UncutModel(model)
                 yield PricedModel(model, settings.openai_base_url, has_key=bool(key))
 
     @asynccontextmanager
     async def core(self) -> AsyncIterator["Core"]:
-        async with opened(self.settings) as database:
-            if self.settings.database_url:  # It may be shared, or outlast SHELLHAND_HOME.
-                await share_identity(self.settings.shellhand_home, Upkeep(database).agree_on)
-            await Audiences(database, self.channels).recall()
+        async with open_database(self.settings) as database:
+            if self.settings.database_url:  # Such a database may be shared, or outlast SHELLHAND_HOME.
+                await self.share_identity(database)
+            await Audiences(database, self.channels).load()
             sandboxes = SandboxPool(self.settings, self.channels)
             reloading = asyncio.create_task(keep_reloading(self.settings, self.channels, self.loaded_from))
             try:
-                yield Core(self, database, sandboxes)
+                yield Core(self, ThreadLogs(database, self.settings.masker), sandboxes)
             finally:
                 reloading.cancel()
                 await sandboxes.close()
 
+    async def share_identity(self, database: Database) -> None:
+        """Agrees with the database on what marks containers as this bot's."""
+
+        async def agree_on(name: str, proposal: str) -> str:
+            return await database.run(lambda db: db.facts.set_default(name, proposal))
+
+        await share_identity(self.settings.shellhand_home, agree_on)
+
     @asynccontextmanager
     async def desk(self, chat: Chat) -> AsyncIterator[Desk]:
-        """A console's, which drives its own threads on any database."""
+        """Opens a console's desk, which drives its own threads on any database."""
         async with self.core() as core, self.model() as model, core.desk(chat, core.driver(model), model.name) as desk:
             yield desk
 
@@ -152,25 +169,35 @@ class Core:
     """The parts that all of a process's platforms share."""
 
     wiring: Wiring
-    database: Database
+    logs: ThreadLogs
     sandboxes: SandboxPool
-    hearing: OwnHearing = field(default_factory=OwnHearing)
+    catch_up: LocalCatchUp = field(default_factory=LocalCatchUp)
 
-    def driver(self, model: Model, hearing: Hearing | None = None) -> Drive:
-        """A worker hears only through other processes."""
-        settings, channels = self.wiring.settings, self.wiring.channels
-        turns = Turns(self.database, settings.shellhand_max_tasks)
-        search, hearing = WebSearch(settings), hearing or self.hearing
-        return Agent(self.wiring.download, turns, model, search, self.sandboxes.get, channels, hearing).drive
+    @property
+    def database(self) -> Database:
+        return self.logs.database
 
-    @asynccontextmanager
-    async def desk(self, chat: Chat, drive: Drive, model_name: str, peers: Peers | None = None) -> AsyncIterator[Desk]:
-        channels, is_caught_up = self.wiring.channels, self.hearing.of(chat.platform)
-        desk = Desk(chat, self.database, drive, model_name, self.sandboxes.get, channels, is_caught_up, peers)
-        try:
-            yield desk
-        finally:
-            await desk.close()
+    def driver(self, model: Model, catch_up: CatchUp | None = None) -> Drive:
+        """A worker passes its own `catch_up`, since it hears of the platforms only through other processes."""
+        settings = self.wiring.settings
+        services = Services(
+            logs=self.logs,
+            slots=TaskSlots(self.logs, settings.shellhand_max_tasks),
+            channels=self.wiring.channels,
+            model=model,
+            sandboxes=self.sandboxes.get,
+            search=WebSearch(settings),
+            download=self.wiring.download,
+            catch_up=catch_up or self.catch_up,
+        )
+        return partial(drive, services)
+
+    def desk(
+        self, chat: Chat, drive: Drive, model_name: str, peers: Peers | None = None
+    ) -> AbstractAsyncContextManager[Desk]:
+        is_caught_up = self.catch_up.flag_for(chat.platform)
+        desk = Desk(chat, self.logs, self.wiring.channels, self.sandboxes.get, drive, model_name, is_caught_up, peers)
+        return desk.opened()
 
 
 @contextmanager

@@ -11,7 +11,6 @@ from bots.app.service import log_task, prepare_sandboxes, require_model, run_unt
 from bots.app.wiring import Wiring
 from bots.web.server import web_server
 from core.errors import SettingsError
-from core.store.upkeep import Upkeep
 
 logger = structlog.get_logger()
 
@@ -28,18 +27,19 @@ def run_worker(port: int | None) -> None:
 
 
 async def work(wiring: Wiring, port: int | None = None) -> None:
-    from core.dispatch.peers import PostgresPeers  # They are an extra.
+    from core.dispatch.peers import PostgresCatchUp, PostgresPeers  # These need the `postgres` extra.
     from core.dispatch.queue import Queue
     from core.dispatch.worker import Worker
 
     async with AsyncExitStack() as stack:
         core = await stack.enter_async_context(wiring.core())
-        core.database.listeners.append(log_task)
+        stack.enter_context(core.logs.bus.follow_all(log_task))
         model = await stack.enter_async_context(wiring.model())
         queue = await stack.enter_async_context(Queue(core.database).opened())
         if port:
-            await stack.enter_async_context(web_server(port, Upkeep(core.database), workers=queue.workers))
+            await stack.enter_async_context(web_server(port, core.database, count_workers=queue.count_workers))
         gc.freeze()
         logger.info("ready")
-        peers = PostgresPeers(core.database)
-        await Worker(queue, peers, core.driver(model, hearing=peers)).run()
+        peers = PostgresPeers(core.database, core.logs.bus)
+        drive = core.driver(model, PostgresCatchUp(core.database))
+        await Worker(queue, peers, core.logs.bus, drive).run()

@@ -3,24 +3,25 @@
 import asyncio
 import json
 import sys
+from contextlib import nullcontext
 from functools import partial
 
 from rich.console import Console
 
 from bots.app.logs import configure_console_logs
-from bots.app.progress import say
 from bots.app.wiring import Wiring
 from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
 from bots.console.prompt import chat_at_terminal, chat_from_lines
 from bots.console.streams import guard_streams
+from bots.stderr import say
 from core.errors import SettingsError
-from core.events import Answered, CommandReply, Event
+from core.events import Answered, CommandReply
 from core.settings.channels_file import CHANNEL_KEY
 from core.settings.user_files import private_file
 from core.text.masking.content import masked
 from core.text.masking.masker import Masker
-from core.values import Thread
+from core.thread.bus import Signal
 
 
 def run_ask(question: str, name: str, *, yolo: bool, as_json: bool) -> int:
@@ -31,11 +32,11 @@ def run_ask(question: str, name: str, *, yolo: bool, as_json: bool) -> int:
     async def ask() -> int:
         chat = ConsoleChat(Console(stderr=True, quiet=as_json), Console(quiet=as_json), wiring.shared_files)
         async with wiring.desk(chat) as desk, open_conversation(desk, channel) as conversation:
-            if as_json:
-                desk.database.listeners.append(partial(_print_json, desk.database.masker))
-            await conversation.say(question.strip())
-            if number := await conversation.finish():
-                return 128 + number
+            printing = desk.logs.bus.follow_all(partial(_print_json, desk.logs.masker)) if as_json else nullcontext()
+            with printing:
+                await conversation.say(question.strip())
+                if signal_number := await conversation.finish():
+                    return 128 + signal_number
             return 0 if isinstance(conversation.outcome, Answered | CommandReply) else 1
 
     return asyncio.run(ask())
@@ -77,6 +78,7 @@ def _prepare(name: str, yolo: bool) -> tuple[Wiring, str]:
     return wiring, channel
 
 
-def _print_json(masker: Masker, thread: Thread, event: Event) -> None:
-    fields = masked(event, masker.hide).model_dump(mode="json", exclude={"items"})
-    print(json.dumps({"type": event.type, "thread": thread.id, **fields}), flush=True)
+def _print_json(masker: Masker, signal: Signal) -> None:
+    if event := signal.event:
+        fields = masked(event, masker.hide).model_dump(mode="json", exclude={"items"})
+        print(json.dumps({"type": event.type, "thread": signal.thread.id, **fields}), flush=True)

@@ -9,21 +9,19 @@ from pathlib import Path
 
 import sqlalchemy as sa
 
-from bots.app.progress import say
 from bots.app.serve import only_server
 from bots.app.wiring import Wiring
+from bots.stderr import say
 from core.errors import SettingsError
-from core.store.database import opened
 from core.store.engines import default_file, name_of, sqlite_url
 from core.store.move import copy_all
-from core.store.upkeep import Upkeep
+from core.store.opening import open_database
 from core.text.wording import count
-from sandboxes.providers.identity import share_identity
 
 
 def run_upgrade() -> None:
     async def upgrade() -> None:
-        async with opened(Wiring.load().settings) as database:
+        async with open_database(Wiring.load().settings) as database:
             say(f"The database {name_of(database.url)} is up to date.")
 
     asyncio.run(upgrade())
@@ -31,16 +29,17 @@ def run_upgrade() -> None:
 
 def run_move(file: Path | None) -> None:
     wiring = Wiring.load()
-    settings, file = wiring.settings, file or default_file(wiring.settings)
+    settings = wiring.settings
+    file = file or default_file(settings)
     if not wiring.has_workers:
         raise SettingsError("Set DATABASE_URL to the PostgreSQL database that it should move to.")
     if not file.is_file():
         raise SettingsError(f"There is no file {file}. Name the SQLite database.")
 
     async def move(snapshot: Path) -> dict[str, int]:
-        async with opened(settings, sqlite_url(snapshot)) as migrated, opened(settings) as target:
-            await share_identity(settings.shellhand_home, Upkeep(migrated).agree_on)
-            engine = sa.create_engine(sa.URL.create("sqlite", database=str(snapshot)), poolclass=sa.NullPool)
+        async with open_database(settings, sqlite_url(snapshot)) as migrated, open_database(settings) as target:
+            await wiring.share_identity(migrated)
+            engine = sa.create_engine(sqlite_url(snapshot), poolclass=sa.NullPool)
             with engine.connect() as source:
                 return await target.run(partial(copy_all, source=source))
 

@@ -11,7 +11,6 @@ from rich.text import Text
 from bots.app.logs import configure_console_logs
 from bots.app.service import require_model
 from bots.app.wiring import Wiring
-from core import tools
 from core.errors import SandboxError, ShellhandError
 from core.models.local.weights import check_extra, find_weights
 from core.ports.model import Request, UserTurn
@@ -20,6 +19,7 @@ from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.text.masking.masker import Masker
 from core.text.wording import count
+from core.tools.registry import AGENT_TOOLSET
 from sandboxes.client.pool import SandboxPool
 
 
@@ -43,7 +43,8 @@ class Report:
 
 
 def run_doctor() -> int:
-    report, wiring = Report(), None
+    report = Report()
+    wiring = None
     with report.check("Settings") as passed:
         wiring = Wiring.load()
         report.masker = wiring.settings.masker
@@ -66,8 +67,10 @@ def run_doctor() -> int:
             passed("; ".join([asyncio.run(_check_sandbox(wiring, channel)), *warnings]))
     for platform in wiring.platforms():
         with report.check(platform.name) as passed:
-            how = f"not set up. `shellhand setup {platform.name.lower()}` does that"
-            passed(asyncio.run(platform.check()) if platform.is_set_up else how)
+            if platform.is_set_up:
+                passed(asyncio.run(platform.check()))
+            else:
+                passed(f"not set up. `shellhand setup {platform.name.lower()}` does that")
     return int(report.failed)
 
 
@@ -77,15 +80,14 @@ async def _check_database(wiring: Wiring) -> str:
 
 
 async def _check_workers(wiring: Wiring) -> str:
-    from core.dispatch.peers import PostgresPeers  # They are an extra.
+    from core.dispatch.peers import PostgresCatchUp  # These need the `postgres` extra.
     from core.dispatch.queue import Queue
 
     async with wiring.core() as core:
-        if workers := await Queue(core.database).workers():
+        if workers := await Queue(core.database).count_workers():
             return f"{count(workers, 'worker')} running"
-        is_serving = any(
-            [await PostgresPeers(core.database).is_heard(each.name.lower()) for each in wiring.platforms()]
-        )
+        catch_up = PostgresCatchUp(core.database)
+        is_serving = any([await catch_up.is_caught_up(platform.name.lower()) for platform in wiring.platforms()])
     if is_serving:
         raise ShellhandError("no worker is running, so tasks wait. Start one with `shellhand worker`")
     return "no worker is running yet. `serve` needs a `shellhand worker` beside it"
@@ -99,12 +101,12 @@ async def _check_model(wiring: Wiring) -> str:
         if not find_weights(wiring.settings.shellhand_cache):
             return "none is set, so the first question downloads a small one. OPENAI_API_KEY gives a stronger one"
     async with wiring.model() as model:
-        await model.reply(Request("This is a connection check.", [UserTurn("Hello")], tools.SPECS))
+        await model.reply(Request("This is a connection check.", [UserTurn("Hello")], AGENT_TOOLSET.specs))
     return f"{model.name} answers"
 
 
 def _sandboxes_to_try(channels: Channels) -> dict[str, str]:
-    """Each team host, and the default through a channel that uses it."""
+    """Returns a channel for each label: one that uses the default sandbox, and each that has another."""
     named = {key: key for key, channel in channels.all.items() if _place(channel) != _place(channels.defaults)}
     return {"default": "console:doctor" if "console:main" in named else "console:main", **named}
 

@@ -1,4 +1,4 @@
-"""Joining a channel's terminal from a real one."""
+"""Joins a channel's terminal from a real one."""
 
 import asyncio
 import os
@@ -15,31 +15,36 @@ from contextlib import contextmanager, suppress
 import asyncssh
 
 from bots.console.chat import this_user
-from core.events import Intervened
-from core.store.threads import Threads
+from core.events import Intervened, Intervention
+from core.thread.interventions import announce
+from core.thread.log import ThreadLogs
 from sandboxes.client.sandbox import SshSandbox
 
 LEAVE = b"\x1d"  # Ctrl+], as in telnet.
 _TELL_EVERY_SECONDS = 2
-# To tmux's questions about what it can do. Nobody typed these.
+# The terminal sends these when tmux asks what it can do. Nobody typed them.
 _TERMINALS_REPLY = re.compile(rb"(?:\x1b\[[?>]?[0-9;]*(?:[ctnIO]|\$y)|\x1b[P\]][^\x1b\a]*(?:\x1b\\|\a))+")
-# What tmux would have sent on its way out: the normal screen, keys, cursor and colours, and no mouse or paste marks.
+# tmux would have sent this on its way out: the normal screen, keys, cursor and colours, and no mouse or paste marks.
 _RESET = b"\x1b[r\x1b[?1049l\x1b[?1l\x1b>\x1b[?25h\x1b[0m\x1b[?1000l\x1b[?1002l\x1b[?1006l\x1b[?2004l\x1b[?1004l"
 
 
 class Viewer:
-    def __init__(self, channel: str, sandbox: SshSandbox, threads: Threads, read_only: bool) -> None:
-        self._channel, self._sandbox, self._threads, self._read_only = channel, sandbox, threads, read_only
+    def __init__(self, channel: str, sandbox: SshSandbox, logs: ThreadLogs, read_only: bool) -> None:
+        self._channel = channel
+        self._sandbox = sandbox
+        self._logs = logs
+        self._read_only = read_only
         self._typed: asyncio.Queue[bytes] = asyncio.Queue()
         self._told_at = 0.0
 
     async def run(self) -> str:
-        """Returns how it ended, in words."""
+        """Returns a sentence that says how the view ended."""
         view, is_new = await self._sandbox.attach(_size(), self._read_only)
         if is_new:
             print("This is a new terminal: the last one had ended.", file=sys.stderr)
         with self._raw_terminal(view):
-            showing, typing = asyncio.create_task(_show(view)), asyncio.create_task(self._type(view))
+            showing = asyncio.create_task(_show(view))
+            typing = asyncio.create_task(self._type(view))
             done, pending = await asyncio.wait([showing, typing], return_when=asyncio.FIRST_COMPLETED)
             for task in pending:
                 task.cancel()
@@ -67,11 +72,12 @@ class Viewer:
         await self._sandbox.person_types(ends_with_enter=keys.endswith(b"\r"))
         if b"\r" in keys or time.monotonic() > self._told_at + _TELL_EVERY_SECONDS:
             self._told_at = time.monotonic()
-            await self._threads.tell(self._channel, Intervened(by=this_user(), tool="attach"))
+            await announce(self._logs, self._channel, Intervened(by=this_user(), kind=Intervention.ATTACH))
 
     @contextmanager
     def _raw_terminal(self, view: asyncssh.SSHClientProcess[bytes]) -> Iterator[None]:
-        loop, before = asyncio.get_running_loop(), termios.tcgetattr(sys.stdin)
+        loop = asyncio.get_running_loop()
+        before = termios.tcgetattr(sys.stdin)
         tty.setraw(sys.stdin)
         loop.add_reader(sys.stdin, self._read_keys)
         loop.add_signal_handler(signal.SIGWINCH, lambda: view.change_terminal_size(*_size()))

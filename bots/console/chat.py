@@ -18,10 +18,14 @@ from core.ports.chat import Emoji, Member
 from core.ports.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short
 from core.settings.user_files import private_folder
 from core.text.escapes import escape_controls, plain_text
-from core.values import Person, Quote, Thread
+from core.values import CONSOLE, Person, Quote, Thread, ThreadKind
 
-THIS_CONSOLE = f"{os.getpid()}-"  # How the refs of its threads begin.
 _NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
+
+
+def own_ref_prefix() -> str:
+    """The refs of a console's threads begin with the id of its process."""
+    return f"{os.getpid()}-"
 
 
 def this_user() -> Person:
@@ -32,12 +36,14 @@ def this_user() -> Person:
 
 
 class ConsoleChat:
-    platform = "console"
+    platform = CONSOLE
     shows_pictures = False
     whom_to_ask = "whoever runs the bot"
 
     def __init__(self, steps: Console, answers: Console, files: Path) -> None:
-        self._steps, self._answers, self._files = steps, answers, files
+        self._steps = steps
+        self._answers = answers
+        self._files = files
 
     def lay_out(self, post: Answer | Code) -> list[Post]:
         return [post]
@@ -52,7 +58,7 @@ class ConsoleChat:
         return []
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
-        if not thread.ref.startswith(THIS_CONSOLE):
+        if not _is_own(thread):  # It belongs to a console that was killed, and is only being stopped.
             return key
         match post:
             case Step():
@@ -66,7 +72,7 @@ class ConsoleChat:
                     self._print(post.footer, "dim")
             case Card():
                 self._print_card(post)
-            case File() if thread.parent:  # The whole output of a `!run`.
+            case File() if thread.kind is ThreadKind.MANUAL:  # This is the whole output of a `!run`.
                 self._print_exactly(plain_text(post.data.decode(errors="replace")).removesuffix("\n"))
             case File():
                 self._save(self._files / key / safe_name(post.name), post.data)
@@ -78,22 +84,25 @@ class ConsoleChat:
         return None
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
-        if isinstance(post, Step) and thread.ref.startswith(THIS_CONSOLE):
+        if not _is_own(thread):
+            return
+        if isinstance(post, Step):
             self._print_result(thread, post)
-        elif isinstance(post, Card) and thread.ref.startswith(THIS_CONSOLE):
+        elif isinstance(post, Card):
             self._print(f"{post.title}.\n", "yellow")
 
     async def offer_choices(self, thread: Thread, ref: str) -> None:
-        """The conversation asks y/N."""
+        """Nothing is needed, since the conversation asks y/N."""
 
     async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
         return []
 
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
-        """The prompt's coming back shows it."""
+        """Nothing is needed, since the prompt comes back when the task is over."""
 
     def _print_card(self, card: Card) -> None:
-        console = Console(stderr=True) if self._steps.quiet and sys.stdin.isatty() else None  # For --json.
+        # With --json the steps are quiet, but whoever is asked must still see the card.
+        console = Console(stderr=True) if self._steps.quiet and sys.stdin.isatty() else None
         if card.request.thought:
             self._print(card.request.thought, "italic", console)
         self._print(f"✋ {card.title}", "bold yellow", console)
@@ -103,7 +112,7 @@ class ConsoleChat:
     def _print_result(self, thread: Thread, step: Step) -> None:
         if not step.result:
             return
-        if thread.parent and step.result.output:  # A person asked for just this.
+        if thread.kind is ThreadKind.MANUAL and step.result.output:  # A person asked for just this.
             if step.result.screen or not is_cut_short(step.result):
                 self._print_exactly(escape_controls(step.result.output).removesuffix("\n"))
         elif output := step.output(size=6000):
@@ -132,3 +141,7 @@ class ConsoleChat:
 
     def _print(self, text: str, style: str, console: Console | None = None) -> None:
         (console or self._steps).print(Text(escape_controls(text), style), soft_wrap=True)
+
+
+def _is_own(thread: Thread) -> bool:
+    return thread.ref.startswith(own_ref_prefix())

@@ -3,114 +3,117 @@
 import asyncio
 import os
 import secrets
-import signal
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
+from signal import SIGHUP, SIGINT, SIGTERM, Signals
 
-from bots.console.chat import THIS_CONSOLE
+from bots.console.chat import own_ref_prefix
 from bots.console.question import ask_yes_or_no
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
 from core.desk import Desk
-from core.events import (
-    ApprovalDecided,
-    ApprovalRequested,
-    CommandReply,
-    Ending,
-    Event,
-    Message,
-    TaskStarted,
-)
+from core.events import ApprovalDecided, ApprovalRequested, CommandReply, Ending, Message, TaskStarted
 from core.ports.chat import Emoji
-from core.store.deliveries import Slot
-from core.values import Thread
+from core.store.posts import PostId
+from core.thread.bus import Signal
+from core.thread.waiting import wait_for_decision
+from core.values import Thread, ThreadKind
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_STOP_SIGNALS = (SIGINT, SIGTERM, SIGHUP)
 
 
 class Conversation:
     def __init__(self, desk: Desk, thread: Thread) -> None:
-        self._desk, self.thread = desk, thread
+        self._desk = desk
+        self.thread = thread
         self.outcome: Ending | CommandReply | None = None
+        self.signals: asyncio.Queue[Signals] = asyncio.Queue()
         self._working: set[Thread] = set()
-        self._open_cards: dict[Thread, Slot] = {}
-        self._card_closed = asyncio.Event()
-        self.signals: asyncio.Queue[signal.Signals] = asyncio.Queue()
-        desk.database.listeners.append(self._follow)
+        self._open_cards: list[PostId] = []
 
     @property
     def is_working(self) -> bool:
         return bool(self._working)
 
     @property
-    def open_card(self) -> Slot | None:
-        """The latest, which is the last one printed."""
-        return next(reversed(self._open_cards.values()), None)
+    def open_card(self) -> PostId | None:
+        """The open card that was printed last."""
+        return self._open_cards[-1] if self._open_cards else None
 
     async def say(self, text: str) -> None:
         await _say(self._desk, self.thread, text)
 
     async def answer(self, line: str) -> None:
-        """Only a clear yes approves. Anything longer than a no is the reason."""
-        if not (card := self.open_card):
+        """Only a clear yes approves. Anything longer than a no is passed on to the agent as the reason."""
+        card = self.open_card
+        if not card:
             return
         approves = line.lower() in ("y", "yes")
-        if not approves and line.lower() not in ("", "n", "no") and not card.thread.parent:
+        is_reason = not approves and line.lower() not in ("", "n", "no")
+        if is_reason and card.thread.kind is not ThreadKind.MANUAL:
             await self.say(line)
-        emoji = Emoji(str(os.getuid()), "y" if approves else "n", "approve" if approves else "deny")
+        user = str(os.getuid())
+        emoji = Emoji(user, "y", "approve") if approves else Emoji(user, "n", "deny")
         await self._desk.until_posted(card.thread)
-        reaction = Reaction(self.thread.channel, card.key, emoji, time.time_ns() // 1000)
-        await self._desk.reactions.receive(reaction)
+        await self._desk.reactions.receive(Reaction(self.thread.channel, card.key, emoji, time.time_ns() // 1000))
 
-    async def finish(self) -> signal.Signals | None:
+    async def finish(self) -> Signals | None:
         """Waits until all is done and shown. A signal stops the task, and a second one stops the waiting."""
-        if not (first := await self._idle_or_signal()):
-            return None
-        await self.say("!stop")
-        await self._idle_or_signal()
-        return first
+        first_signal = await self._until_idle_or_signalled()
+        if first_signal:
+            await self.say("!stop")
+            await self._until_idle_or_signalled()
+        return first_signal
 
-    async def _idle_or_signal(self) -> signal.Signals | None:
+    def keep_track(self, signal: Signal) -> None:
+        event = signal.event
+        match event:
+            case ApprovalRequested():
+                self._open_cards.append(PostId(signal.thread, event.seq))
+            case ApprovalDecided():
+                self._open_cards.remove(PostId(signal.thread, event.approval))
+            case Message() | TaskStarted():
+                self._working.add(signal.thread)
+            case Ending():
+                self._working.discard(signal.thread)
+        if isinstance(event, Ending | CommandReply):
+            self.outcome = event
+
+    async def _until_idle_or_signalled(self) -> Signals | None:
         idle = asyncio.create_task(self._see_through())
         signalled = asyncio.create_task(self.signals.get())
         done, pending = await asyncio.wait([idle, signalled], return_when=asyncio.FIRST_COMPLETED)
         for task in pending:
             task.cancel()
-        return signalled.result() if signalled in done else None
+        if signalled in done:
+            return signalled.result()
+        idle.result()  # This raises if the wait failed.
+        return None
 
     async def _see_through(self) -> None:
         await self._desk.until_idle(self.thread)
-        while self.open_card:
-            if (line := await ask_yes_or_no(unless=self._card_closed)) is not None:
+        while card := self.open_card:
+            decision = partial(wait_for_decision, self._desk.logs, self._desk.channels, card.thread, card.seq)
+            line = await ask_yes_or_no(unless=decision)
+            if line is not None:
                 await self.answer(line)
             await self._desk.until_idle(self.thread)
-
-    def _follow(self, thread: Thread, event: Event) -> None:
-        if thread.main == self.thread:
-            if isinstance(event, ApprovalRequested):
-                self._open_cards[thread] = Slot(thread, event.seq)
-                self._card_closed.clear()
-            if isinstance(event, ApprovalDecided):
-                del self._open_cards[thread]
-                self._card_closed.set()
-            if isinstance(event, Ending | CommandReply):
-                self.outcome = event
-            if isinstance(event, Message | TaskStarted):
-                self._working.add(thread)
-            if isinstance(event, Ending):
-                self._working.discard(thread)
 
 
 @asynccontextmanager
 async def open_conversation(desk: Desk, channel: str) -> AsyncIterator[Conversation]:
     await _stop_abandoned(desk, channel)
-    conversation = Conversation(desk, await desk.threads.get(channel, f"{THIS_CONSOLE}{secrets.token_hex(4)}"))
+    ref = own_ref_prefix() + secrets.token_hex(4)
+    thread = await desk.logs.database.run(lambda db: db.threads.get_or_create(channel, ref))
+    conversation = Conversation(desk, thread)
     loop = asyncio.get_running_loop()
     for number in _STOP_SIGNALS:
         loop.add_signal_handler(number, conversation.signals.put_nowait, number)
     try:
-        yield conversation
+        with desk.logs.bus.follow(thread, conversation.keep_track):
+            yield conversation
     finally:
         for number in _STOP_SIGNALS:
             loop.remove_signal_handler(number)
@@ -118,8 +121,9 @@ async def open_conversation(desk: Desk, channel: str) -> AsyncIterator[Conversat
 
 async def _stop_abandoned(desk: Desk, channel: str) -> None:
     """A console that was killed leaves a task that nobody can stop, and that may hold the keyboard."""
-    for thread in await desk.threads.busy(channel):
-        if not _is_alive(int(thread.ref.partition("-")[0])):
+    for thread in await desk.logs.database.run(lambda db: db.threads.busy(channel)):
+        pid = int(thread.ref.partition("-")[0])
+        if not _is_alive(pid):
             await _say(desk, thread, "!stop")
             await desk.until_idle(thread.main)
 

@@ -4,12 +4,13 @@ import asyncio
 import os
 import sys
 import termios
+from collections.abc import Awaitable, Callable
 
 QUESTION = "Approve? [y/N] "
 
 
-async def ask_yes_or_no(unless: asyncio.Event) -> str | None:
-    """Returns what was typed, or None if `unless` is set first. With no terminal it returns "", which denies."""
+async def ask_yes_or_no(unless: Callable[[], Awaitable[object]]) -> str | None:
+    """Returns what was typed, or None if `unless` ends first. With no terminal it returns "", which denies."""
     if not sys.stdin.isatty():
         print("There is no terminal to ask on, so it is denied. --yolo skips approval.", file=sys.stderr)
         return ""
@@ -18,14 +19,16 @@ async def ask_yes_or_no(unless: asyncio.Event) -> str | None:
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
     print(QUESTION, end="", file=sys.stderr, flush=True)
     loop.add_reader(sys.stdin, typed.set)
-    waits = [asyncio.create_task(event.wait()) for event in (typed, unless)]
+    lapsed = asyncio.ensure_future(unless())
+    waits = [lapsed, asyncio.ensure_future(typed.wait())]
     try:
-        await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        done, _ = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
     finally:
         loop.remove_reader(sys.stdin)
         for wait in waits:
             wait.cancel()
-    if unless.is_set():
+    if lapsed in done:
+        lapsed.result()  # This raises if the wait failed.
         return None
     try:
         return os.read(sys.stdin.fileno(), 4096).decode(errors="replace").strip()

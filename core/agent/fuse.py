@@ -1,26 +1,37 @@
-"""The last bound on model calls. Every other one is read from the log, and so fails if a reply never gets there."""
+"""The last bound on model calls. Every other bound is read from the log, and so fails if a reply never gets there."""
+
+from dataclasses import dataclass
 
 from core.errors import ShellhandError
 from core.ports.sandbox import TaskId
-from core.thread.log import Task
+from core.thread.task import Task
 from core.values import Thread
 
-_MOST_TURNS = 10  # With no step between. Blank replies, a nudge and summing up take five at the most.
+_MAX_TURNS_WITHOUT_A_STEP = 10  # Blank replies, a nudge and summing up take five at the most.
+
+
+@dataclass
+class _Count:
+    task: TaskId
+    steps: int
+    turns: int = 0
 
 
 class Fuse:
     def __init__(self) -> None:
-        self._turns: dict[Thread, tuple[tuple[TaskId, int], int]] = {}
+        self._counts: dict[Thread, _Count] = {}
 
     def count_turn(self, thread: Thread, task: Task) -> None:
-        place = (task.id, task.steps)
-        last_place, turns = self._turns.get(thread, (place, 0))
-        turns = turns + 1 if place == last_place else 1
-        self._turns[thread] = place, turns
-        if turns > _MOST_TURNS:
+        count = self._counts.get(thread)
+        if not count or count.task != task.id or count.steps != task.steps:
+            count = _Count(task.id, task.steps)
+            self._counts[thread] = count
+        count.turns += 1
+        if count.turns > _MAX_TURNS_WITHOUT_A_STEP:
             raise ShellhandError(
-                f"I asked the model {_MOST_TURNS} times and got no further, so I stopped. The bot's log has more."
+                f"I asked the model {_MAX_TURNS_WITHOUT_A_STEP} times and got no further, so I stopped. "
+                "The bot's log has more."
             )
 
     def forget(self, thread: Thread) -> None:
-        self._turns.pop(thread, None)
+        self._counts.pop(thread, None)

@@ -3,33 +3,36 @@
 import re
 from dataclasses import dataclass
 
-from core.events import CallRefused
+from core.events import ActionEnded, ActionStarted, CallRefused
 from core.text.cutting import clip, excerpt
 from core.text.wording import count, fenced
-from core.thread.log import Attempt, Task
+from core.thread.task import Attempt, Task
 
-_NUDGE_AT, _END_AT = 3, 8
+_NUDGE_AT = 3
+_END_AT = 8
 _LONGEST_CYCLE = 6
-_REMEMBERED = 16  # Steps in which the same failure is counted, whatever came between.
+_WINDOW = 16  # The same failure is counted within this many steps, whatever came between.
 _PATIENT_SECONDS = 30  # A wait this long spends next to nothing, and the task's time limit bounds it.
 
 _PROMPT = re.compile(r"^\S.*?\[(\d+)\]\$ ?(.*)$", re.MULTILINE)
-# Times and ids, but not counts: fewer failing tests are progress.
+# This matches times and ids, but not counts, since fewer failing tests are progress.
 _NUMBER = re.compile(
     r"\b(?:\d+[:.]\d[\d:.]*|\d+(?= ?m?s\b)|(?=[\da-fx-]{3})(?:0x)?[\da-f-]*\d[\da-f-]*)(?!\d* (?:fail|pass|error|test))"
 )
 
 
 @dataclass(frozen=True)
-class _Seen:
+class _Step:
+    """A step, reduced to what tells whether it repeats another."""
+
     label: str
     shown: str
-    identity: tuple[str, str] | None  # Alike for the same call with the same result. None if it can't be a repeat.
-    failure: str | None  # Alike for the same failure.
+    identity: tuple[str, str] | None  # This is equal for the same call with the same result, or None if never a repeat.
+    failure: str | None  # This is equal for the same failure.
 
 
 @dataclass(frozen=True)
-class Rut:
+class Repetition:
     steps: int
     tried: list[str]
     result: str
@@ -57,54 +60,80 @@ class Rut:
         )
 
 
-def rut_of(task: Task) -> Rut | None:
-    """None also while a nudge has not had its chance."""
-    seen = [_seen(attempt) for attempt in task.attempts[-_REMEMBERED:]]
-    failures = [step for step in seen if step.failure and step.failure == seen[-1].failure]
-    cycle, repeats = _cycle(seen)
-    steps = max(failures, cycle if repeats >= 2 else [], key=len)
+def find_repetition(task: Task) -> Repetition | None:
+    """Returns None also while the last nudge has not had its chance."""
+    steps = _repeated_steps([_reduce(attempt) for attempt in task.attempts[-_WINDOW:]])
     if len(steps) < _NUDGE_AT:
         return None
-    is_nudged = task.nudged_after is not None and len(task.attempts) - task.nudged_after < _REMEMBERED
-    is_hopeless = is_nudged and len(steps) >= _END_AT and task.nudged_after != len(task.attempts)
-    if not is_hopeless and task.nudged_after is not None and len(task.attempts) - task.nudged_after < _NUDGE_AT:
-        return None
-    blocker = next((step for step in reversed(steps) if step.failure), steps[-1])
-    return Rut(len(steps), list(dict.fromkeys(step.label for step in steps)), blocker.shown, is_hopeless)
+    is_hopeless = False
+    if task.attempts_at_nudge is not None:
+        since_nudge = len(task.attempts) - task.attempts_at_nudge
+        is_hopeless = 0 < since_nudge < _WINDOW and len(steps) >= _END_AT
+        if since_nudge < _NUDGE_AT and not is_hopeless:
+            return None
+    failures = [step for step in steps if step.failure]
+    blocker = failures[-1] if failures else steps[-1]
+    tried = list(dict.fromkeys(step.label for step in steps))
+    return Repetition(len(steps), tried, blocker.shown, is_hopeless)
 
 
-def _cycle(seen: list[_Seen]) -> tuple[list[_Seen], int]:
-    """The last steps that only repeat recent ones, with the steps that they repeat; and how many are repeats."""
-    start, repeats = len(seen), 0
-    for index in reversed(range(len(seen))):
-        earlier = range(max(index - _LONGEST_CYCLE, 0), index)
-        twins = [each for each in earlier if seen[index].identity and seen[each].identity == seen[index].identity]
+def _repeated_steps(steps: list[_Step]) -> list[_Step]:
+    same_failures = [step for step in steps if step.failure and step.failure == steps[-1].failure]
+    return max(same_failures, _final_cycle(steps), key=len)
+
+
+def _final_cycle(steps: list[_Step]) -> list[_Step]:
+    """Returns the last steps, if two or more of them only repeat recent ones, along with the steps that they repeat."""
+    start = len(steps)
+    repeats = 0
+    for index in reversed(range(len(steps))):
+        identity = steps[index].identity
+        recent = range(max(index - _LONGEST_CYCLE, 0), index)
+        twins = [earlier for earlier in recent if identity and steps[earlier].identity == identity]
         if not twins:
             break
-        start, repeats = min(start, twins[-1]), repeats + 1
-    return seen[start:], repeats
+        start = min(start, twins[-1])
+        repeats += 1
+    return steps[start:] if repeats >= 2 else []
 
 
-def _seen(attempt: Attempt) -> _Seen:
-    call, action, outcome = attempt.call, attempt.action, attempt.outcome
+def _reduce(attempt: Attempt) -> _Step:
+    call = attempt.call
+    action = attempt.action
+    outcome = attempt.outcome
     if isinstance(outcome, CallRefused) or not action:
         reason = outcome.reason if isinstance(outcome, CallRefused) else outcome.status
-        return _Seen(f"{call.name} {call.arguments}", reason, (call.name, reason), reason)
-    output, status, ok = outcome.output, outcome.status, outcome.ok
-    prompts = list(_PROMPT.finditer(output)) if outcome.screen and action.input else []
-    if len(prompts) > 1 and prompts[-1][2] == "▮":  # The screen scrolls, so only the last command's part counts.
-        output, status = output[prompts[-2].end() : prompts[-1].start()], f"exit {prompts[-1][1]}"
-        ok = status == "exit 0"
+        return _Step(f"{call.name} {call.arguments}", reason, identity=(call.name, reason), failure=reason)
+
+    result = _last_command_only(outcome) if outcome.screen and action.input else outcome
     label = action.input or "(waiting)"
-    shown = f"{excerpt(output.strip(), lines=8, size=800)}\n[{status}]".lstrip()
-    if ok and (outcome.at - action.at).total_seconds() >= _PATIENT_SECONDS:
-        return _Seen(label, shown, None, None)
-    result = f"{output}{status.partition('output is in')[0]}"
-    if ok:
-        return _Seen(label, shown, (action.tool + action.input, result), None)
+    shown = f"{excerpt(result.output.strip(), lines=8, size=800)}\n[{result.status}]".lstrip()
+    if not result.ok:
+        return _reduce_failure(action, result, label, shown)
+    if (result.at - action.at).total_seconds() >= _PATIENT_SECONDS:
+        return _Step(label, shown, identity=None, failure=None)
+    status = result.status.partition("output is in")[0]  # The saved output has a new path each time.
+    return _Step(label, shown, identity=(action.tool + action.input, result.output + status), failure=None)
+
+
+def _last_command_only(result: ActionEnded) -> ActionEnded:
+    """The screen scrolls, so if the shell is back at its prompt, only the last command's part of it counts."""
+    prompts = list(_PROMPT.finditer(result.output))
+    if len(prompts) < 2 or prompts[-1][2] != "▮":
+        return result
+    output = result.output[prompts[-2].end() : prompts[-1].start()]
+    exit_code = prompts[-1][1]
+    return result.model_copy(update={"output": output, "status": f"exit {exit_code}", "ok": exit_code == "0"})
+
+
+def _reduce_failure(action: ActionStarted, result: ActionEnded, label: str, shown: str) -> _Step:
     # Times and ids differ from one try to the next. A number that the command names is part of what it asked.
     named = set(_NUMBER.findall(action.input))
-    result = _NUMBER.sub(lambda number: number[0] if number[0] in named else "#", output) + status.partition(";")[0]
-    is_just_no = output.strip() in ("", "0") and status == "exit 1"  # As from grep or test, for each item of a list.
-    asked = " ".join(re.sub(r"(?<!\S)#.*", "", action.input).split())
-    return _Seen(label, shown, (action.tool + asked, result), asked + result if is_just_no else result)
+    output = _NUMBER.sub(lambda number: number[0] if number[0] in named else "#", result.output)
+    failure = output + result.status.partition(";")[0]
+    without_comments = re.sub(r"(?<!\S)#.*", "", action.input)
+    command = " ".join(without_comments.split())
+    identity = (action.tool + command, failure)
+    # grep and test just say no, and may do so for each item of a list. That is no repeat unless the command is.
+    is_just_no = result.output.strip() in ("", "0") and result.status == "exit 1"
+    return _Step(label, shown, identity, failure=command + failure if is_just_no else failure)

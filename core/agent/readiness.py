@@ -1,28 +1,34 @@
-"""Waiting for the sandbox before a step."""
+"""Waits for the sandbox before a step, and tells the thread if that takes long."""
 
 import asyncio
 
+from core.agent.runtime import Runtime
 from core.errors import SetupError
 from core.events import Notice
-from core.ports.sandbox import Sandbox
-from core.thread.log import Log, Task
+from core.thread.task import Task
+from core.values import ThreadKind
 
 _SILENT_SECONDS = 10
 
 
-async def get_ready(sandbox: Sandbox, log: Log, task: Task) -> None:
-    async def say_why_it_is_quiet() -> None:
-        await asyncio.sleep(_SILENT_SECONDS)
-        await log.append(Notice(text="Waiting for the sandbox to start, or for its set-up script."))
-
-    saying = asyncio.create_task(say_why_it_is_quiet())
+async def wait_for_sandbox(runtime: Runtime, task: Task) -> None:
     try:
-        try:
-            await sandbox.connect()
-        finally:
-            saying.cancel()
+        await _connect(runtime)
     except SetupError as error:
-        if not task.is_by_hand:  # A person must be able to get in, to mend it.
+        if runtime.thread.kind is not ThreadKind.MANUAL:  # A person must be able to get in, to mend the set-up.
             raise
-        if not task.approval:
-            await log.append(Notice(text=str(error)))
+        if not task.approval:  # Otherwise they were told before the card went up.
+            await runtime.log.append(Notice(text=str(error)))
+
+
+async def _connect(runtime: Runtime) -> None:
+    explaining = asyncio.create_task(_explain_the_silence(runtime))
+    try:
+        await runtime.sandbox.connect()
+    finally:
+        explaining.cancel()
+
+
+async def _explain_the_silence(runtime: Runtime) -> None:
+    await asyncio.sleep(_SILENT_SECONDS)
+    await runtime.log.append(Notice(text="Waiting for the sandbox to start, or for its set-up script."))

@@ -1,24 +1,26 @@
-"""Carrying out a stop: end the task's processes, check, and only then say so."""
+"""Carries out a stop: ends the task's processes, checks that they are gone, and only then says so."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field
 
-from core import tools
+from core.agent import stop_messages
 from core.errors import SandboxError
-from core.events import ActionEnded, Answered, ApprovalDecided, Stopped, StopRequested
-from core.ports.sandbox import Sandbox, StopReport
+from core.events import Answered, ApprovalDecided, Event, Stopped, StopRequested
+from core.ports.sandbox import ActionId, Sandbox, StopReport
 from core.ports.search import SearchService
 from core.risk.scripts import ShellContext
 from core.risk.submission import Submission
-from core.store.threads import Threads
-from core.text.cutting import clip
-from core.text.wording import count
-from core.thread.log import Log, Task
-from core.tools.base import NotAllowedError, ToolContext
-from core.values import Thread
+from core.store.database import urgently
+from core.thread.log import ThreadLog, ThreadLogs
+from core.thread.privacy import is_hidden
+from core.thread.state import ThreadState
+from core.thread.task import Task
+from core.tools.base import Action, NotAllowedError, ToolContext, unknown_outcome
+from core.tools.registry import toolset_for, traits_of
+from core.values import Thread, ThreadKind
 
 _PATIENCE_SECONDS = 30
-_MOST_LISTED = 10
+_POLL_SECONDS = 0.02
 
 
 class _ClosedGate:
@@ -26,112 +28,99 @@ class _ClosedGate:
         raise NotAllowedError("the task was stopped.")
 
 
-async def carry_out_stop(log: Log, sandbox: Sandbox, search: SearchService, threads: Threads) -> None:
-    request = log.stops[0]
-    task = _task_to_stop(log, request)
-    if log.unread and log.unread[0].seq < request.seq and not log.task:
-        text = "Stopped before the task had begun."
-        await log.append(Stopped(question=log.unread[0].ref, through=request.seq, text=text))
-    elif task:
-        await _stop_task(log, task, request, ToolContext(sandbox, _ClosedGate(), search, threads.database.masker))
-    else:
-        others = [thread for name in request.others for thread in await threads.named(name)]
-        tasks = [stopped for thread in others if (stopped := await _await_stop(threads, thread, log.thread)).question]
-        if tasks and all(thread.parent == log.thread.id for thread in others):  # They have said so here themselves.
-            await log.append(Stopped(question=None, through=request.seq, text=""))
+@dataclass
+class _Processes:
+    """What the sandboxes have reported so far."""
+
+    ended: list[str] = field(default_factory=list)
+    survivors: list[str] = field(default_factory=list)
+
+    def add(self, report: StopReport) -> None:
+        self.ended += report.ended
+        self.survivors += report.survivors
+
+
+async def stop(
+    logs: ThreadLogs, log: ThreadLog, request: StopRequested, sandbox: Sandbox, search: SearchService
+) -> None:
+    state = log.state
+    with urgently():
+        for approval in state.open_approvals:
+            await log.append(ApprovalDecided(approval=approval.id, outcome="withdrawn", by=(request.by,)))
+        if not state.task and state.unread and state.unread[0].seq < request.seq:
+            text = "Stopped before the task had begun."
+            await log.append(Stopped(question=state.unread[0].ref, through=request.seq, text=text))
+        elif task := task_to_stop(state, request):
+            is_manual = log.thread.kind is ThreadKind.MANUAL
+            context = ToolContext(sandbox, _ClosedGate(), search, logs.masker, is_manual=is_manual)
+            await _stop_task(log, task, request, context)
         else:
-            await log.append(_summary(request, tasks))
+            await log.append(await _sum_up_other_threads(logs, log.thread, request))
 
 
-def _task_to_stop(log: Log, request: StopRequested) -> Task | None:
-    """The running task, or the last one if it may have left work going that nobody asked for."""
-    match log.last_task and log.last_task.ending:
-        case Answered(seq=seq) if seq < request.seq:
-            return None
-        case Stopped(survivors=(), unchecked=None):
-            return None
-    return log.last_task
+def task_to_stop(state: ThreadState, request: StopRequested) -> Task | None:
+    """Returns the running task, or the last one if it may have left work going that nobody asked for."""
+    ending = state.last_task.ending if state.last_task else None
+    if isinstance(ending, Answered) and ending.seq < request.seq:
+        return None
+    if isinstance(ending, Stopped) and not ending.survivors and ending.unchecked is None:
+        return None
+    return state.last_task
 
 
-async def _stop_task(log: Log, task: Task, request: StopRequested, means: ToolContext) -> None:
-    if approval := log.open_approval:
-        await log.append(ApprovalDecided(approval=approval.request.seq, outcome="withdrawn", by=(request.by,)))
-    report, unchecked = StopReport(), None
-    results: list[ActionEnded] = [tools.unknown_outcome(task.action)] if task.action else []
+async def _stop_task(log: ThreadLog, task: Task, request: StopRequested, context: ToolContext) -> None:
+    processes = _Processes()
+    unchecked = None
+    result = unknown_outcome(task.action) if task.action else None
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
-            report = await means.sandbox.stop_setup()
-            left = set(task.sandboxes)
-            async for name in _sandboxes_to_stop(task, means.sandbox):
-                own = await means.sandbox.stop(task.id)
-                report = StopReport([*report.ended, *own.ended], [*report.survivors, *own.survivors])
-                left.discard(name)
-            if left:
-                raise SandboxError(f"It ran on {' and '.join(sorted(left))}, which this channel no longer uses.")
-            if task.action and tools.can_join(task.action) and not report.survivors:
-                results = [await tools.perform(task, means)]  # For its output so far.
+            await _end_processes(task, context.sandbox, processes)
+            if task.action and traits_of(task.action.tool).can_be_joined and not processes.survivors:
+                action = toolset_for(log.thread).parse(task.calls[0])
+                assert isinstance(action, Action)
+                # The action can't start any more, so this only fetches its output so far.
+                result = await action.perform(ActionId(task.id, task.action.seq), context)
     except (SandboxError, TimeoutError) as error:
         unchecked = str(error) or "The sandbox did not answer."
-    stopped = Stopped(
-        question=task.question.ref,
-        through=request.seq,
-        text=f"Stopped. {_findings(report.ended, report.survivors, unchecked)}",
-        ended=tuple(report.ended),
-        survivors=tuple(report.survivors),
-        unchecked=unchecked,
-    )
-    await log.append(*results, stopped)
+    events: list[Event] = [result] if result else []
+    events.append(stop_messages.for_task(task, request, processes.ended, processes.survivors, unchecked))
+    await log.append(*events)
 
 
-async def _sandboxes_to_stop(task: Task, sandbox: Sandbox) -> AsyncIterator[str]:
-    """Turns to each in turn. Another process may have followed a change of the settings before this one has."""
-    first = sandbox.name
-    if first in task.sandboxes or (task.has_acted and not task.sandboxes):
-        yield first
-    if task.sandboxes - {first}:
+async def _end_processes(task: Task, sandbox: Sandbox, processes: _Processes) -> None:
+    processes.add(await sandbox.stop_setup())
+    remaining = set(task.sandbox_names)
+    is_unnamed = task.has_acted and not remaining  # Database schema 4 did not store the sandbox's name.
+    if is_unnamed or sandbox.name in remaining:
+        remaining.discard(sandbox.name)
+        processes.add(await sandbox.stop(task.id))
+    if remaining:  # Another process may have followed a change of the settings before this one has.
         await sandbox.follow_settings()
-        if sandbox.name in task.sandboxes - {first}:
-            yield sandbox.name
+        if sandbox.name in remaining:
+            remaining.discard(sandbox.name)
+            processes.add(await sandbox.stop(task.id))
+    if remaining:
+        raise SandboxError(f"It ran on {' and '.join(sorted(remaining))}, which this channel no longer uses.")
 
 
-async def _await_stop(threads: Threads, thread: Thread, viewer: Thread) -> Stopped:
-    """As much of it as may be shown in the thread where the stop was asked for."""
-    log = await Log.load(threads, thread)
-    while log.stops:
-        await asyncio.sleep(0.02)
-        await log.append()
-    stopped = next(event for event in reversed(log.events) if isinstance(event, Stopped))
-    if not await threads.is_hidden(thread, viewer):
-        return stopped
-    unnamed = {
-        name: ("a process of a private thread",) * len(getattr(stopped, name)) for name in ("ended", "survivors")
-    }
-    return stopped.model_copy(update=unnamed)
+async def _sum_up_other_threads(logs: ThreadLogs, here: Thread, request: StopRequested) -> Stopped:
+    """This thread has no task, but the stop may have gone to others too."""
+    found = await logs.database.run(lambda db: [db.threads.by_id(thread_id) for thread_id in request.others])
+    others = [thread for thread in found if thread]
+    outcomes = [await _wait_until_stopped(logs, thread, viewer=here) for thread in others]
+    stopped_tasks = [outcome for outcome in outcomes if outcome.question]
+    if stopped_tasks and all(thread.parent_id == here.id for thread in others):
+        return Stopped(question=None, through=request.seq, text="")  # Manual commands say so here themselves.
+    return stop_messages.for_other_tasks(request, stopped_tasks)
 
 
-def _summary(request: StopRequested, tasks: list[Stopped]) -> Stopped:
-    if not tasks:
-        return Stopped(question=None, through=request.seq, text="Stopped. No task was running.")
-    ended = tuple(line for task in tasks for line in task.ended)
-    survivors = tuple(line for task in tasks for line in task.survivors)
-    unchecked = next((task.unchecked for task in tasks if task.unchecked), None)
-    text = f"Stopped {count(len(tasks), 'task')}. {_findings(ended, survivors, unchecked)}"
-    return Stopped(question=None, through=request.seq, text=text, ended=ended, survivors=survivors, unchecked=unchecked)
-
-
-def _findings(ended: Sequence[str], survivors: Sequence[str], unchecked: str | None) -> str:
-    findings = []
-    if ended:
-        findings.append(f"Ended {count(len(ended), 'process')}:{_listed(ended)}")
-    if survivors:
-        findings.append(f"Still running, because they could not be killed:{_listed(survivors)}")
-    if unchecked:
-        findings.append(f"I could not check that its processes are gone. {unchecked}")
-    return "\n".join(findings) or "It had no process running."
-
-
-def _listed(processes: Sequence[str]) -> str:
-    lines = [clip(" ".join(process.split()), 120) for process in processes[:_MOST_LISTED]]
-    if len(processes) > _MOST_LISTED:
-        lines.append(f"and {len(processes) - _MOST_LISTED:,} more")
-    return "".join(f"\n• {line}" for line in lines)
+async def _wait_until_stopped(logs: ThreadLogs, thread: Thread, viewer: Thread) -> Stopped:
+    """Returns as much of the outcome as the viewer may be shown."""
+    log = await logs.open(thread)
+    while log.state.stops:
+        await asyncio.sleep(_POLL_SECONDS)
+        await log.catch_up()
+    stopped = next(event for event in reversed(log.state.events) if isinstance(event, Stopped))
+    if await logs.database.run(lambda db: is_hidden(db, thread, viewer)):
+        return stop_messages.without_names(stopped)
+    return stopped

@@ -1,101 +1,107 @@
-"""The model's turn: within the limits, not in a rut, and with a context that fits."""
+"""The model's turn: it is asked what to do next, unless the task is at a limit or going round in circles."""
 
-import json
-import sys
 from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
 
-from core import tools
-from core.agent import context, limits
-from core.agent.briefing import prompts
-from core.agent.guard import rut_of
-from core.errors import ContextOverflowError, ModelError
+from core.agent import limits
+from core.agent.asking import ask_model
+from core.agent.failures import records_failures
+from core.agent.guard import find_repetition
+from core.agent.runtime import Runtime
+from core.errors import ModelError
 from core.events import Answered, Failed, Nudged, Reply
-from core.ports.model import AssistantTurn, Model, Request, Turn, UserTurn
+from core.ports.model import UserTurn
 from core.settings.channel_settings import ChannelSettings
-from core.store.memory import Memory
 from core.text.cutting import clip
 from core.text.wording import fenced
-from core.thread.log import Log, Task
+from core.thread.task import Task
+from core.tools.done import Done
+from core.tools.toolset import BadCallError, Toolset
 from core.values import Usage
 
 _MAX_BLANK_REPLIES = 3
-_LEAST_ROOM = 500
-_SUM_UP = UserTurn(
-    "[You have reached this task's limit. Call no tool. Say what you have found so far, and what is left.]"
-)
+_SUM_UP = "[You have reached this task's limit. Call no tool. Say what you have found so far, and what is left.]"
 
 
-class Thinking:
-    def __init__(
-        self, log: Log, task: Task, model: Model, memory: Memory, settings: ChannelSettings, lasting: tuple[str, ...]
-    ) -> None:
-        self._log, self._task, self._model, self._memory, self._settings = log, task, model, memory, settings
-        self._persistent_folders = lasting
+@dataclass(frozen=True)
+class SumUp:
+    """The task is at its own limit. The model gets one last turn, to say what it has found."""
 
-    async def take_turn(self) -> None:
-        log, task = self._log, self._task
-        rut = rut_of(task)
-        if task.blank_replies >= _MAX_BLANK_REPLIES:
-            raise ModelError(f"The model's last {_MAX_BLANK_REPLIES} replies were empty or cut off.")
-        if reached := limits.daily_limit(await self._memory.usage(log.thread.channel, today=True), self._settings):
-            await self._end(reached, self._last_step(), through=log.seq)
-        elif rut and rut.is_hopeless:
-            await self._end(rut.verdict, rut.summary, through=task.saw)
-        elif reached := limits.task_limit(task, self._settings):
-            await self._sum_up(reached)
-        elif rut:
-            await log.append(Nudged(text=rut.nudge))
-        elif (reply := await self._ask()).calls or reply.cut_off or not reply.text.strip():
-            await log.append(reply)
-        else:
-            await log.append(reply, Answered(question=task.question.ref, through=reply.saw, text=reply.text.strip()))
-
-    async def _sum_up(self, reached: str) -> None:
-        with suppress(ModelError):
-            reply = await self._ask(_SUM_UP)
-            return await self._end(reached, tools.words_of(reply) or self._last_step(), reply, through=reply.saw)
-        return await self._end(reached, self._last_step(), through=self._task.saw)
-
-    async def _end(self, text: str, so_far: str, *replies: Reply, through: int) -> None:
-        await self._log.append(
-            *replies, Failed(question=self._task.question.ref, through=through, text=text, so_far=so_far)
-        )
-
-    def _last_step(self) -> str:
-        result = self._task.last_result
-        return f"The last step ({result.status}) gave:\n\n{fenced(clip(result.output, 1500))}" if result else ""
-
-    async def _ask(self, last_word: UserTurn | None = None) -> Reply:
-        log = self._log
-        prompt, from_the_team = prompts(self._settings, log.briefing, self._persistent_folders)
-        shown, room = context.turns(log.events), min(self._settings.context_tokens, self._task.room or sys.maxsize)
-        shorter = context.shorten_to_fit(log.events, room) if context.is_over(shown, room) else None
-        while True:
-            if shorter:
-                await log.append(shorter)
-                shown = context.turns(log.events)
-            turns = [*shown, *filter(None, [last_word])]
-            try:
-                request = Request(prompt, turns, tools.SPECS, bool(last_word), from_the_team, self._task.tokens_read)
-                reply = await self._model.reply(request)
-                return reply.model_copy(update={"saw": log.seq, "usage": _usage(reply, [UserTurn(prompt), *turns])})
-            except ContextOverflowError as overflow:
-                # To half its size at once: every try that is refused takes time.
-                found = overflow.window and _room_in(overflow.window, prompt)
-                room = min(context.tokens_in(turns) * 9 // 10, found or sys.maxsize)
-                if not (shorter := context.shorten_to_fit(log.events, room) or context.shorten(log.events)):
-                    raise
-                shorter = shorter.model_copy(update={"room": found})
+    limit: str
 
 
-def _room_in(window: int, prompt: str) -> int:
-    """What is left of it for the history, beside the prompt and the tools."""
-    fixed = len(prompt) + sum(len(json.dumps(tool.declaration)) for tool in tools.SPECS)
-    return max(window - fixed // 4, _LEAST_ROOM)
+@records_failures
+async def think(runtime: Runtime, task: Task) -> None:
+    services = runtime.services
+    services.fuse.count_turn(runtime.thread, task)
+    used_today = await services.logs.database.run(lambda db: db.spending.today(runtime.thread.channel))
+    if runtime.state.unsaved_files:  # A file has just come, and must be saved before the model reads its message.
+        return
+    match check_turn(task, runtime.state.seq, runtime.settings, used_today, datetime.now(UTC)):
+        case None:
+            await _take_turn(runtime, task)
+        case SumUp(limit):
+            await _sum_up(runtime, task, limit)
+        case Nudged() | Failed() as event:
+            await runtime.log.append(event)
 
 
-def _usage(reply: Reply, sent: list[Turn]) -> Usage:
-    """Estimated where the server does not count, or the limits on tokens would never be reached."""
-    if reply.usage.tokens:
-        return reply.usage
-    return Usage(input_tokens=context.tokens_in(sent), output_tokens=context.tokens_in([AssistantTurn(reply, [])]))
+def check_turn(
+    task: Task, seq: int, settings: ChannelSettings, used_today: Usage, now: datetime
+) -> Failed | SumUp | Nudged | None:
+    """Returns what must happen instead of an ordinary turn, if anything. `seq` is that of the latest event."""
+    if task.blank_replies_in_a_row >= _MAX_BLANK_REPLIES:
+        return _failure(task, f"The model's last {_MAX_BLANK_REPLIES} replies were empty or cut off.")
+    if limit := limits.daily_limit(used_today, settings):
+        # Unread messages end with the task, since each would only meet the same limit.
+        return Failed(question=task.question.ref, through=seq, text=limit, so_far=_last_step(task))
+    repetition = find_repetition(task)
+    if repetition and repetition.is_hopeless:
+        return _failure(task, repetition.verdict, so_far=repetition.summary)
+    if limit := limits.task_limit(task.spend(now), settings):
+        return SumUp(limit)
+    if repetition:
+        return Nudged(text=repetition.nudge)
+    return None
+
+
+async def _take_turn(runtime: Runtime, task: Task) -> None:
+    reply = await ask_model(runtime, task)
+    words = reply.text.strip()
+    if words and not reply.calls and not reply.cut_off:  # Words alone are the answer.
+        await runtime.log.append(reply, Answered(question=task.question.ref, through=reply.seen_through, text=words))
+    else:
+        await runtime.log.append(reply)
+
+
+async def _sum_up(runtime: Runtime, task: Task, limit: str) -> None:
+    try:
+        reply = await ask_model(runtime, task, last_word=UserTurn(_SUM_UP))
+    except ModelError:
+        await runtime.log.append(_failure(task, limit, so_far=_last_step(task)))
+        return
+    so_far = _words_of(reply, runtime.toolset) or _last_step(task)
+    ending = Failed(question=task.question.ref, through=reply.seen_through, text=limit, so_far=so_far)
+    await runtime.log.append(reply, ending)
+
+
+def _failure(task: Task, text: str, so_far: str = "") -> Failed:
+    return Failed(question=task.question.ref, through=task.seen_through, text=text, so_far=so_far)
+
+
+def _last_step(task: Task) -> str:
+    if not task.last_result:
+        return ""
+    output = fenced(clip(task.last_result.output, 1500))
+    return f"The last step ({task.last_result.status}) gave:\n\n{output}"
+
+
+def _words_of(reply: Reply, toolset: Toolset) -> str:
+    """Returns what the model said to people, with `done` or without."""
+    for call in reply.calls:
+        with suppress(BadCallError):
+            parsed = toolset.parse(call)
+            if isinstance(parsed, Done):
+                return parsed.answer
+    return reply.text.strip()

@@ -1,56 +1,54 @@
-"""Putting the files that people attach into the sandbox, before the model hears of them."""
+"""Puts the files that people attach into the sandbox, before the model hears of them."""
 
-import asyncio
 import re
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, suppress
-from functools import partial
 
+from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
+
+from core.agent.failures import records_failures
+from core.agent.runtime import Runtime
 from core.errors import ChatError, ChatUnavailableError, SandboxError
 from core.events import FileReceived
 from core.ports.chat import Download
-from core.ports.sandbox import Sandbox
-from core.thread.log import Log
+from core.thread.task import Task
 from core.values import Attachment
 
 MOST_BYTES = 50_000_000
-_RETRY_SECONDS = (0.5, 2, 5)
-_Opener = Callable[[], AbstractAsyncContextManager[AsyncIterator[bytes]]]
 
 
-async def receive_file(log: Log, download: Download, sandbox: Sandbox) -> FileReceived:
-    """Takes the next file that is waiting."""
-    message, attachment = log.unsaved[0]
-    outcome = {"message": message.seq, "name": attachment.name}
+@records_failures
+async def save_file(runtime: Runtime, _task: Task) -> None:
+    message, attachment = runtime.state.unsaved_files[0]
+    folder = f"~/uploads/{runtime.thread.id}-{runtime.state.seq}"
     try:
-        data = await _download_patiently(partial(download, log.thread.platform, attachment), attachment)
-        path = await sandbox.write_file(f"~/uploads/{log.thread.id}-{log.seq}/{safe_name(attachment.name)}", data)
+        data = await _download(runtime.services.download, runtime.thread.platform, attachment)
+        path = await runtime.sandbox.write_file(f"{folder}/{safe_name(attachment.name)}", data)
     except (ChatError, ChatUnavailableError, SandboxError) as error:
-        return FileReceived.model_validate({**outcome, "problem": f"{str(error).rstrip('.')}."})
-    return FileReceived.model_validate({**outcome, "path": path})
+        problem = str(error).rstrip(".") + "."
+        await runtime.log.append(FileReceived(message=message.seq, name=attachment.name, problem=problem))
+    else:
+        await runtime.log.append(FileReceived(message=message.seq, name=attachment.name, path=path))
 
 
 def safe_name(name: str) -> str:
-    """One that needs no quoting, names no other folder, and can't be taken for an option."""
-    return re.sub(r"[^\w.+-]|^[.-]", "_", re.split(r"[/\\]", name)[-1][-60:]) or "file"
+    """Returns a file name that needs no quoting, names no other folder, and can't be taken for an option."""
+    base_name = re.split(r"[/\\]", name)[-1]
+    return re.sub(r"[^\w.+-]|^[.-]", "_", base_name[-60:]) or "file"
 
 
-async def _download_patiently(download: _Opener, attachment: Attachment) -> bytes:
-    for pause in _RETRY_SECONDS:
-        with suppress(ChatUnavailableError):
-            return await _download(download, attachment)
-        await asyncio.sleep(pause)
-    return await _download(download, attachment)
-
-
-async def _download(download: _Opener, attachment: Attachment) -> bytes:
+@retry(
+    retry=retry_if_exception_type(ChatUnavailableError),
+    wait=wait_chain(wait_fixed(0.5), wait_fixed(2), wait_fixed(5)),
+    stop=stop_after_attempt(4),
+    reraise=True,
+)
+async def _download(download: Download, platform: str, attachment: Attachment) -> bytes:
     too_large = ChatError(f"it is larger than the limit of {MOST_BYTES // 10**6} MB")
     if attachment.size > MOST_BYTES:
         raise too_large
     data = bytearray()
-    async with download() as chunks:
+    async with download(platform, attachment) as chunks:
         async for chunk in chunks:
             data += chunk
-            if len(data) > MOST_BYTES:
+            if len(data) > MOST_BYTES:  # The platform's word on the size may be wrong.
                 raise too_large
     return bytes(data)

@@ -1,0 +1,1 @@
+"""Chat as the core sees it, on any platform: `inbound` logs what people send, and `outbound` posts the log."""

@@ -19,7 +19,7 @@ class InProcessDispatcher:
     def __init__(self, drive: Drive) -> None:
         self._drive = drive
         self._drivers: dict[Thread, asyncio.Task[None]] = {}
-        self._woken: set[Thread] = set()
+        self._woken: set[Thread] = set()  # These were woken while they were being driven, and get another turn.
         self._alarms: dict[Thread, asyncio.TimerHandle] = {}
         self._closed = False
 
@@ -52,7 +52,7 @@ class InProcessDispatcher:
             await asyncio.wait([driver])
 
     async def until_idle(self, thread: Thread) -> None:
-        """With its asides."""
+        """Waits for the thread and its manual commands."""
         while drivers := [driver for each, driver in self._drivers.items() if thread in (each, each.main)]:
             await asyncio.wait(drivers)
 
@@ -68,9 +68,10 @@ class InProcessDispatcher:
         if alarm := self._alarms.pop(thread, None):
             alarm.cancel()
         try:
-            if (seconds := await self._drive(thread)) is not None:
+            seconds = await self._drive(thread)
+            if seconds is not None:
                 self.wake_within(thread, seconds)
-        except Exception as error:  # Such as a database that can't be written. Nothing is lost by trying again.
+        except Exception as error:  # The database may be down, for example. Nothing is lost by trying again.
             fault = None if isinstance(error, ShellhandError) else error
             logger.error("thread will be tried again", cause=str(error), exc_info=fault)
             self._woken.add(thread)

@@ -1,87 +1,116 @@
-"""Hearing from the other processes through PostgreSQL, and agreeing with them on who posts and who listens."""
+"""Hears from the other processes through PostgreSQL, and agrees with them on who posts."""
 
 import asyncio
-import json
 import zlib
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import psycopg
 import sqlalchemy as sa
 import structlog
+from tenacity import RetryCallState, retry, retry_if_exception_type, wait_fixed
 
-from core.ports.dispatcher import Heed
-from core.store.database import SIGNALS, Database, Queries, transaction
-from core.store.engines import libpq_arguments
-from core.values import Thread
+from core.store.database import Database
+from core.store.engines import first_line, libpq_arguments
+from core.store.transaction import NOTIFY_CHANNEL
+from core.thread.bus import Bus, Signal
 
 logger = structlog.get_logger()
 
-_TAKE_ROLE = "SELECT pg_try_advisory_lock(hashtextextended(%s, 0))"
-# A `serve` that hears a platform shares a lock, which goes with its connection: at a crash or a database's restart.
-_HEARING = 0x5E11
-_LOOK_SECONDS, _LOOKS_TO_A_PING = 0.1, 10
-_WHO_HEARS = sa.text(
+Connection = psycopg.AsyncConnection[Any]
+
+_POLL_SECONDS = 0.1
+_POLLS_PER_PING = 10
+# A `serve` that has caught up with a platform shares a lock of this class. The lock goes with its connection, as at
+# a crash or a restart of the database, and that tells the workers to wait.
+_CAUGHT_UP = 0x5E11
+_CAUGHT_UP_PLATFORMS = sa.text(
     "SELECT objid::bigint FROM pg_locks JOIN pg_database ON database = pg_database.oid "
-    f"WHERE datname = current_database() AND locktype = 'advisory' AND classid = {_HEARING} AND objsubid = 2"
+    f"WHERE datname = current_database() AND locktype = 'advisory' AND classid = {_CAUGHT_UP} AND objsubid = 2"
 )
 
 
-class PostgresPeers(Queries):
-    """Also the workers' `Hearing`."""
+class PostgresCatchUp:
+    """`CatchUp` for a worker, which learns through the database whether `serve` has read back what it missed."""
 
     def __init__(self, database: Database) -> None:
-        super().__init__(database)
+        self._database = database
+
+    async def is_caught_up(self, platform: str) -> bool:
+        numbers = await self._database.run(lambda db: db.connection.scalars(_CAUGHT_UP_PLATFORMS).all())
+        return _number_of(platform) in numbers
+
+    async def wait(self, platform: str) -> None:
+        while not await self.is_caught_up(platform):  # noqa: ASYNC110
+            await asyncio.sleep(2 * _POLL_SECONDS)
+
+
+def _log_lost_connection(attempt: RetryCallState) -> None:
+    if attempt.outcome and (error := attempt.outcome.exception()):
+        logger.warning("database connection lost", cause=first_line(error))
+
+
+class PostgresPeers:
+    def __init__(self, database: Database, bus: Bus) -> None:
         self._arguments = libpq_arguments(database.url)
+        self._bus = bus
 
-    async def follow(
-        self, heed: Heed, on_change: Callable[[bool], None], role: str | None = None, hears: Callable[[], bool] = bool
+    async def serve(self, platform: str, on_change: Callable[[bool], None], is_caught_up: Callable[[], bool]) -> None:
+        listen = partial(self._listen_as_server, platform=platform, on_change=on_change, is_caught_up=is_caught_up)
+        await self._stay_connected(listen, on_gap=lambda: on_change(False))
+
+    async def work(self, on_gap: Callable[[], None]) -> None:
+        """Passes all signals to the bus, for ever. `on_gap` is called whenever some may have been missed."""
+        await self._stay_connected(self._listen_as_worker, on_gap)
+
+    @retry(retry=retry_if_exception_type(psycopg.Error), wait=wait_fixed(1), before_sleep=_log_lost_connection)
+    async def _stay_connected(
+        self, listen: Callable[[Connection], Awaitable[None]], on_gap: Callable[[], None]
     ) -> None:
-        while True:
+        async with await psycopg.AsyncConnection.connect(autocommit=True, **self._arguments) as connection:
             try:
-                async with await psycopg.AsyncConnection.connect(autocommit=True, **self._arguments) as line:
-                    try:
-                        await self._listen(line, heed, on_change, role, hears)
-                    finally:
-                        on_change(False)
-            except psycopg.Error as error:
-                logger.warning("database connection lost", cause=str(error).partition("\n")[0])
-            await asyncio.sleep(1)
+                await connection.execute("SET idle_session_timeout = '10s'")  # A frozen process loses its locks.
+                await connection.execute(f"LISTEN {NOTIFY_CHANNEL}")
+                on_gap()
+                await listen(connection)
+            finally:
+                on_gap()
 
-    async def until_caught_up(self, platform: str) -> None:
-        while not await self.is_heard(platform):  # noqa: ASYNC110
-            await asyncio.sleep(2 * _LOOK_SECONDS)
-
-    @transaction
-    def is_heard(self, db: sa.Connection, platform: str) -> bool:
-        return _number_of(platform) in db.scalars(_WHO_HEARS).all()
-
-    async def _listen(
-        self,
-        line: psycopg.AsyncConnection[Any],
-        heed: Heed,
-        on_change: Callable[[bool], None],
-        role: str | None,
-        hears: Callable[[], bool],
-    ) -> None:
-        await line.execute("SET idle_session_timeout = '10s'")  # A frozen process loses its role.
-        await line.execute(f"LISTEN {SIGNALS}")
-        on_change(has_role := False)
-        says_it_hears = False
+    async def _listen_as_worker(self, connection: Connection) -> None:
         while True:
-            if role and not has_role:
-                if has_role := await (await line.execute(_TAKE_ROLE, [f"shellhand role {role}"])).fetchone() == (True,):
-                    on_change(True)
-            else:
-                await line.execute("SELECT 1")
-            for _ in range(_LOOKS_TO_A_PING):
-                if role and hears() != says_it_hears:
-                    says_it_hears = not says_it_hears
-                    change = "lock" if says_it_hears else "unlock"
-                    await line.execute(f"SELECT pg_advisory_{change}_shared({_HEARING}, {_number_of(role)})")
-                async for notice in line.notifies(timeout=_LOOK_SECONDS):
-                    thread, kind = json.loads(notice.payload)
-                    heed(Thread(*thread), kind)
+            await connection.execute("SELECT 1")
+            await self._pass_on_signals(connection, _POLLS_PER_PING * _POLL_SECONDS)
+
+    async def _listen_as_server(
+        self, connection: Connection, platform: str, on_change: Callable[[bool], None], is_caught_up: Callable[[], bool]
+    ) -> None:
+        may_post = False
+        workers_may_go_on = False
+        while True:
+            if may_post:
+                await connection.execute("SELECT 1")
+            elif await _try_to_become_poster(connection, platform):
+                may_post = True
+                on_change(True)
+            for _ in range(_POLLS_PER_PING):
+                if workers_may_go_on != is_caught_up():
+                    workers_may_go_on = not workers_may_go_on
+                    verb = "lock" if workers_may_go_on else "unlock"
+                    await connection.execute(f"SELECT pg_advisory_{verb}_shared({_CAUGHT_UP}, {_number_of(platform)})")
+                await self._pass_on_signals(connection, _POLL_SECONDS, only_on=platform)
+
+    async def _pass_on_signals(self, connection: Connection, seconds: float, only_on: str | None = None) -> None:
+        async for notification in connection.notifies(timeout=seconds):
+            signal = Signal.from_payload(notification.payload)
+            if only_on in (None, signal.thread.platform):  # Each platform has a connection of its own.
+                self._bus.deliver(signal)
+
+
+async def _try_to_become_poster(connection: Connection, platform: str) -> bool:
+    name = f"shellhand role {platform}"
+    cursor = await connection.execute("SELECT pg_try_advisory_lock(hashtextextended(%s, 0))", [name])
+    return await cursor.fetchone() == (True,)
 
 
 def _number_of(platform: str) -> int:

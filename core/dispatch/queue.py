@@ -3,7 +3,6 @@
 A job only says "look at this thread". The log has the rest, so a job can be dropped and made anew at any time.
 """
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import astuple
@@ -17,41 +16,39 @@ from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 from psycopg import AsyncConnection
 from psycopg_pool import AsyncConnectionPool
+from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from core.errors import StoreError, SupersededError
-from core.store.database import Database, Queries, transaction
+from core.store.database import Database
 from core.store.engines import libpq_arguments
 from core.values import Thread
 
 logger = structlog.get_logger()
 
-HEARTBEAT_SECONDS, _DEAD_SECONDS = 2, 8
+HEARTBEAT_SECONDS = 2
+_DEAD_SECONDS = 8
 _POLL_SECONDS = 0.25  # Nothing tells a worker that a job's lock has come free.
 
-_jobs = sa.table("procrastinate_jobs", *map(sa.column, ("id", "worker_id")), sa.column("args", sa.JSON))
+_jobs = sa.table("procrastinate_jobs", sa.column("id"), sa.column("worker_id"), sa.column("args", sa.JSON))
 _workers = sa.table("procrastinate_workers", sa.column("id"), sa.column("last_heartbeat"))
 _LIVING = sa.select(_workers.c.id).where(sa.text(f"last_heartbeat > now() - interval '{_DEAD_SECONDS} s'"))
 
 
 async def _autocommit(connection: AsyncConnection[Any]) -> None:
-    """Or a worker that froze before its commit would keep a job's row locked, and hold up all the others."""
+    """Otherwise a worker that froze before its commit would keep a job's row locked, and hold up all the others."""
     await connection.set_autocommit(True)
 
 
 class _Jobs(JobManager):
+    @retry(retry=retry_if_exception_type(ConnectorException), wait=wait_fixed(1))
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
-        """Unlike the library's, it outwaits an outage and does not mind a job that was taken away."""
-        while True:
-            with suppress(ConnectorException):
-                return await self.connector.execute_query_async(
-                    "DELETE FROM procrastinate_jobs WHERE id = %(id)s", id=job.id
-                )
-            await asyncio.sleep(1)
+        """Unlike the library's own method, this waits out an outage and does not mind a job that was taken away."""
+        await self.connector.execute_query_async("DELETE FROM procrastinate_jobs WHERE id = %(id)s", id=job.id)
 
 
-class Queue(Queries):
+class Queue:
     def __init__(self, database: Database) -> None:
-        super().__init__(database)
+        self._database = database
         self._app = App(
             connector=PsycopgConnector(
                 kwargs=libpq_arguments(database.url),
@@ -72,7 +69,7 @@ class Queue(Queries):
             yield self
 
     async def add(self, thread: Thread) -> None:
-        """The lock lets one worker have it at a time. One job that waits behind that is enough."""
+        """The lock lets one worker have the thread at a time. One job that waits behind that is enough."""
         job = self._app.configure_task("drive", lock=thread.id, queueing_lock=thread.id)
         try:
             with suppress(AlreadyEnqueued):
@@ -86,11 +83,11 @@ class Queue(Queries):
             assert context.job.id
             await work(Thread(*thread), context.job.id)
 
-    async def take_jobs(self, most_at_once: int) -> None:
-        """Until the database fails, or finds this worker dead. Either way, its jobs are cancelled."""
+    async def take_jobs(self, max_at_once: int) -> None:
+        """Works until the database fails, or finds this worker dead. Either way, the worker's jobs are cancelled."""
         try:
             await self._app.run_worker_async(
-                concurrency=most_at_once,
+                concurrency=max_at_once,
                 install_signal_handlers=False,
                 shutdown_graceful_timeout=0,
                 fetch_job_polling_interval=_POLL_SECONDS,
@@ -101,19 +98,18 @@ class Queue(Queries):
             cause = str(error.__cause__ or error).partition("\n")[0]
         logger.warning("not taking jobs; will try again", cause=cause)
 
-    @transaction
-    def take_from_the_dead(self, db: sa.Connection) -> list[Thread]:
-        """Deletes their jobs, which frees each thread's lock and raises the fence."""
-        orphaned = _jobs.c.worker_id.is_(None) | _jobs.c.worker_id.not_in(_LIVING)
-        deleted = _jobs.delete().where(sa.text("status = 'doing'"), orphaned).returning(_jobs.c.args)
-        return [Thread(*arguments["thread"]) for arguments in db.scalars(deleted)]
+    async def take_from_dead_workers(self) -> list[Thread]:
+        """Deletes their jobs, which frees each thread's lock and raises the fence. Returns the jobs' threads."""
+        is_orphaned = _jobs.c.worker_id.is_(None) | _jobs.c.worker_id.not_in(_LIVING)
+        delete = _jobs.delete().where(sa.text("status = 'doing'"), is_orphaned).returning(_jobs.c.args)
+        deleted = await self._database.run(lambda db: db.connection.scalars(delete).all())
+        return [Thread(*arguments["thread"]) for arguments in deleted]
 
-    @transaction
-    def workers(self, db: sa.Connection) -> int:
-        return len(db.scalars(_LIVING).all())
+    async def count_workers(self) -> int:
+        return len(await self._database.run(lambda db: db.connection.scalars(_LIVING).all()))
 
 
 def fence(job: int, db: sa.Connection) -> None:
-    """Nobody can take the job away between this and the commit."""
+    """Raises if the job has been taken away, and locks its row so that nobody can take it before the commit."""
     if not db.scalar(sa.select(_jobs.c.id).filter_by(id=job).with_for_update(read=True, key_share=True)):
         raise SupersededError

@@ -13,7 +13,7 @@ from core.values import Attachment, Membership, Person, Quote, Thread
 @dataclass(frozen=True)
 class Emoji:
     user: str
-    name: str  # With its skin tone: each is added and removed by itself.
+    name: str  # The name includes the skin tone, since each tone is added and removed by itself.
     meaning: Literal["approve", "deny", "stop"]
 
 
@@ -23,24 +23,25 @@ class Member:
     standing: Membership = field(default_factory=Membership)
 
 
-Download = Callable[[str, Attachment], AbstractAsyncContextManager[AsyncIterator[bytes]]]  # From that platform.
+# Streams an attachment from the named platform.
+Download = Callable[[str, Attachment], AbstractAsyncContextManager[AsyncIterator[bytes]]]
 
 
 class Chat(Protocol):
-    """Methods raise `ChatError` or `ChatUnavailableError`."""
+    """One chat platform. Its methods raise `ChatError` or `ChatUnavailableError`."""
 
     platform: str
     shows_pictures: bool
-    whom_to_ask: str  # For someone who may not use the bot.
+    whom_to_ask: str  # Someone who may not use the bot is told to ask these people.
 
     def lay_out(self, post: Answer | Code) -> list[Post]:
-        """As posts that each fit in a message."""
+        """Splits the post into posts that each fit in one message."""
 
     def shows_exactly(self, command: str) -> bool:
-        """Whether a card can hold all of it, unaltered."""
+        """Says whether a card can hold the whole command, unaltered."""
 
     async def member(self, channel: str, user: str) -> Member | None:
-        """None for a guest, an outsider or a bot."""
+        """Returns None for a guest, an outsider or a bot."""
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]: ...
 
@@ -48,7 +49,7 @@ class Chat(Protocol):
         """Returns the new message's ref."""
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
-        """The ref of the message that would be this post, had it arrived although its sender never heard so."""
+        """Looks for a post that may have arrived although its sender never heard so, and returns its ref."""
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None: ...
 

@@ -9,7 +9,7 @@ from core.events import Reply
 
 @dataclass(frozen=True)
 class UserTurn:
-    """Words for the model, from a person or from shellhand."""
+    """The model is told something, by a person or by shellhand."""
 
     text: str
     author: str | None = None
@@ -20,8 +20,10 @@ class UserTurn:
 
 @dataclass(frozen=True)
 class AssistantTurn:
+    """The model has replied, and its calls have their results."""
+
     reply: Reply
-    results: Sequence[str]  # One for each call, in order.
+    results: Sequence[str]  # There is one result for each call, in order.
 
 
 Turn = UserTurn | AssistantTurn
@@ -51,9 +53,9 @@ class Request:
     prompt: str
     turns: Sequence[Turn]
     tools: Sequence[ToolSpec]
-    words_only: bool = False
-    from_the_team: str = ""  # The part of the prompt that a model with a prompt of its own still needs.
-    tokens_before: int = 0  # What the server counted in the last request, if this one only adds to that.
+    words_only: bool = False  # The model must answer, and call no tool.
+    from_the_team: str = ""  # A model with a prompt of its own still needs this part of the prompt.
+    tokens_before: int = 0  # If this request only adds to the last one, the server counted this many then.
 
 
 class Model(Protocol):

@@ -1,32 +1,22 @@
 """What the bot says in a thread, before a platform gives it a look."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
 from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested
-from core.terminal.notation import readable
 from core.text.cutting import excerpt
 from core.text.escapes import escape_controls, reveal_invisible
 from core.text.wording import duration
 
+FACTS_ON_A_CARD = 600  # A card has room for this many characters of facts.
 _OUTPUT_LINES = 16
-_LEAST_ROOM = 1200  # For output, on any platform.
 _LIVE_LINES = 8
-FACTS_ON_A_CARD = 600
-_SCREEN_LINES = 40  # All of it, and as much of a diff.
-_SIGNS = {"run": "$ ", "search": "🔎 ", "write_file": "✎ ", "edit_file": "✎ ", "share_file": "📎 "}
+_MIN_OUTPUT_SIZE = 1200  # Every platform has room for this many characters of output.
 TOKEN_ADVICE = (
     "Revoke it, since it is in this chat's history. To give the channel one, put it in the bot's .env, and its name "
     "under `env` in shellhand.toml."
 )
-_QUESTIONS = {
-    "keys": "Press Enter on this line?",
-    "run_code": "Run this code?",
-    "write_file": "Write this file?",
-    "edit_file": "Make this change?",
-    "share_file": "Share this file?",
-    "reset": "Reset the sandbox?",
-}
 _ICONS = {"approved": "✅", "denied": "❌", "expired": "⌛", "withdrawn": "🛑"}
 _OUTCOMES = {
     "approved": "Approved",
@@ -37,52 +27,67 @@ _OUTCOMES = {
 
 
 @dataclass(frozen=True)
+class ToolLook:
+    """How a tool's steps and cards look in chat."""
+
+    sign: str = ""  # The sign stands before the step's input.
+    card_question: str = "Run this?"
+    output_lines: int = _OUTPUT_LINES
+    format_input: Callable[[str], str] = escape_controls
+
+
+@dataclass(frozen=True)
 class Step:
     action: ActionStarted
     result: ActionEnded | None
-    latest: str = ""  # While it runs: the end of its output, and its time so far.
+    look: ToolLook = ToolLook()
+    # A step that is still running shows the end of its output, and its time so far.
+    latest_output: str = ""
     seconds: float = 0
 
     @property
     def headline(self) -> str:
-        if self.action.tool == "keys":
-            return f"⌨ {readable(self.action.input) or '(no keys: wait and look)'}"
-        return _SIGNS.get(self.action.tool, "") + escape_controls(self.action.input)
+        return self.look.sign + self.look.format_input(self.action.input)
 
     @property
     def status(self) -> str:
         if self.result:
-            return f"{'✓' if self.result.ok else '✗'} {self.result.status}"
+            mark = "✓" if self.result.ok else "✗"
+            return f"{mark} {self.result.status}"
         return f"⏳ running for {duration(self.seconds)}" if self.seconds else "⏳ running"
 
     def output(self, size: int) -> str:
         if not self.result:
-            return excerpt("\n".join(self.latest.splitlines()[-_LIVE_LINES:]), lines=_LIVE_LINES, size=size)
-        lines = _SCREEN_LINES if self.action.tool in ("keys", "write_file", "edit_file") else _OUTPUT_LINES
-        return excerpt(self.result.output, lines=lines, size=size, hidden_lines=self.result.hidden_lines)
+            last_lines = self.latest_output.splitlines()[-_LIVE_LINES:]
+            return excerpt("\n".join(last_lines), lines=_LIVE_LINES, size=size)
+        result = self.result
+        return excerpt(result.output, lines=self.look.output_lines, size=size, hidden_lines=result.hidden_lines)
 
 
 def is_cut_short(result: ActionEnded) -> bool:
-    """Whether a step might not show all of this output."""
-    return excerpt(result.output, lines=_OUTPUT_LINES, size=_LEAST_ROOM) != result.output.rstrip("\n")
+    """Says whether a step might not show all of this output."""
+    return excerpt(result.output, lines=_OUTPUT_LINES, size=_MIN_OUTPUT_SIZE) != result.output.rstrip("\n")
 
 
 @dataclass(frozen=True)
 class Answer:
     markdown: str
-    title: str | None  # Only the first piece of a long one has it,
-    footer: str | None = None  # and only the last has this.
+    title: str | None
+    footer: str | None = None
 
     def in_pieces(self, pieces: list[str]) -> list["Answer"]:
-        return [
-            Answer(piece, None if index else self.title, self.footer if index == len(pieces) - 1 else None)
-            for index, piece in enumerate(pieces)
-        ]
+        """Only the first piece has the title, and only the last has the footer."""
+        answers = []
+        for index, piece in enumerate(pieces):
+            title = self.title if index == 0 else None
+            footer = self.footer if index == len(pieces) - 1 else None
+            answers.append(Answer(piece, title, footer))
+        return answers
 
 
 @dataclass(frozen=True)
 class Note:
-    """Plain text."""
+    """A message of plain text."""
 
     kind: Literal["info", "stopped", "failed"]
     text: str
@@ -96,6 +101,7 @@ class Note:
 class Card:
     request: ApprovalRequested
     decision: ApprovalDecided | None = None
+    look: ToolLook = ToolLook()
 
     @property
     def command(self) -> str:
@@ -105,7 +111,7 @@ class Card:
     def title(self) -> str:
         if self.decision:
             return _OUTCOMES[self.decision.outcome]
-        return _QUESTIONS.get(self.request.tool, "Run this?")
+        return self.look.card_question
 
     @property
     def icon(self) -> str:
@@ -116,7 +122,7 @@ class Card:
         return f"This may be only its start. All {len(self.command):,} characters are above."
 
     def unnamed(self, vouched_for: str) -> str:
-        """Who may approve, where no one is named."""
+        """Says who may approve, for a card that names no one."""
         return vouched_for if self.request.approvers is None else "nobody, since the list of approvers is empty"
 
     @property
@@ -130,14 +136,15 @@ class Card:
         request = self.request
         typed = f" (typed into {request.typed_into})" if request.typed_into else ""
         lines = [f"Why it asks: {request.reason}", f"Sandbox: {request.sandbox}{typed}"]
-        lines += [f"Folder: {request.folder}"] if request.folder and not typed else []
+        if request.folder and not typed:
+            lines.append(f"Folder: {request.folder}")
         lines += [f"Repository: {repository}" for repository in request.repositories]
         lines += [f"Variable: {variable}" for variable in request.variables]
         return "\n".join(reveal_invisible(line).replace("\n", "⟨U+000A⟩") for line in lines)
 
     @property
     def in_full(self) -> str:
-        """For a file beside a card that has no room for it all."""
+        """The text of the file that goes beside a card with too little room."""
         return f"{self.command}\n\n{self.facts}" if len(self.facts) > FACTS_ON_A_CARD else self.command
 
     @property

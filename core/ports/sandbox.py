@@ -14,7 +14,7 @@ from core.risk.typed import TerminalLine
 class TaskId:
     thread: str
     seq: int
-    parent: str | None = None  # The thread whose folder and variables it uses, if not its own.
+    parent: str | None = None  # A manual command uses the folder and variables of this thread.
 
 
 @dataclass(frozen=True)
@@ -25,20 +25,20 @@ class ActionId:
 
 @dataclass(frozen=True)
 class TruncatedOutput:
-    """What follows the head of a long output."""
+    """Describes the rest of a long output, after its head."""
 
-    lines: int  # Left out.
-    size: int  # Bytes left out.
+    lines: int  # This many lines were left out.
+    size: int  # This many bytes were left out.
     tail: str
-    path: str | None
+    path: str | None  # The output is saved here in the sandbox, if there was room.
     saved_whole: bool
 
 
 @dataclass(frozen=True)
 class Pipeline:
-    """One in which a part before the last did not end with 0."""
+    """A pipeline in which a part before the last one failed."""
 
-    started: Sequence[str]  # The last commands that the shell itself had started, in bash's words.
+    started: Sequence[str]  # These are the last commands that the shell itself started, in bash's words.
     codes: Sequence[int]
     is_repeat: bool  # Bash gave the same codes just before, so they may be that earlier pipeline's.
 
@@ -51,19 +51,19 @@ class CommandResult:
     cut: TruncatedOutput | None = None
     survivors: Sequence[str] = ()
     pipelines: Sequence[Pipeline] = ()
-    stays_in: str | None = None  # The thread's folder, if bash ended before it could pass on a new one.
-    incidents: Sequence[str] = ()  # Such as a limit that was reached meanwhile.
+    stays_in: str | None = None  # The thread stays in this folder, as bash ended before it could pass on another.
+    incidents: Sequence[str] = ()  # An example is a limit that was reached meanwhile.
 
 
 @dataclass(frozen=True)
 class Screen:
     ending: Literal["prompt", "waited", "stopped", "interrupted", "closed"]
-    ansi: str | None = None  # Its rows, with their colours.
+    ansi: str | None = None  # The rows keep their colour codes.
     row: int = 0
     column: int = 0
     shows_cursor: bool = True
-    is_alternate: bool = False  # The screen that most full-screen programs switch to.
-    is_new: bool = False  # The last terminal had ended.
+    is_alternate: bool = False  # Most full-screen programs switch to the alternate screen.
+    is_new: bool = False  # The terminal is a new one, because the last one had ended.
     incidents: Sequence[str] = ()
 
 
@@ -88,72 +88,76 @@ class StopReport:
 
 
 class Sandbox(Protocol):
-    """Asking again for an action joins it, and never repeats it. Methods raise `SandboxError`."""
+    """A channel's computer. Its methods raise `SandboxError`.
+
+    The host takes a receipt for each action before it starts it. A second call with the same `ActionId` joins the
+    action, and never repeats it.
+    """
 
     @property
     def name(self) -> str: ...
 
     @property
     def is_team_host(self) -> bool:
-        """Whether it is a machine with files of its own, and none that shellhand has made."""
+        """Whether this is a team's own machine, as opposed to a sandbox that shellhand has made."""
 
     @property
     def persistent_folders(self) -> tuple[str, ...]:
-        """Those that outlast an idle stop. Empty if all do."""
+        """The folders that outlast an idle stop. The tuple is empty if all of them do."""
 
     async def follow_settings(self) -> None:
-        """Turns to the one that the settings name now, if the one in use may be left."""
+        """Switches to the sandbox that the settings name now, if the one in use may be left."""
 
     async def connect(self) -> None:
-        """Starts it if need be, and sees that it is set up."""
+        """Starts the sandbox if need be, and sees that it is set up."""
 
     async def boot_id(self) -> str:
-        """A name that changes whenever it may have lost receipts: at a reset, a restart or a move."""
+        """Returns an id that changes whenever receipts may have been lost: at a reset, a restart or a move."""
 
     async def has_receipt(self, action: ActionId) -> bool: ...
 
     async def stop_setup(self) -> StopReport:
-        """Ends the set-up script, if all who were waiting for it have been stopped."""
+        """Ends the set-up script, if every task that was waiting for it has been stopped."""
 
     async def run(self, action: ActionId, command: str, timeout: float, is_read_only: bool = False) -> CommandResult:
-        """No file that appears while a command only looks is taken for its work."""
+        """A file that appears during a read-only command is not taken for that command's work."""
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen: ...
 
     async def type_up_to_enter(self, action: ActionId, part: int, data: bytes) -> TerminalLine | None:
-        """None if this part's Enter has been pressed already, or the task is stopped."""
+        """Returns the line that Enter would submit, or None if Enter has been pressed or the task is stopped."""
 
     async def press_enter(self, action: ActionId, part: int, key: bytes, line: TerminalLine) -> bool:
-        """False, with nothing pressed, if the line is no longer that one."""
+        """Presses nothing, and returns False, if the line has changed."""
 
     async def discard_line(self) -> None: ...
 
     async def inspect(self, thread: str, names: Sequence[str]) -> ShellContext:
-        """The thread's folder and variables, and these files."""
+        """Returns the thread's folder and variables, and the named files."""
 
     async def reset_folder(self, thread: str) -> None:
-        """For a thread whose folder is gone."""
+        """Moves a thread whose folder is gone to the home folder."""
 
     async def files_at_risk(self, thread: str, targets: Sequence[Target]) -> list[str | None]:
-        """For each, a file that would be lost: one that the thread did not make, and that git can't restore."""
+        """Returns, for each target, a file in it that the thread did not make and that git can't restore."""
 
     async def locate(self, folders: Sequence[str], paths: Sequence[str]) -> Locations: ...
 
     async def latest_output(self, action: ActionId) -> str:
-        """Of a command that is still running."""
+        """Returns the end of the output of a command that is still running."""
 
     async def write_file(self, path: str, data: bytes) -> str:
-        """Returns its whole path."""
+        """Returns the file's absolute path."""
 
     async def read_file(self, path: str) -> bytes: ...
 
     async def snapshot_file(self, action: ActionId, path: str, most_bytes: int) -> FileCopy: ...
 
     async def change_file(self, action: ActionId, path: str, old: bytes | None, new: bytes) -> FileChange:
-        """Replaces the one `old` in it, or with None the whole file."""
+        """Replaces the one occurrence of `old` in the file, or the whole file if `old` is None."""
 
     async def reset(self) -> bool:
-        """False if it is a team's own host, where only shellhand's state is cleared."""
+        """Returns False on a team's own host, where only shellhand's state is cleared."""
 
     async def stop(self, task: TaskId) -> StopReport:
         """Ends every process that the task started, checks that, and lets it start no more."""

@@ -20,6 +20,7 @@ from core.events import (
 )
 from core.risk.verdict import Risk
 from core.text.masking.content import CommandText, Content, Text
+from core.tools.registry import traits_of
 from core.values import Person, Thread
 
 
@@ -31,52 +32,88 @@ class Entry(BaseModel):
     question: Text
     tool: str
     command: CommandText
-    risk: Risk | None = Field(None, serialization_alias="class")  # None for keys that submitted no command.
+    risk: Risk | None = Field(None, serialization_alias="class")  # Keys that submitted no command have none.
     reason: Annotated[str | None, Content.COMMAND] = None
-    approval: str = "not needed"  # Or pending, approved, denied, expired or withdrawn.
+    approval: str = "not needed"  # The others are pending, approved, denied, expired or withdrawn.
     decided_by: tuple[Person, ...] = ()
     ran: bool = False
     status: Annotated[str | None, Content.TEXT] = None
 
 
-def entries(thread: Thread, events: Sequence[Event]) -> list[Entry]:
-    messages = {event.ref: event for event in events if isinstance(event, Message)}
-    found: list[Entry] = []
-    asked: dict[int, Entry] = {}
-    of_this_call: list[Entry] = []
-    started: ActionStarted | None = None
-
-    def add(event: Event, tool: str, command: str, risk: Risk | None = None, reason: str | None = None) -> Entry:
-        where = {"at": event.at, "channel": thread.channel, "thread": thread.id}
-        why = {"asked_by": question.author, "question": question.topic}
-        found.append(
-            Entry.model_validate({**where, **why, "tool": tool, "command": command, "risk": risk, "reason": reason})
-        )
-        return found[-1]
-
+def audit_trail(thread: Thread, events: Sequence[Event]) -> list[Entry]:
+    trail = _Trail(thread)
     for event in events:
+        trail.read(event)
+    return trail.entries
+
+
+class _Trail:
+    def __init__(self, thread: Thread) -> None:
+        self.entries: list[Entry] = []
+        self._thread = thread
+        self._messages: dict[str, Message] = {}
+        self._question_ref = ""
+        self._by_approval: dict[int, Entry] = {}
+        self._of_this_call: list[Entry] = []  # One call of keys may submit several lines.
+        self._has_call_started = False
+
+    def read(self, event: Event) -> None:
         match event:
+            case Message():
+                self._messages[event.ref] = event
             case TaskStarted():
-                question = messages[event.question]
+                self._question_ref = event.question
             case ApprovalRequested():
-                asked[event.seq] = add(event, event.tool, event.subject, event.risk, event.reason)
-                asked[event.seq].approval = "pending"
+                entry = self._add(event, event.subject, event.risk, event.reason)
+                entry.approval = "pending"
+                self._by_approval[event.seq] = entry
             case ApprovalDecided():
-                asked[event.approval].approval, asked[event.approval].decided_by = event.outcome, event.by
+                entry = self._by_approval[event.approval]
+                entry.approval = event.outcome
+                entry.decided_by = event.by
             case Cleared():
-                entry = asked.get(event.approval or 0) or add(
-                    event, event.tool, event.subject, event.risk, event.reason
-                )
-                entry.ran = bool(started)
-                of_this_call.append(entry)
+                self._read_clearance(event)
             case ActionStarted():
-                started = event
-                if event.tool == "keys":
-                    of_this_call.append(add(event, event.tool, event.input))
-                for entry in of_this_call:
-                    entry.ran = True
+                self._read_start(event)
             case ActionEnded() | CallRefused() | Ending():
-                for entry in of_this_call:
+                for entry in self._of_this_call:
                     entry.status = event.status if isinstance(event, ActionEnded) else None
-                of_this_call, started = [], None
-    return found
+                self._of_this_call = []
+                self._has_call_started = False
+
+    def _read_clearance(self, cleared: Cleared) -> None:
+        if cleared.approval:
+            entry = self._by_approval[cleared.approval]
+        else:
+            entry = self._add(cleared, cleared.subject, cleared.risk, cleared.reason)
+        entry.ran = self._has_call_started
+        self._of_this_call.append(entry)
+
+    def _read_start(self, action: ActionStarted) -> None:
+        self._has_call_started = True
+        if traits_of(action.tool).uses_terminal:  # The gate sees only whole lines, so the keys get an entry too.
+            self._of_this_call.append(self._add(action, action.input))
+        for entry in self._of_this_call:
+            entry.ran = True
+
+    def _add(
+        self,
+        event: ApprovalRequested | Cleared | ActionStarted,
+        command: str,
+        risk: Risk | None = None,
+        reason: str | None = None,
+    ) -> Entry:
+        question = self._messages[self._question_ref]
+        entry = Entry(
+            at=event.at,
+            channel=self._thread.channel,
+            thread=self._thread.id,
+            asked_by=question.author,
+            question=question.topic,
+            tool=event.tool,
+            command=command,
+            risk=risk,
+            reason=reason,
+        )
+        self.entries.append(entry)
+        return entry

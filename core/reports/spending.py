@@ -9,5 +9,8 @@ def spend_in_words(spend: Spend) -> str:
 
 
 def usage_in_words(usage: Usage) -> str:
-    money = f" · ${usage.dollars:,.{2 if usage.dollars >= 0.1 else 4}f}" if usage.dollars else ""
-    return count(usage.tokens, "token") + money
+    tokens = count(usage.tokens, "token")
+    if not usage.dollars:
+        return tokens
+    decimals = 2 if usage.dollars >= 0.1 else 4
+    return f"{tokens} · ${usage.dollars:,.{decimals}f}"

@@ -2,15 +2,23 @@
 
 from dataclasses import dataclass
 
+from core.risk.verdict import Finding
+
 
 @dataclass(frozen=True)
 class Submission:
     text: str
     language: str = "shell"
-    doubt: str | None = None  # Why the text may not be what would run.
+    doubt: str | None = None  # This says why the text may not be what would run.
     typed_into: str | None = None
-    details: str | None = None  # For a path, what is written there, as people are shown it.
-    content: str | None = None  # For a path, the text that it brings into the file.
+    details: str | None = None  # For a path, people are shown this as what is written there.
+    content: str | None = None  # For a path, this is the text that goes into the file.
+    finding: Finding | None = None  # A tool that runs no code states its own risk, and its text is not judged.
+    always_asks: bool = False  # In a chat, the action needs approval whatever the settings say.
+
+    @property
+    def is_path(self) -> bool:
+        return self.language.endswith("path")
 
     @property
     def whole(self) -> str:

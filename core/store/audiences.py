@@ -1,43 +1,23 @@
-"""Who can see each channel. That decides its sandbox, so all of the bot's processes must know it."""
+"""Who can see each channel, as its latest message said."""
 
 import sqlalchemy as sa
 
-from core.settings.channels import Audience, Channels
-from core.store.database import Database, Queries, lock, transaction
+from core.settings.channels import Audience
 from core.store.tables import audiences
 
 
-class Audiences(Queries):
-    """Keeps the database and this process's `Channels` in step."""
+class AudienceStore:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._db = connection
 
-    def __init__(self, database: Database, channels: Channels) -> None:
-        super().__init__(database)
-        self._channels = channels
+    def read(self, channel: str | None = None) -> dict[str, Audience]:
+        """Returns the audience of that channel, or of all, by the channel's name."""
+        query = sa.select(audiences)
+        if channel:
+            query = query.filter_by(channel=channel)
+        return {row.channel: Audience(row.is_private, frozenset(row.person)) for row in self._db.execute(query)}
 
-    async def note(self, channel: str, audience: Audience | None) -> None:
-        """With None, the platform did not say. A channel that is new then counts as private."""
-        self._channels.audiences[channel] = await self._store(channel, audience)
-
-    async def recall(self, channel: str | None = None) -> None:
-        """What other processes have noted, of that channel or of all."""
-        self._channels.audiences |= await self._read(channel)
-
-    @transaction
-    def _store(self, db: sa.Connection, channel: str, audience: Audience | None) -> Audience:
-        lock(db, channel)
-        known = _select(db, channel).get(channel)
-        audience = audience or known or Audience(is_private=True)
-        if audience != known:
-            db.execute(audiences.delete().filter_by(channel=channel))
-            row = {"channel": channel, "is_private": audience.is_private, "person": sorted(audience.person)}
-            db.execute(audiences.insert(), row)
-        return audience
-
-    @transaction
-    def _read(self, db: sa.Connection, channel: str | None) -> dict[str, Audience]:
-        return _select(db, channel)
-
-
-def _select(db: sa.Connection, channel: str | None) -> dict[str, Audience]:
-    rows = db.execute(sa.select(audiences).where(audiences.c.channel == channel if channel else sa.true()))
-    return {row.channel: Audience(row.is_private, frozenset(row.person)) for row in rows}
+    def write(self, channel: str, audience: Audience) -> None:
+        self._db.execute(audiences.delete().filter_by(channel=channel))
+        row = {"channel": channel, "is_private": audience.is_private, "person": sorted(audience.person)}
+        self._db.execute(audiences.insert(), row)

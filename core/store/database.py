@@ -1,114 +1,35 @@
-"""Opening the database, bringing its schema up to date, and running transactions on it."""
+"""Runs transactions on a thread of their own, so that the event loop never waits for the database."""
 
 import asyncio
-import functools
-import json
-import re
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext
+from collections import deque
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import astuple
-from pathlib import Path
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, TypeVar
 
 import sqlalchemy as sa
-from alembic import command
-from alembic.config import Config
-from alembic.util import CommandError
-from filelock import AsyncFileLock
 
-from core.errors import SettingsError, StoreError
-from core.events import Event
-from core.ports.dispatcher import Heed
-from core.settings.environment import Settings
-from core.settings.user_files import private_file, private_folder
-from core.store.engines import database_url, engine_for, is_postgres, name_of
-from core.text.masking.masker import Masker
-from core.values import Thread
+from core.errors import StoreError
+from core.store.engines import engine_for, first_line, is_postgres
+from core.store.transaction import Transaction
 
-P = ParamSpec("P")
 T = TypeVar("T")
-Listener = Callable[[Thread, Event], None]
+Fence = Callable[[sa.Connection], None]
 
-SIGNALS = "shellhand"  # The channel for PostgreSQL's NOTIFY.
-# Runs first in each transaction of this context, and raises if its process has lost the right to write.
-FENCE: ContextVar[Callable[[sa.Connection], None] | None] = ContextVar("fence", default=None)
+# A fence runs first in each transaction of its context, and raises if the process has lost the right to write.
+FENCE: ContextVar[Fence | None] = ContextVar("fence", default=None)
 _IS_URGENT = ContextVar("is_urgent", default=False)
 
-
-class Database:
-    def __init__(self, url: sa.URL, masker: Masker) -> None:
-        self.url, self.masker, self.is_shared = url, masker, is_postgres(url)
-        self._engine = engine_for(url)
-        self._turn = asyncio.Lock()  # SQLite has one writer, and this queue is fair where its own is not.
-        self._line = asyncio.Semaphore(2)  # All but the urgent wait here first: one runs, and one is ready to.
-        # Once it is committed, these are told of each event and each signal from this process.
-        self.listeners: list[Listener] = []
-        self.heeders: list[Heed] = []
-        self.on_failure: list[Callable[[], None]] = []
-
-    @classmethod
-    async def open(cls, settings: Settings, url: sa.URL | None = None) -> Self:
-        try:
-            database = cls(url or database_url(settings), settings.masker)
-        except (sa.exc.ArgumentError, ValueError) as error:
-            raise SettingsError(f"DATABASE_URL can't be used: {_in_a_line(error)}.") from None
-        name = name_of(database.url)
-        try:
-            private_folder(settings.shellhand_home)
-            async with AsyncExitStack() as stack:
-                if not database.is_shared:
-                    private_file(Path(name))  # SQLite gives its other files the same mode.
-                    await stack.enter_async_context(AsyncFileLock(f"{name}.lock", mode=0o600))
-                await database.run(_migrate)
-        except (OSError, StoreError, sa.exc.DBAPIError, CommandError) as error:
-            await database.close()
-            if isinstance(error, CommandError):
-                raise SettingsError(f"{name} was written by a newer shellhand. Upgrade this one.") from None
-            cause = _in_a_line(error.__cause__ or error)
-            # Service managers start the bot again, except after wrong settings.
-            kind = StoreError if database.is_shared and _may_be_late(cause) else SettingsError
-            raise kind(
-                f"The database {name} can't be opened: {cause}. Check SHELLHAND_HOME and DATABASE_URL."
-            ) from None
-        return database
-
-    async def run(self, work: Callable[[sa.Connection], T]) -> T:
-        """One transaction. If the caller is cancelled, it never starts, or it finishes before any later one does."""
-        async with nullcontext() if _IS_URGENT.get() else self._line:
-            running = asyncio.create_task(self._run(work))
-            running.add_done_callback(lambda done: done.cancelled() or done.exception())  # Its caller may be gone.
-            return await asyncio.shield(running)
-
-    async def close(self) -> None:
-        async with self._turn:
-            await self._engine.dispose()
-
-    async def _run(self, work: Callable[[sa.Connection], T]) -> T:
-        appended: list[tuple[Thread, Event]] = []
-        signals: list[tuple[Thread, str]] = []
-        try:
-            async with self._turn, self._engine.begin() as connection:
-                connection.info.update(appended=appended, signals=signals, masker=self.masker, locks=set())
-                if fence := FENCE.get():
-                    await connection.run_sync(fence)
-                result = await connection.run_sync(work)
-        except (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError) as error:
-            for tell in self.on_failure:
-                tell()
-            raise StoreError(f"The database failed: {_in_a_line(error)}.") from error
-        for thread, event in appended:
-            for listener in self.listeners:
-                listener(thread, event)
-        for thread, kind in signals:
-            for heed in self.heeders:
-                heed(thread, kind)
-        return result
+_OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError)
+_MAX_GROUP_SIZE = 32  # A stop may have to wait for one group.
 
 
 @contextmanager
 def urgently() -> Iterator[None]:
-    """Its transactions go before those that are waiting."""
+    """Lets the transactions inside this block go before those that are waiting."""
     token = _IS_URGENT.set(True)
     try:
         yield
@@ -116,60 +37,117 @@ def urgently() -> Iterator[None]:
         _IS_URGENT.reset(token)
 
 
-def lock(db: sa.Connection, name: str) -> None:
-    """Until the transaction ends. On SQLite, it has the whole database already."""
-    if db.dialect.name == "postgresql" and name not in db.info["locks"]:
-        db.execute(sa.select(sa.func.pg_advisory_xact_lock(sa.func.hashtextextended(f"shellhand {name}", 0))))
-        db.info["locks"].add(name)
+@dataclass
+class _Job:
+    work: Callable[[Transaction], Any]
+    fence: Fence | None
+    future: asyncio.Future[Any]
 
 
-def signal(db: sa.Connection, thread: Thread, kind: str) -> None:
-    """Tells every process that cares, if the transaction is committed."""
-    db.info["signals"].append((thread, kind))
-    if db.dialect.name == "postgresql":
-        db.execute(sa.select(sa.func.pg_notify(SIGNALS, json.dumps([astuple(thread), kind]))))
+@dataclass
+class _Outcome:
+    result: Any = None
+    error: BaseException | None = None
+    after_commit: list[Callable[[], None]] = field(default_factory=list)
 
 
-@asynccontextmanager
-async def opened(settings: Settings, url: sa.URL | None = None) -> AsyncIterator[Database]:
-    database = await Database.open(settings, url)
+class Database:
+    """Transactions run in order. On SQLite, those that wait share one commit, and so one write to the disk."""
+
+    def __init__(self, url: sa.URL) -> None:
+        self.url = url
+        self.on_failure: list[Callable[[], None]] = []
+        self._engine = engine_for(url)
+        # PostgreSQL groups commits by itself, and two processes' groups could each wait for the other's locks.
+        self._max_group_size = 1 if is_postgres(url) else _MAX_GROUP_SIZE
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+        self._urgent: deque[_Job] = deque()
+        self._waiting: deque[_Job] = deque()
+        self._running: asyncio.Future[list[_Outcome]] | None = None
+
+    async def run(self, work: Callable[[Transaction], T]) -> T:
+        """Runs `work` as one transaction, and returns its result once that is committed.
+
+        If the caller is cancelled, the work either never starts or finishes before any later work does.
+        """
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        queue = self._urgent if _IS_URGENT.get() else self._waiting
+        queue.append(_Job(work, FENCE.get(), future))
+        self._start_next_group()
+        return await future
+
+    async def close(self) -> None:
+        while self._running:
+            await asyncio.wait([self._running])
+        await asyncio.get_running_loop().run_in_executor(self._thread, self._engine.dispose)
+
+    def _start_next_group(self) -> None:
+        if self._running:
+            return
+        group = self._take_group(self._urgent) or self._take_group(self._waiting)
+        if group:
+            self._running = asyncio.get_running_loop().run_in_executor(self._thread, self._commit, group)
+            self._running.add_done_callback(partial(self._finish, group))
+
+    def _take_group(self, queue: deque[_Job]) -> list[_Job]:
+        group: list[_Job] = []
+        while queue and len(group) < self._max_group_size:
+            job = queue.popleft()
+            if not job.future.cancelled():
+                group.append(job)
+        return group
+
+    def _commit(self, group: list[_Job]) -> list[_Outcome]:
+        """This is the only method that runs on the database's thread."""
+        try:
+            with self._engine.begin() as connection:
+                if len(group) == 1:
+                    return [_perform(group[0], connection)]
+                return [_perform_in_savepoint(job, connection) for job in group]
+        except _OUTAGES as error:
+            raise StoreError(f"The database failed: {first_line(error)}.") from error
+
+    def _finish(self, group: list[_Job], running: asyncio.Future[list[_Outcome]]) -> None:
+        self._running = None
+        error = running.exception()
+        if isinstance(error, StoreError):
+            for notify in self.on_failure:
+                notify()
+        outcomes = [_Outcome(error=error)] * len(group) if error else running.result()
+        for job, outcome in zip(group, outcomes, strict=True):
+            _report(job, outcome)
+        self._start_next_group()
+
+
+def _perform(job: _Job, connection: sa.Connection) -> _Outcome:
+    if job.fence:
+        job.fence(connection)
+    transaction = Transaction(connection)
+    result = job.work(transaction)
+    return _Outcome(result, after_commit=transaction.after_commit)
+
+
+def _perform_in_savepoint(job: _Job, connection: sa.Connection) -> _Outcome:
+    """A job that raises is undone alone. An outage ends the whole group."""
+    savepoint = connection.begin_nested()
     try:
-        yield database
-    finally:
-        await database.close()
+        outcome = _perform(job, connection)
+    except _OUTAGES:
+        raise
+    except Exception as error:
+        savepoint.rollback()
+        return _Outcome(error=error)
+    savepoint.commit()
+    return outcome
 
 
-class Queries:
-    def __init__(self, database: Database) -> None:
-        self.database = database
-
-
-Q = TypeVar("Q", bound=Queries)
-
-
-def transaction(
-    method: Callable[Concatenate[Q, sa.Connection, P], T],
-) -> Callable[Concatenate[Q, P], Coroutine[Any, Any, T]]:
-    """Turns a plain method that takes a connection into an async one that runs as one transaction."""
-
-    @functools.wraps(method)
-    async def run(self: Q, /, *args: P.args, **kwargs: P.kwargs) -> T:
-        return await self.database.run(lambda db: method(self, db, *args, **kwargs))
-
-    return run
-
-
-def _in_a_line(error: BaseException) -> str:
-    return str(getattr(error, "orig", error)).strip().partition("\n")[0].rstrip(".")
-
-
-def _may_be_late(cause: str) -> bool:
-    """Whether PostgreSQL did not answer, or is starting. A failed connection has no error code to go by."""
-    return bool(re.search(r"Connection refused|timeout expired|unreachable|resolve host|the database system is", cause))
-
-
-def _migrate(db: sa.Connection) -> None:
-    lock(db, "schema")
-    config = Config(attributes={"connection": db})
-    config.set_main_option("script_location", "core.store:migrations")
-    command.upgrade(config, "head")
+def _report(job: _Job, outcome: _Outcome) -> None:
+    """The callbacks run before the caller goes on, and they run even if the caller is gone."""
+    for callback in outcome.after_commit:
+        job.future.get_loop().call_soon(callback)
+    if job.future.cancelled():
+        return
+    if outcome.error:
+        job.future.set_exception(outcome.error)
+    else:
+        job.future.set_result(outcome.result)

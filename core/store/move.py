@@ -1,16 +1,18 @@
-"""Copying a SQLite database into an empty PostgreSQL one, all of it or nothing."""
+"""Copies a SQLite database into an empty PostgreSQL one, all of it or nothing."""
 
 import sqlalchemy as sa
 
 from core.errors import SettingsError
 from core.store.engines import name_of
-from core.store.tables import facts, metadata, notes, threads, turns
+from core.store.tables import facts, metadata, notes, task_slots, threads
+from core.store.transaction import Transaction
 
-_ROWS_AT_ONCE = 500
+_BATCH_SIZE = 500
 
 
-def copy_all(target: sa.Connection, source: sa.Connection) -> dict[str, int]:
-    """Both have the latest schema. Returns the number of rows in each table."""
+def copy_all(db: Transaction, source: sa.Connection) -> dict[str, int]:
+    """Returns the number of rows in each table. Both databases must have the latest schema."""
+    target = db.connection
     target.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
     target.exec_driver_sql("LOCK TABLE threads")
     if target.scalar(sa.select(sa.func.count()).select_from(threads)):
@@ -18,10 +20,11 @@ def copy_all(target: sa.Connection, source: sa.Connection) -> dict[str, int]:
     target.execute(facts.delete())
     counts = {}
     for table in metadata.sorted_tables:
-        for rows in source.execute(sa.select(table)).mappings().partitions(_ROWS_AT_ONCE):
+        for rows in source.execute(sa.select(table)).mappings().partitions(_BATCH_SIZE):
             target.execute(table.insert(), [dict(row) for row in rows])
         counts[table.name] = target.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
-    for table in (notes, turns):
+    # The copied rows bring their own ids, so the sequences must be moved past them.
+    for table in (notes, task_slots):
         sequence = sa.func.pg_get_serial_sequence(table.name, "id")
         target.execute(sa.select(sa.func.setval(sequence, sa.func.max(table.c.id))))
     return counts

@@ -1,6 +1,8 @@
-"""The schema. `events` is the record; the other tables say how far its readers have come."""
+"""The schema. `events` is the record, and each table has a file beside this one that says what it is for."""
 
 import sqlalchemy as sa
+
+SCHEMA_VERSION = "6"  # This is the revision of the latest migration.
 
 metadata = sa.MetaData()
 
@@ -13,9 +15,10 @@ threads = sa.Table(
     sa.Column("last_seq", sa.Integer, nullable=False, default=0),
     sa.Column("driven_seq", sa.Integer, nullable=False, default=0),
     sa.Column("delivered_seq", sa.Integer, nullable=False, default=0),
-    sa.Column("parent_id", sa.Text),  # Of an aside, whose `ref` is only its id.
-    sa.Column("active_at", sa.BigInteger, nullable=False, server_default="0"),  # In Unix seconds.
-    sa.Column("is_private", sa.Boolean, nullable=False, server_default=sa.false()),  # Hidden from its own channel.
+    sa.Column("parent_id", sa.Text),  # Only a manual command has a parent. Its `ref` repeats its id.
+    sa.Column("active_at", sa.BigInteger, nullable=False, server_default="0"),  # Unix seconds.
+    # A private thread is hidden from the rest of its channel.
+    sa.Column("is_private", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.UniqueConstraint("channel", "ref", name="threads_by_ref"),
 )
 IS_BUSY = threads.c.driven_seq < threads.c.last_seq
@@ -32,21 +35,19 @@ events = sa.Table(
     sa.Column("data", sa.JSON, nullable=False),
 )
 
-# People's messages that were dealt with. The key is what makes a second delivery harmless.
 inbox = sa.Table(
     "inbox",
     metadata,
     sa.Column("channel", sa.Text, primary_key=True),
     sa.Column("ref", sa.Text, primary_key=True),
     sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), nullable=False),
-    sa.Column("seq", sa.Integer, nullable=False),  # 0 for one that was refused.
+    sa.Column("seq", sa.Integer, nullable=False),
     sa.Column("sent_at", sa.BigInteger, nullable=False),
-    sa.Column("stops", sa.Text),  # "thread" or "channel", for a stop.
+    sa.Column("stops", sa.Text),
     sa.Index("inbox_by_time", "channel", "sent_at"),
     sa.Index("inbox_by_thread", "thread_id"),
 )
 
-# The bot's messages. A row with no ref was being sent, and may have arrived.
 posts = sa.Table(
     "posts",
     metadata,
@@ -57,7 +58,6 @@ posts = sa.Table(
     sa.Index("posts_by_ref", "ref"),
 )
 
-# Which thread's task has each channel's terminal.
 keyboards = sa.Table(
     "keyboards",
     metadata,
@@ -65,18 +65,16 @@ keyboards = sa.Table(
     sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), nullable=False),
 )
 
-# The threads that are running a task, or waiting to, in the order that they asked.
-turns = sa.Table(
+task_slots = sa.Table(
     "turns",
     metadata,
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), nullable=False, unique=True),
     sa.Column("channel", sa.Text, nullable=False),
-    sa.Column("most", sa.Integer, nullable=False),  # How many may run in that channel.
+    sa.Column("most", sa.Integer, nullable=False),  # The channel's limit on tasks at once.
     sa.Column("is_running", sa.Boolean, nullable=False),
 )
 
-# Who can see each channel, as its latest message said. Workers hear no messages.
 audiences = sa.Table(
     "audiences",
     metadata,
@@ -85,7 +83,6 @@ audiences = sa.Table(
     sa.Column("person", sa.JSON, nullable=False),
 )
 
-# What all the bot's processes must agree on.
 facts = sa.Table(
     "facts",
     metadata,
@@ -106,7 +103,7 @@ spending = sa.Table(
     "spending",
     metadata,
     sa.Column("channel", sa.Text, primary_key=True),
-    sa.Column("day", sa.Text, primary_key=True),  # In UTC, as in 2026-01-31.
+    sa.Column("day", sa.Text, primary_key=True),  # The day is in UTC, as in 2026-01-31.
     sa.Column("input_tokens", sa.BigInteger, nullable=False),
     sa.Column("output_tokens", sa.BigInteger, nullable=False),
     sa.Column("cached_tokens", sa.BigInteger, nullable=False),

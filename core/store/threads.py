@@ -1,187 +1,118 @@
-"""Threads and their events."""
+"""The threads, and how far each one has been driven and posted."""
 
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from datetime import datetime
 
 import sqlalchemy as sa
 
-from core.events import EVENT, ActionEnded, Ending, Event, Failed, Intervened, Message, Notice, Stopped
-from core.store.database import Queries, lock, signal, transaction
-from core.store.memory import take_in
-from core.store.tables import IS_BUSY, IS_UNFINISHED, events, inbox, keyboards, threads
-from core.text.masking.content import masked
-from core.text.masking.masker import Masker
+from core.store.tables import IS_BUSY, IS_UNFINISHED, events, inbox, posts, threads
 from core.values import Thread
 
+# A manual command's row holds only its own id as its ref, so the platform's ref comes from its parent.
 _parents = threads.alias("parents")
-_PARENTS_REF = sa.select(_parents.c.ref).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
-_WITHHELD = {"input": "(withheld)", "output": "(withheld)"}
-_COLUMNS = (threads.c.id, threads.c.channel, sa.func.coalesce(_PARENTS_REF, threads.c.ref), threads.c.parent_id)
-
-# Every step runs these, and building a statement takes longer than running it.
-_NEXT_SEQ = (
-    threads.update()
-    .where(threads.c.id == sa.bindparam("thread"))
-    .values(last_seq=threads.c.last_seq + 1, active_at=sa.bindparam("now"))
-    .returning(threads.c.last_seq)
-)
-_ADD_EVENT = events.insert()
+_PARENT_REF = sa.select(_parents.c.ref).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
+_SELECT = sa.select(threads.c.id, threads.c.channel, sa.func.coalesce(_PARENT_REF, threads.c.ref), threads.c.parent_id)
 
 
-class Threads(Queries):
-    @transaction
-    def get(self, db: sa.Connection, channel: str, ref: str) -> Thread:
-        return open_thread(db, channel, ref)
+class ThreadStore:
+    def __init__(self, connection: sa.Connection, lock: Callable[[str], None]) -> None:
+        self._db = connection
+        self._lock = lock
 
-    @transaction
-    def named(self, db: sa.Connection, name: str) -> list[Thread]:
-        """By its own id, or the platform's."""
-        return select_threads(db, (threads.c.id == name) | (threads.c.ref == name))
-
-    @transaction
-    def latest(self, db: sa.Connection, channel: str) -> Thread | None:
-        """The one in which something was last asked."""
-        logged = (events.c.thread_id == inbox.c.thread_id) & (events.c.seq == inbox.c.seq)
-        asked = sa.select(inbox.c.thread_id).where(inbox.c.channel == channel, logged, events.c.type == "message")
-        last = db.scalar(asked.order_by(inbox.c.sent_at.desc()).limit(1))
-        return next((thread.main for thread in select_threads(db, threads.c.id == last)), None)
-
-    @transaction
-    def with_asides(self, db: sa.Connection, thread: Thread) -> list[list[Event]]:
-        """Its log, then theirs."""
-        return [read_events(db, each, 0) for each in (thread, *select_threads(db, threads.c.parent_id == thread.id))]
-
-    @transaction
-    def all(self, db: sa.Connection, channel: str | None) -> list[Thread]:
-        return select_threads(db, threads.c.channel == channel if channel else sa.true())
-
-    @transaction
-    def busy(self, db: sa.Connection, channel: str) -> list[Thread]:
-        return select_threads(db, threads.c.channel == channel, IS_BUSY)
-
-    @transaction
-    def is_hidden(self, db: sa.Connection, thread: Thread, viewer: Thread) -> bool:
-        """Whether it is a private thread, of which nothing may show in that other one."""
-        return _is_hidden(db, thread, viewer)
-
-    @transaction
-    def unfinished(self, db: sa.Connection, platform: str) -> list[Thread]:
-        """Those with something left to do or to post."""
-        return select_threads(db, threads.c.channel.startswith(f"{platform}:"), IS_UNFINISHED)
-
-    @transaction
-    def append(
-        self, db: sa.Connection, thread: Thread, new: Sequence[Event], known: int, again: bool = False
-    ) -> list[Event]:
-        """Returns every event after `known`: the new ones, and any that others added before them."""
-        if again:  # The last try may have been committed after all.
-            lock(db, thread.channel)
-            stored = {(event.type, event.at) for event in read_events(db, thread, known)}
-            new = [event for event in new if (event.type, event.at) not in stored]
-        if new and isinstance(stopped := new[-1], Stopped):  # With no worker, `serve` may be doing the same.
-            lock(db, thread.channel)
-            since = read_events(db, thread, known)
-            if any(isinstance(event, Stopped) and event.through >= stopped.through for event in since):
-                return since
-        added = [append_event(db, thread, event) for event in new]
-        return added if added and added[0].seq == known + 1 else read_events(db, thread, known)
-
-    @transaction
-    def add(self, db: sa.Connection, thread: Thread, event: Event) -> None:
-        append_event(db, thread, event)
-
-    @transaction
-    def settle(self, db: sa.Connection, thread: Thread, seq: int) -> None:
-        """Nothing up to `seq` needs any more work."""
-        db.execute(threads.update().where(threads.c.id == thread.id).values(driven_seq=seq))
-
-    @transaction
-    def claim_keyboard(self, db: sa.Connection, thread: Thread) -> Thread:
-        """Returns the thread that has it. It is free again when that thread's task ends."""
-        lock(db, thread.channel)
-        if holders := _keyboard_holder(db, thread.channel):
-            return holders[0]
-        db.execute(keyboards.insert().values(channel=thread.channel, thread_id=thread.id))
+    def get_or_create(self, channel: str, ref: str) -> Thread:
+        self._lock(channel)
+        if thread := self.find(channel, ref):
+            return thread
+        thread = Thread(_new_id(), channel, ref)
+        self._db.execute(threads.insert().values(id=thread.id, channel=channel, ref=ref, active_at=int(time.time())))
         return thread
 
-    @transaction
-    def may_be_typing(self, db: sa.Connection, channel: str) -> list[Thread]:
-        asides = select_threads(db, threads.c.channel == channel, threads.c.parent_id.is_not(None), IS_BUSY)
-        return [*_keyboard_holder(db, channel), *asides]
+    def create_manual(self, parent: Thread) -> Thread:
+        thread = Thread(_new_id(), parent.channel, parent.ref, parent.id)
+        row = {"id": thread.id, "channel": thread.channel, "ref": thread.id, "parent_id": parent.id}
+        self._db.execute(threads.insert(), row)
+        return thread
 
-    @transaction
-    def tell(self, db: sa.Connection, channel: str, event: Intervened, source: Thread | None = None) -> None:
-        """Logs it for each task that it affects, and once it is over, in the thread that it came from."""
-        lock(db, channel)
-        affected = [] if event.tool == "run" else _keyboard_holder(db, channel)
-        if event.tool == "reset":
-            affected = select_threads(db, threads.c.channel == channel, threads.c.parent_id.is_(None), IS_BUSY)
-        for each in dict.fromkeys(filter(None, [source if event.status is not None else None, *affected])):
-            is_hidden = source and _is_hidden(db, source, each)
-            append_event(db, each, event.model_copy(update=_WITHHELD) if is_hidden else event)
+    def find(self, channel: str, ref: str) -> Thread | None:
+        return self._first(threads.c.channel == channel, threads.c.ref == ref)
+
+    def by_id(self, thread_id: str | None) -> Thread | None:
+        return self._first(threads.c.id == thread_id)
+
+    def by_id_or_ref(self, name: str) -> Thread | None:
+        return self._first((threads.c.id == name) | (threads.c.ref == name))
+
+    def by_message(self, channel: str, ref: str) -> Thread | None:
+        """Returns the thread that holds this message to the bot, or from it."""
+        received = sa.select(inbox.c.thread_id).where(inbox.c.channel == channel, inbox.c.ref == ref)
+        posted = sa.select(posts.c.thread_id).where(posts.c.ref == ref)
+        return self._first(threads.c.channel == channel, threads.c.id.in_(sa.union(received, posted)))
+
+    def last_asked(self, channel: str) -> Thread | None:
+        """Returns the thread of the channel's latest message to the bot."""
+        is_its_event = (events.c.thread_id == inbox.c.thread_id) & (events.c.seq == inbox.c.seq)
+        asked = sa.select(inbox.c.thread_id).where(inbox.c.channel == channel, is_its_event, events.c.type == "message")
+        return self.by_id(self._db.scalar(asked.order_by(inbox.c.sent_at.desc()).limit(1)))
+
+    def all(self, channel: str | None = None) -> Sequence[Thread]:
+        return self._select(threads.c.channel == channel) if channel else self._select()
+
+    def manual_commands(self, parent: Thread) -> Sequence[Thread]:
+        return self._select(threads.c.parent_id == parent.id)
+
+    def busy(self, channel: str) -> Sequence[Thread]:
+        """Returns the threads that have work left to do."""
+        return self._select(threads.c.channel == channel, IS_BUSY)
+
+    def unfinished(self, platform: str) -> Sequence[Thread]:
+        """Returns the threads that have work left to do, or events left to post."""
+        return self._select(_is_on(platform), IS_UNFINISHED)
+
+    def recently_active(self, platform: str, since: datetime, limit: int) -> Sequence[Thread]:
+        """Returns every busy conversation, and then up to `limit` of the latest ones."""
+        main_id = sa.func.coalesce(threads.c.parent_id, threads.c.id)
+        on_platform = sa.select(main_id).where(_is_on(platform))
+        recent = on_platform.where(threads.c.active_at > int(since.timestamp())).group_by(main_id)
+        latest = recent.order_by(sa.func.max(threads.c.active_at).desc()).limit(limit)
+        ids = [*self._db.scalars(on_platform.where(IS_BUSY)), *self._db.scalars(latest)]
+        found = {thread.id: thread for thread in self._select(threads.c.id.in_(ids))}
+        return [found[thread_id] for thread_id in dict.fromkeys(ids) if thread_id in found]
+
+    def is_private(self, thread: Thread) -> bool:
+        return bool(self._db.scalar(sa.select(threads.c.is_private).filter_by(id=thread.id)))
+
+    def set_private(self, thread: Thread, is_private: bool) -> None:
+        self._db.execute(threads.update().filter_by(id=thread.id).values(is_private=is_private))
+
+    def mark_driven(self, thread: Thread, seq: int) -> None:
+        """Records that no event up to `seq` needs any more work."""
+        self._db.execute(threads.update().filter_by(id=thread.id).values(driven_seq=seq))
+
+    def delivered_seq(self, thread: Thread) -> int:
+        return self._db.scalar(sa.select(threads.c.delivered_seq).filter_by(id=thread.id)) or 0
+
+    def mark_delivered(self, thread: Thread, seq: int) -> None:
+        behind = threads.update().where(threads.c.id == thread.id, threads.c.delivered_seq < seq)
+        self._db.execute(behind.values(delivered_seq=seq))
+
+    def count_undelivered_events(self, except_on: str) -> int:
+        backlog = sa.select(sa.func.sum(threads.c.last_seq - threads.c.delivered_seq))
+        return int(self._db.scalar(backlog.where(IS_UNFINISHED, ~_is_on(except_on))) or 0)
+
+    def _select(self, *conditions: sa.ColumnElement[bool]) -> Sequence[Thread]:
+        return [Thread(*row) for row in self._db.execute(_SELECT.where(*conditions))]
+
+    def _first(self, *conditions: sa.ColumnElement[bool]) -> Thread | None:
+        row = self._db.execute(_SELECT.where(*conditions)).first()
+        return Thread(*row) if row else None
 
 
-def _is_hidden(db: sa.Connection, thread: Thread, viewer: Thread) -> bool:
-    is_private = sa.select(threads.c.is_private).filter_by(id=thread.main.id)
-    return thread.main.id != viewer.main.id and bool(db.scalar(is_private))
+def _is_on(platform: str) -> sa.ColumnElement[bool]:
+    return threads.c.channel.startswith(f"{platform}:")
 
 
-def select_threads(db: sa.Connection, *conditions: sa.ColumnElement[bool]) -> list[Thread]:
-    return [Thread(*row) for row in db.execute(sa.select(*_COLUMNS).where(*conditions))]
-
-
-def _keyboard_holder(db: sa.Connection, channel: str) -> list[Thread]:
-    return select_threads(db, keyboards.c.thread_id == threads.c.id, keyboards.c.channel == channel)
-
-
-def open_aside(db: sa.Connection, parent: Thread) -> Thread:
-    aside = Thread(secrets.token_hex(6), parent.channel, parent.ref, parent.id)
-    db.execute(threads.insert().values(id=aside.id, channel=aside.channel, ref=aside.id, parent_id=parent.id))
-    return aside
-
-
-def open_thread(db: sa.Connection, channel: str, ref: str) -> Thread:
-    lock(db, channel)
-    if found := select_threads(db, threads.c.channel == channel, threads.c.ref == ref):
-        return found[0]
-    # Random, because it names receipts on hosts that other databases' bots may use too.
-    thread = Thread(secrets.token_hex(6), channel, ref)
-    db.execute(threads.insert().values(id=thread.id, channel=channel, ref=ref, active_at=int(time.time())))
-    return thread
-
-
-def append_event(db: sa.Connection, thread: Thread, event: Event) -> Event:
-    """Returns it as it is stored."""
-    lock(db, thread.channel)
-    seq = db.execute(_NEXT_SEQ, {"thread": thread.id, "now": int(time.time())}).scalar_one()
-    event = _without_secrets(event, db.info["masker"]).model_copy(update={"seq": seq})
-    db.execute(
-        _ADD_EVENT, {"thread_id": thread.id, "seq": seq, "type": event.type, "data": event.model_dump(mode="json")}
-    )
-    take_in(db, thread.channel, event)
-    if isinstance(event, Ending):
-        db.execute(keyboards.delete().where(keyboards.c.thread_id == thread.id))
-    db.info["appended"].append((thread, event))
-    signal(db, thread, event.type)
-    return event
-
-
-def _without_secrets(event: Event, masker: Masker) -> Event:
-    """A command must run as it was written, so what the model says is masked only where it is shown."""
-    if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice):
-        return masked(event, masker.hide)
-    if isinstance(event, Message):
-        kept = masked(event, masker.hide_tokens)
-        return kept.model_copy(update={"had_token": kept.text != event.text})
-    return event
-
-
-def read_events(db: sa.Connection, thread: Thread, after: int | sa.ScalarSelect[int]) -> list[Event]:
-    query = sa.select(events.c.data).where(events.c.thread_id == thread.id, events.c.seq > after)
-    return [EVENT.validate_python(data) for data in db.scalars(query.order_by(events.c.seq))]
-
-
-def read_event(db: sa.Connection, thread_id: str, seq: int) -> Event:
-    query = sa.select(events.c.data).where(events.c.thread_id == thread_id, events.c.seq == seq)
-    return EVENT.validate_python(db.scalar(query))
+def _new_id() -> str:
+    """The id is random, because it names receipts on hosts that other databases' bots may use too."""
+    return secrets.token_hex(6)

@@ -12,36 +12,56 @@ from core.values import Person
 class Approval:
     request: ApprovalRequested
     decision: ApprovalDecided | None = None
-    remarks: list[Message] = field(default_factory=list)  # Written while it was open.
-    _latest: dict[tuple[str, str], Voted] = field(default_factory=dict)
+    remarks: list[Message] = field(default_factory=list)  # People wrote these while the card was open.
+    _latest_votes: dict[tuple[str, str], Voted] = field(default_factory=dict)  # The key is a person's id and an emoji.
+
+    @property
+    def id(self) -> int:
+        return self.request.seq
+
+    @property
+    def is_open(self) -> bool:
+        return self.decision is None
 
     @property
     def votes(self) -> list[Voted]:
-        """Those that stand."""
-        return [vote for vote in self._latest.values() if not vote.taken_back]
+        return [vote for vote in self._latest_votes.values() if not vote.taken_back]
+
+    def seconds_left(self, now: datetime) -> float:
+        return (self.request.expires_at - now).total_seconds()
 
     def count(self, vote: Voted) -> None:
-        earlier = self._latest.get((vote.by.id, vote.emoji))
-        is_overtaken = earlier and earlier.sent_at and vote.sent_at and vote.sent_at < earlier.sent_at
-        if vote.approval == self.request.seq and vote.at < self.request.expires_at and not is_overtaken:
-            self._latest[vote.by.id, vote.emoji] = vote
+        key = (vote.by.id, vote.emoji)
+        if vote.at < self.request.expires_at and not _is_outdated(vote, self._latest_votes.get(key)):
+            self._latest_votes[key] = vote
 
     def decide(self, now: datetime, settings: ChannelSettings) -> ApprovalDecided | None:
-        """By the settings of this moment, whatever they were when the card went up or a vote was made."""
+        """Goes by the settings of this moment, whatever they were when the card went up or a vote was made."""
         votes = [vote for vote in self.votes if self._still_counts(vote, settings.who_approves)]
-        if against := _voters(votes, approving=False):
-            return ApprovalDecided(approval=self.request.seq, outcome="denied", by=against)
-        if len(in_favour := _voters(votes, approving=True)) >= settings.approvals:
-            return ApprovalDecided(approval=self.request.seq, outcome="approved", by=in_favour)
+        against = _voters(votes, approving=False)
+        in_favour = _voters(votes, approving=True)
+        if against:
+            return ApprovalDecided(approval=self.id, outcome="denied", by=against)
+        if len(in_favour) >= settings.approvals:
+            return ApprovalDecided(approval=self.id, outcome="approved", by=in_favour)
         if now >= self.request.expires_at:
-            return ApprovalDecided(approval=self.request.seq, outcome="expired")
+            return ApprovalDecided(approval=self.id, outcome="expired")
         return None
 
     def _still_counts(self, vote: Voted, approvers: tuple[str, ...] | None) -> bool:
         if vote.standing:
             return vote.standing.is_among(approvers, vote.by)
+        # The voter's roles are not known, but they were an approver when the card went up.
         return approvers == self.request.approvers or vote.by.id in (approvers or ())
 
 
+def _is_outdated(vote: Voted, counted: Voted | None) -> bool:
+    """A platform may deliver a reaction after its removal."""
+    if not counted or not counted.sent_at or not vote.sent_at:
+        return False
+    return vote.sent_at < counted.sent_at
+
+
 def _voters(votes: list[Voted], approving: bool) -> tuple[Person, ...]:
-    return tuple({vote.by.id: vote.by for vote in votes if vote.approves == approving}.values())
+    by_id = {vote.by.id: vote.by for vote in votes if vote.approves == approving}
+    return tuple(by_id.values())

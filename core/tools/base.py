@@ -1,22 +1,30 @@
-"""A tool is the model of its arguments. Its docstring and field descriptions are what the LLM reads."""
+"""What a tool is made of.
+
+A built-in tool is a subclass of `Action`. Its fields are its arguments, and the model reads its docstring and the
+fields' descriptions.
+"""
 
 import inspect
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Protocol
+from dataclasses import dataclass, field
+from typing import Annotated, Any, ClassVar, Protocol, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from core.events import ActionEnded
+from core.events import ActionEnded, ActionStarted
 from core.ports.model import Syntax, ToolSpec
+from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId, Sandbox
 from core.ports.search import SearchService
 from core.risk.scripts import ShellContext
 from core.risk.submission import Submission
+from core.settings.channel_settings import ChannelSettings
 from core.text.masking.masker import Masker
 from core.values import storable
 
-Text = Annotated[str, BeforeValidator(storable)]  # So that what runs is what is logged and judged.
+Text = Annotated[str, BeforeValidator(storable)]  # What runs must be exactly what is logged and judged.
+
+UNKNOWN_OUTCOME = "interrupted, so its outcome is unknown; it was not run again"
 
 
 class AwaitingApprovalError(Exception):
@@ -24,12 +32,12 @@ class AwaitingApprovalError(Exception):
 
 
 class NotAllowedError(Exception):
-    """Its message is for the model."""
+    """The action may not run. The message tells the model why."""
 
 
 class Gate(Protocol):
     async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
-        """Returns if it may run, and otherwise raises one of the two above."""
+        """Returns if a typed line may run. Otherwise raises `AwaitingApprovalError` or `NotAllowedError`."""
 
 
 @dataclass(frozen=True)
@@ -40,56 +48,81 @@ class ToolContext:
     gate: Gate
     search: SearchService
     masker: Masker
-    is_read_only: bool = False  # As the gate has found.
+    is_read_only: bool = False  # The gate has found that the action changes nothing.
+    is_manual: bool = False  # A person asked for this very action.
 
 
-class Tool(BaseModel):
+@dataclass(frozen=True)
+class Traits:
+    """What the rest of the core needs to know about a tool, so that nothing has to test a tool's name."""
+
+    look: ToolLook = field(default_factory=ToolLook)
+    needs_sandbox: bool = True
+    can_be_joined: bool = True  # To perform the action again, as after a crash, only fetches its result.
+    uses_terminal: bool = False  # The action types in the shared terminal, and the gate judges each line at its Enter.
+    has_live_output: bool = False  # Chat shows the action's output while it runs.
+    echoes_input: bool = False  # The output repeats what the model wrote, so the model is shown little of it.
+
+
+class ToolCall(BaseModel):
+    """A call whose arguments have been checked."""
+
     model_config = ConfigDict(frozen=True)
 
     name: ClassVar[str]
+    traits: ClassVar[Traits] = Traits()
+    # `ToolSpec` explains these three.
     aliases: ClassVar[tuple[str, ...]] = ()
     syntax: ClassVar[Syntax] = "text"
     ends_task: ClassVar[bool] = False
 
     thought: str = Field(default="", description="One short sentence for the team: what you are doing, and why.")
 
-    @model_validator(mode="before")
-    @classmethod
-    def _null_means_absent(cls, arguments: Any) -> Any:
-        return {k: v for k, v in arguments.items() if v is not None} if isinstance(arguments, dict) else arguments
-
     @classmethod
     def spec(cls) -> ToolSpec:
         schema = cls.model_json_schema()
-        properties = {
-            name: {key: value for key, value in field.items() if key != "title"}
-            for name, field in schema["properties"].items()
-        }
-        parameters = {"type": "object", "properties": properties, "required": schema["required"]}
-        return ToolSpec(
-            cls.name, inspect.cleandoc(cls.__doc__ or ""), parameters, cls.aliases, cls.syntax, cls.ends_task
-        )
+        for argument in schema["properties"].values():
+            argument.pop("title", None)
+        parameters = {"type": "object", "properties": schema["properties"], "required": schema.get("required", [])}
+        description = inspect.cleandoc(cls.__doc__ or "")
+        return ToolSpec(cls.name, description, parameters, cls.aliases, cls.syntax, cls.ends_task)
+
+    @classmethod
+    def from_arguments(cls, arguments: object) -> Self:
+        return cls.model_validate(arguments)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _null_means_absent(cls, arguments: Any) -> Any:
+        if not isinstance(arguments, dict):
+            return arguments
+        return {name: value for name, value in arguments.items() if value is not None}
 
 
-class Action(Tool):
-    """A tool that does something, and shows as a step in the thread."""
-
-    needs_sandbox: ClassVar[bool] = True
-    can_be_joined: ClassVar[bool] = True  # Performing it again only fetches its result.
+class Action(ToolCall):
+    """A call that does something, and shows as a step in the thread."""
 
     @property
     @abstractmethod
     def input(self) -> str:
-        """What people are shown of it."""
-
-    @property
-    def needs_keyboard(self) -> bool:
-        return False
+        """What people are shown of the call, such as the command."""
 
     @property
     @abstractmethod
     def submission(self) -> Submission | None:
-        """What the gate must clear before it starts. None if that shows only as it goes."""
+        """What the gate must clear before the action starts. It is None if that shows only as the action goes."""
+
+    @property
+    def needs_keyboard(self) -> bool:
+        return self.traits.uses_terminal and bool(self.input)
+
+    def refusal(self, settings: ChannelSettings) -> str | None:
+        """Returns why a channel with these settings may not do this, if it may not."""
+        return None
 
     @abstractmethod
-    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded: ...
+    async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded: ...
+
+
+def unknown_outcome(action: ActionStarted) -> ActionEnded:
+    return ActionEnded(action=action.seq, ok=False, output="", status=UNKNOWN_OUTCOME)

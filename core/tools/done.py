@@ -1,9 +1,11 @@
+"""The `done` tool."""
+
 from pydantic import Field
 
-from core.tools.base import Text, Tool
+from core.tools.base import Text, ToolCall
 
 
-class Done(Tool):
+class Done(ToolCall):
     """End the task with your answer."""
 
     name = "done"

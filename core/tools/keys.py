@@ -1,25 +1,29 @@
+"""The `keys` tool."""
+
 import json
 import re
 
 from pydantic import Field
 
 from core.events import ActionEnded
+from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId, Screen
 from core.risk.scripts import ShellContext
 from core.risk.typed import submitted_by
 from core.terminal.cells import columns
-from core.terminal.notation import to_bytes
+from core.terminal.notation import readable, to_bytes
 from core.text.escapes import keep_only_colours, strip_escapes
 from core.text.masking.content import Content
 from core.text.masking.masker import Masker
-from core.tools.base import Action, NotAllowedError, Text, ToolContext
+from core.tools.base import Action, NotAllowedError, Text, ToolContext, Traits
 from core.values import Frame
 
-# Enter, and what can act as Enter: a line feed, Ctrl+O and Ctrl+D.
+# A line feed, Ctrl+O and Ctrl+D can all act as Enter.
 _SUBMITS = re.compile(rb"([\r\n\x0f\x04])")
-# Inside a bracketed paste bash can't be asked for its line, so one that holds an Enter is typed instead.
+# Inside a bracketed paste bash can't be asked for its line, so a paste that holds an Enter is typed instead.
 _PASTE_OF_LINES = re.compile(rb"\x1b\[200~([^\x1b\r\n]*[\r\n][^\x1b]*)\x1b\[201~")
-_ATTEMPTS = 3
+_MAX_LINE_CHANGES = 3
+_SCREEN_LINES = 40  # A step shows the whole screen.
 
 _STATUS = {
     "prompt": "at the prompt",
@@ -28,6 +32,10 @@ _STATUS = {
     "interrupted": "interrupted; the keys may have been sent, and were not sent again",
     "closed": "the terminal's shell has exited; the next keys open a new one",
 }
+
+
+def _describe_keys(keys: str) -> str:
+    return readable(keys) or "(no keys: wait and look)"
 
 
 class Keys(Action):
@@ -39,6 +47,7 @@ class Keys(Action):
 
     name = "keys"
     syntax = "keystrokes"
+    traits = Traits(ToolLook("⌨ ", "Press Enter on this line?", _SCREEN_LINES, _describe_keys), uses_terminal=True)
 
     keys: Text = Field(
         max_length=65536,
@@ -52,46 +61,49 @@ class Keys(Action):
         return self.keys
 
     @property
-    def needs_keyboard(self) -> bool:
-        return bool(self.keys)
-
-    @property
     def submission(self) -> None:
         return None
 
-    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
-        sandbox, gate = means.sandbox, means.gate
-        *lines, rest = _SUBMITS.split(_PASTE_OF_LINES.sub(rb"\1", to_bytes(self.keys)))
+    async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
+        sandbox = context.sandbox
+        data = _PASTE_OF_LINES.sub(rb"\1", to_bytes(self.keys))
+        *pieces, rest = _SUBMITS.split(
+            data
+        )  # The pieces are a line's text, its Enter, the next line's text, and so on.
         try:
-            for part, (text, enter) in enumerate(zip(lines[::2], lines[1::2], strict=True)):
-                for _ in range(_ATTEMPTS):
-                    if not (line := await sandbox.type_up_to_enter(action, part, text)):
-                        break
-                    terminal = ShellContext(line.folder, variables=line.variables)
-                    await gate.clear(submitted_by(line, enter), thought=self.thought, part=part, terminal=terminal)
-                    if await sandbox.press_enter(action, part, enter, line):
-                        break
-                else:
-                    raise NotAllowedError("the line kept changing.")
+            for part, (text, enter) in enumerate(zip(pieces[::2], pieces[1::2], strict=True)):
+                await self._submit_line(action, part, text, enter, context)
         except NotAllowedError as refusal:
             await sandbox.discard_line()
             screen = await sandbox.keys(action, b"", 0)
             status = f"Enter was not pressed: {refusal} The line was cleared, and no later keys were sent"
-            return _result(action, screen, status, False, means.masker)
+            return _result(action, screen, status, context.masker, ok=False)
         screen = await sandbox.keys(action, rest, self.wait)
-        return _result(
-            action, screen, _STATUS[screen.ending], screen.ending in ("prompt", "waited", "closed"), means.masker
-        )
+        ok = screen.ending in ("prompt", "waited", "closed")
+        return _result(action, screen, _STATUS[screen.ending], context.masker, ok=ok)
+
+    async def _submit_line(self, action: ActionId, part: int, text: bytes, enter: bytes, context: ToolContext) -> None:
+        """Types the text, and presses Enter only on the very line that the gate has cleared."""
+        for _ in range(_MAX_LINE_CHANGES):
+            line = await context.sandbox.type_up_to_enter(action, part, text)
+            if not line:
+                return
+            terminal = ShellContext(line.folder, variables=line.variables)
+            await context.gate.clear(submitted_by(line, enter), thought=self.thought, part=part, terminal=terminal)
+            if await context.sandbox.press_enter(action, part, enter, line):
+                return
+        raise NotAllowedError("the line kept changing.")
 
 
-def _result(action: ActionId, screen: Screen, status: str, ok: bool, masker: Masker) -> ActionEnded:
+def _result(action: ActionId, screen: Screen, status: str, masker: Masker, *, ok: bool) -> ActionEnded:
     status = "; ".join([status, *screen.incidents])
     if screen.is_new:
         status += "; this is a new terminal, since the last one had ended with all that ran in it"
     if screen.ansi is None:
         return ActionEnded(action=action.seq, ok=ok, output="", status=status)
+    # Masking comes first, since the cursor's mark could hide a part of a secret from the masker.
     frame = Frame(
-        ansi=masker.hide(keep_only_colours(screen.ansi), Content.SCREEN),  # Before the cursor hides a part of a secret.
+        ansi=masker.hide(keep_only_colours(screen.ansi), Content.SCREEN),
         cursor=(screen.row, screen.column) if screen.shows_cursor else None,
         is_full_screen=screen.is_alternate or not screen.shows_cursor,
     )
@@ -103,7 +115,8 @@ def _as_text(ansi: str, row: int, column: int) -> str:
     lines = [line.rstrip(" ") for line in strip_escapes(ansi).split("\n")]
     cells = columns(lines[row])
     cells += [" "] * (column + 1 - len(cells))
-    under_cursor, cells[column] = cells[column] or " ", "▮"
+    under_cursor = cells[column] or " "
+    cells[column] = "▮"
     lines[row] = "".join(cells)
     info = f"Cursor info: row={row}, col={column}, char={json.dumps(under_cursor, ensure_ascii=False)}"
     return "\n".join(lines).rstrip("\n") + "\n" + info

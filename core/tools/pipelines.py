@@ -1,4 +1,4 @@
-"""Naming the parts of a pipeline that failed, where its own status hides them."""
+"""Names the parts of a pipeline that failed, where the pipeline's own status hides them."""
 
 import re
 import signal
@@ -17,9 +17,9 @@ _READS_ONLY_A_PART = re.compile(r"head\b|grep .*-\w*[qml]|sed .*\dq|awk .*\bexit
 _SAYS_NO = re.compile(r"(?:(?:sudo|git|xargs|timeout)(?: [-\d]\S*)* )*(?:[efzp]?grep|rg|diff|cmp)\b")
 _QUOTING = re.compile(r"""['"\\]""")
 _PLAIN_WORD = re.compile(r"(?:\./)?[\w/-][\w./-]{0,50}")
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 
-Parts = list[Command | None]  # None for a subshell, a loop or the like.
+Parts = list[Command | None]  # None stands for a subshell, a loop or the like.
 
 
 def failed_parts(command: str, pipelines: Sequence[Pipeline], output: str) -> list[str]:
@@ -35,7 +35,7 @@ def failed_parts(command: str, pipelines: Sequence[Pipeline], output: str) -> li
             failures += _failures(alike[0] if len(alike) == 1 else [], pipeline.codes, output)
         elif _likeness(pipeline, parts):
             failures += _failures(parts, pipeline.codes, output)
-    return list(dict.fromkeys(failures))[:_MOST_NAMED]
+    return list(dict.fromkeys(failures))[:_MAX_NAMED]
 
 
 def _pipelines_in(text: str) -> list[Parts]:
@@ -47,35 +47,38 @@ def _pipelines_in(text: str) -> list[Parts]:
 
 def _chain(last: Command) -> Parts:
     parts: Parts = [last]
-    while (first := parts[0]) and first.stdin and not (first.stdin.text or first.stdin.file):
+    first: Command | None = last
+    while first and first.stdin and not (first.stdin.text or first.stdin.file):
         if first.defines and not first.stdin.output_of:  # That is only the function's own input.
             break
-        parts.insert(0, first.stdin.output_of)
+        first = first.stdin.output_of
+        parts.insert(0, first)
     return parts
 
 
 def _likeness(pipeline: Pipeline, parts: Parts) -> int:
-    """How many of its parts were the last commands to start. 0 unless all were."""
+    """Returns how many of the written parts match the last commands that bash started, or 0 unless all do."""
     is_whole = bool(parts and parts[0])
     if len(parts) > len(pipeline.codes) or (is_whole and len(parts) < len(pipeline.codes)):
         return 0
     simple = [part for part in parts if part][-len(pipeline.started) :]
     # The shell itself does not start what is inside a loop or a subshell, which the last part may be.
-    for expected in [simple] if pipeline.is_repeat else [simple, simple[:-1]]:
-        if expected and all(map(_is_said, expected, pipeline.started[-len(expected) :])):
+    candidates = [simple] if pipeline.is_repeat else [simple, simple[:-1]]
+    for expected in candidates:
+        if expected and all(map(_matches_started, expected, pipeline.started[-len(expected) :])):
             return len(expected)
     return 0
 
 
-def _is_said(part: Command, said: str) -> bool:
-    """By its plain words. Bash repeats a command with its quotes and variables, and without `time`."""
+def _matches_started(part: Command, started: str) -> bool:
+    """Compares only plain words, since bash repeats a command with its quotes and variables, and without `time`."""
     plain = {word.text for word in part.words[:3] if word.is_certain and _PLAIN_WORD.fullmatch(word.text)}
-    return plain - {"time"} <= set(_QUOTING.sub("", said).split())
+    return plain - {"time"} <= set(_QUOTING.sub("", started).split())
 
 
 def _failures(parts: Parts, codes: Sequence[int], output: str) -> Iterator[str]:
-    parts = [*[None] * (len(codes) - len(parts)), *parts][-len(codes) :]
-    lines = [" ".join(word.text for word in part.words) if part else "" for part in parts]
+    lines = [_text_of(part) for part in parts[-len(codes) :]]
+    lines = [""] * (len(codes) - len(lines)) + lines  # Nothing is known of the first parts, if they are missing.
     for place, (line, code) in enumerate(zip(lines[:-1], codes, strict=False)):
         words = line.split()
         may_be_cut_short = any(map(_READS_ONLY_A_PART.match, lines[place + 1 :]))
@@ -84,3 +87,7 @@ def _failures(parts: Parts, codes: Sequence[int], output: str) -> Iterator[str]:
         if code not in (0, _CUT_SHORT) and not (may_be_cut_short and says_so) and not only_says_no:
             part = f"`{clip(' '.join(words[:2]), 60)}`" if words else f"part {place + 1}"
             yield f"{part} failed with exit {code} in its pipeline"
+
+
+def _text_of(part: Command | None) -> str:
+    return " ".join(word.text for word in part.words) if part else ""

@@ -1,15 +1,19 @@
+"""The action behind `!reset`. The model does not have this tool."""
+
 from core.events import ActionEnded
+from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId
 from core.risk.submission import Submission
-from core.tools.base import Action, ToolContext
+from core.risk.verdict import Finding
+from core.tools.base import Action, ToolContext, Traits
 
 
 class Reset(Action):
-    """`!reset`. The model does not have this one."""
+    """Replace the sandbox with a fresh one."""
 
     name = "reset"
-    can_be_joined = False
-    needs_sandbox = False  # It is how a broken one is mended.
+    # A reset is how a broken sandbox is mended, so it must not wait for a working one.
+    traits = Traits(ToolLook(card_question="Reset the sandbox?"), needs_sandbox=False, can_be_joined=False)
 
     @property
     def input(self) -> str:
@@ -18,9 +22,10 @@ class Reset(Action):
     @property
     def submission(self) -> Submission:
         reason = "it ends the sandbox's programs and deletes its files; on a team's own host, only shellhand's state"
-        return Submission(self.input, language="reset", doubt=reason)
+        # The files are the whole team's, so no setting lets one person delete them unasked.
+        return Submission(self.input, finding=Finding("risky", reason, (self.input,)), always_asks=True)
 
-    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
-        is_fresh = await means.sandbox.reset()
+    async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
+        is_fresh = await context.sandbox.reset()
         status = "the sandbox was reset, and is fresh" if is_fresh else "shellhand's state on the host was reset"
         return ActionEnded(action=action.seq, ok=True, output="", status=status)

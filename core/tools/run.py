@@ -1,19 +1,21 @@
+"""The `run` tool."""
+
 import asyncio
 import re
 
 from pydantic import Field
 
 from core.events import ActionEnded
+from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId, CommandResult, TruncatedOutput
 from core.risk.submission import Submission
 from core.text.escapes import plain_text
 from core.text.wording import count
-from core.tools.base import Action, Text, ToolContext
+from core.tools.base import UNKNOWN_OUTCOME, Action, Text, ToolContext, Traits
 from core.tools.pipelines import failed_parts
-from core.tools.share_file import MOST_BYTES
+from core.tools.share_file import MAX_BYTES
 from core.values import SharedFile
 
-UNKNOWN_OUTCOME = "interrupted, so its outcome is unknown; it was not run again"
 _CHANGES_THE_SHELL = re.compile(r"(?:^|[\s;&|])(?:cd|pushd|export|source)\s")
 
 
@@ -26,6 +28,7 @@ class Run(Action):
     name = "run"
     aliases = ("shell", "bash")
     syntax = "shell"
+    traits = Traits(ToolLook("$ "), has_live_output=True)
 
     command: Text = Field(pattern=r"\S", description="The bash to run. It may have several lines.")
     timeout: float = Field(120, gt=0, le=86400, description="Seconds until it and all it started are killed.")
@@ -38,25 +41,30 @@ class Run(Action):
     def submission(self) -> Submission:
         return Submission(self.command)
 
-    async def perform(self, action: ActionId, means: ToolContext) -> ActionEnded:
-        result = await means.sandbox.run(action, self.command, self.timeout, means.is_read_only)
-        output, status, cut = plain_text(result.head), self._status(result), result.cut
-        if cut:
-            gap = f"[{count(cut.lines, 'line')} ({count(cut.size, 'byte')}) left out]"
-            output = "\n".join([output.removesuffix("\n"), gap, plain_text(cut.tail)])
-            status += f"; {_whereabouts(cut)}"
-        failures = (
-            await asyncio.to_thread(failed_parts, self.command, result.pipelines, output) if result.pipelines else []
-        )
-        status = "; ".join([status, *failures, *self._what_was_not_kept(result), *result.incidents])
-        hidden_lines = cut.lines - 1 if cut else 0
-        is_wanted_whole = action.task.parent and cut and cut.size < MOST_BYTES * 0.99  # A person ran it.
-        file = SharedFile(name="output.txt", copy_path=cut.path) if is_wanted_whole and cut and cut.path else None
+    async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
+        result = await context.sandbox.run(action, self.command, self.timeout, context.is_read_only)
+        output = _output_of(result)
         return ActionEnded(
-            action=action.seq, ok=result.status == 0, output=output, status=status, hidden_lines=hidden_lines, file=file
+            action=action.seq,
+            ok=result.status == 0,
+            output=output,
+            status=await self._status(result, output),
+            hidden_lines=result.cut.lines - 1 if result.cut else 0,
+            file=_whole_output(result.cut) if context.is_manual else None,
         )
 
-    def _status(self, result: CommandResult) -> str:
+    async def _status(self, result: CommandResult, output: str) -> str:
+        remarks = [self._ending(result)]
+        if result.cut:
+            remarks.append(_where_it_is_saved(result.cut))
+        if result.pipelines:
+            remarks += await asyncio.to_thread(failed_parts, self.command, result.pipelines, output)
+        if result.stays_in and result.ending != "stopped" and _CHANGES_THE_SHELL.search(self.command):
+            # Otherwise the next command would be written for a folder that it does not run in.
+            remarks.append(f"its folder and variables were not kept, so the next command starts in {result.stays_in}")
+        return "; ".join([*remarks, *result.incidents])
+
+    def _ending(self, result: CommandResult) -> str:
         match result.ending:
             case "exited":
                 return f"exit {result.status}"
@@ -68,14 +76,24 @@ class Run(Action):
             case "unknown":
                 return UNKNOWN_OUTCOME
 
-    def _what_was_not_kept(self, result: CommandResult) -> list[str]:
-        """Or the next command would be written for a folder that it does not run in."""
-        if result.stays_in and result.ending != "stopped" and _CHANGES_THE_SHELL.search(self.command):
-            return [f"its folder and variables were not kept, so the next command starts in {result.stays_in}"]
-        return []
+
+def _output_of(result: CommandResult) -> str:
+    head = plain_text(result.head)
+    if not result.cut:
+        return head
+    gap = f"[{count(result.cut.lines, 'line')} ({count(result.cut.size, 'byte')}) left out]"
+    return "\n".join([head.removesuffix("\n"), gap, plain_text(result.cut.tail)])
 
 
-def _whereabouts(cut: TruncatedOutput) -> str:
+def _whole_output(cut: TruncatedOutput | None) -> SharedFile | None:
+    """A person who runs a command gets all of a long output as a file, if a chat takes a file of that size."""
+    if cut and cut.path and cut.size < MAX_BYTES * 0.99:
+        return SharedFile(name="output.txt", copy_path=cut.path)
+    return None
+
+
+def _where_it_is_saved(cut: TruncatedOutput) -> str:
     if not cut.path:
         return "there was no room to save the whole output"
-    return f"the {'whole' if cut.saved_whole else 'first part of the'} output is in {cut.path}"
+    part = "whole" if cut.saved_whole else "first part of the"
+    return f"the {part} output is in {cut.path}"

@@ -1,6 +1,7 @@
 """The limit on one person's messages a minute."""
 
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 _WINDOW_SECONDS = 60
@@ -8,24 +9,27 @@ _WINDOW_SECONDS = 60
 
 @dataclass
 class _Sender:
-    taken: dict[str, float] = field(default_factory=dict)  # When, by each message's ref: one may come twice.
-    told_at: float = float("-inf")
+    accepted_at: dict[str, float] = field(default_factory=dict)  # The key is a message's ref, as one may come twice.
+    warned_at: float = float("-inf")
 
 
-class Flood:
+class FloodLimit:
     def __init__(self) -> None:
-        self._senders: dict[str, _Sender] = {}
+        self._senders: dict[str, _Sender] = defaultdict(_Sender)
 
-    def lets_in(self, user: str, ref: str, most: int) -> bool:
-        sender, now = self._senders.setdefault(user, _Sender()), time.monotonic()
-        sender.taken = {each: at for each, at in sender.taken.items() if now - at < _WINDOW_SECONDS}
-        if len(sender.taken) < most:
-            sender.taken.setdefault(ref, now)
-        return ref in sender.taken
+    def allows(self, user: str, ref: str, limit: int) -> bool:
+        sender = self._senders[user]
+        now = time.monotonic()
+        sender.accepted_at = {other: at for other, at in sender.accepted_at.items() if now - at < _WINDOW_SECONDS}
+        if len(sender.accepted_at) < limit:
+            sender.accepted_at.setdefault(ref, now)
+        return ref in sender.accepted_at
 
-    def should_tell(self, user: str) -> bool:
-        """Once a minute."""
-        sender, now = self._senders[user], time.monotonic()
-        if is_due := now - sender.told_at >= _WINDOW_SECONDS:
-            sender.told_at = now
-        return is_due
+    def should_warn(self, user: str) -> bool:
+        """A person is warned once a minute."""
+        sender = self._senders[user]
+        now = time.monotonic()
+        if now - sender.warned_at < _WINDOW_SECONDS:
+            return False
+        sender.warned_at = now
+        return True

@@ -1,21 +1,37 @@
-"""A person's message, as a platform hands it to the core."""
+"""What a person has sent, as a platform hands it to the core."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from core.store.arrivals import Arrival
 from core.values import Attachment
 
 SeenBy = Literal["the team", "a few", "its sender"]
 
 
 @dataclass(frozen=True)
-class Incoming(Arrival):
+class Envelope:
+    """Where and when a message or a reaction was sent."""
+
+    channel: str
+    thread: str  # The ref of the thread that it is in, or that it starts.
+    ref: str
+    sent_at: int  # This may be any number that grows with the platform's clock.
+    in_private_thread: bool | None = field(default=None, kw_only=True)  # None means that the platform did not say.
+
+    @property
+    def in_thread(self) -> bool:
+        return self.thread != self.ref
+
+
+@dataclass(frozen=True)
+class Incoming(Envelope):
+    """A person's message."""
+
     user: str
-    text: str  # As typed, less the mention of the bot.
+    text: str  # The text is as typed, but without the mention of the bot.
     to: Literal["bot", "someone else"] | None
     files: tuple[Attachment, ...] = ()
-    seen_by: SeenBy | None = "the team"  # None where the platform did not say.
+    seen_by: SeenBy | None = "the team"  # None means that the platform did not say.
 
-    def follows(self, other: Arrival) -> bool:
-        return (self.channel, self.thread) == (other.channel, other.thread) and self.sent_at > other.sent_at
+    def follows(self, other: Envelope) -> bool:
+        return self.channel == other.channel and self.thread == other.thread and self.sent_at > other.sent_at

@@ -3,44 +3,57 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 import structlog
+from tenacity import retry, retry_if_exception_type, wait_fixed
 
+from core.chat.inbound import ordering
 from core.chat.inbound.inbox import Inbox
 from core.chat.inbound.incoming import Incoming
+from core.chat.retrying import WaitAsAsked
 from core.errors import ChatError, ChatUnavailableError
-from core.store.arrivals import Arrivals
+from core.store.database import Database
+from core.store.transaction import Transaction
 from core.values import Thread
 
 logger = structlog.get_logger()
 
-History = Callable[[Thread, datetime], Awaitable[Sequence[Incoming]]]  # People's messages since then, oldest first.
+# Returns people's messages in the thread since that time, oldest first.
+History = Callable[[Thread, datetime], Awaitable[Sequence[Incoming]]]
 
-_LATELY = timedelta(days=7)
-_MOST_THREADS = 100  # Slack lets an app read about 50 a minute.
+_LOOK_BACK = timedelta(days=7)
+_MAX_THREADS = 100  # Slack lets an app read about 50 a minute.
 
 
-class Missed:
-    def __init__(self, arrivals: Arrivals, inbox: Inbox, history: History) -> None:
-        self._arrivals, self._inbox, self._history = arrivals, inbox, history
-        self._reading = asyncio.Semaphore(3)
+class MissedMessages:
+    def __init__(self, database: Database, inbox: Inbox, history: History) -> None:
+        self._database = database
+        self._inbox = inbox
+        self._history = history
+        self._readers = asyncio.Semaphore(3)
 
-    async def threads(self, platform: str) -> list[Thread]:
-        return await self._arrivals.lately_active(platform, datetime.now(UTC) - _LATELY, _MOST_THREADS)
+    async def threads_to_read(self, platform: str) -> Sequence[Thread]:
+        since = datetime.now(UTC) - _LOOK_BACK
+        return await self._database.run(lambda db: db.threads.recently_active(platform, since, _MAX_THREADS))
 
     async def pick_up(self, thread: Thread) -> None:
-        while not await self._try_to_pick_up(thread):
-            continue
-
-    async def _try_to_pick_up(self, thread: Thread) -> bool:
-        async with self._reading:
+        async with self._readers:  # A reader that must wait keeps its place, since others would be refused too.
             try:
-                said = await self._history(thread, datetime.now(UTC) - _LATELY)
-                for incoming in await self._arrivals.unseen(thread, said):
-                    await self._inbox.receive(incoming)
-            except ChatUnavailableError as error:
-                await asyncio.sleep(error.retry_after or 2)  # The others would only be refused too.
-                return False
+                await self._read(thread)
             except ChatError as error:
                 logger.info("thread not read", cause=str(error))
-        return True
+
+    @retry(retry=retry_if_exception_type(ChatUnavailableError), wait=WaitAsAsked(wait_fixed(2)))
+    async def _read(self, thread: Thread) -> None:
+        history = await self._history(thread, datetime.now(UTC) - _LOOK_BACK)
+        for message in await self._database.run(partial(_missed, thread=thread, history=history)):
+            await self._inbox.receive(message)
+
+
+def _missed(db: Transaction, thread: Thread, history: Sequence[Incoming]) -> list[Incoming]:
+    own_entries = db.inbox.of_threads([thread])
+    manual_entries = db.inbox.of_threads(db.threads.manual_commands(thread))
+    first_seq = db.events.first_message_seq(thread)
+    first_question = next((entry for entry in own_entries if entry.seq == first_seq), None)
+    return ordering.missed_messages(history, own_entries + manual_entries, first_question)

@@ -1,39 +1,54 @@
 """`!remember` and `!forget`."""
 
-from core.events import NotesChanged, Notice
-from core.values import Person
+from core.chat.inbound.request import CommandRequest
+from core.events import Event, NotesChanged, Notice
 
-_MOST_NOTES, _LONGEST = 30, 500  # Each is sent with every model call.
-
-
-def remember(text: str, notes: tuple[str, ...], by: Person) -> NotesChanged | Notice:
-    if len(text) > _LONGEST:
-        return Notice(
-            text=f"Not kept: a note has at most {_LONGEST} characters. For more, use the extra_prompt setting."
-        )
-    if len(notes) >= _MOST_NOTES and text not in notes:
-        return Notice(
-            text=f"Not kept: this channel has {_MOST_NOTES} notes already. !status lists them, and !forget drops one."
-        )
-    return NotesChanged(by=by, note=text, is_kept=True)
+# Every note is sent with every model call.
+_MAX_NOTES = 30
+_MAX_LENGTH = 500
+_LIST_CHARACTERS = 1300  # The whole list must fit in one message.
 
 
-def forget(text: str, notes: tuple[str, ...], by: Person) -> NotesChanged | Notice:
-    """By its whole text, its number in the list, or a part that no other has."""
-    found = (
-        [note for note in notes if note == text]
-        or [note for number, note in enumerate(notes, 1) if str(number) == text]
-        or [note for note in notes if text.casefold() in note.casefold() and not text.isdecimal()]
-    )
+async def remember(request: CommandRequest) -> Event:
+    text = _in_one_line(request.argument)
+    notes = await request.notes()
+    if len(text) > _MAX_LENGTH:
+        problem = f"a note has at most {_MAX_LENGTH} characters. For more, use the extra_prompt setting."
+    elif len(notes) >= _MAX_NOTES and text not in notes:
+        problem = f"this channel has {_MAX_NOTES} notes already. !status lists them, and !forget drops one."
+    else:
+        return NotesChanged(by=request.author, note=text, is_kept=True)
+    return Notice(text=f"Not kept: {problem}")
+
+
+async def forget(request: CommandRequest) -> Event:
+    notes = await request.notes()
+    found = _matching(_in_one_line(request.argument), notes)
     if len(found) == 1:
-        return NotesChanged(by=by, note=found[0], is_kept=False)
+        return NotesChanged(by=request.author, note=found[0], is_kept=False)
     problem = "Several notes match that. Give the number of one." if found else "No note matches that."
-    return Notice(text=f"{problem}\n{listed(notes)}")
+    return Notice(text=f"{problem}\n{list_notes(notes)}")
 
 
-def listed(notes: tuple[str, ...]) -> str:
-    room = 1300 // max(len(notes), 1)  # All must fit in one message.
-    lines = [
-        f"{number}. {note if len(note) <= room else note[: room - 1] + '…'}" for number, note in enumerate(notes, 1)
-    ]
-    return "\n".join(["Notes:", *lines]) if notes else "Notes: none"
+def list_notes(notes: tuple[str, ...]) -> str:
+    if not notes:
+        return "Notes: none"
+    room = _LIST_CHARACTERS // len(notes)
+    lines = ["Notes:"]
+    for number, note in enumerate(notes, 1):
+        shown = note if len(note) <= room else note[: room - 1] + "…"
+        lines.append(f"{number}. {shown}")
+    return "\n".join(lines)
+
+
+def _matching(text: str, notes: tuple[str, ...]) -> list[str]:
+    """A note can be named by its whole text, its number in the list, or a part of its text."""
+    if text in notes:
+        return [text]
+    if text.isdecimal():
+        return [note for number, note in enumerate(notes, 1) if str(number) == text]
+    return [note for note in notes if text.casefold() in note.casefold()]
+
+
+def _in_one_line(text: str) -> str:
+    return " ".join(text.replace("\0", " ").split())

@@ -4,7 +4,8 @@ from core.chat.inbound.access import Access
 from core.chat.inbound.incoming import Incoming
 from core.ports.chat import Member
 from core.settings.channels import Audience, Channels
-from core.store.audiences import Audiences
+from core.store.database import Database
+from core.thread.privacy import Audiences
 
 _PRIVATE_THREAD = (
     "This thread is private, so its tasks show in no other. But the files, the terminal and the notes are the "
@@ -17,15 +18,27 @@ _PLAIN_SANDBOX = (
 
 
 class Privacy:
-    def __init__(self, audiences: Audiences, access: Access, channels: Channels) -> None:
-        self._audiences, self._access, self._channels = audiences, access, channels
+    def __init__(self, database: Database, access: Access, channels: Channels) -> None:
+        self._audiences = Audiences(database, channels)
+        self._access = access
+        self._channels = channels
 
-    async def take_in(self, incoming: Incoming, sender: Member) -> None:
-        """Before the message is stored, since that may start a task at once."""
-        person = {sender.person.id, *sender.standing.roles} if incoming.seen_by == "its sender" else ()
-        audience = Audience(incoming.seen_by != "the team", frozenset(person)) if incoming.seen_by else None
-        await self._audiences.note(incoming.channel, audience)
-        if incoming.in_private_thread:
-            await self._access.tell_once(incoming, f"private/{incoming.thread}", _PRIVATE_THREAD)
-        if audience and self._channels.withholds_from(incoming.channel):
-            await self._access.tell_once(incoming, "plain", _PLAIN_SANDBOX.format(channel=incoming.channel))
+    async def note_audience(self, message: Incoming, sender: Member) -> None:
+        """This must come before the message is stored, since that may start a task at once."""
+        audience = _audience_of(message, sender)
+        await self._audiences.save(message.channel, audience)
+        if message.in_private_thread:
+            await self._access.tell_once(message, f"private/{message.thread}", _PRIVATE_THREAD)
+        if audience and self._channels.withholds_from(message.channel):
+            await self._access.tell_once(message, "plain", _PLAIN_SANDBOX.format(channel=message.channel))
+
+
+def _audience_of(message: Incoming, sender: Member) -> Audience | None:
+    match message.seen_by:
+        case "the team":
+            return Audience(is_private=False)
+        case "a few":
+            return Audience(is_private=True)
+        case "its sender":
+            return Audience(is_private=True, person=frozenset({sender.person.id, *sender.standing.roles}))
+    return None

@@ -8,100 +8,142 @@ from functools import partial
 import structlog
 
 from core.chat.inbound.access import Access
+from core.chat.inbound.incoming import Envelope
+from core.chat.inbound.intake import Intake
 from core.chat.inbound.unstored import Unstored
 from core.errors import ChatError, ChatUnavailableError
 from core.events import ApprovalRequested, Voted
 from core.ports.chat import Chat, Emoji
 from core.ports.dispatcher import Dispatcher
-from core.store.arrivals import Arrival, Arrivals
+from core.settings.channels import Channels
 from core.store.database import urgently
-from core.store.deliveries import Deliveries, Slot
-from core.store.threads import Threads
-from core.thread.log import Log
-from core.values import Thread
+from core.store.posts import PostId
+from core.store.transaction import Transaction
+from core.thread.approval import Approval
+from core.thread.log import ThreadLog, ThreadLogs
+from core.values import Thread, ThreadKind
 
 logger = structlog.get_logger()
 
 _POSTING_SECONDS = 2
+_POLL_SECONDS = 0.02
 
 
 @dataclass(frozen=True)
 class Reaction:
     channel: str
-    message: str  # The ref of the message that it is on.
+    message: str  # The ref of the message that the emoji is on.
     emoji: Emoji
     sent_at: int
     taken_back: bool = False
 
-    def arrival(self, thread: Thread, sent_at: int) -> Arrival:
+    def envelope(self, thread: Thread) -> Envelope:
         ref = f"{self.message}/{self.emoji.user}/{self.emoji.name}/{self.sent_at}/{self.taken_back}"
-        return Arrival(self.channel, thread.ref, ref, sent_at)
+        # Its message is here already, so a reaction can't have overtaken anything, and its time plays no part.
+        return Envelope(self.channel, thread.ref, ref, sent_at=0)
 
 
 class Reactions:
     def __init__(
-        self, chat: Chat, threads: Threads, access: Access, dispatcher: Dispatcher, unstored: Unstored
+        self, chat: Chat, logs: ThreadLogs, channels: Channels, dispatcher: Dispatcher, unstored: Unstored
     ) -> None:
+        self._chat = chat
+        self._logs = logs
+        self._database = logs.database
+        self._dispatcher = dispatcher
         self._unstored = unstored
-        self._chat, self._threads, self._access, self._dispatcher = chat, threads, access, dispatcher
-        self._arrivals, self._deliveries = Arrivals(threads.database), Deliveries(threads.database)
+        self._intake = Intake(logs)
+        self._access = Access(chat, logs, dispatcher, channels)
 
     async def receive(self, reaction: Reaction) -> None:
+        is_stop = reaction.emoji.meaning == "stop"
         with urgently():
-            is_stop = reaction.emoji.meaning == "stop"
             await self._unstored.receive(reaction, partial(self._receive, reaction), is_stop=is_stop)
 
-    async def _receive(self, reaction: Reaction) -> None:
-        if not (thread := await self._thread_of(reaction)):
-            return
-        # Its message is here already, so it can't have overtaken anything: its time plays no part.
-        arrival, emoji = reaction.arrival(thread, sent_at=0), reaction.emoji
-        if emoji.meaning == "stop":
-            if not reaction.taken_back and (person := await self._access.stopper(arrival, emoji.user)):
-                for stopped in await self._arrivals.accept_stop(arrival, person, thread if thread.parent else None):
-                    self._dispatcher.interrupt(stopped)
-            return
-        card = await self._deliveries.event_of(thread, reaction.message)
-        if isinstance(card, ApprovalRequested) and (vote := await self._vote(arrival, card, emoji)):
-            vote = vote.model_copy(update={"sent_at": reaction.sent_at, "taken_back": reaction.taken_back})
-            await self._arrivals.accept_vote(arrival, thread, vote)
+    async def recount(self, thread: Thread) -> None:
+        """Logs the votes on the thread's open cards that were made, or taken back, while the bot was down."""
+        log = await self._logs.open(thread)
+        for approval in log.state.open_approvals:
+            await self._recount(log, approval)
             self._dispatcher.wake(thread)
 
-    async def catch_up(self, thread: Thread) -> None:
-        """Logs the votes on its open card that were made, or taken back, while the bot was down."""
-        log = await Log.load(self._threads, thread)
-        if not (approval := log.open_approval):
+    async def _receive(self, reaction: Reaction) -> None:
+        thread = await self._thread_of(reaction)
+        if not thread:
             return
-        _, ref = await self._deliveries.posted(Slot(thread, approval.request.seq))
+        if reaction.emoji.meaning != "stop":
+            await self._receive_vote(reaction, thread)
+        elif not reaction.taken_back:
+            await self._receive_stop(reaction, thread)
+
+    async def _receive_stop(self, reaction: Reaction, thread: Thread) -> None:
+        envelope = reaction.envelope(thread)
+        person = await self._access.stopper(envelope, reaction.emoji.user)
+        if not person:
+            return
+        only = thread if thread.kind is ThreadKind.MANUAL else None
+        for stopped in await self._intake.accept_stop(envelope, person, only):
+            self._dispatcher.interrupt(stopped)
+
+    async def _receive_vote(self, reaction: Reaction, thread: Thread) -> None:
+        approval_id = await self._database.run(partial(_approval_shown_by, thread=thread, ref=reaction.message))
+        if not approval_id:
+            return
+        envelope = reaction.envelope(thread)
+        if vote := await self._vote_for(reaction.emoji, envelope, approval_id):
+            vote = vote.model_copy(update={"sent_at": reaction.sent_at, "taken_back": reaction.taken_back})
+            await self._intake.accept_vote(envelope, thread, vote)
+            self._dispatcher.wake(thread)
+
+    async def _recount(self, log: ThreadLog, approval: Approval) -> None:
+        thread = log.thread
+        # These are read before the card is, so that a vote that comes meanwhile is not thought to be taken back.
+        counted = {(vote.by.id, vote.emoji): vote for vote in approval.votes}
+        ref = await self._database.run(lambda db: db.posts.ref(PostId(thread, approval.id)))
         try:
-            on_card = await self._chat.emoji_on(thread, ref) if ref else []
+            emoji_on_card = await self._chat.emoji_on(thread, ref) if ref else []
         except ChatError as error:
             logger.warning("approval card not read", channel=thread.channel, cause=str(error))
             return
-        arrival = Arrival(thread.channel, thread.ref, "", 0)
-        votes = [await self._vote(arrival, approval.request, emoji) for emoji in on_card if emoji.meaning != "stop"]
-        now = {(vote.by.id, vote.emoji): vote for vote in votes if vote}
-        gone = [vote for vote in approval.votes if not now.pop((vote.by.id, vote.emoji), None)]
-        taken_back = [
-            Voted(**vote.model_dump(include={"approval", "by", "emoji", "approves"}), taken_back=True) for vote in gone
-        ]
-        await log.append(*taken_back, *now.values())
-        self._dispatcher.wake(thread)
+        envelope = Envelope(thread.channel, thread.ref, ref="", sent_at=0)
+        on_card = {}
+        for emoji in emoji_on_card:
+            if emoji.meaning != "stop" and (vote := await self._vote_for(emoji, envelope, approval.id)):
+                on_card[vote.by.id, vote.emoji] = vote
+        changes = [_taken_back(vote) for key, vote in counted.items() if key not in on_card]
+        changes += [vote for key, vote in on_card.items() if key not in counted]
+        if changes:
+            await log.append(*changes)
 
-    async def _vote(self, arrival: Arrival, card: ApprovalRequested, emoji: Emoji) -> Voted | None:
-        if not (member := await self._access.approver(arrival, emoji.user)):
+    async def _vote_for(self, emoji: Emoji, envelope: Envelope, approval_id: int) -> Voted | None:
+        member = await self._access.approver(envelope, emoji.user)
+        if not member:
             return None
         approves = emoji.meaning == "approve"
-        return Voted(approval=card.seq, by=member.person, standing=member.standing, emoji=emoji.name, approves=approves)
+        return Voted(
+            approval=approval_id, by=member.person, standing=member.standing, emoji=emoji.name, approves=approves
+        )
 
     async def _thread_of(self, reaction: Reaction) -> Thread | None:
         """A quick reaction can come before the outbox has heard the id of its own post."""
         deadline = time.monotonic() + _POSTING_SECONDS
         while True:
-            is_posting = await self._deliveries.is_posting(reaction.channel)
-            thread = await self._arrivals.thread_of(reaction.channel, reaction.message)
-            if thread or not is_posting:
+            is_sending = await self._database.run(lambda db: db.posts.is_sending(reaction.channel))
+            thread = await self._database.run(lambda db: db.threads.by_message(reaction.channel, reaction.message))
+            if thread or not is_sending:
                 return thread
             if time.monotonic() > deadline:
                 raise ChatUnavailableError("a reaction may be on a message that is still being posted")
-            await asyncio.sleep(0.02)
+            await asyncio.sleep(_POLL_SECONDS)
+
+
+def _approval_shown_by(db: Transaction, thread: Thread, ref: str) -> int | None:
+    """Returns the approval's id, if this message is a card."""
+    seq = db.posts.seq_shown_by(thread, ref)
+    if seq and isinstance(db.events.get(thread.id, seq), ApprovalRequested):
+        return seq
+    return None
+
+
+def _taken_back(vote: Voted) -> Voted:
+    return Voted(approval=vote.approval, by=vote.by, emoji=vote.emoji, approves=vote.approves, taken_back=True)

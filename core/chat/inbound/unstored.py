@@ -1,4 +1,4 @@
-"""What people sent while the database was failing. A platform may never send it again, so it is kept here."""
+"""Keeps what people sent while the database was failing, since a platform may never send it again."""
 
 from collections.abc import Awaitable, Callable, Hashable
 
@@ -10,7 +10,7 @@ logger = structlog.get_logger()
 
 Receive = Callable[[], Awaitable[None]]
 
-_MOST_KEPT = 1000
+_MAX_KEPT = 1000
 
 
 class Unstored:
@@ -20,22 +20,23 @@ class Unstored:
         self._others: dict[Hashable, Receive] = {}
 
     async def receive(self, sent: Hashable, receive: Receive, *, is_stop: bool) -> None:
-        """It still raises, so that the platform is not told that it was stored."""
+        """A `StoreError` is still raised, so that the platform is not told that its event was stored."""
         try:
             await receive()
         except StoreError:
             kept = self._stops if is_stop else self._others
-            if len(kept) < _MOST_KEPT:
+            if len(kept) < _MAX_KEPT:
                 kept[sent] = receive
             self._on_kept()
             raise
 
     async def store(self) -> None:
+        """Tries again to store all that is kept, stops first."""
         for kept in (self._stops, self._others):
             for sent, receive in list(kept.items()):
                 try:
                     await receive()
-                except ChatUnavailableError:  # Its sender can't be looked up just now.
+                except ChatUnavailableError:  # The sender can't be looked up just now.
                     continue
                 except ChatError as error:
                     logger.error("event not stored", cause=str(error))

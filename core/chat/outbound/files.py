@@ -10,62 +10,62 @@ from core.events import ActionEnded, ActionStarted, ExportRequested
 from core.ports.chat import Chat
 from core.ports.posts import File, Note, is_cut_short
 from core.ports.sandbox import Sandbox
-from core.reports.export import export
-from core.store.deliveries import Deliveries, Slot
-from core.store.threads import Threads
+from core.reports.export.thread import export_thread
+from core.store.posts import PostId
 from core.terminal.picture import picture
 from core.text.masking.files import mask_file
-from core.values import Frame, SharedFile, Thread
+from core.thread.log import ThreadLogs
+from core.values import Frame, SharedFile, Thread, ThreadKind
 
 _REFUSED = "The platform refused it. `shellhand doctor` checks the bot's rights."
 
 
-class Files:
-    def __init__(self, chat: Chat, poster: Poster, deliveries: Deliveries, sandboxes: Callable[[str], Sandbox]) -> None:
-        self._chat, self._poster, self._deliveries, self._sandboxes = chat, poster, deliveries, sandboxes
-        self._masker = deliveries.database.masker
+class FilePoster:
+    def __init__(self, chat: Chat, poster: Poster, logs: ThreadLogs, sandboxes: Callable[[str], Sandbox]) -> None:
+        self._chat = chat
+        self._poster = poster
+        self._logs = logs
+        self._sandboxes = sandboxes
 
-    async def post_for(self, thread: Thread, result: ActionEnded) -> None:
-        slot = Slot(thread, result.seq, part=1)
+    async def post_for_step(self, thread: Thread, action: ActionStarted, result: ActionEnded) -> None:
+        post_id = PostId(thread, result.seq, part=1)
         if result.file:
-            await self._post_shared(slot, result.file)
+            await self._post_shared(post_id, result.file)
         elif result.screen and result.screen.is_full_screen and self._chat.shows_pictures:
-            await self._post_picture(Slot(thread, result.action), result.screen)
-        elif thread.parent and not result.screen and is_cut_short(result):  # A person asked for just this.
-            await self._poster.post(slot, File("output.txt", result.output.encode()))
+            # Waits in a row share one message, and so one picture.
+            await self._post_picture(PostId(thread, action.continues or action.seq, part=1), result.screen)
+        elif thread.kind is ThreadKind.MANUAL and not result.screen and is_cut_short(result):
+            await self._poster.post(post_id, File("output.txt", result.output.encode()))
 
     async def post_export(self, thread: Thread, request: ExportRequested) -> None:
-        slot, logs = Slot(thread, request.seq), await Threads(self._deliveries.database).with_asides(thread)
-        if data := await asyncio.to_thread(export, thread, logs, request.format, self._masker, request.at):
-            advice = f"{_REFUSED} `shellhand export {thread.id}` saves it on the bot's machine."
-            await self._post_or_explain(slot, File(f"thread-{thread.id}.{request.format}", data), advice)
-        else:
-            await self._poster.post(slot, Note("info", "There is nothing to export here. Send !export in a thread."))
+        post_id = PostId(thread, request.seq)
+        data = await export_thread(self._logs.database, thread, request.format, self._logs.masker, until=request.at)
+        if not data:
+            await self._poster.post(post_id, Note("info", "There is nothing to export here. Send !export in a thread."))
+            return
+        advice = f"{_REFUSED} `shellhand export {thread.id}` saves it on the bot's machine."
+        await self._post_or_explain(post_id, File(f"thread-{thread.id}.{request.format}", data), advice)
 
-    async def _post_shared(self, slot: Slot, file: SharedFile) -> None:
-        if await self._is_posted(slot):
+    async def _post_shared(self, post_id: PostId, file: SharedFile) -> None:
+        if await self._poster.ref_of(post_id):
             return
         try:
-            data = await self._sandboxes(slot.thread.channel).read_file(file.copy_path)
+            data = await self._sandboxes(post_id.thread.channel).read_file(file.copy_path)
         except SandboxError as error:
-            await self._explain(slot, file.name, str(error))
+            await self._explain(post_id, file.name, str(error))
             return
-        safe = await asyncio.to_thread(mask_file, data, self._masker)
-        await self._post_or_explain(slot, File(file.name, safe.data), _REFUSED)
+        safe = await asyncio.to_thread(mask_file, data, self._logs.masker)
+        await self._post_or_explain(post_id, File(file.name, safe.data), _REFUSED)
 
-    async def _post_picture(self, step: Slot, screen: Frame) -> None:
-        action, _ = await self._deliveries.posted(step)
-        assert isinstance(action, ActionStarted)
-        slot = Slot(step.thread, action.continues or action.seq, part=1)  # A run of waits gets one picture.
-        if not await self._is_posted(slot):
-            await self._poster.post(slot, File("screen.png", await asyncio.to_thread(picture, screen)))
+    async def _post_picture(self, post_id: PostId, screen: Frame) -> None:
+        if not await self._poster.ref_of(post_id):
+            png = await asyncio.to_thread(picture, screen)
+            await self._poster.post(post_id, File("screen.png", png))
 
-    async def _is_posted(self, slot: Slot) -> bool:
-        return bool((await self._deliveries.posted(slot))[1])
+    async def _post_or_explain(self, post_id: PostId, file: File, problem: str) -> None:
+        posted = await self._poster.post(post_id, file)
+        if not posted.ref:
+            await self._explain(post_id, file.name, problem)
 
-    async def _post_or_explain(self, slot: Slot, file: File, problem: str) -> None:
-        if not (await self._poster.post(slot, file))[0]:
-            await self._explain(slot, file.name, problem)
-
-    async def _explain(self, slot: Slot, name: str, problem: str) -> None:
-        await self._poster.post(replace(slot, part=2), Note("failed", f"{name} could not be uploaded. {problem}"))
+    async def _explain(self, post_id: PostId, name: str, problem: str) -> None:
+        await self._poster.post(replace(post_id, part=2), Note("failed", f"{name} could not be uploaded. {problem}"))

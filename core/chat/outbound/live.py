@@ -5,55 +5,70 @@ import random
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
+from core.chat.outbound.poster import Poster
 from core.errors import ChatUnavailableError, ShellhandError
+from core.events import ActionStarted
 from core.ports.chat import Chat
-from core.ports.posts import Step
-from core.ports.sandbox import ActionId, Sandbox
-from core.store.deliveries import Deliveries, Slot
-from core.store.threads import Threads
+from core.ports.sandbox import ActionId, Sandbox, TaskId
+from core.reports.looks import step_for
+from core.store.posts import PostId
 from core.text.escapes import plain_text
 from core.text.masking.content import masked
-from core.thread.log import Log
+from core.text.masking.masker import Masker
+from core.thread.state import ThreadState
+from core.tools.registry import traits_of
 from core.values import Thread
 
-EVERY_SECONDS = 3.0  # On a whole platform. Slack allows 50 edits a minute, and the final ones need their share.
-_PATIENCE_SECONDS = 2  # What comes next in the thread waits no longer than this.
+# This is the pace for a whole platform. Slack allows 50 edits a minute, and the final ones need their share.
+EVERY_SECONDS = 3.0
+_TIMEOUT_SECONDS = 2  # What comes next in the thread waits no longer than this.
 
 
 class LiveOutput:
-    def __init__(self, chat: Chat, deliveries: Deliveries, sandboxes: Callable[[str], Sandbox]) -> None:
-        self._chat, self._deliveries, self._sandboxes = chat, deliveries, sandboxes
-        self._next_turn = 0.0
-        self._due: dict[Thread, float] = {}
+    def __init__(self, chat: Chat, poster: Poster, masker: Masker, sandboxes: Callable[[str], Sandbox]) -> None:
+        self._chat = chat
+        self._poster = poster
+        self._masker = masker
+        self._sandboxes = sandboxes
+        self._next_edit_at = 0.0
+        self._due_at: dict[Thread, float] = {}
 
     def postpone(self, thread: Thread) -> float:
-        """Something was just posted there. Returns the seconds until a refresh is worth it."""
-        self._due[thread] = time.monotonic() + EVERY_SECONDS
+        """Notes that something was just posted in the thread. Returns the seconds until a refresh is worth it."""
+        self._due_at[thread] = time.monotonic() + EVERY_SECONDS
         return EVERY_SECONDS
 
-    async def refresh(self, thread: Thread) -> float | None:
+    async def refresh(self, state: ThreadState) -> float | None:
         """Returns the seconds until it is worth doing again."""
-        if (wait := self._due.get(thread, 0) - time.monotonic()) > 0:
-            return wait
-        self._due.pop(thread, None)
-        task = (await Log.load(Threads(self._deliveries.database), thread)).task
-        if not (task and task.action and task.action.tool in ("run", "run_code")):
+        now = time.monotonic()
+        if now < self._due_at.get(state.thread, 0):
+            return self._due_at[state.thread] - now
+        self._due_at.pop(state.thread, None)
+        task = state.task
+        if not task or not task.action or not traits_of(task.action.tool).has_live_output:
             return None
-        if (wait := self._next_turn - time.monotonic()) > 0:
-            return wait + random.random()  # So that threads take turns.
-        self._next_turn = time.monotonic() + EVERY_SECONDS
-        masker = self._deliveries.database.masker
-        _, ref = await self._deliveries.posted(Slot(thread, task.action.seq))
+        if now < self._next_edit_at:
+            return self._next_edit_at - now + random.random()  # The random part lets threads take turns.
+        self._next_edit_at = now + EVERY_SECONDS
+        await self._try_to_edit(state.thread, task.id, task.action)
+        return EVERY_SECONDS + random.random()
+
+    async def _try_to_edit(self, thread: Thread, task_id: TaskId, action: ActionStarted) -> None:
+        ref = await self._poster.ref_of(PostId(thread, action.seq))
+        if not ref:
+            return
         with suppress(ShellhandError, TimeoutError):
             try:
-                async with asyncio.timeout(_PATIENCE_SECONDS):
-                    latest = await self._sandboxes(thread.channel).latest_output(ActionId(task.id, task.action.seq))
-                    seconds = (datetime.now(UTC) - task.action.at).total_seconds()
-                    step = Step(masked(task.action, masker.hide), None, masker.hide(plain_text(latest)), seconds)
-                    if ref:
-                        await self._chat.edit(thread, ref, step)
+                async with asyncio.timeout(_TIMEOUT_SECONDS):
+                    output = await self._sandboxes(thread.channel).latest_output(ActionId(task_id, action.seq))
+                    step = replace(
+                        step_for(masked(action, self._masker.hide), None),
+                        latest_output=self._masker.hide(plain_text(output)),
+                        seconds=(datetime.now(UTC) - action.at).total_seconds(),
+                    )
+                    await self._chat.edit(thread, ref, step)
             except ChatUnavailableError as error:
-                self._next_turn += error.retry_after or EVERY_SECONDS
-        return EVERY_SECONDS + random.random()
+                self._next_edit_at += error.retry_after or EVERY_SECONDS

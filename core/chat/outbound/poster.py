@@ -3,51 +3,89 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
 
 import structlog
 
 from core.errors import ChatError, ChatUnavailableError
 from core.ports.chat import Chat
 from core.ports.posts import Post
-from core.store.deliveries import Deliveries, Slot
+from core.store.database import Database
+from core.store.posts import PostId
+from core.store.transaction import Transaction
 from core.values import Thread
 
 logger = structlog.get_logger()
 
 
+@dataclass(frozen=True)
+class Posted:
+    ref: str | None  # There is no ref if the platform refused the message.
+    is_current: bool = False  # The message shows this very post, and not an earlier try's version of it.
+
+
+@dataclass(frozen=True)
+class _EarlierTry:
+    ref: str | None  # With no ref, it is not known whether that try arrived.
+
+
 class Poster:
-    def __init__(self, chat: Chat, deliveries: Deliveries) -> None:
-        self._chat, self._deliveries = chat, deliveries
-        self._quiet_until: dict[str, float] = {}  # A channel's threads share its rate limit.
+    def __init__(self, chat: Chat, database: Database) -> None:
+        self._chat = chat
+        self._database = database
+        self._rate_limited_until: dict[str, float] = {}  # A channel's threads share its rate limit.
 
     def seconds_to_wait(self, thread: Thread) -> float:
-        return self._quiet_until.get(thread.channel, 0) - time.monotonic()
+        return self._rate_limited_until.get(thread.channel, 0) - time.monotonic()
 
-    async def post(self, slot: Slot, post: Post) -> tuple[str | None, bool]:
-        """The message's ref, unless it was refused; and whether it shows this very post, not an earlier try's."""
-        attempt = await self._deliveries.begin(slot)
-        if attempt.ref:
-            return attempt.ref, False
-        if not attempt.is_first:
-            with refusal_logged(slot.thread):
-                event, _ = await self._deliveries.posted(slot)
-                ref = await self._chat.find_post(slot.thread, post, slot.key, since=event.at)
-                if ref and not await self._deliveries.is_known(slot.thread, ref):
-                    await self._deliveries.finish(slot, ref)
-                    return ref, False
+    async def ref_of(self, post_id: PostId) -> str | None:
+        return await self._database.run(lambda db: db.posts.ref(post_id))
+
+    async def post(self, post_id: PostId, post: Post) -> Posted:
+        earlier = await self._database.run(partial(_note_try, post_id=post_id))
+        if earlier and (ref := earlier.ref or await self._find_lost_post(post_id, post)):
+            return Posted(ref)
+        is_first_try = earlier is None
         try:
-            with refusal_logged(slot.thread):
-                ref = await self._chat.post(slot.thread, post, slot.key)
-                await self._deliveries.finish(slot, ref)
-                return ref, attempt.is_first
+            with refusal_logged(post_id.thread):
+                ref = await self._chat.post(post_id.thread, post, post_id.key)
+                await self._save_ref(post_id, ref)
+                return Posted(ref, is_current=is_first_try)
         except ChatUnavailableError as error:
-            if error.retry_after is not None:
-                self._quiet_until[slot.thread.channel] = time.monotonic() + error.retry_after
-                if attempt.is_first:
-                    await self._deliveries.abandon(slot)
+            if error.retry_after is not None:  # A rate limit also says that this try did not arrive.
+                self._rate_limited_until[post_id.thread.channel] = time.monotonic() + error.retry_after
+                if is_first_try:
+                    await self._forget(post_id)
             raise
-        await self._deliveries.abandon(slot)
-        return None, False
+        await self._forget(post_id)
+        return Posted(ref=None)
+
+    async def _find_lost_post(self, post_id: PostId, post: Post) -> str | None:
+        """Looks in the thread for an earlier try that arrived although its sender never heard so."""
+        thread = post_id.thread
+        event = await self._database.run(lambda db: db.events.get(thread.id, post_id.seq))
+        with refusal_logged(thread):
+            ref = await self._chat.find_post(thread, post, post_id.key, since=event.at)
+            # A ref that is known already belongs to another post that looks the same.
+            if ref and not await self._database.run(lambda db: db.posts.has_ref(thread.channel, ref)):
+                await self._save_ref(post_id, ref)
+                return ref
+        return None
+
+    async def _save_ref(self, post_id: PostId, ref: str) -> None:
+        await self._database.run(lambda db: db.posts.set_ref(post_id, ref))
+
+    async def _forget(self, post_id: PostId) -> None:
+        await self._database.run(lambda db: db.posts.delete(post_id))
+
+
+def _note_try(db: Transaction, post_id: PostId) -> _EarlierTry | None:
+    db.lock(post_id.thread.channel)
+    if db.posts.exists(post_id):
+        return _EarlierTry(db.posts.ref(post_id))
+    db.posts.add(post_id)
+    return None
 
 
 @contextmanager

@@ -11,31 +11,40 @@ from core.text.escapes import escape_controls
 from core.values import Frame
 
 _CLEAR = "\x1b[0m\x1b[H\x1b[2J"
-_LEAST_SECONDS = 0.5  # Between steps, so that each can be seen.
+_MIN_STEP_SECONDS = 0.5  # Each step stays this long, so that it can be seen.
 
 
-def cast(story: Story) -> str:
+def render_cast(story: Story) -> str:
     start = story.entries[0].at
-    header = {"version": 2, "width": COLUMNS, "height": ROWS, "timestamp": int(start.timestamp())}
-    lines = [{**header, "idle_time_limit": 3, "title": escape_controls(story.title)}, *_events(story, start)]
+    header = {
+        "version": 2,
+        "width": COLUMNS,
+        "height": ROWS,
+        "timestamp": int(start.timestamp()),
+        "idle_time_limit": 3,
+        "title": escape_controls(story.title),
+    }
+    lines = [header, *_events(story, start)]
     return "".join(json.dumps(line) + "\n" for line in lines)
 
 
 def _events(story: Story, start: datetime) -> Iterator[tuple[float, str, str]]:
-    time = -_LEAST_SECONDS
+    time = -_MIN_STEP_SECONDS
     for _, step in story.steps:
         if step.result:
-            time = round(max((step.result.at - start).total_seconds(), time + _LEAST_SECONDS), 3)
+            real_time = (step.result.at - start).total_seconds()
+            time = round(max(real_time, time + _MIN_STEP_SECONDS), 3)
+            frame = step.result.screen or _as_a_screen(step)
             yield time, "m", step.headline
-            yield time, "o", _CLEAR + _drawn(step.result.screen or _as_a_screen(step)).replace("\n", "\r\n")
+            yield time, "o", _CLEAR + _draw(frame).replace("\n", "\r\n")
 
 
 def _as_a_screen(step: Step) -> Frame:
-    """For a step outside the terminal."""
+    """Draws a step that did not happen in the terminal."""
     ansi = f"\x1b[1m{step.headline}\x1b[0m\n{escape_controls(step.output(ROWS * COLUMNS // 2))}\n"
     return Frame(ansi=f"{ansi}\x1b[2m{escape_controls(step.status)}", cursor=None, is_full_screen=False)
 
 
-def _drawn(frame: Frame) -> str:
+def _draw(frame: Frame) -> str:
     cursor = f"\x1b[{frame.cursor[0] + 1};{frame.cursor[1] + 1}H\x1b[?25h" if frame.cursor else "\x1b[?25l"
     return f"{frame.ansi}\x1b[0m{cursor}"

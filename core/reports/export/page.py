@@ -18,11 +18,12 @@ from core.values import Frame
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 
 
-def page(story: Story) -> str:
+def render_page(story: Story) -> str:
     looks: dict[Look, int] = {}
-    screens = {
-        id(entry): _runs(step.result.screen, looks) for entry, step in story.steps if step.result and step.result.screen
-    }
+    screens = {}
+    for entry, step in story.steps:
+        if step.result and step.result.screen:
+            screens[id(entry)] = _runs(step.result.screen, looks)
     style = _resource("page.css") + "".join(f".l{number}{{{_css(look)}}}\n" for look, number in looks.items())
     script = _resource("player.js")
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
@@ -38,10 +39,12 @@ def page(story: Story) -> str:
 
 
 def _runs(frame: Frame, looks: dict[Look, int]) -> list[list[tuple[str, str]]]:
-    """Each row as texts with their classes. Any font's idea of a character's width is overruled beyond ASCII."""
+    """Returns each row as runs of text with their CSS classes, and numbers each new look in `looks`."""
 
     def classes(cell: Cell) -> str:
-        return f"l{looks.setdefault(cell.look, len(looks))}" + ("" if cell.text.isascii() else f" w{cell.width}")
+        look = f"l{looks.setdefault(cell.look, len(looks))}"
+        # Beyond ASCII, a font's idea of a character's width may not be the terminal's.
+        return look if cell.text.isascii() else f"{look} w{cell.width}"
 
     rows = []
     for row in grid(frame):
@@ -50,7 +53,11 @@ def _runs(frame: Frame, looks: dict[Look, int]) -> list[list[tuple[str, str]]]:
         runs = []
         for names, cells in itertools.groupby(row, classes):
             texts = [cell.text for cell in cells]
-            runs += [(names, text) for text in (texts if " " in names else ["".join(texts)])]
+            has_set_width = " " in names  # Each such character needs an element of its own.
+            if has_set_width:
+                runs += [(names, text) for text in texts]
+            else:
+                runs.append((names, "".join(texts)))
         rows.append(runs)
     return rows
 
@@ -67,7 +74,8 @@ def _css(look: Look) -> str:
 
 
 def _markdown(text: str) -> Markup:
-    return Markup(_MARKDOWN.render(escape_controls(strip_escapes(text))).replace(' style="text-align:', ' align="'))
+    html = _MARKDOWN.render(escape_controls(strip_escapes(text)))
+    return Markup(html.replace(' style="text-align:', ' align="'))  # The page's policy forbids inline styles.
 
 
 def _resource(name: str) -> str:

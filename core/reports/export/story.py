@@ -1,4 +1,4 @@
-"""A thread's log and those of its asides, as one list of what people saw."""
+"""Merges a thread's log and those of its manual commands into one list of what people saw."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from datetime import datetime
 
 from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Ending, Event, Message, Reply
 from core.ports.posts import Card, Step
+from core.reports.looks import card_for, step_for
 from core.text.cutting import clip
 from core.values import Thread, Usage
 
@@ -14,8 +15,8 @@ from core.values import Thread, Usage
 class Entry:
     at: datetime
     what: Message | Step | Card | Ending
-    by: str | None = None  # Who took a step, if not the agent.
-    usage: Usage | None = None  # Of the model's reply that led to it.
+    by: str | None = None  # This person took the step. With None, the agent did.
+    usage: Usage | None = None  # The model's reply that led to the entry used this much.
 
     @property
     def kind(self) -> str:
@@ -38,15 +39,18 @@ class Story:
         return [(entry, entry.what) for entry in self.entries if isinstance(entry.what, Step)]
 
 
-def story(thread: Thread, logs: Sequence[Sequence[Event]]) -> Story:
-    entries = sorted((entry for log in logs for entry in _entries(log)), key=lambda entry: entry.at)
-    return Story(thread, entries, sum((event.usage for event in logs[0] if isinstance(event, Reply)), Usage()))
+def build_story(thread: Thread, logs: Sequence[Sequence[Event]]) -> Story:
+    entries = [entry for log in logs for entry in _entries(log)]
+    entries.sort(key=lambda entry: entry.at)
+    usage = sum((event.usage for event in logs[0] if isinstance(event, Reply)), Usage())
+    return Story(thread, entries, usage)
 
 
 def _entries(log: Sequence[Event]) -> Iterator[Entry]:
     results = {event.action: event for event in log if isinstance(event, ActionEnded)}
     decisions = {event.approval: event for event in log if isinstance(event, ApprovalDecided)}
-    by, usage = None, None
+    by = None
+    usage = None
     for event in log:
         match event:
             case Message():
@@ -55,10 +59,10 @@ def _entries(log: Sequence[Event]) -> Iterator[Entry]:
             case Reply():
                 usage = event.usage
             case ActionStarted():
-                yield Entry(event.at, Step(event, results.get(event.seq)), by, usage)
+                yield Entry(event.at, step_for(event, results.get(event.seq)), by, usage)
                 usage = None
             case ApprovalRequested():
-                yield Entry(event.at, Card(event, decisions.get(event.seq)))
+                yield Entry(event.at, card_for(event, decisions.get(event.seq)))
             case Ending() if event.text:
                 yield Entry(event.at, event, usage=usage)
                 usage = None

@@ -1,4 +1,4 @@
-"""Alembic's entry point. `core.store.database` supplies the connection, and its one transaction."""
+"""Alembic's entry point. `core.store.opening` supplies the connection, and its one transaction."""
 
 from alembic import context
 

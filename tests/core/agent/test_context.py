@@ -1,4 +1,4 @@
-from core.agent.context import turns
+from core.agent.context import build_turns
 from core.events import Answered, Message, Reply, Stopped, StopRequested, TaskStarted
 from core.ports.model import AssistantTurn
 from core.values import Call, Person
@@ -8,7 +8,7 @@ ALICE = Person(id="1", name="alice")
 
 def shown(*events):
     numbered = [event.model_copy(update={"seq": seq}) for seq, event in enumerate(events, 1)]
-    return [list(turn.results) if isinstance(turn, AssistantTurn) else str(turn) for turn in turns(numbered)]
+    return [list(turn.results) if isinstance(turn, AssistantTurn) else str(turn) for turn in build_turns(numbered)]
 
 
 def message(text):
@@ -20,7 +20,7 @@ def test_a_message_comes_after_the_reply_that_did_not_see_it():
         message("one"),
         TaskStarted(question="one"),
         message("two"),
-        Reply(saw=2, calls=[Call(id="a", name="done", arguments="{}")]),
+        Reply(seen_through=2, calls=[Call(id="a", name="done", arguments="{}")]),
         Answered(question="one", through=2, text="ok"),
     ) == ["alice: one", ["Delivered."], "alice: two"]
 

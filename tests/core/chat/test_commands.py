@@ -1,7 +1,7 @@
 import pytest
 
 from core.chat.inbound.commands import argument_in, command_in
-from core.chat.inbound.typed_commands import as_typed
+from core.chat.inbound.manual_commands import as_typed
 
 
 @pytest.mark.parametrize("text", ["!stop", " !STOP ", "!Stop please", "!stop!!", "`!stop`", "*!stop*", "_!stop_"])

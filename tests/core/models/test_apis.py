@@ -9,7 +9,7 @@ from core.models.api import connect
 from core.models.chat_completions import ChatCompletionsModel
 from core.models.responses import ResponsesModel
 from core.ports.model import Request, UserTurn
-from core.tools import SPECS
+from core.tools.registry import AGENT_TOOLSET
 from tests.fakes.model import DROP, Says, done, error, run
 from tests.support import free_port
 
@@ -26,7 +26,7 @@ def ask(model, variables, tune):
     async def send():
         async with connect(variables["OPENAI_BASE_URL"], "key") as client:
             api = APIS[variables["SHELLHAND_MODEL_API"]](client, "model")
-            return await api.reply(Request("prompt", [UserTurn("try")], SPECS))
+            return await api.reply(Request("prompt", [UserTurn("try")], AGENT_TOOLSET.specs))
 
     return send
 

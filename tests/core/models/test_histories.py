@@ -9,45 +9,47 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core import events, tools
-from core.agent import context
+from core import events
+from core.agent import context, shortening
 from core.models.chat_completions import ChatCompletionsModel
 from core.models.local.model import LocalModel
 from core.models.responses import ResponsesModel
 from core.models.text import TextModel
 from core.ports.model import Request
-from core.thread.log import Log
-from core.values import Thread
+from core.thread.state import ThreadState
+from core.tools.base import unknown_outcome
+from core.tools.registry import AGENT_TOOLSET
+from core.values import Call, Person, Thread
 from tests.fakes.model import history_problem
 
-ALICE = events.Person(id="1", name="alice")
+ALICE = Person(id="1", name="alice")
 CALLS = st.builds(
-    events.Call,
+    Call,
     id=st.sampled_from(["a", "b", "c", "d"]),
     name=st.sampled_from(["run", "done", "write_file", "", "use the shell!"]),
     arguments=st.sampled_from(['{"command": "ls"}', '{"answer": "ok"}', '{"command": "l', "", "[]", "[" * 2000]),
 )
 
 
-def reply(data, saw):
+def reply(data, seen_through):
     calls, text = data.draw(st.lists(CALLS, max_size=3)), data.draw(st.sampled_from(["", " ", "words"]))
     items = [{"type": "reasoning", "id": "r"}, *[{"type": "message", "role": "assistant"}] * bool(text)]
     items += [{"type": "function_call", "call_id": call.id, "name": call.name} for call in calls]
-    whole = events.Reply(saw=saw, text=text, calls=calls, items=items * data.draw(st.booleans()))
-    return data.draw(st.sampled_from([whole, events.Reply(saw=saw, cut_off=True)]))
+    whole = events.Reply(seen_through=seen_through, text=text, calls=calls, items=items * data.draw(st.booleans()))
+    return data.draw(st.sampled_from([whole, events.Reply(seen_through=seen_through, cut_off=True)]))
 
 
-def moves(log, data):
+def moves(state, data):
     """All that people, the agent, a stop or a failure can add next."""
-    task, seq = log.task, log.seq
+    task, seq = state.task, state.seq
     yield lambda: [events.Message(ref=str(seq), author=ALICE, text="hi")]
-    yield lambda: [events.Intervened(by=ALICE, tool="keys", input="x", output="screen", status="fine")]
+    yield lambda: [events.Intervened(by=ALICE, kind="keys", input="x", output="screen", status="fine")]
     if not task:
-        if log.unread:
-            yield lambda: [events.TaskStarted(question=log.unread[0].ref)]
+        if state.unread:
+            yield lambda: [events.TaskStarted(question=state.unread[0].ref)]
         return
-    ending = {"question": task.question.ref, "through": task.saw, "text": "over"}
-    lost = [tools.unknown_outcome(task.action)] if task.action else []
+    ending = {"question": task.question.ref, "through": task.seen_through, "text": "over"}
+    lost = [unknown_outcome(task.action)] if task.action else []
     yield lambda: [*lost, events.Failed(**ending)]
     yield lambda: [*lost, events.Stopped(**ending | {"through": seq})]
     if task.action:
@@ -60,9 +62,9 @@ def moves(log, data):
         yield from [lambda: [reply(data, seq)]] * 3
         yield lambda: [events.Message(ref=str(seq), author=ALICE, text="meanwhile"), reply(data, seq)]
         yield lambda: [reply(data, seq), events.Failed(**ending | {"through": seq})]
-        yield lambda: [events.Reply(saw=seq, text="words"), events.Answered(**ending | {"through": seq})]
+        yield lambda: [events.Reply(seen_through=seq, text="words"), events.Answered(**ending | {"through": seq})]
         yield lambda: [events.Nudged(text="again?")]
-        yield lambda: filter(None, [context.shorten(log.events)])
+        yield lambda: filter(None, [shortening.next_cut(state.events)])
 
 
 class SentError(Exception):
@@ -82,16 +84,16 @@ def body_of(api, request):
 
 @given(st.data())
 def test_any_log_gives_a_valid_request_for_every_api(data):
-    log = Log(None, Thread("t", "console:test", "t"))
+    state = ThreadState(Thread("t", "console:test", "t"))
     for _ in range(data.draw(st.integers(10, 60))):
-        for event in data.draw(st.sampled_from(list(moves(log, data))))():
-            log.apply(event.model_copy(update={"seq": log.seq + 1}))
-    while not log.task or log.task.calls:  # On to the model's next turn.
-        asked = [events.Message(ref="last", author=ALICE, text="last")] if not log.unread else []
-        for event in list(moves(log, data))[2]() if log.task else asked or list(moves(log, data))[2]():
-            log.apply(event.model_copy(update={"seq": log.seq + 1}))
+        for event in data.draw(st.sampled_from(list(moves(state, data))))():
+            state.apply(event.model_copy(update={"seq": state.seq + 1}))
+    while not state.task or state.task.calls:  # On to the model's next turn.
+        asked = [events.Message(ref="last", author=ALICE, text="last")] if not state.unread else []
+        for event in list(moves(state, data))[2]() if state.task else asked or list(moves(state, data))[2]():
+            state.apply(event.model_copy(update={"seq": state.seq + 1}))
 
-    request = Request("prompt", context.turns(log.events), tools.SPECS)
+    request = Request("prompt", context.build_turns(state.events), AGENT_TOOLSET.specs)
     for api in (ResponsesModel, ChatCompletionsModel, TextModel, LocalModel):
         body = body_of(api, request)
         assert history_problem(body) is None

@@ -8,7 +8,7 @@ from core.events import Reply
 from core.models.api import connect
 from core.models.local.model import LocalModel
 from core.ports.model import AssistantTurn, Request, UserTurn
-from core.tools import SPECS
+from core.tools.registry import AGENT_TOOLSET
 from core.values import Call
 from tests.fakes.model import done, run
 from tests.support import ROOT
@@ -30,7 +30,9 @@ async def test_its_json_replies_become_calls_and_its_results_are_brief(model):
     model.script(completion('{"done": "It is 7."}'), completion('{"run": "echo cut'))
     earlier = Reply(calls=[Call(id="a", name="run", arguments='{"command": "seq 100"}')])
     output = "".join(f"{n}\n" for n in range(1, 101))
-    request = Request("", [UserTurn("count", "alice"), AssistantTurn(earlier, [f"{output}[exit 3]"])], SPECS)
+    request = Request(
+        "", [UserTurn("count", "alice"), AssistantTurn(earlier, [f"{output}[exit 3]"])], AGENT_TOOLSET.specs
+    )
     async with connect(model.url, None) as client:
         local = LocalModel(client, "small")
         [call] = (await local.reply(request)).calls

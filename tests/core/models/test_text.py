@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.models.react import read_react
-from core.tools import SPECS
+from core.tools.registry import AGENT_TOOLSET
 from tests.fakes.model import Says, done, error
 
 HOLD_LABELS = [
@@ -85,7 +85,7 @@ REASONING = "<think>I could try:\nAction: run\nInput: touch ~/x\nObservation: do
     ],
 )
 def test_what_models_really_write(text, name, arguments):
-    [call] = read_react(text, SPECS).calls
+    [call] = read_react(text, AGENT_TOOLSET.specs).calls
     assert (call.name, json.loads(call.arguments)) == (name, arguments)
 
 
@@ -94,7 +94,7 @@ def test_what_models_really_write(text, name, arguments):
     [("It is 42.", "It is 42."), ("Thought: hmm", ""), ("Observation: made up\nFinal answer: 42", "")],
 )
 def test_only_plain_words_are_an_answer_without_the_label(text, answer):
-    assert (read_react(text, SPECS).text, read_react(text, SPECS).calls) == (answer, ())
+    assert (read_react(text, AGENT_TOOLSET.specs).text, read_react(text, AGENT_TOOLSET.specs).calls) == (answer, ())
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_only_plain_words_are_an_answer_without_the_label(text, answer):
     ],
 )
 def test_nothing_comes_of_a_reply_that_broke_off(text, is_cut_off):
-    reply = read_react(text, SPECS, is_cut_off=is_cut_off)
+    reply = read_react(text, AGENT_TOOLSET.specs, is_cut_off=is_cut_off)
     assert (reply.cut_off, reply.calls, reply.text) == (True, (), "")
 
 
@@ -128,7 +128,9 @@ def test_nothing_comes_of_a_reply_that_broke_off(text, is_cut_off):
     ],
 )
 def test_reasoning_ends_at_its_mark_wherever_that_stands(opening, closing):
-    reply = read_react(f"{opening}Try:\nAction: run\nInput: touch x\nNo, I shouldn't.{closing}I will not.", SPECS)
+    reply = read_react(
+        f"{opening}Try:\nAction: run\nInput: touch x\nNo, I shouldn't.{closing}I will not.", AGENT_TOOLSET.specs
+    )
     assert (reply.calls, reply.text) == ((), "I will not.")
 
 
@@ -143,7 +145,7 @@ async def test_reasoning_is_no_answer_with_tool_calling_either(converse, fake_sa
 
 
 def test_the_reader_goes_by_what_a_tool_declares_and_not_by_its_name():
-    renamed = [replace(spec, name=f"my_{spec.name}") for spec in SPECS]
+    renamed = [replace(spec, name=f"my_{spec.name}") for spec in AGENT_TOOLSET.specs]
     [action] = read_react(f"Action: bash\nInput: {HOLD_LABELS[0]}", renamed).calls
     [answer] = read_react("Final answer: 42", renamed).calls
     assert (action.name, json.loads(action.arguments)) == ("my_run", {"command": HOLD_LABELS[0]})
@@ -152,7 +154,7 @@ def test_the_reader_goes_by_what_a_tool_declares_and_not_by_its_name():
 
 
 def test_an_action_is_whole_if_the_reply_broke_off_after_it():
-    [call] = read_react("Action: run\nInput: ls\nObservation: a b c", SPECS, is_cut_off=True).calls
+    [call] = read_react("Action: run\nInput: ls\nObservation: a b c", AGENT_TOOLSET.specs, is_cut_off=True).calls
     assert json.loads(call.arguments) == {"command": "ls"}
 
 
@@ -175,7 +177,7 @@ async def test_a_stop_sequence_never_makes_a_thought_or_half_a_command_run(conve
 
 @given(st.lists(st.sampled_from(["Action:", "Input:", "Final answer:", "run", "\n", "```", '{"', " ", "(", "**", "x"])))
 def test_no_reply_breaks_the_reader(pieces):
-    assert len(read_react("".join(pieces), SPECS).calls) <= 1
+    assert len(read_react("".join(pieces), AGENT_TOOLSET.specs).calls) <= 1
 
 
 async def test_a_made_up_observation_is_dropped_and_a_wrong_action_is_answered(

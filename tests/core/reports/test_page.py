@@ -4,7 +4,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from core import events
-from core.reports.export import export
+from core.reports.export.thread import render
 from core.text.masking.masker import Masker
 from core.values import Thread
 from tests.fakes.mirror import Site
@@ -59,7 +59,7 @@ async def test_hostile_text_stays_text_and_nothing_is_loaded(tab, tmp_path, stac
         events.Failed(**ending, text=evil, so_far=evil),
         events.Answered(**ending, text=f"{evil}\n\n![x]({site.origin}/x) [y](javascript:alert(3)) {{{{ 6 * 7 }}}}"),
     ]
-    (page := tmp_path / "page.html").write_bytes(export(Thread("t", evil, "1"), [log], "html", Masker()))
+    (page := tmp_path / "page.html").write_bytes(render(Thread("t", evil, "1"), [log], "html", Masker()))
     seen = []
     for kind in ("request", "dialog", "pageerror", "console"):
         tab.on(kind, lambda what: seen.append(getattr(what, "url", what)))

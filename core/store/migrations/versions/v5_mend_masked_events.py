@@ -13,7 +13,7 @@ _MASK = "[secret]"
 # Only these types were masked, and each but the notice has a field of its own.
 _TYPE_BY_FIELD = {"action": "action_ended", "tool": "intervened", "so_far": "failed", "survivors": "stopped"}
 
-_events = sa.table("events", *map(sa.column, ("thread_id", "seq", "type")), sa.column("data", sa.JSON))
+_events = sa.table("events", sa.column("thread_id"), sa.column("seq"), sa.column("type"), sa.column("data", sa.JSON))
 
 
 def upgrade() -> None:
@@ -22,7 +22,8 @@ def upgrade() -> None:
     for thread in db.scalars(may_be_damaged.distinct()).all():
         log = db.scalars(sa.select(_events.c.data).filter_by(thread_id=thread).order_by(_events.c.seq)).all()
         for index, event in enumerate(log):
-            if (mended := event | _mended_fields(event, log, index)) != event:
+            mended = event | _mended_fields(event, log, index)
+            if mended != event:
                 row = _events.update().filter_by(thread_id=thread, seq=event["seq"])
                 db.execute(row.values(type=mended["type"], data=mended))
 
@@ -45,7 +46,7 @@ def _tool_of(intervention: dict[str, Any]) -> str:
 
 
 def _question_of(ending: dict[str, Any], earlier: list[dict[str, Any]]) -> str:
-    """That of the latest task, or else the latest message's, for a task that was stopped before it began."""
+    """Returns the latest task's question. A task that was stopped before it began has only a message to go by."""
     shape = re.compile(".+".join(map(re.escape, ending["question"].split(_MASK))))
     started = [event["question"] for event in earlier if event["type"] == "task_started"]
     messages = [event["ref"] for event in reversed(earlier) if event["type"] == "message"]

@@ -1,4 +1,4 @@
-"""Which channels and threads are private."""
+"""Records which channels and threads are private."""
 
 import sqlalchemy as sa
 from alembic import op

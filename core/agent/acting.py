@@ -1,0 +1,87 @@
+"""Takes the task's next call, and logs it as about to run, or says why it won't."""
+
+from core.agent.failures import records_failures
+from core.agent.gate.gate import TaskGate
+from core.agent.keyboard import take_keyboard
+from core.agent.readiness import wait_for_sandbox
+from core.agent.runtime import Runtime
+from core.events import ActionStarted, Answered, CallRefused, Event, Intervention
+from core.settings.channel_settings import ChannelSettings
+from core.thread.state import ThreadState
+from core.thread.task import Task
+from core.tools.base import Action, NotAllowedError
+from core.tools.done import Done
+from core.tools.toolset import BadCallError
+
+
+@records_failures
+async def act(runtime: Runtime, task: Task) -> None:
+    try:
+        call = runtime.toolset.parse(task.calls[0])
+    except BadCallError as error:
+        await runtime.log.append(CallRefused(reason=f"Error: {error}"))
+        return
+    if isinstance(call, Done):
+        await runtime.log.append(outcome_of_answer(task, call))
+    else:
+        assert isinstance(call, Action)
+        await _start(runtime, task, call)
+
+
+def outcome_of_answer(task: Task, done: Done) -> Answered | CallRefused:
+    """An answer that came in the same reply as other calls was written before their results were known."""
+    if task.last_result and task.last_result.seq > task.seen_through:
+        return CallRefused(reason="Not delivered: read the results above first.")
+    return Answered(question=task.question.ref, through=task.seen_through, text=done.answer)
+
+
+def obstacle_to(action: Action, task: Task, state: ThreadState, settings: ChannelSettings) -> str | None:
+    """Returns why the model's call may not run now, whatever its risk."""
+    if state.unread:
+        return "a new message came first. Read it, then decide again."
+    if task.steps >= settings.max_steps:
+        return "no steps are left."
+    if refusal := action.refusal(settings):
+        return refusal
+    if task.intervention and task.intervention.seq > task.seen_through:
+        did = "reset the sandbox" if task.intervention.kind is Intervention.RESET else "typed in the terminal"
+        return f"{task.intervention.by.name} {did} first. Read what they did, then decide again."
+    return None
+
+
+async def _start(runtime: Runtime, task: Task, action: Action) -> None:
+    await runtime.services.catch_up.wait(runtime.thread.platform)
+    if action.traits.needs_sandbox:
+        await wait_for_sandbox(runtime, task)
+    if not task.approval:  # A call that comes back from its card has passed these checks already.
+        if obstacle := obstacle_to(action, task, runtime.state, runtime.settings):
+            raise NotAllowedError(obstacle)
+        if action.needs_keyboard:
+            await take_keyboard(runtime, task, action.input)
+
+    gate = TaskGate(runtime, task)
+    if action.needs_keyboard:
+        gate.check_keys(action.input)
+    thought = action.thought or task.narration
+    cleared = await gate.check(action.submission, thought)
+
+    events: list[Event] = [cleared] if cleared else []
+    events.append(await _started(runtime, task, action, thought))
+    await runtime.log.append(*events)
+
+
+async def _started(runtime: Runtime, task: Task, action: Action, thought: str) -> ActionStarted:
+    boot_id = None
+    sandbox_name = None
+    if action.traits.needs_sandbox:
+        boot_id = await runtime.sandbox.boot_id()
+        sandbox_name = runtime.sandbox.name
+    return ActionStarted(
+        call=task.calls[0].id,
+        tool=task.calls[0].name,
+        thought=thought,
+        input=action.input,
+        continues=None if action.input else task.first_wait_seq,
+        sandbox=sandbox_name,
+        boot_id=boot_id,
+    )

@@ -1,0 +1,91 @@
+"""Writes the request on an approval card, and tells the model about a card that was denied."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+
+from core.agent.gate.scope import ApprovalScope
+from core.events import ApprovalRequested
+from core.risk.judge import Judgement
+from core.risk.submission import Submission
+from core.risk.verdict import Finding
+from core.risk.words import UNKNOWN
+from core.settings.channel_settings import ChannelSettings
+from core.text.cutting import clip
+from core.text.masking.masker import Masker
+from core.thread.approval import Approval
+from core.thread.task import Task
+from core.tools.base import NotAllowedError
+
+_MAX_REASONS = 3
+_MAX_REMARKS = 3
+_NO_RETRY = "Don't try the same action again, in any form. Find another way, or say what you need."
+
+
+@dataclass(frozen=True)
+class Draft:
+    """What the gate has found about an action that needs approval."""
+
+    tool: str
+    thought: str
+    action: Submission
+    part: int
+    concerns: list[Finding]
+    concerning_parts: set[str]
+    scope: ApprovalScope
+
+    def as_request(self, settings: ChannelSettings, masker: Masker) -> ApprovalRequested:
+        scope = self.scope
+        return ApprovalRequested(
+            tool=self.tool,
+            thought=self.thought,
+            subject=self.action.whole,
+            risk=self.concerns[0].risk,
+            reason=self._reason(),
+            typed_into=self.action.typed_into,
+            sandbox=scope.sandbox,
+            folder=scope.real_paths.get(scope.folder),
+            repositories=scope.repository_lines,
+            variables=tuple(clip(masker.hide(line), 1000) for line in scope.variable_lines),
+            approvers=settings.who_approves,
+            needed=settings.approvals,
+            expires_at=datetime.now(UTC) + timedelta(seconds=settings.approval_timeout),
+            part=self.part,
+            concerns=tuple(sorted(self.concerning_parts)),
+            fingerprint=scope.fingerprint,
+        )
+
+    def _reason(self) -> str:
+        reasons = list(dict.fromkeys(finding.reason for finding in self.concerns))
+        shown = reasons[:_MAX_REASONS]
+        if len(reasons) > _MAX_REASONS:
+            shown.append(f"and {len(reasons) - _MAX_REASONS} more")
+        return "; ".join(shown)
+
+
+def concerning_parts(concerns: list[Finding], judgement: Judgement) -> set[str]:
+    """Actions are compared by these parts, so that no wrapper or other tool makes a denied action a new one."""
+    parts = {" ".join(finding.words) for finding in concerns}
+    if any(_depends_on_its_input(finding) for finding in concerns):
+        parts |= {" ".join(run) for run in judgement.runs}
+    return parts
+
+
+def _depends_on_its_input(finding: Finding) -> bool:
+    """What `| sh` and `xargs rm` do depends on what they are fed."""
+    return len(finding.words) == 1 or UNKNOWN.text in finding.words or "{}" in finding.words
+
+
+def refuse_if_denied(parts: set[str], task: Task) -> None:
+    if any(denied <= parts for denied in task.denied_concerns):
+        raise NotAllowedError(f"denied already in this task. {_NO_RETRY}")
+
+
+def explain_denial(approval: Approval) -> str:
+    assert approval.decision
+    latest = approval.remarks[-_MAX_REMARKS:]
+    remarks = [f"{message.author.name} wrote: {clip(message.text, 500)!r}." for message in latest]
+    if approval.decision.by:
+        who = " and ".join(person.name for person in approval.decision.by)
+        return " ".join([f"denied by {who}.", *remarks, _NO_RETRY])
+    advice = "Nobody said no, so you may ask for it again when a person tells you to."
+    return " ".join(["denied, because nobody approved it in time.", *remarks, advice])

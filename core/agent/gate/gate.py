@@ -1,0 +1,134 @@
+"""Nothing runs until it is logged as cleared, by its class of risk or by people."""
+
+import asyncio
+import re
+
+from core.agent.gate import cards, stray_masks
+from core.agent.gate.judging import MAX_FILES, judge_in_sandbox, weigh_losses
+from core.agent.gate.scope import find_scope
+from core.agent.runtime import Runtime
+from core.events import Cleared, FolderGone
+from core.risk import policy
+from core.risk.judge import Judgement
+from core.risk.scripts import ShellContext
+from core.risk.submission import Submission
+from core.risk.verdict import Finding
+from core.thread.approval import Approval
+from core.thread.task import Task
+from core.tools.base import AwaitingApprovalError, NotAllowedError
+from core.values import ThreadKind
+
+_HAS_CHANGED = (
+    "the line, its folder, a variable, the repository or a script has changed since it was approved. "
+    "If it is still right, ask for it again."
+)
+_SETS_A_VARIABLE = re.compile(r"(?m)(?:^|[;&]|export)\s*\w+=")
+
+
+class TaskGate:
+    def __init__(self, runtime: Runtime, task: Task) -> None:
+        self._runtime = runtime
+        self._task = task
+        self._sandbox = runtime.sandbox
+        self._masker = runtime.services.logs.masker
+        self._conversation = runtime.thread.main  # A manual command runs in its conversation's folder.
+
+    async def check(
+        self, action: Submission | None, thought: str, part: int = 0, terminal: ShellContext | None = None
+    ) -> Cleared | None:
+        """Returns the event that the caller must log before the action runs, or None if there is nothing to clear.
+
+        Raises `AwaitingApprovalError` once it has asked people, and `NotAllowedError` if the action may not run.
+        A typed line runs in the terminal's folder and with its variables, and anything else in the thread's.
+        """
+        approval = self._approval_for(part)
+        if not action and not approval:
+            return None
+        action = action or Submission("")  # The approved line is gone, which the fingerprint will show.
+
+        judgement, shell = await judge_in_sandbox(action, self._sandbox, self._conversation.id, terminal)
+        if not terminal:
+            await self._check_folder(action, judgement, shell)
+        await self._check_for_masks(action, judgement)
+        files_at_risk = await weigh_losses(judgement, self._sandbox, self._conversation.id)
+        concerns = self._concerns(action, judgement)
+        if not concerns and not approval:
+            verdict = judgement.verdict
+            return Cleared(
+                tool=self._tool, subject=action.text, risk=verdict.risk, reason=verdict.reason, approval=None
+            )
+
+        scope = await find_scope(action, judgement, shell, files_at_risk, self._sandbox)
+        if not approval:
+            parts = cards.concerning_parts(concerns, judgement)
+            cards.refuse_if_denied(parts, self._task)
+            card = cards.Draft(self._tool, thought, action, part, concerns, parts, scope)
+            await self._runtime.log.append(card.as_request(self._runtime.settings, self._masker))
+            raise AwaitingApprovalError
+        request = approval.request
+        if not scope.matches(request.fingerprint):
+            raise NotAllowedError(_HAS_CHANGED)
+        return Cleared(
+            tool=self._tool, subject=action.text, risk=request.risk, reason=request.reason, approval=approval.id
+        )
+
+    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
+        """Checks a line in the terminal, just before its Enter."""
+        if cleared := await self.check(action, thought, part, terminal):
+            await self._runtime.log.append(cleared)
+
+    def check_keys(self, keys: str) -> None:
+        """Keys may go into an editor, where none of their lines is judged."""
+        text = keys.replace("\\n", "\n")
+        if stray_masks.would_write_a_mask(text, [], [], self._runtime.state.events, self._masker):
+            raise NotAllowedError(stray_masks.REFUSAL)
+
+    @property
+    def _tool(self) -> str:
+        return self._task.calls[0].name
+
+    def _approval_for(self, part: int) -> Approval | None:
+        """Returns the approval that people have given. Raises `NotAllowedError` if they did not give it."""
+        approval = self._task.approval
+        if not approval or approval.request.part != part:
+            return None
+        if approval.decision and approval.decision.outcome != "approved":
+            is_manual = self._runtime.thread.kind is ThreadKind.MANUAL
+            raise NotAllowedError("denied." if is_manual else cards.explain_denial(approval))
+        return approval
+
+    async def _check_folder(self, action: Submission, judgement: Judgement, shell: ShellContext) -> None:
+        """What was meant for a folder that is gone must not change the home folder instead."""
+        is_absolute_path = action.is_path and action.text.startswith(("/", "~"))
+        if action.finding or is_absolute_path:
+            return
+        if shell.gone_folder:
+            conversation = await self._runtime.services.logs.open(self._conversation)
+            await conversation.append(FolderGone(folder=shell.gone_folder, home=shell.folder))
+            await self._runtime.log.catch_up()
+        if judgement.verdict.risk == "read" and not action.is_path:
+            return
+        if shell.gone_folder:
+            await self._sandbox.reset_folder(self._conversation.id)
+        model_does_not_know = self._task.folder_gone_seq > self._task.seen_through
+        if shell.gone_folder or model_does_not_know:
+            gone = shell.gone_folder or "the thread's folder"
+            raise NotAllowedError(f"{gone} is gone. The next step starts in {shell.folder}, so check its paths first.")
+
+    async def _check_for_masks(self, action: Submission, judgement: Judgement) -> None:
+        text = action.text if action.content is None else action.content
+        is_read_only = judgement.verdict.risk == "read" and not _SETS_A_VARIABLE.search(text)
+        if is_read_only or not stray_masks.has_mask(text):
+            return
+        shell = await self._sandbox.inspect(self._conversation.id, list(judgement.changed)[:MAX_FILES])
+        kept = [file.text for path, file in shell.files.items() if not judgement.changed[path]]
+        replaced = [file.text for path, file in shell.files.items() if judgement.changed[path]]
+        events = self._runtime.state.events
+        if await asyncio.to_thread(stray_masks.would_write_a_mask, text, kept, replaced, events, self._masker):
+            raise NotAllowedError(stray_masks.REFUSAL)
+
+    def _concerns(self, action: Submission, judgement: Judgement) -> list[Finding]:
+        if action.always_asks and self._conversation.kind is ThreadKind.CHAT:
+            return judgement.findings
+        settings = self._runtime.settings
+        return policy.concerns(judgement, settings.ask, settings.always_ask, settings.never_ask)

@@ -1,0 +1,53 @@
+"""Judges an action with what the sandbox knows: its folder, its variables, and the scripts that it would run."""
+
+import asyncio
+from dataclasses import replace
+
+from core.ports.sandbox import Sandbox
+from core.risk.judge import Judgement, judge
+from core.risk.scripts import ShellContext
+from core.risk.submission import Submission
+from core.risk.verdict import Finding
+from core.text.cutting import clip
+
+MAX_FILES = 200  # The sandbox is asked for no more than this many at once.
+_MAX_SCRIPT_DEPTH = 8  # Scripts may run scripts that run scripts.
+
+
+async def judge_in_sandbox(
+    action: Submission, sandbox: Sandbox, thread_id: str, terminal: ShellContext | None
+) -> tuple[Judgement, ShellContext]:
+    """Returns the judgement, and the facts that it rests on."""
+    if action.finding:
+        return Judgement([action.finding], [], set()), ShellContext("")
+    shell = terminal or await sandbox.inspect(thread_id, [])
+    doubt = action.doubt
+    for _ in range(_MAX_SCRIPT_DEPTH):
+        judgement = await asyncio.to_thread(judge, action.text, shell, action.language)
+        if not judgement.wanted:
+            break
+        more = await sandbox.inspect(thread_id, sorted(judgement.wanted)[:MAX_FILES])
+        shell = replace(shell, files={**shell.files, **more.files})
+    else:
+        doubt = "it runs too many scripts to read beforehand"
+    if doubt:
+        judgement.findings.insert(0, Finding("risky", doubt, (action.text,)))
+    return judgement, shell
+
+
+async def weigh_losses(judgement: Judgement, sandbox: Sandbox, thread_id: str) -> list[str]:
+    """On a team's own host, a file may be someone's only copy. Adds a finding for each, and returns their paths."""
+    if not sandbox.is_team_host:
+        return []
+    targets = list(dict.fromkeys(loss.target for loss in judgement.losses if loss.target))
+    found = await sandbox.files_at_risk(thread_id, targets) if targets else []
+    file_by_target = dict(zip(targets, found, strict=True))
+    for loss in judgement.losses:
+        if not loss.target:
+            what = "a file whose name or folder can't be known beforehand"
+        elif file := file_by_target[loss.target]:
+            what = f"{clip(file, 200)}, which this thread did not make and git can't restore"
+        else:
+            continue
+        judgement.findings.append(replace(loss.finding, reason=f"{loss.finding.reason} {what}"))
+    return sorted({file for file in found if file})

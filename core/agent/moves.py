@@ -1,0 +1,99 @@
+"""Decides what the agent does next. This is a pure function of the thread's state, and `loop.py` carries it out."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from core.events import ApprovalDecided, Message, StopRequested
+from core.settings.channel_settings import ChannelSettings
+from core.thread.state import ThreadState
+from core.thread.task import Task
+from core.values import ThreadKind
+
+
+@dataclass(frozen=True)
+class Start:
+    question: Message
+
+
+@dataclass(frozen=True)
+class Think:
+    task: Task
+
+
+@dataclass(frozen=True)
+class Act:
+    task: Task
+
+
+@dataclass(frozen=True)
+class Observe:
+    task: Task
+
+
+@dataclass(frozen=True)
+class SaveFile:
+    task: Task
+
+
+@dataclass(frozen=True)
+class FinishManualCommand:
+    task: Task
+
+
+@dataclass(frozen=True)
+class Decide:
+    decision: ApprovalDecided
+
+
+@dataclass(frozen=True)
+class Stop:
+    request: StopRequested
+
+
+@dataclass(frozen=True)
+class Wait:
+    """The task can't go on until people decide. A vote wakes the thread, or else the end of these seconds does."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Rest:
+    """The thread has no task, as of the event with this seq."""
+
+    seq: int
+    wake_in: float | None = None  # An approval that no task waits for is open for this many more seconds.
+
+
+Move = Start | Think | Act | Observe | SaveFile | FinishManualCommand | Decide | Stop | Wait | Rest
+
+
+def next_move(state: ThreadState, settings: ChannelSettings, now: datetime) -> Move:
+    if state.stops:
+        return Stop(state.stops[0])
+    for approval in state.open_approvals:
+        if decision := approval.decide(now, settings):
+            return Decide(decision)
+    if state.task:
+        return _next_move_in(state.task, state, now)
+    if state.unread:
+        return Start(state.unread[0])
+    return Rest(state.seq, _seconds_to_next_expiry(state, now) if state.open_approvals else None)
+
+
+def _next_move_in(task: Task, state: ThreadState, now: datetime) -> Move:
+    if task.is_waiting_for_approval:
+        return Wait(_seconds_to_next_expiry(state, now))
+    if task.action:
+        return Observe(task)
+    if task.calls:
+        return Act(task)
+    if state.thread.kind is ThreadKind.MANUAL:
+        return FinishManualCommand(task)
+    if state.unsaved_files:
+        return SaveFile(task)
+    return Think(task)
+
+
+def _seconds_to_next_expiry(state: ThreadState, now: datetime) -> float:
+    return min(approval.seconds_left(now) for approval in state.open_approvals)

@@ -1,0 +1,66 @@
+"""Has the task's logged action performed, once at the most, and logs its result."""
+
+from datetime import UTC, datetime, timedelta
+
+from core.agent.failures import records_failures
+from core.agent.gate.gate import TaskGate
+from core.agent.runtime import Runtime
+from core.events import ActionEnded, ActionStarted
+from core.ports.sandbox import ActionId
+from core.thread.task import Task
+from core.tools.base import Action, NotAllowedError, ToolContext, unknown_outcome
+from core.values import ThreadKind
+
+_RECEIPT_LIFETIME = timedelta(days=6)  # A host deletes its receipts after seven days.
+
+
+@records_failures
+async def observe(runtime: Runtime, task: Task) -> None:
+    started = task.action
+    action = runtime.toolset.parse(task.calls[0])
+    assert started
+    assert isinstance(action, Action)
+    if started.seq > runtime.seq_at_start:
+        await runtime.log.append(await _perform(runtime, task, started, action))
+    elif result := await _resume(runtime, task, started, action):
+        await runtime.log.append(result)
+
+
+async def _perform(runtime: Runtime, task: Task, started: ActionStarted, action: Action) -> ActionEnded:
+    context = ToolContext(
+        runtime.sandbox,
+        TaskGate(runtime, task),
+        runtime.services.search,
+        runtime.services.logs.masker,
+        is_read_only=task.action_is_read_only,
+        is_manual=runtime.thread.kind is ThreadKind.MANUAL,
+    )
+    return await action.perform(ActionId(task.id, started.seq), context)
+
+
+async def _resume(runtime: Runtime, task: Task, started: ActionStarted, action: Action) -> ActionEnded | None:
+    """Takes up an action from an earlier run, which may have begun. Returns None if a stop has come first."""
+    if not action.traits.can_be_joined:
+        return unknown_outcome(started)
+    has_begun = await runtime.sandbox.has_receipt(ActionId(task.id, started.seq))
+    if not has_begun and not await _receipt_would_be_there(runtime, task, started, action):
+        return unknown_outcome(started)
+    if not has_begun or action.needs_keyboard:  # Something new is about to start.
+        await runtime.services.catch_up.wait(runtime.thread.platform)
+        await runtime.log.catch_up()
+        if runtime.state.stops:
+            return None
+    if not has_begun and action.submission:
+        try:  # The folder or the variables may have changed meanwhile.
+            await TaskGate(runtime, task).check(action.submission, started.thought)
+        except NotAllowedError as refusal:
+            return ActionEnded(action=started.seq, ok=False, output="", status=f"not run: {refusal}")
+    return await _perform(runtime, task, started, action)
+
+
+async def _receipt_would_be_there(runtime: Runtime, task: Task, started: ActionStarted, action: Action) -> bool:
+    """A missing receipt proves nothing if the sandbox was removed or restarted, or if the receipt has expired."""
+    if task.approval and action.traits.uses_terminal and not started.boot_id:
+        return True  # This is a lone Enter that was held for its card. Database schema 4 stored no boot id.
+    is_recent = datetime.now(UTC) - started.at < _RECEIPT_LIFETIME
+    return is_recent and started.boot_id == await runtime.sandbox.boot_id()

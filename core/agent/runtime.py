@@ -1,0 +1,63 @@
+"""What the agent's moves have to work with."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Self
+
+from core.agent.fuse import Fuse
+from core.ports.chat import Download
+from core.ports.dispatcher import CatchUp
+from core.ports.model import Model
+from core.ports.sandbox import Sandbox
+from core.ports.search import SearchService
+from core.settings.channel_settings import ChannelSettings
+from core.settings.channels import Channels
+from core.store.database import urgently
+from core.thread.log import ThreadLog, ThreadLogs
+from core.thread.privacy import Audiences
+from core.thread.slots import TaskSlots
+from core.tools.registry import toolset_for
+from core.values import Thread
+
+
+@dataclass(frozen=True)
+class Services:
+    """All the threads of a process share these."""
+
+    logs: ThreadLogs
+    slots: TaskSlots
+    channels: Channels
+    model: Model
+    sandboxes: Callable[[str], Sandbox]
+    search: SearchService
+    download: Download
+    catch_up: CatchUp
+    fuse: Fuse = field(default_factory=Fuse)
+
+
+class Runtime:
+    """One thread's own parts, for one call of `drive`."""
+
+    def __init__(self, services: Services, log: ThreadLog) -> None:
+        self.services = services
+        self.log = log
+        self.thread = log.thread
+        self.state = log.state
+        self.toolset = toolset_for(log.thread)
+        self.seq_at_start = log.state.seq  # The events up to here are from earlier calls, perhaps before a crash.
+
+    @classmethod
+    async def open(cls, services: Services, thread: Thread) -> Self:
+        with urgently():  # The log may hold a stop.
+            log = await services.logs.open(thread)
+            await Audiences(services.logs.database, services.channels).load(thread.channel)
+        return cls(services, log)
+
+    @property
+    def settings(self) -> ChannelSettings:
+        """The channel's settings of this moment. They can change while a task runs."""
+        return self.services.channels[self.thread.channel]
+
+    @property
+    def sandbox(self) -> Sandbox:
+        return self.services.sandboxes(self.thread.channel)

@@ -1,0 +1,59 @@
+"""What a thread is told about a stop."""
+
+from collections.abc import Sequence
+
+from core.events import Stopped, StopRequested
+from core.text.cutting import clip
+from core.text.wording import count
+from core.thread.task import Task
+
+_MAX_LISTED = 10
+_PRIVATE_PROCESS = "a process of a private thread"
+
+
+def for_task(
+    task: Task, request: StopRequested, ended: Sequence[str], survivors: Sequence[str], unchecked: str | None
+) -> Stopped:
+    return Stopped(
+        question=task.question.ref,
+        through=request.seq,
+        text=f"Stopped. {_findings(ended, survivors, unchecked)}",
+        ended=tuple(ended),
+        survivors=tuple(survivors),
+        unchecked=unchecked,
+    )
+
+
+def for_other_tasks(request: StopRequested, outcomes: Sequence[Stopped]) -> Stopped:
+    if not outcomes:
+        return Stopped(question=None, through=request.seq, text="Stopped. No task was running.")
+    ended = tuple(process for outcome in outcomes for process in outcome.ended)
+    survivors = tuple(process for outcome in outcomes for process in outcome.survivors)
+    unchecked = next((outcome.unchecked for outcome in outcomes if outcome.unchecked), None)
+    text = f"Stopped {count(len(outcomes), 'task')}. {_findings(ended, survivors, unchecked)}"
+    return Stopped(question=None, through=request.seq, text=text, ended=ended, survivors=survivors, unchecked=unchecked)
+
+
+def without_names(stopped: Stopped) -> Stopped:
+    """Keeps the number of a private thread's processes, but not their command lines."""
+    ended = tuple(_PRIVATE_PROCESS for _ in stopped.ended)
+    survivors = tuple(_PRIVATE_PROCESS for _ in stopped.survivors)
+    return stopped.model_copy(update={"ended": ended, "survivors": survivors})
+
+
+def _findings(ended: Sequence[str], survivors: Sequence[str], unchecked: str | None) -> str:
+    findings = []
+    if ended:
+        findings.append(f"Ended {count(len(ended), 'process')}:{_bullets(ended)}")
+    if survivors:
+        findings.append(f"Still running, because they could not be killed:{_bullets(survivors)}")
+    if unchecked:
+        findings.append(f"I could not check that its processes are gone. {unchecked}")
+    return "\n".join(findings) or "It had no process running."
+
+
+def _bullets(processes: Sequence[str]) -> str:
+    lines = [clip(" ".join(process.split()), 120) for process in processes[:_MAX_LISTED]]
+    if len(processes) > _MAX_LISTED:
+        lines.append(f"and {len(processes) - _MAX_LISTED:,} more")
+    return "".join(f"\n• {line}" for line in lines)

@@ -1,0 +1,101 @@
+"""Logs each thing that people send exactly once, however often and in whatever order it is delivered."""
+
+from functools import partial
+
+from core.chat.inbound import ordering
+from core.chat.inbound.incoming import Envelope
+from core.events import Event, Message, Notice, StopRequested, TaskStarted, Voted
+from core.store.inbox import InboxEntry, StopScope
+from core.store.transaction import Transaction
+from core.thread.log import ThreadLogs
+from core.values import Person, Thread
+
+_STOP_CAME_LATE = "A !stop from before that task was asked for came late, so I left it."
+
+
+class Intake:
+    """Each public method is one transaction, and does nothing for an envelope that it has seen before."""
+
+    def __init__(self, logs: ThreadLogs) -> None:
+        self._logs = logs
+        self._database = logs.database
+
+    async def accept(self, envelope: Envelope, event: Event) -> Thread | None:
+        """Returns the thread to wake."""
+        return await self._database.run(partial(self._accept, envelope=envelope, event=event))
+
+    async def accept_vote(self, envelope: Envelope, thread: Thread, vote: Voted) -> None:
+        await self._database.run(partial(self._accept_vote, envelope=envelope, thread=thread, vote=vote))
+
+    async def accept_stop(self, envelope: Envelope, by: Person, only: Thread | None = None) -> list[Thread]:
+        """Returns the threads to interrupt."""
+        return await self._database.run(partial(self._accept_stop, stop=envelope, by=by, only=only))
+
+    async def refuse(self, envelope: Envelope) -> None:
+        """Remembers a message that was not taken, so that a restart does not take it for a missed one."""
+        await self._database.run(partial(_refuse, envelope=envelope))
+
+    def _accept(self, db: Transaction, envelope: Envelope, event: Event) -> Thread | None:
+        if _is_known(db, envelope):
+            return None
+        thread = db.threads.get_or_create(envelope.channel, envelope.thread)
+        if envelope.in_private_thread is not None:
+            db.threads.set_private(thread, envelope.in_private_thread)
+        if isinstance(event, Message) and event.call:
+            thread = db.threads.create_manual(thread)
+        self._record(db, envelope, thread, event)
+        if isinstance(event, Message):
+            self._apply_overtaking_stop(db, envelope, thread)
+        return thread
+
+    def _apply_overtaking_stop(self, db: Transaction, message: Envelope, thread: Thread) -> None:
+        later_stops = db.inbox.stops_sent_after(message.channel, message.sent_at)
+        if stop := ordering.overtaking_stop(thread, later_stops):
+            request = db.events.get(stop.thread_id, stop.seq)
+            assert isinstance(request, StopRequested)
+            self._logs.record(db, thread, StopRequested(by=request.by))
+
+    def _accept_vote(self, db: Transaction, envelope: Envelope, thread: Thread, vote: Voted) -> None:
+        if not _is_known(db, envelope):
+            self._record(db, envelope, thread, vote)
+
+    def _accept_stop(self, db: Transaction, stop: Envelope, by: Person, only: Thread | None) -> list[Thread]:
+        if _is_known(db, stop):
+            return []
+        if only:
+            self._record(db, stop, only, StopRequested(by=by))
+            return [only]
+        here = db.threads.get_or_create(stop.channel, stop.thread)
+        if stop.in_thread and ordering.is_stop_too_late(stop, _latest_question(db, here)):
+            self._record(db, stop, here, Notice(text=_STOP_CAME_LATE))
+            return [here]
+        busy = db.threads.busy(stop.channel)
+        others = ordering.others_to_stop(stop, here, busy, db.inbox.of_threads(busy))
+        for other in others:
+            self._logs.record(db, other, StopRequested(by=by))
+        request = StopRequested(by=by, others=tuple(other.id for other in others))
+        self._record(db, stop, here, request, stops="thread" if stop.in_thread else "channel")
+        return [*others, here]
+
+    def _record(
+        self, db: Transaction, envelope: Envelope, thread: Thread, event: Event, stops: StopScope | None = None
+    ) -> None:
+        stored = self._logs.record(db, thread, event)
+        db.inbox.add(InboxEntry(envelope.channel, envelope.ref, thread.id, stored.seq, envelope.sent_at, stops))
+
+
+def _refuse(db: Transaction, envelope: Envelope) -> None:
+    if _is_known(db, envelope):
+        return
+    if thread := db.threads.find(envelope.channel, envelope.thread):
+        db.inbox.add(InboxEntry(envelope.channel, envelope.ref, thread.id, seq=0, sent_at=envelope.sent_at))
+
+
+def _is_known(db: Transaction, envelope: Envelope) -> bool:
+    db.lock(envelope.channel)
+    return db.inbox.find(envelope.channel, envelope.ref) is not None
+
+
+def _latest_question(db: Transaction, thread: Thread) -> InboxEntry | None:
+    starts = [event for event in db.events.of_types([thread.id], ["task_started"]) if isinstance(event, TaskStarted)]
+    return db.inbox.find(thread.channel, starts[-1].question) if starts else None

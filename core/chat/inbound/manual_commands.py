@@ -1,0 +1,56 @@
+"""`!run`, `!keys`, `!screen` and `!reset`. Each becomes a tool's call, once the chat client's help is undone."""
+
+import json
+import re
+
+from core.chat.inbound.request import CommandRequest
+from core.events import Event, Message, Notice
+from core.terminal.notation import from_names
+from core.tools.base import Action
+from core.tools.keys import Keys
+from core.tools.reset import Reset
+from core.tools.run import Run
+from core.values import Call
+
+_RUN_SECONDS = 3600  # A person is watching, and can stop it.
+_KEYS_SECONDS = 2
+_SCREEN_SECONDS = 0.3
+_STRAIGHTENED = str.maketrans({**dict.fromkeys("‘’‚‛", "'"), **dict.fromkeys("“”„‟", '"'), "\u00a0": " ", "…": "..."})
+_DASHES_OF_AN_OPTION = re.compile(r"(?<!\S)[—–](?=[A-Za-z]|\s|$)")
+# Slack has no language marks, so any other first line is a command.
+_CODE_BLOCK = re.compile(r"(?is)```(?:(?:bash|sh|shell|shellscript|zsh|console|text|txt|plaintext)? *\n)?(.*?)\n?```")
+_OTHER_LANGUAGE = re.compile(
+    r"(?i)```(python3?|py|javascript|js|node|typescript|ts|ruby|perl|php|go|rust|java|c|cpp|sql|json|ya?ml|toml) *\n"
+)
+_INLINE_CODE = re.compile(r"`([^`]+)`|`` ?(.+?) ?``")
+_NOT_SHELL = "!run takes shell commands, and that block is marked {language}, so I ran nothing. Ask me to run it."
+
+
+async def run(request: CommandRequest) -> Event:
+    if marked := _OTHER_LANGUAGE.match(request.argument):  # Bash would misread such a block.
+        return Notice(text=_NOT_SHELL.format(language=marked[1]))
+    return _message_calling(Run, request, command=as_typed(request.argument), timeout=_RUN_SECONDS)
+
+
+async def keys(request: CommandRequest) -> Event:
+    return _message_calling(Keys, request, keys=from_names(as_typed(request.argument)), wait=_KEYS_SECONDS)
+
+
+async def screen(request: CommandRequest) -> Event:
+    return _message_calling(Keys, request, call_id="screen", keys="", wait=_SCREEN_SECONDS)
+
+
+async def reset(request: CommandRequest) -> Event:
+    return _message_calling(Reset, request)
+
+
+def as_typed(text: str) -> str:
+    """Takes off code formatting, and undoes the curly quotes and long dashes that chat clients put in."""
+    if code := _CODE_BLOCK.fullmatch(text) or _INLINE_CODE.fullmatch(text):
+        text = code[code.lastindex or 0]
+    return _DASHES_OF_AN_OPTION.sub("--", text.translate(_STRAIGHTENED))
+
+
+def _message_calling(tool: type[Action], request: CommandRequest, call_id: str = "", **arguments: object) -> Message:
+    call = Call(id=call_id or tool.name, name=tool.name, arguments=json.dumps(arguments))
+    return Message(ref=request.message.ref, author=request.author, text=request.message.text, call=call)

@@ -1,0 +1,49 @@
+"""What people have sent, by the platform's id. This is what makes a second delivery harmless."""
+
+from collections.abc import Collection
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+import sqlalchemy as sa
+
+from core.store.tables import inbox, threads
+from core.values import Thread
+
+StopScope = Literal["thread", "channel"]
+
+
+@dataclass(frozen=True)
+class InboxEntry:
+    channel: str
+    ref: str
+    thread_id: str
+    seq: int  # The seq of the event that it became, or 0 if it was refused.
+    sent_at: int  # The time is by the platform's clock, or 0 where order plays no part.
+    stops: StopScope | None = None
+
+
+class InboxStore:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._db = connection
+
+    def add(self, entry: InboxEntry) -> None:
+        self._db.execute(inbox.insert(), asdict(entry))
+
+    def find(self, channel: str, ref: str) -> InboxEntry | None:
+        found = self._select(inbox.c.channel == channel, inbox.c.ref == ref)
+        return found[0] if found else None
+
+    def of_threads(self, of: Collection[Thread]) -> list[InboxEntry]:
+        return self._select(inbox.c.thread_id.in_([thread.id for thread in of]))
+
+    def stops_sent_after(self, channel: str, sent_at: int) -> list[InboxEntry]:
+        return self._select(inbox.c.channel == channel, inbox.c.sent_at > sent_at, inbox.c.stops.is_not(None))
+
+    def latest_public_thread_ids(self, channel: str, limit: int) -> set[str]:
+        """Returns the threads of the channel's last `limit` messages, leaving out private threads."""
+        public = sa.select(inbox.c.thread_id).join(threads).where(inbox.c.channel == channel, ~threads.c.is_private)
+        return set(self._db.scalars(public.order_by(inbox.c.sent_at.desc()).limit(limit)))
+
+    def _select(self, *conditions: sa.ColumnElement[bool]) -> list[InboxEntry]:
+        rows = self._db.execute(sa.select(inbox).where(*conditions))
+        return [InboxEntry(**row) for row in rows.mappings()]

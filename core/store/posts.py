@@ -1,0 +1,59 @@
+"""The bot's own messages. A post with no ref was being sent, and may have arrived."""
+
+from dataclasses import dataclass
+
+import sqlalchemy as sa
+
+from core.store.tables import posts, threads
+from core.values import Thread
+
+
+@dataclass(frozen=True)
+class PostId:
+    """Names one message by the event that it shows. An event may take several parts, as a long answer does."""
+
+    thread: Thread
+    seq: int
+    part: int = 0
+
+    @property
+    def key(self) -> str:
+        return f"shellhand-{self.thread.id}-{self.seq}-{self.part}"
+
+
+class PostStore:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._db = connection
+
+    def add(self, post: PostId) -> None:
+        self._db.execute(posts.insert(), {"thread_id": post.thread.id, "seq": post.seq, "part": post.part})
+
+    def set_ref(self, post: PostId, ref: str) -> None:
+        self._db.execute(posts.update().where(_is(post)).values(ref=ref))
+
+    def delete(self, post: PostId) -> None:
+        self._db.execute(posts.delete().where(_is(post)))
+
+    def exists(self, post: PostId) -> bool:
+        return self._db.scalar(sa.select(posts.c.seq).where(_is(post))) is not None
+
+    def ref(self, post: PostId) -> str | None:
+        return self._db.scalars(sa.select(posts.c.ref).where(_is(post))).first()
+
+    def seq_shown_by(self, thread: Thread, ref: str) -> int | None:
+        """Returns the seq of the event whose first message this is."""
+        return self._db.scalars(sa.select(posts.c.seq).filter_by(thread_id=thread.id, ref=ref, part=0)).first()
+
+    def has_ref(self, channel: str, ref: str) -> bool:
+        return self._any_in(channel, posts.c.ref == ref)
+
+    def is_sending(self, channel: str) -> bool:
+        return self._any_in(channel, posts.c.ref.is_(None))
+
+    def _any_in(self, channel: str, condition: sa.ColumnElement[bool]) -> bool:
+        found = sa.select(posts.c.seq).join(threads).where(condition, threads.c.channel == channel)
+        return self._db.scalar(found) is not None
+
+
+def _is(post: PostId) -> sa.ColumnElement[bool]:
+    return (posts.c.thread_id == post.thread.id) & (posts.c.seq == post.seq) & (posts.c.part == post.part)

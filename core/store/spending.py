@@ -1,0 +1,39 @@
+"""The tokens and money that each channel has used, by day in UTC."""
+
+from datetime import UTC, datetime
+
+import sqlalchemy as sa
+
+from core.store.tables import spending
+from core.values import Usage
+
+# Every step runs these, and building a statement takes longer than running it.
+_IN_CHANNEL = spending.c.channel == sa.bindparam("in_channel")
+_ON_DAY = spending.c.day == sa.bindparam("on_day")
+_SUMS = [sa.func.coalesce(sa.func.sum(spending.c[name]), 0).label(name) for name in Usage.model_fields]
+_TOTAL = sa.select(*_SUMS).where(_IN_CHANNEL)
+_TOTAL_ON_DAY = _TOTAL.where(_ON_DAY)
+_INCREASES = {name: spending.c[name] + sa.bindparam(f"more_{name}") for name in Usage.model_fields}
+_INCREASE = spending.update().where(_IN_CHANNEL, _ON_DAY).values(_INCREASES)
+
+
+class SpendingStore:
+    def __init__(self, connection: sa.Connection) -> None:
+        self._db = connection
+
+    def total(self, channel: str) -> Usage:
+        return Usage(**self._db.execute(_TOTAL, {"in_channel": channel}).mappings().one())
+
+    def today(self, channel: str) -> Usage:
+        key = {"in_channel": channel, "on_day": _day(datetime.now(UTC))}
+        return Usage(**self._db.execute(_TOTAL_ON_DAY, key).mappings().one())
+
+    def add(self, channel: str, at: datetime, usage: Usage) -> None:
+        increases = {f"more_{name}": number for name, number in usage}
+        updated = self._db.execute(_INCREASE, {"in_channel": channel, "on_day": _day(at), **increases})
+        if not updated.rowcount:
+            self._db.execute(spending.insert().values(channel=channel, day=_day(at), **dict(usage)))
+
+
+def _day(moment: datetime) -> str:
+    return moment.date().isoformat()

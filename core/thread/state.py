@@ -1,0 +1,114 @@
+"""Events in, state out. The state depends on nothing but the events, so a restart finds it exactly as it was."""
+
+from core.events import (
+    ActionEnded,
+    ActionStarted,
+    ApprovalDecided,
+    ApprovalRequested,
+    Briefed,
+    Ending,
+    Event,
+    FileReceived,
+    Message,
+    Reply,
+    Stopped,
+    StopRequested,
+    TaskStarted,
+    Voted,
+)
+from core.ports.sandbox import TaskId
+from core.thread.approval import Approval
+from core.thread.task import Task
+from core.values import Attachment, Thread
+
+
+class ThreadState:
+    def __init__(self, thread: Thread) -> None:
+        self.thread = thread
+        self.events: list[Event] = []
+        self.last_task: Task | None = None
+        self.briefing: Briefed | None = None
+        self.approvals: dict[int, Approval] = {}
+        self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
+        self.unsaved_files: list[tuple[Message, Attachment]] = []  # These are not in the sandbox yet.
+        self.stops: list[StopRequested] = []  # These have not been carried out yet.
+
+    @property
+    def seq(self) -> int:
+        """The seq of the latest event."""
+        return len(self.events)
+
+    @property
+    def task(self) -> Task | None:
+        """The task that is running."""
+        if self.last_task and not self.last_task.ending:
+            return self.last_task
+        return None
+
+    @property
+    def open_approvals(self) -> list[Approval]:
+        return [approval for approval in self.approvals.values() if approval.is_open]
+
+    def start_of(self, result: ActionEnded) -> ActionStarted:
+        action = self.events[result.action - 1]
+        assert isinstance(action, ActionStarted)
+        return action
+
+    def apply(self, event: Event) -> None:
+        self.events.append(event)
+        if self.task:
+            self.task.apply(event)
+        match event:
+            case Message():
+                self._receive(event)
+            case FileReceived():
+                self.unsaved_files.pop(0)
+            case Briefed():
+                self.briefing = event
+            case TaskStarted():
+                self._start_task(event)
+            case Reply():
+                self._mark_read(event.seen_through)
+            case ApprovalRequested():
+                self.approvals[event.seq] = Approval(event)
+                if self.task and event.blocks_task:
+                    self.task.approval = self.approvals[event.seq]
+            case Voted() if self.approvals[event.approval].is_open:
+                self.approvals[event.approval].count(event)
+            case ApprovalDecided():
+                self.approvals[event.approval].decision = event
+            case StopRequested():
+                self.stops.append(event)
+            case Ending():
+                self._end_task(event)
+
+    def _receive(self, message: Message) -> None:
+        self.unread.append(message)
+        self.unsaved_files += [(message, file) for file in message.files]
+        for approval in self.open_approvals:
+            approval.remarks.append(message)
+
+    def _start_task(self, started: TaskStarted) -> None:
+        question = self.unread[0]
+        task_id = TaskId(self.thread.id, started.seq, self.thread.parent_id)
+        self.last_task = Task(task_id, question, started.at, seen_through=started.seq)
+        if question.call:  # A manual command has no model to read it.
+            self.last_task.calls.append(question.call)
+            self._mark_read(started.seq)
+
+    def _end_task(self, ending: Ending) -> None:
+        self._mark_read(ending.through)
+        if isinstance(ending, Stopped):
+            self.stops = [stop for stop in self.stops if stop.seq > ending.through]
+        if self.last_task and _is_ending_of(self.last_task, ending):
+            self.last_task.ending = ending
+
+    def _mark_read(self, seq: int) -> None:
+        self.unread = [message for message in self.unread if message.seq > seq]
+
+
+def _is_ending_of(task: Task, ending: Ending) -> bool:
+    if task.ending:  # A stop may end a task again, to kill what it left running.
+        return ending.question == task.question.ref
+    # A thread runs one task at a time, so the ending's place in the log says which task it ends.
+    return ending.question is not None

@@ -1,0 +1,148 @@
+"""One task: the work from a question to its ending, as far as the log has come."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from core.events import (
+    ActionEnded,
+    ActionStarted,
+    ApprovalDecided,
+    CallRefused,
+    Cleared,
+    Ending,
+    Event,
+    FolderGone,
+    HistoryShortened,
+    Intervened,
+    Intervention,
+    Message,
+    Nudged,
+    Reply,
+)
+from core.ports.sandbox import TaskId
+from core.thread.approval import Approval
+from core.values import Call, Spend, Usage
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """One call, and what came of it."""
+
+    call: Call
+    action: ActionStarted | None
+    outcome: ActionEnded | CallRefused
+
+
+@dataclass
+class Task:
+    id: TaskId
+    question: Message
+    started_at: datetime
+    seen_through: int  # The seq of the last event that the model has been shown.
+    ending: Ending | None = None
+
+    # What the task has spent.
+    steps: int = 0
+    usage: Usage = field(default_factory=Usage)
+    seconds_waiting_for_approval: float = 0
+
+    # The model's last reply.
+    calls: list[Call] = field(default_factory=list)  # These have no result yet.
+    narration: str = ""  # This text came with the calls. The first step shows it, if that has no thought of its own.
+    blank_replies_in_a_row: int = 0
+    last_input_tokens: int = 0  # This is 0 once the history has been cut, or a person has stepped in.
+    history_token_limit: int | None = None  # This is known only if the model's server cuts long requests.
+
+    # The call at hand.
+    approval: Approval | None = None
+    action: ActionStarted | None = None  # The action is logged, and has no result yet.
+    action_is_read_only: bool = False
+
+    # What has happened so far.
+    last_result: ActionEnded | None = None
+    sandbox_names: set[str] = field(default_factory=set)
+    denied_concerns: list[set[str]] = field(default_factory=list)  # There is one set for each denied action.
+    attempts: list[Attempt] = field(default_factory=list)  # These are the ones since a person last stepped in.
+    attempts_at_nudge: int | None = None
+    first_wait_seq: int | None = None  # The latest steps only looked at the terminal, and this was the first of them.
+    folder_gone_seq: int = 0
+    intervention: Intervened | None = None  # This was the last time that a person typed in the terminal, or reset it.
+    screen_seq: int = 0  # This is the first event since that intervention that shows the screen.
+
+    @property
+    def is_waiting_for_approval(self) -> bool:
+        return self.approval is not None and self.approval.is_open
+
+    @property
+    def has_acted(self) -> bool:
+        return bool(self.action or self.last_result)
+
+    def spend(self, now: datetime) -> Spend:
+        seconds = (now - self.started_at).total_seconds() - self.seconds_waiting_for_approval
+        return Spend(steps=self.steps, seconds=round(max(seconds, 0), 3), usage=self.usage)
+
+    def apply(self, event: Event) -> None:
+        match event:
+            case Message():
+                self._start_afresh()
+            case Reply():
+                self._take_reply(event)
+            case Cleared():
+                self.action_is_read_only = event.risk == "read"
+            case ActionStarted():
+                self._start_action(event)
+            case ActionEnded() | CallRefused():
+                self._finish_call(event)
+            case ApprovalDecided() if self.approval and self.approval.id == event.approval:
+                self._take_decision(self.approval, event)
+            case Intervened() if event.kind is not Intervention.RUN:
+                self.intervention = event
+                self.screen_seq = event.seq if event.output else 0
+                self._start_afresh()
+            case HistoryShortened():
+                self.last_input_tokens = 0
+                self.history_token_limit = event.room or self.history_token_limit
+            case FolderGone():
+                self.folder_gone_seq = event.seq
+            case Nudged():
+                self.attempts_at_nudge = len(self.attempts)
+
+    def _start_afresh(self) -> None:
+        """A person has stepped in, so what was a repeat may now be worth trying, and needs a message of its own."""
+        self.attempts = []
+        self.attempts_at_nudge = None
+        self.first_wait_seq = None
+        self.last_input_tokens = 0
+
+    def _take_reply(self, reply: Reply) -> None:
+        self.seen_through = reply.seen_through
+        self.calls = list(reply.calls)
+        self.narration = reply.text.strip()
+        self.usage += reply.usage
+        self.last_input_tokens = reply.usage.input_tokens
+        self.blank_replies_in_a_row = 0 if reply.calls else self.blank_replies_in_a_row + 1
+
+    def _start_action(self, action: ActionStarted) -> None:
+        self.action = action
+        self.narration = ""
+        if action.sandbox:
+            self.sandbox_names.add(action.sandbox)
+        if action.input:
+            self.first_wait_seq = None
+        else:  # An action with no input only waits and looks.
+            self.first_wait_seq = action.continues or action.seq
+
+    def _finish_call(self, outcome: ActionEnded | CallRefused) -> None:
+        self.attempts.append(Attempt(self.calls.pop(0), self.action, outcome))
+        self.approval = None
+        self.steps += 1
+        if isinstance(outcome, ActionEnded):
+            self.action = None
+            self.last_result = outcome
+            if outcome.screen and not self.screen_seq:
+                self.screen_seq = outcome.seq
+
+    def _take_decision(self, approval: Approval, decision: ApprovalDecided) -> None:
+        self.seconds_waiting_for_approval += (decision.at - approval.request.at).total_seconds()
+        if decision.outcome == "denied":
+            self.denied_concerns.append(set(approval.request.concerns))

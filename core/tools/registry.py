@@ -1,0 +1,31 @@
+"""Lists the tools. A new one is a file in this folder, and an entry in `_AGENT_TOOLS`."""
+
+from core.tools.base import ToolCall, Traits
+from core.tools.done import Done
+from core.tools.edit_file import EditFile
+from core.tools.keys import Keys
+from core.tools.reset import Reset
+from core.tools.run import Run
+from core.tools.run_code import RunCode
+from core.tools.search.tool import Search
+from core.tools.share_file import ShareFile
+from core.tools.toolset import Toolset
+from core.tools.write_file import WriteFile
+from core.values import Thread, ThreadKind
+
+_AGENT_TOOLS: list[type[ToolCall]] = [Run, Keys, RunCode, WriteFile, EditFile, Search, ShareFile, Done]
+_MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset]
+_TRAITS = {tool.name: tool.traits for tool in [*_AGENT_TOOLS, *_MANUAL_TOOLS]}
+
+AGENT_TOOLSET = Toolset(_AGENT_TOOLS)
+_MANUAL_TOOLSET = Toolset(_MANUAL_TOOLS)
+
+
+def toolset_for(thread: Thread) -> Toolset:
+    """This is the one place that says which tools a channel's threads have."""
+    return _MANUAL_TOOLSET if thread.kind is ThreadKind.MANUAL else AGENT_TOOLSET
+
+
+def traits_of(tool_name: str) -> Traits:
+    """Events name their tool. A model may have made the name up, and that gets the defaults."""
+    return _TRAITS.get(tool_name, Traits())

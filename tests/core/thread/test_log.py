@@ -1,0 +1,108 @@
+import asyncio
+
+import pytest
+from tenacity import wait_none
+
+from core.errors import StoreError
+from core.events import ApprovalDecided, Notice, Stopped, StopRequested
+from core.settings.channels import Channels
+from core.settings.environment import Settings
+from core.store.opening import open_database
+from core.text.masking.masker import Masker
+from core.thread.log import ThreadLog, ThreadLogs
+from core.thread.waiting import wait_for_decision
+from tests.core.script import ALICE, card, vote
+
+
+@pytest.fixture
+def process(variables, stack):
+    """Each call returns the logs of a new process on the one database, and its log of the one thread."""
+
+    async def start():
+        database = await stack.enter_async_context(open_database(Settings.parse(variables)))
+        logs = ThreadLogs(database, Masker())
+        thread = await database.run(lambda db: db.threads.get_or_create("slack:C1", "1.0"))
+        return logs, await logs.open(thread)
+
+    return start
+
+
+def texts(log):
+    return [event.text for event in log.state.events]
+
+
+async def test_writers_that_start_together_lose_nothing(process, either_database):
+    async def write(name):
+        _, log = await process()
+        for number in range(25):
+            await log.append(Notice(text=f"{name}{number}"))
+        return log
+
+    log, _ = await asyncio.gather(write("a"), write("b"))
+    await log.catch_up()
+    assert [event.seq for event in log.state.events] == list(range(1, 51))
+    assert len(set(texts(log))) == 50
+
+
+async def test_users_of_one_log_share_its_state_and_apply_each_event_once(process):
+    logs, log = await process()
+    await asyncio.gather(log.append(Notice(text="a")), logs.open(log.thread), log.append(Notice(text="b")))
+    assert await logs.open(log.thread) is log
+    assert texts(log) == ["a", "b"]
+
+
+async def test_a_write_whose_outcome_was_not_heard_is_made_once(process, monkeypatch):
+    logs, log = await process()
+    run = logs.database.run
+
+    async def commit_unheard(work):
+        monkeypatch.setattr(logs.database, "run", run)
+        await run(work)
+        await log.catch_up()  # As the outbox may do, while the writer waits to try again.
+        raise StoreError("The connection broke.")
+
+    monkeypatch.setattr(logs.database, "run", commit_unheard)
+    monkeypatch.setattr(ThreadLog._store.retry, "wait", wait_none())
+    await log.append(Notice(text="once"))
+    assert texts(log) == ["once"]
+
+
+async def test_two_processes_that_end_the_same_thing_store_one_ending(process):
+    _, first = await process()
+    await first.append(card(blocks_task=False), StopRequested(by=ALICE))
+    _, second = await process()
+    for log, word in ((first, "withdrawn"), (second, "expired")):
+        await log.append(ApprovalDecided(approval=1, outcome=word))
+        await log.append(Stopped(question=None, through=2, text=word))
+    _, _, decided, stopped = second.state.events
+    assert (decided.outcome, stopped.text) == ("withdrawn", "withdrawn")
+
+
+async def test_followers_hear_of_their_thread_and_its_commands_once_that_is_committed(process):
+    logs, log = await process()
+    manual = await logs.database.run(lambda db: db.threads.create_manual(log.thread))
+    other = await logs.database.run(lambda db: db.threads.get_or_create("slack:C1", "2.0"))
+    heard = []
+
+    def record_and_fail(db):
+        logs.record(db, log.thread, Notice(text="undone"))
+        raise LookupError
+
+    with logs.bus.follow(log.thread, lambda signal: heard.append(signal.event.text)):
+        for thread, text in ((log.thread, "own"), (manual, "manual"), (other, "other")):
+            await (await logs.open(thread)).append(Notice(text=text))
+        with pytest.raises(LookupError):
+            await logs.database.run(record_and_fail)
+    await log.append(Notice(text="too late"))
+    assert heard == ["own", "manual"]
+
+
+async def test_whoever_opened_an_approval_can_wait_for_it_with_no_driver(process):
+    logs, log = await process()
+    await log.append(card(blocks_task=False), card(seconds=0.05, blocks_task=False))
+    voted, ignored = (wait_for_decision(logs, Channels.parse(""), log.thread, approval) for approval in (1, 2))
+    waiting = asyncio.create_task(voted)
+    assert (await ignored).outcome == "expired"
+    assert not waiting.done()
+    await log.append(vote(1))
+    assert (await waiting).by == (ALICE,)
