@@ -31,10 +31,11 @@ async def test_kills_at_random_moments(slack, model, variables, tmp_path, either
     assert len(chaos.tasks) >= 3
 
 
-async def test_what_was_said_in_its_threads_while_it_was_down_is_picked_up_once(
-    serve, chat, model, either_database, fake_sandbox
-):
-    bot, sleep = await serve(f'users = ["{chat.id_of("UALICE")}"]'), fake_sandbox.sleep()
+@pytest.mark.real_sandbox
+async def test_what_was_said_in_its_threads_while_it_was_down_is_picked_up_once(serve, chat, model, either_database):
+    """The sandbox is real, because the missed stop can come just as the task opens its SSH connection again."""
+    bot = await serve(f'users = ["{chat.id_of("UALICE")}"]')
+    sleep = Sleep()
     await chat.outcome(over := await chat.say("!run true"))
     await chat.say("not yet for the bot", thread=over)
     model.script(done("first"), run(sleep))
