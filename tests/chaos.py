@@ -18,7 +18,7 @@ from tests.support import until
 
 YES = "white_check_mark"
 TASKS_AT_ONCE = 3
-PATIENCE_SECONDS = 60  # After the last kill. Before it, a bot may be killed faster than it gets anything done.
+PATIENCE_SECONDS = 60  # It counts from the last kill, since a bot may be killed faster than it can work.
 STEPS = ("run", "keys", "risky", "run")
 
 
@@ -44,7 +44,9 @@ class Chaos:
         self.variables, self.folder = variables, folder
         self._fork_server = fork_server
         self.roles = ["serve", "worker", "worker"] if "DATABASE_URL" in variables else ["serve"]
-        self.processes, self.tasks, self.over_at = {}, [], math.inf
+        self.processes = {}
+        self.tasks = []
+        self.over_at = math.inf
         self._numbers = itertools.count()
         slack.burst = 10**6
         model.script(*[next_reply] * 10**6)
@@ -146,7 +148,8 @@ class Chaos:
             yield f"ended as {question.emoji}: {posts}"
         # A remark that is picked up late is a follow-up, with an answer of its own.
         early = sum("heard=False" in post for post in posts)
-        if early > 1 or len(posts) - early != (3 if is_doomed else len(STEPS) + 2):  # With a card and the last word.
+        expected = 3 if is_doomed else len(STEPS) + 2  # The card and the last word are posts too.
+        if early > 1 or len(posts) - early != expected:
             yield f"has the wrong posts: {posts}"
         last_request = next(request for request in reversed(self.model.requests) if request.said[0].split()[1] == name)
         if last_request.said.count("alice: remark") != (not is_doomed):

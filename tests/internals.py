@@ -1,9 +1,8 @@
 """The internal names that tests of the whole bot patch. They are all here, so that a rename is one edit."""
 
 SANDBOX_POOL = "bots.app.wiring.SandboxPool"
-COMMAND_OUTPUT_CLEANER = (
-    "core.tools.run.plain_text"  # It is called after a command has run, before its result is logged.
-)
+# This is called after a command has run, and before its result is logged.
+COMMAND_OUTPUT_CLEANER = "core.tools.run.plain_text"
 
 # The `tune` fixture takes these keys.
 CONSTANTS = {

@@ -39,7 +39,7 @@ users = ["UALICE", "UBOB", "UCAROL"]
 approvers = ["UBOB", "UCAROL"]
 approvals = 2
 """
-# What each card is for. The scripts are part of what was approved.
+# Each of these steps waits on a card. The scripts are part of what was approved.
 HELD = {
     "plain": run("rm -rf ~/plain"),
     "scripted": run("python3 ~/hello.py; bash ~/tidy.sh"),

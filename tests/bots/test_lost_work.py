@@ -34,14 +34,19 @@ def play(slack, model):
 
     async def play_them(*replies):
         model.script(*replies, done("over"))
-        question, cards = await slack.ask("go"), []
+        question = await slack.ask("go")
+        cards = []
 
-        def has_news():
-            return question.emoji - {"eyes"} or sum("Why it asks" in m.shown for m in slack.replies(question)) > len(
-                cards
-            )
+        def has_ended():
+            return question.emoji - {"eyes"}
 
-        while await until(has_news) is True:
+        def has_a_new_card():
+            return sum("Why it asks" in reply.shown for reply in slack.replies(question)) > len(cards)
+
+        while True:
+            await until(lambda: has_ended() or has_a_new_card())
+            if has_ended():
+                break
             cards.append(await slack.card(question, len(cards) + 1))
             await slack.react(cards[-1], NO)
         return model.requests[-1].results, [card.shown for card in cards]
@@ -61,7 +66,7 @@ async def test_a_mask_never_takes_a_secrets_place(serve, play):
         keys(r"cat > app.conf\nurl = postgres://shop:[secret]@db\n\x04"),
         edit("app.conf", "shop:[secret]@db", "shop:[secret]@other"),
     ]
-    for attempt in attempts:  # A task each, or it would be ended for repeating itself.
+    for attempt in attempts:  # Each gets its own task, or the guard would end the task for repeating itself.
         (_, refusal), _ = await play(MAKE_CONFIG, attempt)
         assert "Edit around" in refusal
     results, _ = await play(edit("app.conf", "port = 1", "port = 2"), run("ls; tr a-z A-Z < app.conf | tr -d :"))

@@ -169,7 +169,7 @@ async def test_metrics_count_the_work_and_the_console_works_beside_it(launch, sh
 class TestWorkers:
     @pytest.fixture
     async def working(self, postgres, launch, slack, model, variables):
-        """A task in the middle of a command, the worker that has it, and the others."""
+        """Starts `serve` and two workers, and waits until `self.driver` is in the middle of a task's command."""
         variables["PORT"] = str(free_port())
         self.serve, *workers = [await launch(role) for role in ("serve", "worker", "worker")]
         for program in (self.serve, *workers):

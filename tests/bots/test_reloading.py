@@ -23,12 +23,16 @@ def start(launch, model, image, variables, tune):
 
     async def start_with(defaults):
         write(defaults)
-        programs = [await launch(role) for role in ["serve", "worker"][: 1 + ("DATABASE_URL" in variables)]]
+        roles = ["serve", "worker"] if "DATABASE_URL" in variables else ["serve"]
+        programs = [await launch(role) for role in roles]
         await asyncio.gather(*(program.ready() for program in programs))
 
         async def change(defaults, logged="settings reloaded"):
             before = [program.stderr.count(logged) for program in programs]
-            defaults(Path("shellhand.toml")) if callable(defaults) else write(defaults)
+            if callable(defaults):
+                defaults(Path("shellhand.toml"))
+            else:
+                write(defaults)
             await until(lambda: all(each.stderr.count(logged) > n for each, n in zip(programs, before, strict=True)))
 
         return change

@@ -12,7 +12,7 @@ from tests.support import Sleep
 YES, NO, STOPPED = "white_check_mark", "x", "black_square_for_stop"
 TOKEN = "ghp_" + "a1B2" * 9
 CSV = b"order,amount,region\n15432,5432,ASIAPACIFICREGION001\n7,notice,local\n"
-# What events are made of: their types, and the words in their ids and paths.
+# Events are made of these: their types, and the words in their ids and paths.
 INNARDS = ["notice", "stopped", "failed", "action", "ended", "intervened", "keys", "message", "local", "state", "root"]
 INNARDS += ["shared", "tasks", "shellhand", "5432", "0000", "UALICE", "secret", "/root", "true", "exit 0"]
 

@@ -1,4 +1,4 @@
-"""People watch the terminal and take the keyboard, on every platform."""
+"""People watch the terminal and take the keyboard."""
 
 import json
 from pathlib import Path
@@ -14,8 +14,8 @@ COUNTER = (
 )
 
 
-async def by_hand(chat, command, **options):
-    """Returns how it ended, and the last thing that the bot said of it."""
+async def send_command(chat, command, **options):
+    """Sends a chat command. Returns how it ended, and the last thing that the bot said of it."""
     message = await chat.say(command, **options)
     return await chat.outcome(message), [reply.shown for reply in chat.replies(message) if not reply.file][-1]
 
@@ -28,7 +28,7 @@ async def test_keys_are_named_waits_share_a_message_and_vim_is_a_picture(serve, 
     question = await chat.ask("wait")
     await held.asked.wait()
     await until(lambda: len(chat.replies(question)) == 2 and "still running" in chat.replies(question)[1].shown)
-    await by_hand(chat, "!keys Enter")
+    await send_command(chat, "!keys Enter")
     model.put_back(keys("", 10))
     held.release.set()
     assert await chat.outcome(question) == YES
@@ -47,7 +47,7 @@ async def test_run_needs_no_model_undoes_smart_quotes_and_shares_the_threads_fol
     assert [reply.shown for reply in chat.replies(first)] == [
         """$ cd /etc; printf '%s|' "a  b" --long\na  b|--long|\n✓ exit 0"""
     ]
-    outcome, step = await by_hand(chat, "!run ```\npwd\nseq 9000\nfalse\n```", thread=first, user="UBOB")
+    outcome, step = await send_command(chat, "!run ```\npwd\nseq 9000\nfalse\n```", thread=first, user="UBOB")
     assert (outcome, step.startswith("$ pwd\nseq 9000\nfalse\n/etc\n1\n")) == (NO, True)
     assert (await chat.files(first))[0][1].split()[1:] == [b"%d" % n for n in range(1, 9001)]
     assert not model.requests
@@ -60,12 +60,12 @@ async def test_run_needs_no_model_undoes_smart_quotes_and_shares_the_threads_fol
 async def test_people_pass_the_same_gate_and_audit_trail(serve, chat, shellhand):
     await serve(f'users = ["{chat.id_of("UALICE")}", "{chat.id_of("UBOB")}"]')
     await chat.reply(await chat.say("!run touch intruder", user="UCAROL"), "not allowed")
-    await by_hand(chat, "!run mkdir one two")
+    await send_command(chat, "!run mkdir one two")
     for command, vote in (("!run rm -rf one", YES), (r"!keys rm -rf two\n", NO)):
         message = await chat.say(command, user="UBOB")
         await chat.react(await chat.card(message), vote)
         assert await chat.outcome(message) == vote
-    assert (await by_hand(chat, "!run ls"))[1] == "$ ls\ntwo\n✓ exit 0"
+    assert (await send_command(chat, "!run ls"))[1] == "$ ls\ntwo\n✓ exit 0"
     trail = [json.loads(line) for line in (await shellhand("log", "--json")).stdout.splitlines()]
     risky = [(each["asked_by"]["name"], each["approval"], each["ran"]) for each in trail if each["class"] == "risky"]
     assert risky == [("bob", "approved", True), ("bob", "denied", False)]
@@ -97,7 +97,7 @@ async def test_the_agent_is_told_who_typed_and_its_stale_keys_are_not_sent(serve
     model.script(keys(COUNTER, 0.5), held := Held(keys(r"1000\n", 0.3)), keys(r"2\n", 0.5), done("over"))
     question = await slack.ask("count")
     await held.asked.wait()
-    assert "total 40" in (await by_hand(slack, r"!keys 40\n", user="UBOB"))[1]
+    assert "total 40" in (await send_command(slack, r"!keys 40\n", user="UBOB"))[1]
     held.release.set()
     assert await slack.outcome(question) == YES
     _, refused, typed = model.requests[-1].results
@@ -109,17 +109,17 @@ async def test_the_agent_is_told_who_typed_and_its_stale_keys_are_not_sent(serve
 @pytest.mark.real_sandbox
 async def test_quick_messages_are_typed_one_after_another(serve, chat):
     await serve()
-    await by_hand(chat, "!screen")
+    await send_command(chat, "!screen")
     messages = [await chat.say(rf"!keys echo {n}a >> n\necho {n}b >> n\n") for n in range(3)]
     assert [await chat.outcome(message) for message in messages] == [YES] * 3
-    assert (await by_hand(chat, "!run echo $(cat n)"))[1].split("\n")[1] == "0a 0b 1a 1b 2a 2b"
+    assert (await send_command(chat, "!run echo $(cat n)"))[1].split("\n")[1] == "0a 0b 1a 1b 2a 2b"
 
 
 async def test_nobody_types_onto_a_line_that_waits_for_approval(serve, slack, model):
     await serve()
     model.script(keys(r"rm -rf old; echo $((6 * 7))\n"), done("over"))
     card = await slack.card(question := await slack.ask("clean"))
-    assert "waiting for approval" in (await by_hand(slack, r"!keys ls\n", user="UBOB"))[1]
+    assert "waiting for approval" in (await send_command(slack, r"!keys ls\n", user="UBOB"))[1]
     await slack.react(card, YES)
     assert (await slack.outcome(question), "\n42\n" in model.requests[-1].results[0]) == (YES, True)
 
@@ -138,22 +138,22 @@ async def test_the_stop_sign_on_a_persons_command_ends_only_that(serve, slack, m
 @pytest.mark.real_sandbox
 async def test_a_secret_under_the_cursor_is_masked(serve, slack):
     await serve()
-    await by_hand(slack, "!run printf 'ghp_%036d' 0 > notes")
-    assert (await by_hand(slack, r"!keys vim notes\n"))[1].split("\n")[1] == "▮secret]"
+    await send_command(slack, "!run printf 'ghp_%036d' 0 > notes")
+    assert (await send_command(slack, r"!keys vim notes\n"))[1].split("\n")[1] == "▮secret]"
 
 
 @pytest.mark.real_sandbox
 async def test_stop_still_ends_a_program_that_someone_else_typed_into(serve, slack, model):
     await serve()
     looped, bobs = Sleep(), Sleep()
-    await by_hand(slack, rf"!keys {bobs} &\n", user="UBOB")
+    await send_command(slack, rf"!keys {bobs} &\n", user="UBOB")
     model.script(keys(rf"while :; do {looped}; done\n", 3600))
     question = await slack.ask("loop")
     await looped.started()
-    await by_hand(slack, "!keys x", user="UBOB")
+    await send_command(slack, "!keys x", user="UBOB")
     await slack.say("!stop", thread=question)
     assert await slack.outcome(question) == STOPPED
-    assert "at the prompt" in (await by_hand(slack, "!keys Enter"))[1]
+    assert "at the prompt" in (await send_command(slack, "!keys Enter"))[1]
     assert (looped.count, bobs.count) == (0, 1)
 
 
@@ -162,13 +162,13 @@ async def test_a_program_is_where_two_people_left_it_after_kill_9(launch, slack,
     model.script(keys(COUNTER, 0.5), keys(r"30\n", 0.2), Held())
     question = await slack.ask("keep a total")
     await until(lambda: len(model.requests) == 3)
-    assert "total 42" in (await by_hand(slack, r"!keys 12\n", thread=question, user="UBOB"))[1]
+    assert "total 42" in (await send_command(slack, r"!keys 12\n", thread=question, user="UBOB"))[1]
     await bot.kill()
 
     model.script(done("Still counting."), about="keep a total")
     await (await launch("serve")).ready()
     assert await slack.outcome(question) == YES
-    assert "12\ntotal 42\n▮" in (await by_hand(slack, "!screen", user="UCAROL"))[1]
+    assert "12\ntotal 42\n▮" in (await send_command(slack, "!screen", user="UCAROL"))[1]
     model.script(keys(r"8\n", 0.5), done("50"))
     assert await slack.outcome(await slack.ask("add 8", user="UCAROL")) == YES
     assert "total 42\n8\ntotal 50\n" in model.requests[-1].results[0]
@@ -177,8 +177,8 @@ async def test_a_program_is_where_two_people_left_it_after_kill_9(launch, slack,
 @pytest.mark.real_sandbox
 async def test_screen_is_text_and_a_picture_too_for_a_full_screen_program(serve, chat):
     await serve()
-    await by_hand(chat, r"!keys `seq 99 | less\n`")
-    await by_hand(chat, "!keys Down Down")
+    await send_command(chat, r"!keys `seq 99 | less\n`")
+    await send_command(chat, "!keys Down Down")
     screen = await chat.say("!screen")
     assert await chat.outcome(screen) == YES
     text, picture = chat.replies(screen)
@@ -190,7 +190,7 @@ async def test_export_gives_the_thread_as_a_page_or_a_recording(serve, chat, mod
     await chat.reply(await chat.say("!export"), "nothing to export")
     model.script(keys(r"echo $((6 * 7))\n"), done("It is 42."))
     await chat.outcome(question := await chat.ask("multiply"))
-    await by_hand(chat, "!run echo by hand", thread=question, user="UBOB")
+    await send_command(chat, "!run echo by hand", thread=question, user="UBOB")
     await chat.say("!export", thread=question)
     await chat.say("!export asciicast", thread=question)
     (page_name, page), (cast_name, cast) = await chat.files(question, 2)

@@ -16,7 +16,7 @@ LOSE_REPLY = object()  # The platform does what was asked, and the connection br
 class ChatMessage:
     @property
     def shown(self):
-        """Less an answer's footer, whose time varies."""
+        """Returns the text without an answer's footer, whose time varies."""
         return re.sub(r"\n\d+ steps? · .*\Z", "", self.whole)
 
     @property
@@ -26,8 +26,11 @@ class ChatMessage:
 
 class FakeChat(LoopbackServer):
     def __init__(self):
-        self.messages, self.calls, self.sockets = [], [], []
-        self.faults = defaultdict(list)  # By kind of call: what the next ones get. None lets one through.
+        self.messages = []
+        self.calls = []
+        self.sockets = []
+        # Each kind of call maps to the replies that the next such calls get. None lets a call through.
+        self.faults = defaultdict(list)
         self.downloads = {}
         self.accepts_sockets = True
 
@@ -40,7 +43,7 @@ class FakeChat(LoopbackServer):
         return await self.say(f"{self.mention} {text}", **options)
 
     def replies(self, message):
-        """The bot's, in that message's thread."""
+        """Returns the bot's messages in that message's thread."""
         return [each for each in self.messages if each.user == BOT and self.is_in_thread(each, message)]
 
     async def reply(self, message, containing):
@@ -64,7 +67,7 @@ class FakeChat(LoopbackServer):
         return (await until(cards))[0]
 
     async def outcome(self, question):
-        """Waits for the task's last reaction."""
+        """Waits for the emoji that says how the task ended, and returns its name."""
         await until(lambda: question.emoji - {"eyes"} and "eyes" not in question.emoji)
         return (question.emoji - {"octagonal_sign"}).pop()
 

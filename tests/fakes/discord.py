@@ -59,7 +59,7 @@ def member(name):
 
 
 def as_read(content):
-    """What a reader sees: code as it is, and prose without its escapes and marks."""
+    """Returns what a reader sees: code as it is, and prose without its escapes and marks."""
     names = {number: name[1:].lower() for name, number in IDS.items()} | {OPS_ROLE: "ops"}
 
     def prose(text):
@@ -91,12 +91,17 @@ class FakeDiscord(FakeChat):
 
     def __init__(self):
         super().__init__()
-        self.threads = {}  # Each one's parent.
+        self.threads = {}  # A thread's id maps to its parent channel's.
         self.permissions_of_everyone = _VIEW_CHANNEL
-        self.archived, self.locked_out, self.permissions = set(), set(), 309237746752
-        self.allows_message_content, self.private_threads = True, set()
-        self.logins, self.logins_left = 0, 1000
-        self._nonces, self._events = {}, []
+        self.permissions = 309237746752
+        self.archived = set()
+        self.locked_out = set()
+        self.private_threads = set()
+        self.allows_message_content = True
+        self.logins = 0
+        self.logins_left = 1000
+        self._nonces = {}
+        self._events = []
         self._ids = itertools.count(time_snowflake(datetime.now(UTC)))
 
     def routes(self):
@@ -169,7 +174,7 @@ class FakeDiscord(FakeChat):
         self.locked_out.add(CHANNELS[channel])
 
     def open_private_thread(self):
-        """Returns what stands for it in `thread=`. Unlike a public one, it grows from no message."""
+        """Returns a stand-in to pass as `thread=`, since a private thread grows from no message."""
         self.threads[number := str(next(self._ids))] = CHANNELS["C1"]
         self.private_threads.add(number)
         return Message(number, number, "UALICE", "")
@@ -242,7 +247,8 @@ class FakeDiscord(FakeChat):
         return socket
 
     async def _on_frame(self, socket, op, d):
-        self.logins += op == 2
+        if op == 2:
+            self.logins += 1
         if op == 1:
             await socket.send_json({"op": 11})
         elif op == 2 and d["intents"] & _MESSAGE_CONTENT and not self.allows_message_content:
@@ -347,7 +353,7 @@ class FakeDiscord(FakeChat):
 
     def _application(self, **_):
         flags = {"bot_public": False, "bot_require_code_grant": False}
-        flags["flags"] = _CONTENT_ALLOWED * self.allows_message_content
+        flags["flags"] = _CONTENT_ALLOWED if self.allows_message_content else 0
         return {
             "id": "400",
             "name": "shellhand",
@@ -423,7 +429,8 @@ class FakeDiscord(FakeChat):
 
     def _react(self, channel, number, emoji, **_):
         users = self._find(channel, number, changing=True).reactions[_NAMES[emoji]]
-        users += [BOT] * (BOT not in users)
+        if BOT not in users:
+            users.append(BOT)
 
     def _unreact(self, channel, number, emoji, **_):
         users = self._find(channel, number, changing=True).reactions[_NAMES[emoji]]

@@ -44,7 +44,10 @@ class Held:
     """A reply that comes only when the test lets it."""
 
     def __init__(self, reply=None):
-        self.reply, self.asked, self.release, self.abandoned = reply, asyncio.Event(), asyncio.Event(), False
+        self.reply = reply
+        self.asked = asyncio.Event()
+        self.release = asyncio.Event()
+        self.abandoned = False
 
 
 DROP = object()  # The connection breaks in the middle of the reply.
@@ -92,7 +95,7 @@ class FakeModel(LoopbackServer):
         return f"{self.origin}/v1"
 
     def script(self, *replies, about=""):
-        """Replies, in order, to the conversations in which someone said `about`."""
+        """Adds replies, which go in order to the conversations in which someone said `about`."""
         self._scripts.setdefault(about, []).extend(replies)
 
     def put_back(self, reply):

@@ -65,7 +65,7 @@ class Message(ChatMessage):
 
 
 def shown(fields):
-    """What a reader sees."""
+    """Returns the text that a reader sees."""
     return "\n".join(map(_words, fields["blocks"])) if fields.get("blocks") else fields.get("text", "")
 
 
@@ -105,11 +105,15 @@ class FakeSlack(FakeChat):
     def __init__(self):
         super().__init__()
         self.faults |= {"post": self.faults["chat.postMessage"], "edit": self.faults["chat.update"]}
-        self.scopes, self._started = list(SCOPES), int(time.time())
-        self.burst = 20  # Posts in a channel before one a second is enforced.
-        self.acked, self.delays = set(), {}
+        self.scopes = list(SCOPES)
+        self._started = int(time.time())
+        self.burst = 20  # A channel takes this many posts at once, and then one a second.
+        self.acked = set()
+        self.delays = {}
         self.on_post = lambda fields: None
-        self._uploads, self._allowance, self._locked_out = {}, {}, set()
+        self._uploads = {}
+        self._allowance = {}
+        self._locked_out = set()
         self._numbers = itertools.count(1)
 
     @property
@@ -138,7 +142,7 @@ class FakeSlack(FakeChat):
     # What people do
 
     def write(self, text, *, user="UALICE", channel=CHANNEL, thread=None, files=None, **fields):
-        """A message that the bot has not been told of."""
+        """Adds a message without telling the bot."""
         if thread:
             channel, fields["thread_ts"] = thread.channel, thread.thread
         for name, data in (files or {}).items():
@@ -232,8 +236,10 @@ class FakeSlack(FakeChat):
         now = time.monotonic()
         allowance, then = self._allowance.get(channel, (self.burst, now))
         allowance = min(self.burst, allowance + now - then)
-        self._allowance[channel] = (allowance - (allowance >= 1), now)
-        return 0 if allowance >= 1 else math.ceil(1 - allowance)
+        if allowance < 1:
+            return math.ceil(1 - allowance)
+        self._allowance[channel] = (allowance - 1, now)
+        return 0
 
     def _auth_test(self):
         return {"user_id": BOT, "bot_id": "BBOT", "team_id": TEAM, "team": "Test team"}

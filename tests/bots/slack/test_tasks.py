@@ -97,7 +97,7 @@ async def test_editing_in_vim_with_a_suspend_and_a_resume(serve, slack, model, t
     screens = []
 
     def once_showing(text, reply):
-        """As a model would: look again until the screen is ready."""
+        """Looks again until the screen is ready, as a model would."""
 
         def decide(request):
             if text not in request.results[-1]:
