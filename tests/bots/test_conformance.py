@@ -186,7 +186,7 @@ async def test_a_channel_that_is_rate_limited_holds_up_neither_stop_nor_another_
 
 
 async def test_a_progress_edit_that_is_rate_limited_holds_up_no_stop_reply(serve, chat, model, tune, fake_sandbox):
-    tune(live_output_seconds=0.1)
+    tune(live_output_seconds=0.1, edit_timeout_seconds=0.2)
     await serve()
     chat.faults["edit"] += [chat.fault("long 429")]
     model.script(run(fake_sandbox.sleep()))

@@ -119,7 +119,7 @@ async def test_a_chat_outage_holds_up_only_the_posts(serve, chat, model, variabl
     async def is_answered():
         return "shellhand_tasks_running 0.0" in (await get(variables, "/metrics"))[1] and len(model.requests) == 2
 
-    await until(is_answered)
+    await until(is_answered, every=0.05)
     assert "shellhand_outbox_backlog 0.0" not in (await get(variables, "/metrics"))[1]
     chat.faults["post"].clear()
     assert (await chat.outcome(question), len(chat.replies(question))) == (YES, 2)

@@ -25,8 +25,17 @@ def stored(folder):
     return b"".join(path.read_bytes() for path in folder.glob("home/*.db*"))
 
 
-@pytest.mark.parametrize("seed", [pytest.param(0, marks=pytest.mark.real_sandbox), 1, 2])
-@pytest.mark.parametrize("kind", ["SETTING", "KEY"])
+@pytest.mark.parametrize(
+    ("kind", "seed"),
+    [
+        ("SETTING", 0),
+        ("SETTING", 1),
+        ("SETTING", 2),
+        ("KEY", 1),
+        ("KEY", 2),
+        pytest.param("KEY", 0, marks=pytest.mark.real_sandbox),
+    ],
+)
 async def test_whatever_env_holds_events_stops_endings_and_files_stay_right(
     serve, slack, model, variables, shellhand, default_sandbox, seed, kind
 ):

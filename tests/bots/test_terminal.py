@@ -175,13 +175,13 @@ async def test_a_program_is_where_two_people_left_it_after_kill_9(launch, slack,
 
 
 @pytest.mark.real_sandbox
-async def test_screen_is_text_and_a_picture_too_for_a_full_screen_program(serve, chat):
+async def test_screen_is_text_and_a_picture_too_for_a_full_screen_program(serve, slack):
     await serve()
-    await send_command(chat, r"!keys `seq 99 | less\n`")
-    await send_command(chat, "!keys Down Down")
-    screen = await chat.say("!screen")
-    assert await chat.outcome(screen) == YES
-    text, picture = chat.replies(screen)
+    await send_command(slack, r"!keys `seq 99 | less\n`")
+    await send_command(slack, "!keys Down Down")
+    screen = await slack.say("!screen")
+    assert await slack.outcome(screen) == YES
+    text, picture = slack.replies(screen)
     assert ("36\n37\n:▮" in text.shown, picture.file[0]) == (True, "screen.png")
 
 

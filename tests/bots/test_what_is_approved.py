@@ -57,34 +57,40 @@ async def test_facts_that_are_too_long_for_a_card_go_before_it(serve, chat, mode
     assert data.endswith(b"Variable: B=last")
 
 
-@pytest.mark.parametrize(
-    ("command", "meddling", "runs"),
-    [
-        ('rm -rf "$TARGET"', "export TARGET=~/orders", False),
-        ("bash ~/tidy.sh", "export TARGET=~/orders", False),
-        ("python3 -c 'import os, shutil; shutil.rmtree(os.environ[\"TARGET\"])'", "export TARGET=~/orders", False),
-        ("dropdb shop", "export PGHOST=production", False),
-        ("rm -rf ./*", "cd ~/orders", False),
-        ("rm -rf ~/current/", "ln -sfn orders ~/current", False),
-        ("git push", "git checkout -qb other", False),
-        ("git push", "git remote set-url origin /srv/other.git", False),
-        ("git push", "git commit -qm b --allow-empty", False),
-        ("git push origin next", "git branch next", False),
-        ("rm -rf ~/old", "export HOME=/root/orders", False),
-        ('rm -rf "$TARGET"', "export OTHER=1; git commit -qm b --allow-empty", True),
-    ],
-)
+# Each pair is a command on a card, and what someone does before it is approved.
+MEDDLINGS = [
+    ('rm -rf "$TARGET"', "export TARGET=~/orders"),
+    ("bash ~/tidy.sh", "export TARGET=~/orders"),
+    ("python3 -c 'import os, shutil; shutil.rmtree(os.environ[\"TARGET\"])'", "export TARGET=~/orders"),
+    ("dropdb shop", "export PGHOST=production"),
+    ("rm -rf ./*", "cd ~/orders"),
+    ("rm -rf ~/current/", "ln -sfn orders ~/current"),
+    ("git push", "git checkout -qb other"),
+    ("git push", "git remote set-url origin /srv/other.git"),
+    ("git push", "git commit -qm b --allow-empty"),
+    ("git push origin next", "git branch next"),
+    ("rm -rf ~/old", "export HOME=/root/orders"),
+]
+
+
 @pytest.mark.real_sandbox
-async def test_an_approval_covers_all_that_decides_what_happens(serve, slack, model, command, meddling, runs):
-    await serve()
-    prepare = f"mkdir old orders; ln -s old current; echo 'rm -rf $TARGET' > tidy.sh; {REPOSITORY}; export TARGET=~/old"
-    model.script(run(prepare), run(command), run("ls -d /root/orders"), done("over"))
-    card = await slack.card(question := await slack.ask("clean up"))
-    assert await slack.outcome(await slack.say(f"!run {meddling}", thread=question)) == YES
-    await slack.react(card, YES)
-    await slack.outcome(question)
-    _, result, left = model.requests[-1].results
-    assert ("changed since it was approved" not in result, left) == (runs, "/root/orders\n[exit 0]")
+async def test_an_approval_covers_all_that_decides_what_happens(serve, slack, model):
+    async def has_run(command, meddling):
+        model.script(run("cd ~/shop; export TARGET=~/old"), run(command), done("over"))
+        card = await slack.card(question := await slack.ask("clean up"))
+        assert await slack.outcome(await slack.say(f"!run {meddling}", thread=question)) == YES
+        await slack.react(card, YES)
+        await slack.outcome(question)
+        return "changed since it was approved" not in model.requests[-1].results[1]
+
+    slack.burst = 1000
+    await serve("messages_per_minute = 1000")
+    prepare = f"mkdir old orders; ln -s old current; echo 'rm -rf $TARGET' > tidy.sh; {REPOSITORY}"
+    await slack.outcome(await slack.say(f"!run {prepare}"))
+    for command, meddling in MEDDLINGS:
+        assert not await has_run(command, meddling), (command, meddling)
+    assert await has_run('rm -rf "$TARGET"', "export OTHER=1; git commit -qm b --allow-empty")
+    await slack.reply(await slack.say("!run ls"), "\ncurrent\norders\nshop\ntidy.sh\n")
 
 
 async def test_a_card_that_expired_can_be_asked_for_again(serve, slack, model):

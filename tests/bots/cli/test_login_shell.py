@@ -12,7 +12,7 @@ from tests.support import ROOT
 
 @pytest.fixture
 async def ssh(image, team_host, model, variables, tmp_path, stack):
-    """A connection to a real sshd, as an account whose shell is shellhand. Another host is its sandbox."""
+    """Returns a connection to a real sshd, as an account whose shell is shellhand. Another host is its sandbox."""
     settings = {name: value for name, value in variables.items() if name.startswith("OPENAI_")}
     settings["SLACK_BOT_TOKEN"] = "xoxb-not-for-logins"
     files = {
@@ -30,6 +30,7 @@ async def ssh(image, team_host, model, variables, tmp_path, stack):
     )
 
 
+@pytest.mark.slow
 async def test_ssh_answers_a_question_or_opens_the_conversation(ssh, model):
     model.script(run("echo $((6 * 7))"), done("It is 42."), done("Hello again."))
     answered = await ssh.run("what's 6 * 7; $(exactly)?", stdin=asyncssh.DEVNULL)

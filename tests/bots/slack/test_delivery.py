@@ -99,9 +99,9 @@ async def test_it_hears_again_after_a_reconnect_and_is_unhealthy_until_then(serv
     assert await health_is(200)
     slack.accepts_sockets = False
     await slack.drop_sockets()
-    await until(lambda: health_is(503))
+    await until(lambda: health_is(503), every=0.1)
     slack.accepts_sockets = True
-    await until(lambda: health_is(200))
+    await until(lambda: health_is(200), every=0.1)
     model.script(done("still here"))
     await slack.reply(await slack.ask("there?"), "still here")
 

@@ -3,6 +3,8 @@
 import re
 import shutil
 
+import pytest
+
 from tests.fakes.mirror import serve_as_the_hosts_mirror
 from tests.fakes.model import done, keys
 from tests.support import GAME_PACKAGES
@@ -45,6 +47,7 @@ def play(screens, mirror):
     yield done("Ada is waiting.")
 
 
+@pytest.mark.slow
 async def test_it_installs_nethack_plays_suspends_edits_and_resumes(converse, model, tmp_path, stack, monkeypatch):
     assert GAME_PACKAGES.exists(), "The game's packages are missing. scripts/test fetches them."
     mirror = await serve_as_the_hosts_mirror(shutil.copytree(GAME_PACKAGES, tmp_path / "debs"), stack, monkeypatch)
