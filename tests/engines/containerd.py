@@ -1,4 +1,4 @@
-"""The container runtime under both engines."""
+"""Starts containerd, which both Docker and Kubernetes run on."""
 
 import json
 from pathlib import Path
@@ -9,7 +9,7 @@ CRI = "io.containerd.grpc.v1.cri"
 
 
 def start_containerd(enclosure: Enclosure, cri_settings: str = "") -> Path:
-    """Returns its socket. It serves Kubernetes only if given `cri_settings`, in TOML."""
+    """Returns containerd's socket. containerd serves Kubernetes only if it is given `cri_settings`, in TOML."""
     socket, config = enclosure.sockets / "containerd.sock", enclosure.data / "containerd.toml"
     disabled = ["io.containerd.internal.v1.opt"]  # It would make /opt/containerd.
     disabled += [f"io.containerd.snapshotter.v1.{name}" for name in ("aufs", "btrfs", "devmapper", "zfs")]

@@ -16,13 +16,13 @@ CACHE = Path(
     os.environ.get("SHELLHAND_CACHE") or Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "shellhand")
 )
 
-# Stays outside to tidy up, which it does even when the tests are killed.
+# This script stays outside the namespaces to clean up, which it does even when the tests are killed.
 OUTSIDE = r"""
 name=$1 data=$2 sockets=$3; shift 3
 cgroups=()
 while IFS=: read -r _ controllers own; do
   if [[ $controllers ]]; then
-    cgroups+=("/sys/fs/cgroup/${controllers#name=}$own/$name") # Below our own, so that its limits still hold.
+    cgroups+=("/sys/fs/cgroup/${controllers#name=}$own/$name") # It is below ours, so our limits hold.
   elif [[ -e /sys/fs/cgroup/cgroup.procs ]]; then
     cgroups+=("/sys/fs/cgroup/$name") # In version 2, a cgroup with processes cannot hand controllers down.
   elif [[ -d /sys/fs/cgroup/unified ]]; then
@@ -49,7 +49,7 @@ done
 rm -rf --one-file-system "$data" "$sockets"
 """
 
-# Process 1. It runs each line of its input, and when that ends the kernel kills the rest.
+# This script is process 1. It runs each line of its input, and when the input ends the kernel kills the rest.
 INSIDE = r"""
 set -e
 mount --bind -o ro /proc/sys /proc/sys
@@ -97,7 +97,7 @@ class Enclosure:
 
     def __enter__(self) -> Self:
         self.data.mkdir(mode=0o700, parents=True)
-        self.sockets = Path(tempfile.mkdtemp(prefix="shellhand-engine-", dir="/tmp"))  # Their paths stop at 107 bytes.
+        self.sockets = Path(tempfile.mkdtemp(prefix="shellhand-engine-", dir="/tmp"))  # A socket's path must be short.
         outside = ["bash", "-c", OUTSIDE, "enclosure", self.sockets.name, self.data, self.sockets]
         with (self.folder / "enclosure.log").open("w") as log:
             self._process = subprocess.Popen(

@@ -22,7 +22,7 @@ CONFIGS = {
 
 
 def archive_of(rootfs: Path) -> Path:
-    """Cached until `rootfs` is made anew."""
+    """Returns the archive, which is cached until `rootfs` is rebuilt."""
     key = hashlib.sha256(repr((rootfs.resolve(), rootfs.stat().st_ctime_ns, CONFIGS)).encode()).hexdigest()[:12]
     archive = CACHE / "test-images" / f"{rootfs.name}.{key}.tar"
     if not archive.exists():

@@ -14,7 +14,7 @@ from tests.engines.image import IMAGE, PAUSE, archive_of
 
 PROGRAMS = CACHE / "test-kubernetes" / "bin"
 NODE = "127.0.0.1"  # The kubelet refuses a loopback address, except as its name.
-VOLUMES = 150  # None is used twice.
+VOLUMES = 150  # Each claim in a whole run takes a new volume.
 
 # The kubelet stops unless it can set these, so it gets plain files in their place.
 SYSCTLS = [
@@ -202,7 +202,7 @@ class Cluster:
             decoy.write_text("0\n")
             self._enclosure.bind(decoy, f"/proc/sys/{name}")
         (self._data / "kubelet").mkdir()
-        self._enclosure.bind(self._data / "kubelet", "/var/lib/kubelet")  # A short path, for the sockets in it.
+        self._enclosure.bind(self._data / "kubelet", "/var/lib/kubelet")  # The sockets in it need a short path.
         config = self._write(
             "kubelet.json",
             apiVersion="kubelet.config.k8s.io/v1beta1",

@@ -53,7 +53,7 @@ class TeamHost:
         }
         for path, content in files.items():
             arguments += ["--perms", "0600", "--bind-data", launch.data(content), path]
-        if self._without:  # Its PATH then has only the other programs.
+        if self._without:  # The host's PATH then has only the other programs.
             arguments += ["--tmpfs", "/usr/local/bin"]
             for program in {"bash", "python3", "tmux"} - set(self._without):
                 arguments += ["--symlink", f"/usr/bin/{program}", f"/usr/local/bin/{program}"]
@@ -63,7 +63,7 @@ class TeamHost:
         return self
 
     def _root(self, launch):
-        """The image, a folder at a time, so that others can be put beside them."""
+        """Mounts the image a folder at a time, so that other folders can be mounted beside them."""
         image = launch.folder(self._image)
         for name in ("usr", "etc", "var"):
             yield from ("--ro-bind", f"{image}/{name}", f"/{name}")
@@ -96,7 +96,7 @@ class Relay:
             writer.transport.abort()
 
     def go_silent(self):
-        """On the connections that are open now. None is closed."""
+        """Drops all traffic on the connections that are open now, and closes none of them."""
         self._silenced.update(self._writers)
 
     async def _serve(self, reader, writer):

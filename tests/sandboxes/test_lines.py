@@ -1,4 +1,4 @@
-"""What the gate is shown before each Enter, from a real terminal."""
+"""Checks, in a real terminal, what the gate is shown before each Enter."""
 
 import random
 

@@ -126,7 +126,7 @@ async def test_an_action_asked_for_twice_runs_once(hands):
 
 
 async def test_many_commands_run_side_by_side(hands):
-    """More than sshd allows sessions. Each waits for all the others."""
+    """There are more commands than sshd allows sessions, and each waits for all the others."""
     wait = "touch /tmp/here-{n}; until [ $(ls /tmp/here-* | wc -l) = 15 ]; do sleep 0.2; done; seq {n} 2000"
     outputs = await asyncio.gather(*(hands.output(wait.format(n=n)) for n in range(15)))
     assert [output.split()[0] for output in outputs] == [str(n) for n in range(15)]
