@@ -91,7 +91,7 @@ async def _hand_over_to_workers(
     stand_in = StandIn(queue, core.logs, core.sandboxes.get, WebSearch(settings))
     _run_in_background(stack, stand_in.run([platform.name.lower() for platform in platforms]))
     model_name = "a local one" if settings.uses_local_model else settings.model_name
-    peers = PostgresPeers(core.database, core.logs.bus)
+    peers = PostgresPeers(core.logs)
     return partial(core.desk, drive=queue.add, model_name=model_name, peers=peers), queue.count_workers
 
 

@@ -40,6 +40,6 @@ async def work(wiring: Wiring, port: int | None = None) -> None:
             await stack.enter_async_context(web_server(port, core.database, count_workers=queue.count_workers))
         gc.freeze()
         logger.info("ready")
-        peers = PostgresPeers(core.database, core.logs.bus)
+        peers = PostgresPeers(core.logs)
         drive = core.driver(model, PostgresCatchUp(core.database))
         await Worker(queue, peers, core.logs.bus, drive).run()

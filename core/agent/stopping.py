@@ -47,6 +47,8 @@ async def stop(
     with urgently():
         for approval in state.open_approvals:
             await log.append(ApprovalDecided(approval=approval.id, outcome="withdrawn", by=(request.by,)))
+        if request not in state.stops:  # Another process has carried it out meanwhile, and a new task may be running.
+            return
         if not state.task and state.unread and state.unread[0].seq < request.seq:
             text = "Stopped before the task had begun."
             await log.append(Stopped(question=state.unread[0].ref, through=request.seq, text=text))

@@ -14,7 +14,8 @@ from tenacity import RetryCallState, retry, retry_if_exception_type, wait_fixed
 from core.store.database import Database
 from core.store.engines import first_line, libpq_arguments
 from core.store.transaction import NOTIFY_CHANNEL
-from core.thread.bus import Bus, Signal
+from core.thread.bus import Signal
+from core.thread.log import ThreadLogs
 
 logger = structlog.get_logger()
 
@@ -52,9 +53,9 @@ def _log_lost_connection(attempt: RetryCallState) -> None:
 
 
 class PostgresPeers:
-    def __init__(self, database: Database, bus: Bus) -> None:
-        self._arguments = libpq_arguments(database.url)
-        self._bus = bus
+    def __init__(self, logs: ThreadLogs) -> None:
+        self._arguments = libpq_arguments(logs.database.url)
+        self._logs = logs
 
     async def serve(self, platform: str, on_change: Callable[[bool], None], is_caught_up: Callable[[], bool]) -> None:
         listen = partial(self._listen_as_server, platform=platform, on_change=on_change, is_caught_up=is_caught_up)
@@ -72,6 +73,7 @@ class PostgresPeers:
             try:
                 await connection.execute("SET idle_session_timeout = '10s'")  # A frozen process loses its locks.
                 await connection.execute(f"LISTEN {NOTIFY_CHANNEL}")
+                self._logs.forget_all()
                 on_gap()
                 await listen(connection)
             finally:
@@ -104,7 +106,7 @@ class PostgresPeers:
         async for notification in connection.notifies(timeout=seconds):
             signal = Signal.from_payload(notification.payload)
             if only_on in (None, signal.thread.platform):  # Each platform has a connection of its own.
-                self._bus.deliver(signal)
+                self._logs.bus.deliver(signal)
 
 
 async def _try_to_become_poster(connection: Connection, platform: str) -> bool:

@@ -63,6 +63,7 @@ class Database:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
         self._urgent: deque[_Job] = deque()
         self._waiting: deque[_Job] = deque()
+        self._last_group_was_urgent = False
         self._running: asyncio.Future[list[_Outcome]] | None = None
 
     async def run(self, work: Callable[[Transaction], T]) -> T:
@@ -84,10 +85,19 @@ class Database:
     def _start_next_group(self) -> None:
         if self._running:
             return
-        group = self._take_group(self._urgent) or self._take_group(self._waiting)
+        group = self._next_group()
         if group:
             self._running = asyncio.get_running_loop().run_in_executor(self._thread, self._commit, group)
             self._running.add_done_callback(partial(self._finish, group))
+
+    def _next_group(self) -> list[_Job]:
+        """Urgent work goes first, but never twice in a row while other work waits, or a burst could starve that."""
+        queues = [self._waiting, self._urgent] if self._last_group_was_urgent else [self._urgent, self._waiting]
+        for queue in queues:
+            if group := self._take_group(queue):
+                self._last_group_was_urgent = queue is self._urgent
+                return group
+        return []
 
     def _take_group(self, queue: deque[_Job]) -> list[_Job]:
         group: list[_Job] = []

@@ -44,6 +44,11 @@ class ThreadLogs:
         self.masker = masker
         self.bus = Bus()
         self._cache: TTLCache[Thread, ThreadLog] = TTLCache(_MAX_CACHED_LOGS, _CACHE_SECONDS)
+        database.on_failure.append(self.forget_all)
+
+    def forget_all(self) -> None:
+        """A database that comes back after an outage may have lost its last commits, as a replica can."""
+        self._cache.clear()
 
     async def open(self, thread: Thread) -> "ThreadLog":
         """Returns the thread's log, up to date. Only the events that are new since its last use are read."""
@@ -109,7 +114,7 @@ def is_repeat(new: Sequence[Event], known: Sequence[Event], missed: Sequence[Eve
     # A try that seemed to fail may have been committed after all.
     if any(event.type == last.type and event.at == last.at for event in missed):
         return True
-    if isinstance(last, Stopped):  # With no worker, `serve` carries out stops too.
+    if isinstance(last, Stopped):  # `serve` and a worker that comes back may both carry out the same stop.
         return any(isinstance(event, Stopped) and event.through >= last.through for event in [*known, *missed])
     if isinstance(last, ApprovalDecided):
         decisions = [event for event in [*known, *missed] if isinstance(event, ApprovalDecided)]

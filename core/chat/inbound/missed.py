@@ -6,12 +6,11 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 import structlog
-from tenacity import retry, retry_if_exception_type, wait_fixed
+from tenacity import retry, retry_if_exception_type
 
 from core.chat.inbound import ordering
 from core.chat.inbound.inbox import Inbox
 from core.chat.inbound.incoming import Incoming
-from core.chat.retrying import WaitAsAsked
 from core.errors import ChatError, ChatUnavailableError
 from core.store.database import Database
 from core.store.transaction import Transaction
@@ -23,6 +22,7 @@ logger = structlog.get_logger()
 History = Callable[[Thread, datetime], Awaitable[Sequence[Incoming]]]
 
 _LOOK_BACK = timedelta(days=7)
+_RETRY_SECONDS = 2
 _MAX_THREADS = 100  # Slack lets an app read about 50 a minute.
 
 
@@ -37,14 +37,19 @@ class MissedMessages:
         since = datetime.now(UTC) - _LOOK_BACK
         return await self._database.run(lambda db: db.threads.recently_active(platform, since, _MAX_THREADS))
 
+    @retry(retry=retry_if_exception_type(ChatUnavailableError))
     async def pick_up(self, thread: Thread) -> None:
-        async with self._readers:  # A reader that must wait keeps its place, since others would be refused too.
+        """Each try queues anew for a reader's place, so that threads that keep failing hold up no others."""
+        async with self._readers:
             try:
                 await self._read(thread)
+            except ChatUnavailableError as error:
+                # The pause keeps its place, since another thread would only be refused too.
+                await asyncio.sleep(error.retry_after or _RETRY_SECONDS)
+                raise
             except ChatError as error:
                 logger.info("thread not read", cause=str(error))
 
-    @retry(retry=retry_if_exception_type(ChatUnavailableError), wait=WaitAsAsked(wait_fixed(2)))
     async def _read(self, thread: Thread) -> None:
         history = await self._history(thread, datetime.now(UTC) - _LOOK_BACK)
         for message in await self._database.run(partial(_missed, thread=thread, history=history)):

@@ -1,4 +1,4 @@
-"""Posts each thread's log to its chat, in order and once. The agent never waits for it."""
+"""Posts each thread's log to its chat, once, and in order except that stops and cards pass a backlog of steps."""
 
 import asyncio
 import time
@@ -13,7 +13,6 @@ from core.chat.outbound.announcements import announcements_of
 from core.chat.outbound.files import FilePoster
 from core.chat.outbound.live import LiveOutput
 from core.chat.outbound.poster import Poster, refusal_logged
-from core.chat.retrying import WaitAsAsked
 from core.errors import ChatUnavailableError
 from core.events import (
     ActionEnded,
@@ -40,7 +39,14 @@ logger = structlog.get_logger()
 
 _EDIT_SECONDS = 2  # No new message waits longer than this for an edit or a reaction.
 _MAX_BACKLOG = 3  # With more steps than this waiting, stops and cards go before them.
+_BACKOFF = wait_exponential(multiplier=0.5, max=30)
 _PROGRESS: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopped": "stopped"}
+
+
+def _seconds_to_wait(attempt: RetryCallState) -> float:
+    error = attempt.outcome.exception() if attempt.outcome else None
+    asked_for = error.retry_after if isinstance(error, ChatUnavailableError) else None
+    return asked_for or _BACKOFF(attempt)
 
 
 def _log_outage(attempt: RetryCallState) -> None:
@@ -59,7 +65,7 @@ class Outbox:
 
     @retry(
         retry=retry_if_exception_type(ChatUnavailableError),
-        wait=WaitAsAsked(wait_exponential(multiplier=0.5, max=30)),
+        wait=_seconds_to_wait,
         before_sleep=_log_outage,
     )
     async def deliver(self, thread: Thread) -> float | None:
@@ -75,7 +81,7 @@ class Outbox:
         return max(self._no_edits_until - time.monotonic(), 0)
 
     async def _deliver(self, state: ThreadState, events: list[Event]) -> bool:
-        """Returns False if an edit was put off. The events from there on then come again, and post nothing twice."""
+        """Returns False if an edit was put off. Those events come again later, and the poster repeats no message."""
         thread = state.thread
         for event in _jump_the_queue(events):
             await self._post_new_messages(state, event)

@@ -118,3 +118,15 @@ async def test_pruning_takes_only_threads_that_are_old_and_finished(connect, eit
     assert await prune(database, days=7) == 1
     left = await database.run(lambda db: db.threads.all())
     assert sorted(thread.ref for thread in left) == ["busy", "new", "new command", "new command", "unposted"]
+
+
+async def test_a_stream_of_urgent_transactions_starves_no_other(connect):
+    database = await connect()
+
+    async def keep_writing():
+        with urgently():
+            for _ in range(20):
+                await database.run(add_note("urgent"))
+
+    *_, seen = await asyncio.gather(keep_writing(), keep_writing(), database.run(notes))
+    assert len(seen) <= 2

@@ -1,10 +1,12 @@
 import asyncio
+from unittest.mock import Mock
 
 import pytest
 from tenacity import wait_none
 
+from core.agent.stopping import stop
 from core.errors import StoreError
-from core.events import ApprovalDecided, Notice, Stopped, StopRequested
+from core.events import ApprovalDecided, Message, Notice, Stopped, StopRequested, TaskStarted
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from core.store.opening import open_database
@@ -106,3 +108,30 @@ async def test_whoever_opened_an_approval_can_wait_for_it_with_no_driver(process
     assert not waiting.done()
     await log.append(vote(1))
     assert (await waiting).by == (ALICE,)
+
+
+async def test_after_an_outage_a_log_is_read_afresh(process):
+    logs, log = await process()
+    await log.append(Notice(text="lost in a failover"))
+
+    def lose_commits(db):
+        db.connection.exec_driver_sql("DELETE FROM events")
+        db.connection.exec_driver_sql("UPDATE threads SET last_seq = 0")
+        logs.record(db, log.thread, StopRequested(by=ALICE))
+
+    with pytest.raises(StoreError):
+        await logs.database.run(lambda db: db.connection.exec_driver_sql("SELECT nothing"))
+    await logs.database.run(lose_commits)
+    assert (await logs.open(log.thread)).state.stops
+
+
+async def test_a_stop_that_another_process_has_carried_out_spares_the_next_task(process):
+    _, first = await process()
+    asked = [Message(ref="1", author=ALICE, text="one"), TaskStarted(question="1")]
+    await first.append(*asked, card(), StopRequested(by=ALICE))
+    late_logs, late = await process()
+    await first.append(ApprovalDecided(approval=3, outcome="withdrawn"), Stopped(question="1", through=4, text=""))
+    await first.append(Message(ref="2", author=ALICE, text="two"), TaskStarted(question="2"))
+    sandbox = Mock()
+    await stop(late_logs, late, late.state.stops[0], sandbox, search=None)
+    assert (sandbox.mock_calls, late.state.task.question.ref) == ([], "2")
