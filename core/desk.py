@@ -24,11 +24,11 @@ from core.values import Thread
 
 _SWEEP_SECONDS = 30
 _HEAD_START_SECONDS = 10  # After this long the tasks go on, although the platform has not said what was missed.
-_RELOAD_SECONDS = 2  # By then the workers have a change of the settings too.
+_RELOAD_SECONDS = 2  # The workers take up to this long to reload changed settings.
 # The outbox waits a moment after these, so that a quick step is posted as one message that needs no edit.
 _STEP_EVENTS = ("reply", "cleared", "action_started", "action_ended")
 _GATHERING_SECONDS = 0.25
-# These can come from outside a thread's own driver, and from outside the inbox, which wakes threads itself.
+# Nobody else wakes a thread's driver for these signals.
 _WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", ADMITTED)
 
 
@@ -54,7 +54,7 @@ class Desk:
         self._drivers = InProcessDispatcher(drive)
         self._deliveries = InProcessDispatcher(self._deliver)
         self._recounts = InProcessDispatcher(self._recount_votes)
-        self._unstored = Unstored(on_kept=self._fall_behind)
+        self._unstored = Unstored(on_kept=self._request_catch_up)
         self.inbox = Inbox(chat, logs, channels, self._drivers, self._unstored, sandboxes, model_name)
         self.reactions = Reactions(chat, logs, channels, self._drivers, self._unstored)
         self._outbox = Outbox(chat, logs, sandboxes)
@@ -69,7 +69,7 @@ class Desk:
         try:
             with (
                 self.logs.bus.follow_all(self._on_signal),
-                _listed_in(self._database.on_failure, self._fall_behind),  # What failed may have been a message.
+                _listed_in(self._database.on_failure, self._request_catch_up),  # What failed may have been a message.
                 _listed_in(self.channels.on_change, self._settings_have_changed.set),
             ):
                 yield self
@@ -84,7 +84,7 @@ class Desk:
             if self._peers:
                 jobs.append(self._peers.serve(self._platform, self._on_role_change, self._is_caught_up.is_set))
             self._background = [asyncio.create_task(job) for job in jobs]
-        self._fall_behind()
+        self._request_catch_up()
 
     async def until_idle(self, thread: Thread) -> None:
         await self._drivers.until_idle(thread)
@@ -114,7 +114,7 @@ class Desk:
         if self._may_post and not may_post:
             self._deliveries.interrupt_all()
         self._may_post = may_post
-        self._fall_behind()
+        self._request_catch_up()
 
     async def _deliver(self, thread: Thread) -> float | None:
         if not self._may_post:
@@ -127,7 +127,7 @@ class Desk:
         await self.until_posted(thread)  # A card may not have been posted yet, or its ref not saved.
         await self.reactions.recount(thread)
 
-    def _fall_behind(self) -> None:
+    def _request_catch_up(self) -> None:
         if self._background:  # A console has no such jobs, since it misses nothing.
             self._must_catch_up.set()
             self._is_caught_up.clear()

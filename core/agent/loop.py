@@ -1,7 +1,7 @@
 """The agent: think, act and observe, until the task is done.
 
-Each move is chosen from the thread's log alone, and carrying it out appends to that log. So starting, steering and
-going on after a restart are all this one loop.
+The agent remembers nothing but the thread's log. Each move is chosen from that log, and carrying the move out appends
+to it. So starting, steering and going on after a restart are all this one loop.
 """
 
 from datetime import UTC, datetime

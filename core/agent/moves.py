@@ -1,4 +1,4 @@
-"""Decides what the agent does next. This is a pure function of the thread's state, and `loop.py` carries it out."""
+"""Decides what the agent does next. This is a pure function of the thread's state, the settings and the time."""
 
 from dataclasses import dataclass
 from datetime import datetime

@@ -20,7 +20,8 @@ async def observe(runtime: Runtime, task: Task) -> None:
     action = runtime.toolset.parse(task.calls[0])
     assert started
     assert isinstance(action, Action)
-    if started.seq > runtime.seq_at_start:
+    was_logged_just_now = started.seq > runtime.seq_at_start
+    if was_logged_just_now:
         await runtime.log.append(await _perform(runtime, task, started, action))
     elif result := await _resume(runtime, task, started, action):
         await runtime.log.append(result)
@@ -43,7 +44,7 @@ async def _resume(runtime: Runtime, task: Task, started: ActionStarted, action: 
     if not action.traits.can_be_joined:
         return unknown_outcome(started)
     has_begun = await runtime.sandbox.has_receipt(ActionId(task.id, started.seq))
-    if not has_begun and not await _receipt_would_be_there(runtime, task, started, action):
+    if not has_begun and not await _is_known_not_to_have_begun(runtime, task, started, action):
         return unknown_outcome(started)
     if not has_begun or action.needs_keyboard:  # Something new is about to start.
         await runtime.services.catch_up.wait(runtime.thread.platform)
@@ -58,9 +59,9 @@ async def _resume(runtime: Runtime, task: Task, started: ActionStarted, action: 
     return await _perform(runtime, task, started, action)
 
 
-async def _receipt_would_be_there(runtime: Runtime, task: Task, started: ActionStarted, action: Action) -> bool:
-    """A missing receipt proves nothing if the sandbox was removed or restarted, or if the receipt has expired."""
+async def _is_known_not_to_have_begun(runtime: Runtime, task: Task, started: ActionStarted, action: Action) -> bool:
+    """A missing receipt proves it, unless the sandbox was removed or restarted, or the receipt has expired."""
     if task.approval and action.traits.uses_terminal and not started.boot_id:
-        return True  # This is a lone Enter that was held for its card. Database schema 4 stored no boot id.
+        return True  # Database schema 4 stored no boot id. An Enter that waited for approval has not been pressed.
     is_recent = datetime.now(UTC) - started.at < _RECEIPT_LIFETIME
     return is_recent and started.boot_id == await runtime.sandbox.boot_id()

@@ -24,7 +24,7 @@ _POLL_SECONDS = 0.02
 
 
 class _ClosedGate:
-    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
+    async def clear(self, submission: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
         raise NotAllowedError("the task was stopped.")
 
 

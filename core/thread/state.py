@@ -110,5 +110,5 @@ class ThreadState:
 def _is_ending_of(task: Task, ending: Ending) -> bool:
     if task.ending:  # A stop may end a task again, to kill what it left running.
         return ending.question == task.question.ref
-    # A thread runs one task at a time, so the ending's place in the log says which task it ends.
+    # A thread runs one task at a time, so any ending that names a question ends the running task.
     return ending.question is not None

@@ -36,7 +36,7 @@ class NotAllowedError(Exception):
 
 
 class Gate(Protocol):
-    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
+    async def clear(self, submission: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
         """Returns if a typed line may run. Otherwise raises `AwaitingApprovalError` or `NotAllowedError`."""
 
 
@@ -58,7 +58,7 @@ class Traits:
 
     look: ToolLook = field(default_factory=ToolLook)
     needs_sandbox: bool = True
-    can_be_joined: bool = True  # To perform the action again, as after a crash, only fetches its result.
+    can_be_joined: bool = True  # It is safe to call `perform` again after a crash: that returns the first result.
     uses_terminal: bool = False  # The action types in the shared terminal, and the gate judges each line at its Enter.
     has_live_output: bool = False  # Chat shows the action's output while it runs.
     echoes_input: bool = False  # The output repeats what the model wrote, so the model is shown little of it.
@@ -110,7 +110,7 @@ class Action(ToolCall):
     @property
     @abstractmethod
     def submission(self) -> Submission | None:
-        """What the gate must clear before the action starts. It is None if that shows only as the action goes."""
+        """What the gate judges, which must be what `perform` does. Typed lines have None, and are judged later."""
 
     @property
     def needs_keyboard(self) -> bool:

@@ -87,7 +87,7 @@ def _output_of(result: CommandResult) -> str:
 
 def _whole_output(cut: TruncatedOutput | None) -> SharedFile | None:
     """A person who runs a command gets all of a long output as a file, if a chat takes a file of that size."""
-    if cut and cut.path and cut.size < MAX_BYTES * 0.99:
+    if cut and cut.path and cut.size < MAX_BYTES * 0.99:  # The margin is for the head and the tail.
         return SharedFile(name="output.txt", copy_path=cut.path)
     return None
 

@@ -27,7 +27,7 @@ class Draft:
 
     tool: str
     thought: str
-    action: Submission
+    submission: Submission
     part: int
     concerns: list[Finding]
     concerning_parts: set[str]
@@ -38,10 +38,10 @@ class Draft:
         return ApprovalRequested(
             tool=self.tool,
             thought=self.thought,
-            subject=self.action.whole,
+            subject=self.submission.whole,
             risk=self.concerns[0].risk,
             reason=self._reason(),
-            typed_into=self.action.typed_into,
+            typed_into=self.submission.typed_into,
             sandbox=scope.sandbox,
             folder=scope.real_paths.get(scope.folder),
             repositories=scope.repository_lines,

@@ -34,51 +34,52 @@ class TaskGate:
         self._conversation = runtime.thread.main  # A manual command runs in its conversation's folder.
 
     async def check(
-        self, action: Submission | None, thought: str, part: int = 0, terminal: ShellContext | None = None
+        self, submission: Submission | None, thought: str, part: int = 0, terminal: ShellContext | None = None
     ) -> Cleared | None:
         """Returns the event that the caller must log before the action runs, or None if there is nothing to clear.
 
         Raises `AwaitingApprovalError` once it has asked people, and `NotAllowedError` if the action may not run.
         A typed line runs in the terminal's folder and with its variables, and anything else in the thread's.
+        Keys may submit several lines, and `part` is the index of this one.
         """
         approval = self._approval_for(part)
-        if not action and not approval:
+        if not submission and not approval:
             return None
-        action = action or Submission("")  # The approved line is gone, which the fingerprint will show.
+        submission = submission or Submission("")  # The approved line is gone, so its fingerprint won't match.
 
-        judgement, shell = await judge_in_sandbox(action, self._sandbox, self._conversation.id, terminal)
+        judgement, shell = await judge_in_sandbox(submission, self._sandbox, self._conversation.id, terminal)
         if not terminal:
-            await self._check_folder(action, judgement, shell)
-        await self._check_for_masks(action, judgement)
+            await self._check_folder(submission, judgement, shell)
+        await self._check_for_masks(submission, judgement)
         files_at_risk = await weigh_losses(judgement, self._sandbox, self._conversation.id)
-        concerns = self._concerns(action, judgement)
+        concerns = self._concerns(submission, judgement)
         if not concerns and not approval:
             verdict = judgement.verdict
             return Cleared(
-                tool=self._tool, subject=action.text, risk=verdict.risk, reason=verdict.reason, approval=None
+                tool=self._tool, subject=submission.text, risk=verdict.risk, reason=verdict.reason, approval=None
             )
 
-        scope = await find_scope(action, judgement, shell, files_at_risk, self._sandbox)
+        scope = await find_scope(submission, judgement, shell, files_at_risk, self._sandbox)
         if not approval:
             parts = cards.concerning_parts(concerns, judgement)
             cards.refuse_if_denied(parts, self._task)
-            card = cards.Draft(self._tool, thought, action, part, concerns, parts, scope)
+            card = cards.Draft(self._tool, thought, submission, part, concerns, parts, scope)
             await self._runtime.log.append(card.as_request(self._runtime.settings, self._masker))
             raise AwaitingApprovalError
         request = approval.request
         if not scope.matches(request.fingerprint):
             raise NotAllowedError(_HAS_CHANGED)
         return Cleared(
-            tool=self._tool, subject=action.text, risk=request.risk, reason=request.reason, approval=approval.id
+            tool=self._tool, subject=submission.text, risk=request.risk, reason=request.reason, approval=approval.id
         )
 
-    async def clear(self, action: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
+    async def clear(self, submission: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:
         """Checks a line in the terminal, just before its Enter."""
-        if cleared := await self.check(action, thought, part, terminal):
+        if cleared := await self.check(submission, thought, part, terminal):
             await self._runtime.log.append(cleared)
 
     def check_keys(self, keys: str) -> None:
-        """Keys may go into an editor, where none of their lines is judged."""
+        """Refuses keys that would write a mask in place of a secret. In an editor, no line of theirs is judged."""
         text = keys.replace("\\n", "\n")
         if stray_masks.would_write_a_mask(text, [], [], self._runtime.state.events, self._masker):
             raise NotAllowedError(stray_masks.REFUSAL)
@@ -97,16 +98,16 @@ class TaskGate:
             raise NotAllowedError("denied." if is_manual else cards.explain_denial(approval))
         return approval
 
-    async def _check_folder(self, action: Submission, judgement: Judgement, shell: ShellContext) -> None:
-        """What was meant for a folder that is gone must not change the home folder instead."""
-        is_absolute_path = action.is_path and action.text.startswith(("/", "~"))
-        if action.finding or is_absolute_path:
+    async def _check_folder(self, submission: Submission, judgement: Judgement, shell: ShellContext) -> None:
+        """If the thread's folder was deleted, refuses a write, since that would land in the home folder."""
+        is_absolute_path = submission.is_path and submission.text.startswith(("/", "~"))
+        if submission.finding or is_absolute_path:
             return
         if shell.gone_folder:
             conversation = await self._runtime.services.logs.open(self._conversation)
             await conversation.append(FolderGone(folder=shell.gone_folder, home=shell.folder))
             await self._runtime.log.catch_up()
-        if judgement.verdict.risk == "read" and not action.is_path:
+        if judgement.verdict.risk == "read" and not submission.is_path:
             return
         if shell.gone_folder:
             await self._sandbox.reset_folder(self._conversation.id)
@@ -115,8 +116,8 @@ class TaskGate:
             gone = shell.gone_folder or "the thread's folder"
             raise NotAllowedError(f"{gone} is gone. The next step starts in {shell.folder}, so check its paths first.")
 
-    async def _check_for_masks(self, action: Submission, judgement: Judgement) -> None:
-        text = action.text if action.content is None else action.content
+    async def _check_for_masks(self, submission: Submission, judgement: Judgement) -> None:
+        text = submission.text if submission.content is None else submission.content
         is_read_only = judgement.verdict.risk == "read" and not _SETS_A_VARIABLE.search(text)
         if is_read_only or not stray_masks.has_mask(text):
             return
@@ -127,8 +128,8 @@ class TaskGate:
         if await asyncio.to_thread(stray_masks.would_write_a_mask, text, kept, replaced, events, self._masker):
             raise NotAllowedError(stray_masks.REFUSAL)
 
-    def _concerns(self, action: Submission, judgement: Judgement) -> list[Finding]:
-        if action.always_asks and self._conversation.kind is ThreadKind.CHAT:
+    def _concerns(self, submission: Submission, judgement: Judgement) -> list[Finding]:
+        if submission.always_asks and self._conversation.kind is ThreadKind.CHAT:
             return judgement.findings
         settings = self._runtime.settings
         return policy.concerns(judgement, settings.ask, settings.always_ask, settings.never_ask)

@@ -15,15 +15,15 @@ _MAX_SCRIPT_DEPTH = 8  # Scripts may run scripts that run scripts.
 
 
 async def judge_in_sandbox(
-    action: Submission, sandbox: Sandbox, thread_id: str, terminal: ShellContext | None
+    submission: Submission, sandbox: Sandbox, thread_id: str, terminal: ShellContext | None
 ) -> tuple[Judgement, ShellContext]:
     """Returns the judgement, and the facts that it rests on."""
-    if action.finding:
-        return Judgement([action.finding], [], set()), ShellContext("")
+    if submission.finding:
+        return Judgement([submission.finding], [], set()), ShellContext("")
     shell = terminal or await sandbox.inspect(thread_id, [])
-    doubt = action.doubt
+    doubt = submission.doubt
     for _ in range(_MAX_SCRIPT_DEPTH):
-        judgement = await asyncio.to_thread(judge, action.text, shell, action.language)
+        judgement = await asyncio.to_thread(judge, submission.text, shell, submission.language)
         if not judgement.wanted:
             break
         more = await sandbox.inspect(thread_id, sorted(judgement.wanted)[:MAX_FILES])
@@ -31,7 +31,7 @@ async def judge_in_sandbox(
     else:
         doubt = "it runs too many scripts to read beforehand"
     if doubt:
-        judgement.findings.insert(0, Finding("risky", doubt, (action.text,)))
+        judgement.findings.insert(0, Finding("risky", doubt, (submission.text,)))
     return judgement, shell
 
 

@@ -103,35 +103,35 @@ class ApprovalScope:
 
 
 async def find_scope(
-    action: Submission, judgement: Judgement, shell: ShellContext, files_at_risk: Sequence[str], sandbox: Sandbox
+    submission: Submission, judgement: Judgement, shell: ShellContext, files_at_risk: Sequence[str], sandbox: Sandbox
 ) -> ApprovalScope:
     if not shell.folder:  # The action does not run in the sandbox's shell.
-        return ApprovalScope(action.text, sandbox.name)
+        return ApprovalScope(submission.text, sandbox.name)
     programs = [run[0] for run in judgement.runs if run]
     folders = list(dict.fromkeys([*judgement.folders[:_MAX_FOLDERS], shell.folder]))
     locations = await sandbox.locate(folders, list(judgement.changed)[:_MAX_PATHS])
-    named = variables.expected_by(action.text) if action.language == "shell" else set()
+    named = variables.expected_by(submission.text) if submission.language == "shell" else set()
     return ApprovalScope(
-        action.text,
+        submission.text,
         sandbox.name,
         shell.folder,
         shell.files,
         locations.real_paths,
         locations.repositories,
         runs_git=any(program in _GIT_PROGRAMS for program in programs),
-        variables=_variables_read(action, shell, programs),
+        variables=_variables_read(submission, shell, programs),
         named_variables=frozenset(named),
         files_at_risk=files_at_risk,
     )
 
 
-def _variables_read(action: Submission, shell: ShellContext, programs: list[str]) -> dict[str, str | None]:
-    if action.is_path or shell.variables is None:
+def _variables_read(submission: Submission, shell: ShellContext, programs: list[str]) -> dict[str, str | None]:
+    if submission.is_path or shell.variables is None:
         return {}
-    texts = [action.text, *(file.text for file in shell.files.values())]
+    texts = [submission.text, *(file.text for file in shell.files.values())]
     names = variables.named_in("\n".join(texts))
-    names |= variables.read_unasked(shell.exported, programs if action.language == "shell" else [])
-    if "${!" in action.text:  # The command names a variable by another variable's value.
+    names |= variables.read_unasked(shell.exported, programs if submission.language == "shell" else [])
+    if "${!" in submission.text:  # The command names a variable by another variable's value.
         names |= {shell.variables.get(name, name) for name in names}
     return {name: shell.variables.get(name) for name in names}
 

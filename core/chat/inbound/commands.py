@@ -1,6 +1,6 @@
 """What people can tell the bot with a `!`. None of it goes to the model.
 
-A new command is a function that returns the event to log, an entry in `_COMMANDS`, and a line in `HELP`.
+A new command is an async function that returns the event to log, an entry in `_COMMANDS`, and a line in `HELP`.
 """
 
 import re
@@ -34,7 +34,7 @@ _GO_ON = "Go on with the task from where you stopped."
 @dataclass(frozen=True)
 class _Command:
     handle: Callable[[CommandRequest], Awaitable[Event]]
-    usage: str | None = None  # A command that needs an argument says this when it gets none.
+    usage: str | None = None  # With this set, an argument is required, and is refused if it holds a token.
 
 
 async def _help(_request: CommandRequest) -> Event:
@@ -93,7 +93,7 @@ def argument_in(text: str) -> str:
 
 
 async def handle_command(name: str, request: CommandRequest) -> Event:
-    # The pattern takes a few letters beyond ASCII for plain ones, and such a name is in no table.
+    # IGNORECASE also matches a few letters beyond ASCII, such as the long s. Such a name is unknown, and gets the help.
     command = _COMMANDS.get(name, _COMMANDS["help"])
     if command.usage:
         if not manual_commands.as_typed(request.argument).strip():

@@ -66,16 +66,17 @@ class Inbox:
 
     async def receive(self, message: Incoming) -> None:
         is_stop = command_in(message.text) == STOP
-        with urgently():  # Not only stops are urgent: Slack waits three seconds, and a 🛑 must find its message stored.
+        # Every message is urgent: Slack wants its acknowledgement in three seconds, and a 🛑 needs its message stored.
+        with urgently():
             await self._unstored.receive(message, partial(self._receive, message), is_stop=is_stop)
 
     async def _receive(self, message: Incoming) -> None:
         if message.to == "someone else":
-            if message.in_thread:  # Otherwise an edit could make it look like a missed message.
+            if message.in_thread:  # This is remembered, so that catching up won't take it if it is edited.
                 await self._intake.refuse(message)
             return
         command = command_in(message.text)
-        if command == STOP:  # A stop waits for nothing. If it overtakes its question, their times will tell.
+        if command == STOP:  # A stop waits for no lock. If it comes before its question, the intake still applies it.
             await self._stop(message)
             return
         async with self._thread_locks.setdefault((message.channel, message.thread), asyncio.Lock()):

@@ -92,6 +92,7 @@ def _refuse(db: Transaction, envelope: Envelope) -> None:
 
 
 def _is_known(db: Transaction, envelope: Envelope) -> bool:
+    """Also locks the channel, so that the answer holds until the transaction ends."""
     db.lock(envelope.channel)
     return db.inbox.find(envelope.channel, envelope.ref) is not None
 
