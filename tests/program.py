@@ -43,7 +43,7 @@ class Program:
         self.status = await self.process.wait()
         if may_have_failed:
             self.stderr = ""
-        assert "Traceback" not in self.stderr
+        assert "Traceback" not in self.stderr, self.stderr
         return self
 
     async def ready(self):
