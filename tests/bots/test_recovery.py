@@ -226,6 +226,7 @@ class TestWorkers:
         await slack.sockets[0].send_json(
             {"type": "events_api", "envelope_id": "again", "payload": payload(status.event())}
         )
+        await until(lambda: "again" in slack.acked)
         await slack.reply(status, "Tasks running: 1")
         self.serve.process.terminate()
         await self.serve.ended()
