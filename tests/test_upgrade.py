@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.fakes.model import Held, done, error, keys, run
+from tests.fakes.slack import rate_limited
 from tests.support import ROOT, Sleep, until
 
 RELEASES = (ROOT / "tests/releases.txt").read_text().split()
@@ -141,15 +142,18 @@ async def test_logs_that_the_first_release_damaged_open_again(start, slack, mode
     variables |= {"LOG_LEVEL": "notice", "MODE": "keys", "BUILD": str(slack._started)[2:7]}
     Path("shellhand.toml").write_text('[defaults]\nenv = ["LOG_LEVEL", "MODE", "BUILD"]')
     old = await start(ROOT / ".venv/releases" / RELEASES[0] / "venv/bin/shellhand")
+    # That release gives up a reaction to a masked id for good. A rate limit leaves the reaction to this one.
+    slack.faults["reactions.add"] += [rate_limited(3600) for _ in range(20)]
     model.script(error(400), Held())
     await slack.ask("refuse this")
     await until(lambda: len(model.requests) == 2)
     typed, helped = await slack.say("!keys true"), await slack.say("!help")
-    await slack.reply(typed, "true")
+    await until(lambda: any(arguments.get("name") == YES for _, arguments in slack.calls))
     for program in old:
         program.process.kill()
         await program.ended(may_have_failed=True)
 
+    slack.faults["reactions.add"].clear()
     await start()
     await slack.reply(helped, "I have a Linux computer")
     assert await slack.outcome(typed) == YES
