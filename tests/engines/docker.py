@@ -30,6 +30,22 @@ class DockerEngine:
         env = {name: value for name, value in os.environ.items() if not name.startswith("DOCKER_")}
         return run("docker", f"--config={self._enclosure.data}/client", "-H", self.host, *args, stdin=stdin, env=env)
 
+    def toml(self) -> str:
+        return f'sandbox = "docker"\nimage = "{self.image}"\n'
+
+    def derive_image(self, name: str, *command: str) -> None:
+        """Makes an image of what the command leaves in a container of the tests' image."""
+        self.docker("run", "--network=none", "--name=draft", self.image, *command)
+        self.docker("commit", "draft", name)
+        self.docker("rm", "draft")
+
+    def containers(self, label: str) -> list[str]:
+        return self.docker("ps", "--all", "--quiet", f"--filter=label={label}").split()
+
+    def remove_containers(self, label: str) -> None:
+        if containers := self.containers(label):
+            self.docker("rm", "--force", *containers)
+
     def _start(self, enclosure: Enclosure) -> None:
         self.host = f"unix://{enclosure.sockets}/docker.sock"
         archive = archive_of(self._rootfs)

@@ -79,6 +79,9 @@ class Cluster:
         options = f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self._data}/kubectl"
         return run(PROGRAMS / "kubectl", *options, *args, stdin=stdin)
 
+    def toml(self) -> str:
+        return f'sandbox = "kubernetes"\nimage = "{self.image}"\n'
+
     @contextmanager
     def ignoring_policies(self):
         """Pods that start meanwhile can reach the API service's address."""

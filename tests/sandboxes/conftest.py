@@ -1,75 +1,84 @@
-import itertools
-
 import pytest
+import pytest_asyncio
 
-from core.ports.sandbox import ActionId, TaskId
 from core.settings.channels import Channels
 from core.settings.environment import Settings
-from core.text.masking.masker import Masker
-from core.tools.base import ToolContext
-from core.tools.keys import Keys
-from core.tools.run import Run
 from sandboxes.client.pool import SandboxPool
 from tests.engines.docker import DockerEngine
 from tests.engines.kubernetes import Cluster
-from tests.support import ROOT, until
+from tests.fakes.team_host import TeamHost
+from tests.sandboxes.hands import Hands
+from tests.sandboxes.marks import CONTAINERS, SLOW_SSH
+from tests.sandboxes.shared import SharedSandbox
+from tests.support import ROOT
 
-IN_A_CONTAINER = [pytest.mark.slow, pytest.mark.timeout(400)]  # The first to run waits for its engine.
-_CONTAINERS = [pytest.param(name, marks=IN_A_CONTAINER) for name in ("docker", "kubernetes")]
-_numbers = itertools.count(1)
-
-
-class OpenGate:
-    """Lets all through, and remembers it."""
-
-    def __init__(self):
-        self.seen = []
-
-    async def clear(self, action, **_):
-        if action:
-            self.seen.append(action)
+# The engines and the shared sandboxes last only while a worker is in this package, since an idle cluster uses CPU.
+shared_fixture = pytest_asyncio.fixture(scope="package", loop_scope="session")
 
 
-class Hands:
-    """One task's use of a sandbox, through the real tools."""
+@pytest.fixture(scope="package")
+def docker_engine(image, tmp_path_factory):
+    with DockerEngine(image, tmp_path_factory.mktemp("docker")) as engine:
+        yield engine
 
-    def __init__(self, sandbox, thread="thread"):
-        self.sandbox, self.task = sandbox, TaskId(thread, next(_numbers))
-        self.gate = OpenGate()
 
-    def another_task(self, thread="thread"):
-        return Hands(self.sandbox, thread)
+@pytest.fixture(scope="package")
+def cluster(image, tmp_path_factory):
+    """The bot has only the rights that `deploy/` gives it."""
+    with Cluster(image, tmp_path_factory.mktemp("kubernetes")) as cluster:
+        cluster.kubectl("apply", "-f", ROOT / "deploy/kubernetes.yaml")
+        cluster.kubectl("wait", "--for=create", "serviceaccount/default", "--namespace=shellhand")
+        cluster.bots_kubeconfig = cluster.kubeconfig_for("shellhand", "shellhand")
+        yield cluster
 
-    def action(self):
-        return ActionId(self.task, next(_numbers))
 
-    async def use(self, tool, action=None):
-        return await tool.perform(
-            action or self.action(), ToolContext(self.sandbox, self.gate, search=None, masker=Masker())
-        )
+# A sandbox that tests share. Their module is marked `shares_a_sandbox`, and they use no other async fixture.
 
-    async def run(self, command, **options):
-        return await self.use(Run(command=str(command), **options))
 
-    async def output(self, command):
-        result = await self.run(command)
-        assert result.ok, result
-        return result.output
+@shared_fixture
+async def shared_local(image, tmp_path_factory):
+    async with SharedSandbox(tmp_path_factory.mktemp("shared"), 'sandbox = "local"\n') as shared:
+        yield shared
 
-    async def keys(self, keys, wait=20):
-        return await self.use(Keys(keys=keys, wait=wait))
 
-    async def see(self, text):
-        """Waits for the text to be on the screen."""
+@shared_fixture
+async def shared_ssh(image, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shared")
+    async with TeamHost(image, folder) as host, SharedSandbox(folder, host.toml()) as shared:
+        yield shared
 
-        async def screen_with_text():
-            screen = (await self.keys("", 0.05)).output
-            return text in screen and screen
 
-        return await until(screen_with_text)
+@shared_fixture
+async def shared_docker(docker_engine, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shared")
+    async with SharedSandbox(folder, docker_engine.toml(), DOCKER_HOST=docker_engine.host) as shared:
+        yield shared
 
-    async def stop(self):
-        return await self.sandbox.stop(self.task)
+
+@shared_fixture
+async def shared_kubernetes(cluster, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shared")
+    async with SharedSandbox(folder, cluster.toml(), KUBECONFIG=str(cluster.bots_kubeconfig)) as shared:
+        yield shared
+
+
+@pytest.fixture(params=["local", SLOW_SSH])
+def provider(request):
+    return request.param
+
+
+@pytest.fixture
+def shared(request, provider):
+    return request.getfixturevalue(f"shared_{provider}")
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def hands(shared):
+    yield Hands(shared.sandbox)
+    await shared.clean_up()
+
+
+# A sandbox of the test's own, for a test that starts, restarts, resets, limits or breaks it.
 
 
 @pytest.fixture
@@ -89,20 +98,11 @@ def open_sandbox(open_pool):
     return lambda defaults="", channel="console:test": Hands(open_pool(defaults).get(channel))
 
 
-@pytest.fixture(scope="session")
-def docker_engine(image, tmp_path_factory):
-    with DockerEngine(image, tmp_path_factory.mktemp("docker")) as engine:
-        yield engine
-
-
-@pytest.fixture(scope="session")
-def cluster(image, tmp_path_factory):
-    """The bot has only the rights that `deploy/` gives it."""
-    with Cluster(image, tmp_path_factory.mktemp("kubernetes")) as cluster:
-        cluster.kubectl("apply", "-f", ROOT / "deploy/kubernetes.yaml")
-        cluster.kubectl("wait", "--for=create", "serviceaccount/default", "--namespace=shellhand")
-        cluster.bots_kubeconfig = cluster.kubeconfig_for("shellhand", "shellhand")
-        yield cluster
+@pytest.fixture
+def owner_label(tmp_path):
+    """Returns a function that gives the label on this test's containers, pods and volumes, or None if it made none."""
+    file = tmp_path / "home/sandbox_owner"
+    return lambda: f"shellhand/owner={file.read_text()}" if file.exists() else None
 
 
 # Each of these gives the lines for `[defaults]`.
@@ -119,33 +119,28 @@ def on_ssh(team_host):
 
 
 @pytest.fixture
-def on_docker(docker_engine, variables):
+def on_docker(docker_engine, variables, owner_label):
     variables["DOCKER_HOST"] = docker_engine.host
-    yield f'sandbox = "docker"\nimage = "{docker_engine.image}"\n'
-    if containers := docker_engine.docker("ps", "--all", "--quiet").split():
-        docker_engine.docker("rm", "--force", *containers)
-    docker_engine.docker("volume", "prune", "--force")
+    yield docker_engine.toml()
+    if owner_label():
+        docker_engine.remove_containers(owner_label())
 
 
 @pytest.fixture
-def on_kubernetes(cluster, variables):
+def on_kubernetes(cluster, variables, owner_label):
     variables["KUBECONFIG"] = str(cluster.bots_kubeconfig)
-    yield f'sandbox = "kubernetes"\nimage = "{cluster.image}"\n'
-    cluster.kubectl("delete", "pods,pvc,networkpolicies", "--all", "--wait=false", "--namespace=shellhand")
+    yield cluster.toml()
+    if owner_label():
+        selector = f"--selector={owner_label()}"
+        cluster.kubectl("delete", "pods,pvc,networkpolicies", selector, "--wait=false", "--namespace=shellhand")
 
 
-@pytest.fixture(params=["local", "ssh", *_CONTAINERS])
+@pytest.fixture(params=["local", "ssh", *CONTAINERS])
 def any_sandbox(request):
-    """The tests that use this, or `hands`, are the providers' conformance suite."""
     return request.getfixturevalue(f"on_{request.param}")
 
 
-@pytest.fixture(params=["local", *_CONTAINERS])
+@pytest.fixture(params=["local", *CONTAINERS])
 def made_sandbox(request):
-    """One that shellhand makes."""
+    """Leaves out the team host, which shellhand does not make."""
     return request.getfixturevalue(f"on_{request.param}")
-
-
-@pytest.fixture
-def hands(open_sandbox, any_sandbox):
-    return open_sandbox(any_sandbox)

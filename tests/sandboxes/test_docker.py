@@ -5,30 +5,44 @@ import pytest
 
 from core.errors import SandboxError
 from sandboxes.providers.local import bubblewrap
-from tests.sandboxes.conftest import IN_A_CONTAINER
+from tests.sandboxes.marks import IN_DOCKER
 from tests.support import ROOT, free_port
 
-pytestmark = IN_A_CONTAINER
+pytestmark = IN_DOCKER
 
 
-async def test_the_container_has_its_limits_and_only_its_volume(open_sandbox, on_docker, docker_engine):
+@pytest.fixture
+def our_container(docker_engine, owner_label):
+    """Returns a function that describes this test's only container."""
+
+    def inspect():
+        [found] = json.loads(docker_engine.docker("inspect", *docker_engine.containers(owner_label())))
+        return found
+
+    return inspect
+
+
+async def test_the_container_has_its_limits_and_only_its_volume(
+    open_sandbox, on_docker, docker_engine, our_container, owner_label
+):
     hands = open_sandbox(f"{on_docker}memory_mb = 300\ncpus = 0.5\nmax_processes = 99")
     assert await hands.output("grep -E 'CapBnd|NoNewPrivs' /proc/self/status | cut -f2") == "00000000200404eb\n1\n"
-    [found] = json.loads(docker_engine.docker("inspect", docker_engine.docker("ps", "--quiet").strip()))
+    found = our_container()
     host = found["HostConfig"]
     assert (host["Memory"], host["CpuQuota"] / host["CpuPeriod"], host["PidsLimit"]) == (300 * 2**20, 0.5, 99)
     assert [(mount["Type"], mount["Destination"]) for mount in found["Mounts"]] == [("volume", "/root")]
     await hands.sandbox.reset()
-    assert docker_engine.docker("ps", "--all", "--quiet") + docker_engine.docker("volume", "ls", "--quiet") == ""
+    assert docker_engine.containers(owner_label()) == []
+    assert found["Mounts"][0]["Name"] not in docker_engine.docker("volume", "ls", "--quiet")
 
 
-async def test_a_stop_or_a_change_of_a_limit_keeps_every_file(open_sandbox, on_docker, docker_engine):
+async def test_a_stop_or_a_change_of_a_limit_keeps_every_file(open_sandbox, on_docker, docker_engine, our_container):
     for limit, kept in (("", 0), ("", 2), ("memory_mb = 300", 2), ("idle_seconds = 99\ncpus = 0.5", 2)):
         hands = open_sandbox(on_docker + limit)
         result = await hands.run("ls {~,/opt}/file 2>/dev/null | wc -l; touch {~,/opt}/file")
         assert (result.output, result.status.partition("; `ls")[0]) == (f"{kept}\n", "exit 0")
         assert await hands.sandbox.rest()
-    [found] = json.loads(docker_engine.docker("inspect", docker_engine.docker("ps", "--all", "--quiet").strip()))
+    found = our_container()
     assert (found["HostConfig"]["CpuQuota"], '"idle_seconds":99' in found["Args"][-1]) == (50_000, True)
     await hands.sandbox.reset()
     assert "-files" not in docker_engine.docker("images")
@@ -36,8 +50,7 @@ async def test_a_stop_or_a_change_of_a_limit_keeps_every_file(open_sandbox, on_d
 
 
 async def test_a_new_image_waits_for_a_reset(open_sandbox, on_docker, docker_engine):
-    docker_engine.docker("run", "--network=none", "--name=newer", docker_engine.image, "touch", "/newer")
-    docker_engine.docker("commit", "newer", "localhost/newer")
+    docker_engine.derive_image("localhost/newer", "touch", "/newer")
     hands = open_sandbox(on_docker)
     await hands.output("touch /opt/file")
     assert await hands.sandbox.rest()
@@ -85,16 +98,14 @@ async def test_an_image_that_cannot_be_used_says_why(open_sandbox, on_docker, do
         await open_sandbox(f'sandbox = "docker"\nimage = "127.0.0.1:{free_port()}/missing"').run("true")
     for program in ("/usr/bin/python3", "/usr/sbin/sshd"):
         name = program.rpartition("/")[2]
-        docker_engine.docker("run", "--network=none", f"--name={name}", docker_engine.image, "rm", program)
-        docker_engine.docker("commit", name, f"localhost/no-{name}")
+        docker_engine.derive_image(f"localhost/no-{name}", "rm", program)
         with pytest.raises(SandboxError, match="The image needs bash, python3, tmux and OpenSSH's sshd"):
             await open_sandbox(f'sandbox = "docker"\nimage = "localhost/no-{name}"', f"console:{name}").run("true")
 
 
-async def test_with_no_image_named_it_builds_the_one_in_deploy(open_sandbox, on_docker, docker_engine):
+async def test_with_no_image_named_it_builds_the_one_in_deploy(open_sandbox, on_docker, docker_engine, our_container):
     """With no registry here, the tests' image stands in for its base."""
     base = re.search(r"^FROM (\S+)", (ROOT / "deploy/Dockerfile").read_text(), re.M)[1]
-    docker_engine.docker("run", "--network=none", "--name=base", docker_engine.image, "rm", "/etc/apt/sources.list")
-    docker_engine.docker("commit", "base", base)
+    docker_engine.derive_image(base, "rm", "/etc/apt/sources.list")
     assert "/usr/games" in await open_sandbox('sandbox = "docker"').output("sudo printenv PATH")
-    assert "shellhand-sandbox:" in docker_engine.docker("ps")
+    assert our_container()["Config"]["Image"].startswith("shellhand-sandbox:")

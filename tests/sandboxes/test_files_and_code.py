@@ -3,9 +3,12 @@ import pytest
 from core.tools.edit_file import EditFile
 from core.tools.run_code import RunCode
 from core.tools.write_file import WriteFile
-from tests.fakes.team_host import TeamHost
+from tests.sandboxes.marks import on_local_only, shares_a_sandbox, smoke_test
+
+pytestmark = shares_a_sandbox
 
 
+@smoke_test
 async def test_files_get_exactly_those_bytes(hands):
     content = "a\r\n\t$HOME `x` \\n é\0 no newline "
     await hands.output("cd /tmp")
@@ -19,8 +22,8 @@ async def test_files_get_exactly_those_bytes(hands):
     assert await hands.output("stat -c '%a %F' s link") == "751 regular file\n777 symbolic link\n"
 
 
-async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(open_sandbox):
-    hands = open_sandbox()
+@on_local_only
+async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(hands):
     await hands.output(r"printf 'aaa\r\nb\r\nb\r\n' > f; mkfifo pipe")
     for path, old, words in [
         ("f", "zzz", "not found in the file. Read"),
@@ -35,19 +38,11 @@ async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(open_san
     assert await hands.sandbox.read_file("/root/f") == b"aaa\r\nb\r\nb\r\n"
 
 
-async def test_an_edit_asked_for_twice_is_made_once(open_sandbox):
-    hands = open_sandbox()
+async def test_an_edit_asked_for_twice_is_made_once(hands):
     await hands.output("echo a > f")
     edit, action = EditFile(path="f", old="a", new="ab"), hands.action()
     assert (await hands.use(edit, action)).status == (await hands.use(edit, action)).status
     assert await hands.output("cat f") == "ab\n"
-
-
-async def test_a_full_disk_leaves_the_file_as_it_was(open_sandbox, image, tmp_path, stack):
-    hands = open_sandbox((await stack.enter_async_context(TeamHost(image, tmp_path, disk_bytes=2**19))).toml())
-    await hands.output("echo kept > f")
-    assert "No space" in (await hands.use(WriteFile(path="f", content="x" * 900_000))).status
-    assert await hands.output("cat f; ls -A | grep -c shellhand; :") == "kept\n0\n"
 
 
 @pytest.mark.parametrize(
@@ -63,8 +58,7 @@ async def test_a_full_disk_leaves_the_file_as_it_was(open_sandbox, image, tmp_pa
         ("Python", "def f():\n    1 / 0\nf()", "ZeroDivisionError", "exit 1; the error is at line 2, `1 / 0`"),
     ],
 )
-async def test_code_runs_as_written_and_errors_have_their_line(open_sandbox, language, code, output, status):
-    hands = open_sandbox()
+async def test_code_runs_as_written_and_errors_have_their_line(hands, language, code, output, status):
     await hands.output("cd /tmp")
     result = await hands.use(RunCode(code=code, language=language))
     assert (output in result.output, result.status) == (True, status), result

@@ -1,18 +1,19 @@
-import asyncio
-
 from core.terminal.cells import grid
 from core.terminal.notation import to_bytes
-from tests.support import Sleep
+from tests.sandboxes.hands import FOREVER
+from tests.sandboxes.marks import on_every_provider, shares_a_sandbox, smoke_test
 
-FOREVER = 3600  # A wait that the test's own timeout would cut short.
+pytestmark = shares_a_sandbox
 
 
+@smoke_test
 async def test_the_screen_has_the_prompt_its_status_and_the_cursor(hands):
     result = await hands.keys(r"clear; cd /tmp; stty size; false\n", FOREVER)
     assert result.status == "at the prompt"
     assert result.output == '36 120\n/tmp[1]$ ▮\nCursor info: row=1, col=9, char=" "'
 
 
+@on_every_provider
 async def test_the_cursor_counts_wide_characters_as_two_columns(hands):
     await hands.keys(r"clear\n")
     result = await hands.keys(r"echo 日本x\e[D", FOREVER)
@@ -31,11 +32,13 @@ async def test_empty_keys_wait_and_look(hands):
     assert "42\n" in (await hands.keys("", FOREVER)).output
 
 
+@on_every_provider
 async def test_job_control(hands):
     await hands.keys(r"python3 -c 'print(6 * 7); input()'\n", 0)
     await hands.see("42")
     assert "Stopped" in (await hands.keys(r"\x1a", FOREVER)).output
-    assert (await hands.keys(r"fg\n", 0.5)).status == "still running"
+    assert (await hands.keys(r"fg\n", 0.2)).status == "still running"
+    await hands.output("while ps -o stat= -C python3 | grep -q T; do sleep 0.01; done")
     assert "KeyboardInterrupt" in (await hands.keys(r"\x03", FOREVER)).output
 
 
@@ -47,8 +50,10 @@ async def test_enter_is_a_carriage_return_for_a_raw_program(hands):
     assert "[111, 107, 13, 13, 10, 255]" in (await hands.keys(r"ok\n\r\x0a\xff", FOREVER)).output
 
 
+@on_every_provider
 async def test_a_long_paste_arrives_whole(hands):
-    await hands.keys(r"cat > pasted\n", 0.3)
+    await hands.keys(r"echo $((6 * 7)); cat > pasted\n", 0)
+    await hands.see("42")
     await hands.keys(f"semi; 'quoted' żółw{'.' * 900}\n" * 20 + r"\x04", FOREVER)
     assert await hands.output("uniq -c pasted") == f"     20 semi; 'quoted' żółw{'.' * 900}\n"
 
@@ -57,6 +62,7 @@ async def test_a_flood_leaves_the_terminal_usable(hands):
     assert "1000000\n" in (await hands.keys(r"seq 1000000\n", FOREVER)).output
 
 
+@on_every_provider
 async def test_an_exited_shell_is_reported_and_replaced(hands):
     assert "shell has exited" in (await hands.keys(r"exit\n", FOREVER)).status
     result = await hands.keys(r"echo $((6 * 7))\n", FOREVER)
@@ -81,26 +87,9 @@ async def test_the_screen_keeps_its_colours_and_its_line_drawing(hands):
     assert (first.text, first.look.ink.red > 200, last.text, last.look.paper.blue > 150) == ("┌", True, " ", True)
 
 
+@on_every_provider
 async def test_keys_asked_for_twice_are_sent_once(hands):
     action, data = hands.action(), to_bytes(r"echo line >> n.txt\n")
     await hands.sandbox.keys(action, data, FOREVER)
     assert (await hands.sandbox.keys(action, data, FOREVER)).ending == "interrupted"
     assert await hands.output("cat n.txt") == "line\n"
-
-
-async def test_the_terminal_outlasts_the_bot(open_sandbox, any_sandbox):
-    first = open_sandbox(any_sandbox)
-    await first.keys(r"answer=42\n")
-    await first.sandbox.close()
-    assert "is 42" in (await open_sandbox(any_sandbox).keys(r"echo is $answer\n")).output
-
-
-async def test_a_connection_lost_while_the_terminal_opens_locks_nothing(open_sandbox, any_sandbox):
-    first, second = open_sandbox(any_sandbox), open_sandbox(any_sandbox)
-    sleep = Sleep()
-    await first.output(f"echo '[[ $- != *i* ]] || {sleep}' > ~/.bashrc")
-    opening = asyncio.create_task(first.keys("x"))
-    await sleep.started()
-    opening.cancel()
-    await first.sandbox.close()
-    assert await second.output("echo free") == "free\n"

@@ -8,18 +8,19 @@ from core.settings.environment import Settings
 from sandboxes.client.pool import SandboxPool
 from tests.engines.enclosure import EngineError
 from tests.fakes.model import done
-from tests.sandboxes.conftest import IN_A_CONTAINER, Hands
+from tests.sandboxes.hands import Hands
+from tests.sandboxes.marks import IN_KUBERNETES
 from tests.support import Sleep, free_port, until
 
-pytestmark = IN_A_CONTAINER
+pytestmark = IN_KUBERNETES
 
 
 @pytest.fixture
-def ours(cluster, tmp_path):
-    """This test's objects of those kinds."""
+def ours(cluster, owner_label):
+    """Returns a function that lists this test's objects of the given kinds."""
 
     def get(kinds):
-        selector = f"--selector=shellhand/owner={(tmp_path / 'home/sandbox_owner').read_text()}"
+        selector = f"--selector={owner_label()}"
         return json.loads(cluster.kubectl("get", kinds, selector, "--namespace=shellhand", "--output=json"))["items"]
 
     return get

@@ -1,32 +1,65 @@
 import asyncio
+import secrets
 from contextlib import suppress
 
 import pytest
 
 from core.errors import SandboxError
-from tests.sandboxes.conftest import Hands
+from tests.sandboxes.hands import Hands
+from tests.sandboxes.marks import CONTAINERS, SLOW_LOCAL, SLOW_SSH
 from tests.support import Sleep, until
 
 BOOT = "readlink /proc/1/ns/pid; cut -d' ' -f22 /proc/1/stat"
+CONTROL = "/etc/ssh/sshd_config.d\n"  # Shows that the search itself works.
+
+on_local_and_the_team_host = pytest.mark.parametrize("any_sandbox", ["local", SLOW_SSH], indirect=True)
+always_slow = pytest.mark.parametrize("made_sandbox", [SLOW_LOCAL, *CONTAINERS], indirect=True)
 
 
-async def test_a_command_outlives_the_bot_and_runs_once(open_sandbox, any_sandbox):
-    first, second, sleep = open_sandbox(any_sandbox), open_sandbox(any_sandbox), Sleep()
-    action, command = first.action(), f"echo line >> n.txt; {sleep} & wait; cat n.txt"
-    running = asyncio.create_task(first.sandbox.run(action, command, 60))
+async def test_a_new_sandbox_sees_none_of_the_bots_files_processes_or_variables(
+    open_sandbox, any_sandbox, tmp_path, monkeypatch, stack
+):
+    monkeypatch.setenv("BOT_SECRET", "hunter2")
+    (marker := tmp_path / secrets.token_hex()).touch()
+    hands, sleep = open_sandbox(any_sandbox), Sleep()
+    process = await asyncio.create_subprocess_exec(*str(sleep).split())
+    stack.push_async_callback(process.wait)
+    stack.callback(process.kill)
+    names = " -o -name ".join([marker.name, "client_key", "container_key", "docker.sock", "serviceaccount"])
+    assert await hands.output(f"find / -name {names} -o -name sshd_config.d 2>/dev/null; :") == CONTROL
+    assert sleep.seconds not in await hands.output("ps axww")
+    assert not (await hands.run("grep -as 'hunte[r]2' /proc/*/environ")).ok
+
+
+async def test_it_survives_killing_everything_in_it(open_sandbox, made_sandbox):
+    hands = open_sandbox(made_sandbox)
+    await hands.run("kill -9 -1; kill -9 1")
+    assert await hands.output("echo alive") == "alive\n"
+
+
+@on_local_and_the_team_host
+async def test_stop_works_after_the_task_has_removed_shellhands_own_files(open_sandbox, any_sandbox):
+    hands, sleep = open_sandbox(any_sandbox), Sleep()
+    await hands.run(f"{sleep} & rm -rf /dev/shm/* ~/.local")
     await sleep.started()
-    running.cancel()
+    assert (await hands.stop()).ended == [str(sleep)]
+    assert await hands.another_task().output("echo fine") == "fine\n"
+
+
+@on_local_and_the_team_host
+async def test_a_connection_lost_while_the_terminal_opens_locks_nothing(open_sandbox, any_sandbox):
+    first, second = open_sandbox(any_sandbox), open_sandbox(any_sandbox)
+    sleep = Sleep()
+    await first.output(f"echo '[[ $- != *i* ]] || {sleep}' > ~/.bashrc")
+    opening = asyncio.create_task(first.keys("x"))
+    await sleep.started()
+    opening.cancel()
     await first.sandbox.close()
-    await second.output(f"pkill -xf '{sleep}'")
-    assert (await second.sandbox.run(action, command, 60)).head == "line\n"
+    assert await second.output("echo free") == "free\n"
 
 
-async def test_a_dropped_connection_is_made_anew(hands):
-    sshd = "$(ps -o ppid= $(pgrep -ox shellhand))"
-    assert await hands.output(f"echo line >> n.txt; kill -9 {sshd}; sleep 0.2; cat n.txt") == "line\n"
-
-
-async def test_reset_ends_the_terminal_and_deletes_only_what_shellhand_made(hands, any_sandbox):
+async def test_reset_ends_the_terminal_and_deletes_only_what_shellhand_made(open_sandbox, any_sandbox):
+    hands = open_sandbox(any_sandbox)
     is_made, sleep = "ssh://" not in any_sandbox, Sleep()
     await hands.output("touch file /tmp/file; export KEPT=1")
     await hands.keys(rf"{sleep}\n", 0)
@@ -40,6 +73,7 @@ async def test_reset_ends_the_terminal_and_deletes_only_what_shellhand_made(hand
 
 async def test_reset_fails_a_running_command_and_does_not_run_it_again(open_sandbox, made_sandbox):
     hands, sleep = open_sandbox(made_sandbox), Sleep()
+    await hands.sandbox.connect()
     running = asyncio.create_task(hands.run(f"touch ran; {sleep}"))
     await sleep.started()
     await hands.sandbox.reset()
@@ -73,20 +107,13 @@ async def test_a_failed_set_up_says_why_and_is_tried_again_as_is_one_that_was_re
         await hands.sandbox.reset()
 
 
-async def test_only_the_named_variables_go_in_and_none_is_saved(open_sandbox, any_sandbox, variables):
-    variables |= {"DEPLOY_KEY": 'it\'s $(a) "b"', "OTHER_KEY": "stays out"}
-    hands = open_sandbox(f'{any_sandbox}env = ["DEPLOY_KEY"]')
-    assert await hands.output('echo "$DEPLOY_KEY$OTHER_KEY"') == 'it\'s $(a) "b"\n'
-    assert "it's $(a)" in (await hands.keys(r"echo $DEPLOY_KEY\n")).output
-    assert await open_sandbox(any_sandbox).output("echo $DEPLOY_KEY") == "\n"
-
-
 def assert_only_a_new_pod_is_told_of(result, made_sandbox):
     """The other kinds lose no file when they stop."""
     told = "exit 0; this is a new pod" if "kubernetes" in made_sandbox else "exit 0"
     assert result.status.partition(":")[0] == told
 
 
+@always_slow
 async def test_an_idle_sandbox_stops_and_comes_back_with_its_files(open_sandbox, made_sandbox):
     hands, sleep = open_sandbox(f"{made_sandbox}idle_seconds = 3"), Sleep()
     boot = await hands.output(f"echo kept > file; {sleep} & {BOOT}")
@@ -115,6 +142,7 @@ async def test_at_the_cap_an_idle_sandbox_makes_room_and_a_busy_one_does_not(ope
     assert_only_a_new_pod_is_told_of(result, made_sandbox)
 
 
+@always_slow
 async def test_the_command_lists_stops_and_removes_them(open_sandbox, made_sandbox, shellhand, tmp_path):
     async def listed():
         return [line.split() for line in (await shellhand("sandboxes", "list")).stdout.splitlines()[1:]]

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.sandboxes.conftest import Hands
+from tests.sandboxes.hands import Hands
 from tests.support import Sleep
 
 

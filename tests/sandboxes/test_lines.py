@@ -3,10 +3,15 @@
 import random
 
 import pytest
+import pytest_asyncio
 
 from core.risk.judge import judge
 from core.tools.base import NotAllowedError
-from tests.sandboxes.conftest import OpenGate
+from tests.sandboxes.hands import FOREVER, OpenGate
+from tests.sandboxes.marks import on_every_provider, shares_a_sandbox, smoke_test
+from tests.support import Sleep
+
+pytestmark = shares_a_sandbox
 
 DELETE = "rm -rf victim"
 
@@ -19,16 +24,21 @@ class StrictGate(OpenGate):
 
 
 @pytest.fixture
-async def hands(open_sandbox):
-    hands = open_sandbox()
+def provider():
+    return "local"
+
+
+@pytest_asyncio.fixture(loop_scope="session")
+async def hands(hands):
     await hands.output("mkdir victim")
     hands.gate = StrictGate()
     return hands
 
 
-async def is_held(hands, *keystrokes):
+async def is_held(hands, *keystrokes, wait=FOREVER):
+    """Give `wait=0` for keys that may leave the terminal with a program other than bash."""
     for keys in keystrokes:
-        result = await hands.keys(keys, 0.3)
+        result = await hands.keys(keys, wait)
     await hands.output("ls -d victim")
     return "denied" in result.status
 
@@ -66,8 +76,8 @@ async def test_several_lines_are_judged_once_they_are_whole(hands):
 
 async def test_no_other_key_runs_the_line(hands):
     await hands.keys(r"export VISUAL=true\n")
-    await hands.keys(rf"{DELETE}\x18\x05", 0.5)
-    await hands.keys(rf"\x15echo $({DELETE})\e\x05", 0.5)
+    await hands.keys(rf"{DELETE}\x18\x05")
+    await hands.keys(rf"\x15echo $({DELETE})\e\x05")
     await hands.output("ls -d victim")
 
 
@@ -78,13 +88,24 @@ async def test_history_expansion_is_asked_about(hands):
     assert not await is_held(hands, r"""echo "hi!" '!!' $!; [ a != b ]\n""")
 
 
-@pytest.mark.parametrize("shell", ["bash", "sudo bash --norc", "env -i bash --norc", "dash", "set -o vi", "tmux"])
+@pytest.mark.parametrize(
+    "shell",
+    [
+        "bash",
+        "sudo bash --norc",
+        pytest.param("env -i bash --norc", marks=pytest.mark.slow),  # Each line waits for an answer that never comes.
+        "dash",
+        "set -o vi; PS1='# '",
+        "tmux",
+    ],
+)
 async def test_in_other_shells(hands, shell):
-    await hands.keys(rf"{shell}\n", 1)
-    assert not await is_held(hands, r"echo $((6 * 7))\n")
+    await hands.keys(rf"{shell}\n", 0)
+    await hands.see("# ▮")
+    assert not await is_held(hands, r"echo $((6 * 7))\n", wait=0)
     await hands.see("42")
-    assert await is_held(hands, r"rx\x7f", r"m -rf victim\n")
-    assert not await is_held(hands, r"ls\n")
+    assert await is_held(hands, r"rx\x7f", r"m -rf victim\n", wait=0)
+    assert not await is_held(hands, r"ls\n", wait=0)
 
 
 async def test_where_the_line_cannot_be_told_it_asks(hands):
@@ -94,27 +115,32 @@ async def test_where_the_line_cannot_be_told_it_asks(hands):
 
 
 async def test_keys_typed_ahead_of_a_busy_shell(hands):
-    assert await is_held(hands, rf"sleep 2\n{DELETE}\n")
-    await hands.keys("", 30)
+    sleep = Sleep()
+    assert await is_held(hands, rf"{sleep}\n{DELETE}\n")
+    await sleep.end()
+    await hands.keys("")
     await hands.keys(r"\n")
     await hands.output("ls -d victim")
 
 
 async def test_keys_that_a_raw_program_leaves_unread(hands):
-    await hands.keys(r"python3 -c 'import time, tty; tty.setcbreak(0); print(6 * 7); time.sleep(3)'\n", 0)
+    await hands.keys(r"python3 -c 'import time, tty; tty.setcbreak(0); print(6 * 7); time.sleep(600)'\n", 0)
     await hands.see("42")
     assert await is_held(hands, rf"{DELETE}\n")
 
 
+@smoke_test
 async def test_lines_that_a_program_reads_are_data(hands):
-    assert not await is_held(hands, r"cat > note\n", rf"don't {DELETE}\n\x04")
+    await hands.keys(r"echo $((6 * 7)); cat > note\n", 0)
+    await hands.see("42")
+    assert not await is_held(hands, rf"don't {DELETE}\n\x04")
     assert await hands.output("cat note") == f"don't {DELETE}\n"
 
 
 async def test_in_an_interpreter_the_lines_are_its_code(hands):
     await hands.keys(r"python3 -q\n", 0)
     await hands.see(">>>")
-    assert not await is_held(hands, r"import shutil\nfor n in (6,):\n    print(n * 7)\n\n")
+    assert not await is_held(hands, r"import shutil\nfor n in (6,):\n    print(n * 7)\n\n", wait=0)
     await hands.see("42")
     assert await is_held(hands, r"shutil.rmtree('victim')\n")
 
@@ -123,7 +149,7 @@ async def test_moves_in_vim_pass_but_its_shell_escapes_do_not(hands):
     await hands.keys(r"vim note\n", 0)
     await hands.see("[New]")
     hands.gate.seen.clear()
-    assert not await is_held(hands, rf"i{DELETE}\n:!{DELETE}\n\egg\n/victim\n:w!\n:s/term/x/e\n")
+    assert not await is_held(hands, rf"i{DELETE}\n:!{DELETE}\n\egg\n/victim\n:w!\n:s/term/x/e\n", wait=0)
     assert hands.gate.seen == []
     assert await is_held(hands, rf":!{DELETE}\n")
     assert await is_held(hands, r":terminal\n")
@@ -149,6 +175,7 @@ async def test_replacing_the_prompt_command_blinds_nothing(hands):
     assert hands.gate.seen[-1].text == DELETE
 
 
+@on_every_provider
 async def test_a_paste_of_several_lines_is_judged_line_by_line(hands):
     assert await is_held(hands, rf"\e[200~echo a\n{DELETE}\e[201~\n")
     assert [seen.text for seen in hands.gate.seen] == ["echo a", DELETE]

@@ -3,7 +3,10 @@ import re
 
 import pytest
 
+from tests.sandboxes.marks import on_every_provider, shares_a_sandbox, smoke_test
 from tests.support import Sleep, evasions
+
+pytestmark = shares_a_sandbox
 
 # Each runs with a 30-second timeout, so one that wedged would fail on its status.
 ODDITIES = [
@@ -42,6 +45,7 @@ async def test_shell_oddities_give_the_right_result_and_leave_it_usable(hands):
         assert await hands.output("echo next") == "next\n"
 
 
+@on_every_provider
 async def test_what_waits_for_a_person_fails_instead(hands):
     await hands.output("git init -q r && cd r && git config user.name t && git config user.email t@example.com")
     for command, complaint in [
@@ -65,6 +69,7 @@ async def test_git_log_needs_no_pager(hands):
     assert await hands.output("echo next") == "next\n"
 
 
+@smoke_test
 async def test_folder_and_exports_carry_over_within_a_thread_only(hands):
     await hands.output("cd /tmp; export A=$'one\\ntwo' B=gone; C=local")
     await hands.run("unset B; trap 'true' EXIT")
@@ -79,6 +84,7 @@ async def test_a_thread_survives_losing_its_folder_and_path(hands):
     assert re.fullmatch(r"\[/tmp/gone is gone, so this ran in .*\]\n/nowhere\n", output)
 
 
+@on_every_provider
 async def test_long_output_is_head_and_tail_with_the_rest_in_a_file(hands):
     result = await hands.run("seq 1 200000")
     head, left_out, tail = re.fullmatch(r"(.*)\[([\d,]+) lines .* left out\]\n(.*)", result.output, re.S).groups()
@@ -103,21 +109,24 @@ async def test_a_flood_of_200_mb(hands):
     assert await hands.output(f"stat -c %s {path} && rm {path}") == "200000009\n"
 
 
+@smoke_test
 async def test_a_timeout_ends_the_whole_tree_and_keeps_the_output(hands):
     sleep = Sleep()
-    running = asyncio.create_task(hands.run(f"echo so far; {evasions(sleep)}", timeout=3))
+    running = asyncio.create_task(hands.run(f"echo so far; {evasions(sleep)}", timeout=1.5))
     await sleep.started(6)
     result = await running
     assert result.output.startswith("so far\n")
-    assert result.status == "timed out after 3 s; it and all it started were killed"
+    assert result.status == "timed out after 1.5 s; it and all it started were killed"
     assert sleep.count == 0
 
 
+@on_every_provider
 async def test_a_background_job_lives_on_and_can_keep_writing(hands):
     await hands.output("(until [ -e go ]; do sleep 0.01; done; seq 500000 && touch wrote) &")
     assert await hands.output("touch go; until [ -e wrote ]; do sleep 0.01; done; echo ok") == "ok\n"
 
 
+@on_every_provider
 async def test_an_action_asked_for_twice_runs_once(hands):
     action = hands.action()
     ask = lambda: hands.sandbox.run(action, "echo line >> n.txt; sleep 0.2; cat n.txt", 30)  # noqa: E731
@@ -133,6 +142,7 @@ async def test_many_commands_run_side_by_side(hands):
 
 
 @pytest.mark.parametrize("command", ["kill -9 $PPID; sleep 1", "pkill -9 shellhand; sleep 1"])
+@on_every_provider
 async def test_killing_the_helpers_is_an_unknown_outcome_and_no_rerun(hands, command):
     result = await hands.run(f"echo line >> n.txt; {command}")
     assert "unknown" in result.status
@@ -145,7 +155,7 @@ async def test_exported_shell_options_do_not_break_later_commands(hands):
 
 
 async def test_freezing_the_supervisor_does_not_defeat_the_timeout(hands):
-    assert "timed out" in (await hands.run("kill -STOP $PPID; sleep 600", timeout=0.5)).status
+    assert "timed out" in (await hands.run("kill -STOP $PPID; sleep 600", timeout=0.3)).status
 
 
 async def test_a_pipelines_failed_parts_are_named(hands):

@@ -4,6 +4,7 @@ import asyncssh
 import pytest
 
 from core.errors import SandboxError
+from core.tools.write_file import WriteFile
 from sandboxes.providers.base import SSH_OPTIONS
 from tests.fakes.team_host import Relay, TeamHost
 from tests.support import Sleep, free_port, until
@@ -95,3 +96,10 @@ async def test_everything_works_while_the_disk_is_full(open_sandbox, image, tmp_
         assert "hog" in (await hands.keys(r"ls\n")).output
         assert (await hands.stop()).ended == [str(sleep)]
         assert "100%" not in await hands.another_task().output("rm agent/hog; df .")
+
+
+async def test_a_full_disk_leaves_the_file_as_it_was(open_sandbox, image, tmp_path, stack):
+    hands = open_sandbox((await stack.enter_async_context(TeamHost(image, tmp_path, disk_bytes=2**19))).toml())
+    await hands.output("echo kept > f")
+    assert "No space" in (await hands.use(WriteFile(path="f", content="x" * 900_000))).status
+    assert await hands.output("cat f; ls -A | grep -c shellhand; :") == "kept\n0\n"

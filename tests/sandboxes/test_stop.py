@@ -3,15 +3,20 @@ import re
 
 import pytest
 
+from tests.sandboxes.hands import FOREVER
+from tests.sandboxes.marks import on_every_provider, shares_a_sandbox, smoke_test
 from tests.support import Sleep, evasions
+
+pytestmark = shares_a_sandbox
 
 
 async def shell_says(hands, word, first=""):
     """Bash may report a killed job before any prompt, so the word's place on the screen is not fixed."""
-    screen = await hands.another_task().keys(rf'{first}echo "<{word}>"\n', 3600)
+    screen = await hands.another_task().keys(rf'{first}echo "<{word}>"\n', FOREVER)
     return re.search(r"^<(.*)>$", screen.output, re.MULTILINE)[1]
 
 
+@smoke_test
 async def test_stop_ends_evasive_processes_and_names_them(hands):
     sleep = Sleep()
     running = asyncio.create_task(hands.run(f"echo so far; {evasions(sleep)}; touch went-on"))
@@ -33,6 +38,7 @@ async def test_stop_ends_evasive_processes_and_names_them(hands):
         "(sleep 0.2; kill -STOP $PPID; {sleep}) &",
     ],
 )
+@on_every_provider
 async def test_stop_reaches_what_earlier_steps_left_running(hands, template):
     sleep = Sleep()
     await hands.run(template.format(sleep=sleep))
@@ -41,6 +47,7 @@ async def test_stop_reaches_what_earlier_steps_left_running(hands, template):
     assert sleep.count == 0
 
 
+@on_every_provider
 async def test_stop_catches_a_process_that_keeps_forking(hands):
     hopper = "import os\nwhile True:\n    open('beat', 'a').write('.')\n    if os.fork(): os._exit(0)"
     await hands.output(f'python3 -c "{hopper}"; until [ $(wc -c < beat) -gt 20 ]; do sleep 0.01; done')
@@ -48,19 +55,23 @@ async def test_stop_catches_a_process_that_keeps_forking(hands):
     assert await hands.another_task().output("rm beat; sleep 0.2; ls") == ""
 
 
-async def test_stop_spares_other_tasks_and_channels(hands, open_sandbox, any_sandbox):
+@smoke_test
+async def test_stop_spares_other_tasks_and_channels(hands, shared):
     ours, theirs = Sleep(), Sleep()
     await hands.another_task().output(f"{theirs} &")
     await hands.another_task().keys(rf"{theirs} &\n")
-    await open_sandbox(any_sandbox, "console:other").keys(rf"{theirs}\n", 0)
+    other_channel = shared.open_again(channel="console:other")
+    await other_channel.keys(rf"{theirs}\n", 0)
     await hands.output(f"{ours} &")
     await hands.keys(rf"{ours}\n", 0)
     await theirs.started(3)
     await ours.started(2)
     await hands.stop()
     assert (ours.count, theirs.count) == (0, 3)
+    await other_channel.sandbox.reset()
 
 
+@on_every_provider
 async def test_a_stopped_task_can_start_nothing(hands):
     await hands.stop()
     assert (await hands.run("touch late")).status == "stopped"
@@ -83,9 +94,10 @@ async def test_a_stopped_task_can_start_nothing(hands):
         r"{sleep} &\nvim",
     ],
 )
+@on_every_provider
 async def test_stop_ends_what_was_typed_and_leaves_a_prompt(hands, template):
     sleep = Sleep()
-    typing = asyncio.create_task(hands.keys(template.format(sleep=sleep, evasions=evasions(sleep)) + r"\n", 3600))
+    typing = asyncio.create_task(hands.keys(template.format(sleep=sleep, evasions=evasions(sleep)) + r"\n", FOREVER))
     await sleep.started(6 if template == "{evasions}" else 1)
     report = await hands.stop()
     assert (sleep.count, report.survivors) == (0, [])
@@ -114,9 +126,8 @@ async def test_stop_spares_a_program_that_the_task_only_typed_into(hands):
     await after.see("42\n>>>")
 
 
-@pytest.mark.parametrize("earlier", [r"bash\n", r"sleep 1\n"])
-async def test_stop_does_not_let_a_nested_or_busy_shell_go_on(hands, earlier):
-    await hands.another_task().keys(earlier, 0.5)
+async def test_stop_does_not_let_a_nested_shell_go_on(hands):
+    await hands.another_task().keys(r"bash\n")
     sleep = Sleep()
     await hands.keys(rf"{sleep}; touch went-on\n", 0)
     await sleep.started()
@@ -124,6 +135,18 @@ async def test_stop_does_not_let_a_nested_or_busy_shell_go_on(hands, earlier):
     assert await shell_says(hands, "$(ls)$((6 * 7))") == "42"
 
 
+async def test_stop_does_not_let_a_shell_go_on_that_was_busy_when_the_task_typed(hands):
+    earlier, sleep = Sleep(), Sleep()
+    await hands.another_task().keys(rf"{earlier}\n", 0)
+    await earlier.started()
+    await hands.keys(rf"{sleep}; touch went-on\n", 0)
+    await earlier.end()
+    await sleep.started()
+    await hands.stop()
+    assert await shell_says(hands, "$(ls)$((6 * 7))") == "42"
+
+
+@on_every_provider
 async def test_stop_interrupts_a_loop_typed_into_an_interpreter(hands):
     await hands.another_task().keys(r"python3 -q\n", 0)
     await hands.see(">>>")
@@ -140,11 +163,3 @@ async def test_a_late_stop_leaves_alone_what_the_next_typist_started(hands):
     await theirs.started()
     await hands.stop()
     assert (ours.count, theirs.count) == (0, 1)
-
-
-async def test_stop_works_after_the_task_has_removed_shellhands_own_files(hands):
-    sleep = Sleep()
-    await hands.run(f"{sleep} & rm -rf /dev/shm/* ~/.local")
-    await sleep.started()
-    assert (await hands.stop()).ended == [str(sleep)]
-    assert await hands.another_task().output("echo fine") == "fine\n"
