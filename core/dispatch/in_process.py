@@ -60,7 +60,7 @@ class InProcessDispatcher:
         """The work stays in the logs, for the next start."""
         self._closed = True
         for driver in self._drivers.values():
-            driver.cancel()
+            _cancel_until_done(driver)
         await asyncio.gather(*self._drivers.values(), return_exceptions=True)
 
     async def _run(self, thread: Thread) -> None:
