@@ -20,7 +20,7 @@ from aiohttp import web
 
 from core.settings.channel_settings import ChannelSettings
 from core.settings.environment import Settings
-from sandboxes.providers.base import Site
+from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.local.provider import LocalProvider
 from tests.fakes.model import FakeModel, Says, done, run
 from tests.fakes.slack import CHANNEL, FakeSlack, Message
@@ -110,7 +110,9 @@ class Bot:
     @asynccontextmanager
     async def bare_ssh(self) -> AsyncIterator[asyncssh.SSHClientConnection]:
         """Into the same sandbox as its tasks."""
-        provider = LocalProvider(Site(f"slack:{CHANNEL}", ChannelSettings(), Settings.parse(self.variables), print))
+        provider = LocalProvider(
+            ProviderContext(f"slack:{CHANNEL}", ChannelSettings(), Settings.parse(self.variables), print)
+        )
         try:
             async with await provider.connect() as connection:
                 yield connection

@@ -20,7 +20,7 @@ from core.ports.sandbox import ActionId, Sandbox, TaskId
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.client.pool import SandboxPool
-from sandboxes.providers.base import Site
+from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.local.image import ensure_image
 from sandboxes.providers.local.provider import LocalProvider
 from tests.support import shared_variables
@@ -95,7 +95,7 @@ async def memory(settings: Settings) -> None:
 async def main(home: str) -> None:
     settings = Settings.parse(shared_variables() | {"SHELLHAND_HOME": home})
     ensure_image(settings, report=lambda *_: None)
-    providers = [LocalProvider(Site(f"console:{n}", CHANNELS, settings, print)) for n in range(SANDBOXES)]
+    providers = [LocalProvider(ProviderContext(f"console:{n}", CHANNELS, settings, print)) for n in range(SANDBOXES)]
     try:
         await starts(settings, providers[0])
         await providers[0].remove()

@@ -145,7 +145,7 @@ class Voted(_Event):
     type: Literal["voted"] = "voted"
     approval: int  # The approval's id.
     by: Person
-    standing: Membership | None = None  # Votes of database schema 4 lack this.
+    membership: Membership | None = None  # Votes of database schema 4 lack this.
     emoji: str
     approves: bool
     taken_back: bool = False

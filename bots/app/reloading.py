@@ -10,11 +10,11 @@ from core.errors import SettingsError
 from core.settings.channels import DEFAULT_FILE, Channels
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings, read_variables
-from sandboxes.providers.registry import check
+from sandboxes.providers.registry import check_settings
 
 logger = structlog.get_logger()
 
-_LOOK_SECONDS = 0.5
+_POLL_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ def contents_of_files(settings: Settings) -> Contents:
 async def keep_reloading(settings: Settings, channels: Channels, in_force: Contents) -> None:
     last = in_force
     while True:
-        await asyncio.sleep(_LOOK_SECONDS)
+        await asyncio.sleep(_POLL_SECONDS)
         now = contents_of_files(settings)
         if now == in_force:
             channels.problem = None
@@ -62,8 +62,8 @@ async def _reload(settings: Settings, channels: Channels, now: Contents, before:
     if contents_of_files(settings) != now:  # A new save has begun, and may be what was read.
         return before
     for rules in newer.all.values():
-        await asyncio.to_thread(check, rules, settings, variables)
-    settings.pass_on(newer.passed_on, variables)
+        await asyncio.to_thread(check_settings, rules, settings, variables)
+    settings.share_with_sandboxes(newer.sandbox_variable_names, variables)
     channels.adopt(newer)
     logger.info("settings reloaded")
     return now

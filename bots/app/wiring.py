@@ -47,7 +47,7 @@ from core.values import Attachment
 from sandboxes.client.pool import SandboxPool
 from sandboxes.providers.identity import share_identity
 from sandboxes.providers.local.image import ensure_image
-from sandboxes.providers.registry import check, kind_of, remarks_on
+from sandboxes.providers.registry import check_settings, kind_of, startup_warnings
 
 _MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
     "responses": ResponsesModel,
@@ -63,7 +63,7 @@ class Wiring:
     loaded_from: Contents = field(default_factory=Contents)
 
     def __post_init__(self) -> None:
-        self.settings.pass_on(self.channels.passed_on)
+        self.settings.share_with_sandboxes(self.channels.sandbox_variable_names)
         self.channels.everyone = frozenset(map(str, self.settings.discord_guilds))
 
     @classmethod
@@ -92,10 +92,10 @@ class Wiring:
     def check_sandboxes(self, channels: dict[str, ChannelSettings], has_peers: bool = False) -> list[str]:
         """Raises `SettingsError` for what can't work, and returns warnings about the rest."""
         for rules in channels.values():
-            check(rules, self.settings, self.settings.variables)
+            check_settings(rules, self.settings, self.settings.variables)
         warnings = []
         for title, rules in channels.items():
-            warnings += [f"{title}: {warning}" for warning in remarks_on(rules, self.settings, has_peers)]
+            warnings += [f"{title}: {warning}" for warning in startup_warnings(rules, self.settings, has_peers)]
         return warnings
 
     def is_local(self, rules: ChannelSettings) -> bool:

@@ -12,15 +12,15 @@ from rich.table import Table
 from bots.app.wiring import Wiring
 from bots.stderr import say
 from core.errors import SandboxError, SettingsError
-from sandboxes.providers.base import Maker, Site
-from sandboxes.providers.identity import KEY
+from sandboxes.providers.base import ManagedProvider, ProviderContext
+from sandboxes.providers.identity import CONTAINER_KEY
 from sandboxes.providers.registry import kind_of, provider_for
 
 
 @dataclass(frozen=True)
 class _FoundSandbox:
     channel: str
-    provider: Maker
+    provider: ManagedProvider
     is_running: bool
 
 
@@ -76,26 +76,26 @@ def _select(names: list[str], *, every: bool) -> list[_FoundSandbox]:
 async def _find_all(wiring: Wiring) -> list[_FoundSandbox]:
     """Looks for every kind, since a channel's setting may have changed after its sandbox was made."""
 
-    def maker(channel: str, kind: str) -> Maker:
-        provider = provider_for(Site(channel, wiring.channels, wiring.settings, report=say), kind)
-        assert isinstance(provider, Maker)
+    def maker(channel: str, kind: str) -> ManagedProvider:
+        provider = provider_for(ProviderContext(channel, wiring.channels, wiring.settings, report=say), kind)
+        assert isinstance(provider, ManagedProvider)
         return provider
 
     if wiring.settings.database_url:
         async with wiring.core():  # Opening the core fetches the key that marks sandboxes as this bot's.
             pass
     in_use = {kind_of(rules, wiring.settings) for rules in wiring.channels.all.values()}
-    has_had_containers = (wiring.settings.shellhand_home / KEY).exists()
+    has_had_containers = (wiring.settings.shellhand_home / CONTAINER_KEY).exists()
     found = []
     for kind in ("local", "docker", "kubernetes"):
         if kind != "local" and kind not in in_use and not has_had_containers:
             continue
         try:
-            siblings = await maker("console:main", kind).siblings()
+            list_sandboxes = await maker("console:main", kind).list_sandboxes()
         except (SandboxError, ImportError) as error:
             if kind in in_use:
                 say(f"The {kind} sandboxes are left out. {error}")
             continue
-        for channel, is_running in sorted(siblings.items()):
+        for channel, is_running in sorted(list_sandboxes.items()):
             found.append(_FoundSandbox(channel, maker(channel, kind), is_running))
     return found

@@ -69,7 +69,7 @@ class Viewer:
         """The keys themselves are not logged: they may be a password."""
         if _TERMINALS_REPLY.fullmatch(keys):
             return
-        await self._sandbox.person_types(ends_with_enter=keys.endswith(b"\r"))
+        await self._sandbox.note_person_typing(ends_with_enter=keys.endswith(b"\r"))
         if b"\r" in keys or time.monotonic() > self._told_at + _TELL_EVERY_SECONDS:
             self._told_at = time.monotonic()
             await announce(self._logs, self._channel, Intervened(by=this_user(), kind=Intervention.ATTACH))

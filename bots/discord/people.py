@@ -9,7 +9,7 @@ from bots.discord.api import DiscordRefusedError, discord_errors
 from core.ports.chat import Member
 from core.values import Membership, Person
 
-_FRESH_SECONDS = 60
+_CACHE_SECONDS = 60
 
 
 class People:
@@ -34,9 +34,9 @@ class People:
         guild = getattr(self._client.get_channel(channel), "guild", None)
         found = [await self._find_in_guild(each, user) for each in self._guilds if not guild or each == guild.id]
         members = [member for member in found if member]
-        roles = tuple(role for member in members for role in member.standing.roles)
-        standing = Membership(roles=roles, is_vouched_for=any(member.standing.is_vouched_for for member in members))
-        return Member(members[0].person, standing) if members else None
+        roles = tuple(role for member in members for role in member.membership.roles)
+        membership = Membership(roles=roles, is_vouched_for=any(member.membership.is_vouched_for for member in members))
+        return Member(members[0].person, membership) if members else None
 
     def mention(self, user_or_role: str) -> str:
         is_role = user_or_role.isdecimal() and any(guild.get_role(int(user_or_role)) for guild in self._client.guilds)
@@ -45,7 +45,7 @@ class People:
     async def _find_in_guild(self, guild_id: int, user: int) -> Member | None:
         cached_at, member = self._cache.get((guild_id, user), (None, None))
         guild = self._client.get_guild(guild_id)
-        if not guild or (cached_at and time.monotonic() - cached_at < _FRESH_SECONDS):
+        if not guild or (cached_at and time.monotonic() - cached_at < _CACHE_SECONDS):
             return member
         try:
             with discord_errors():

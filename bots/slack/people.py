@@ -14,7 +14,7 @@ from core.values import Person
 
 logger = structlog.get_logger()
 
-_FRESH_SECONDS = 300
+_CACHE_SECONDS = 300
 _NON_MEMBER_FLAGS = ("is_bot", "is_app_user", "is_restricted", "is_ultra_restricted", "is_stranger", "deleted")
 
 
@@ -35,7 +35,7 @@ class People:
         if user == self._identity.user:
             return Profile(Person(id=user, name="shellhand"), is_member=False, read_at=0)
         cached = self._profiles.get(user)
-        if cached and time.monotonic() - cached.read_at < _FRESH_SECONDS:
+        if cached and time.monotonic() - cached.read_at < _CACHE_SECONDS:
             return cached
         try:
             with slack_errors():

@@ -19,7 +19,7 @@ from core.tools.base import Action, NotAllowedError, ToolContext, unknown_outcom
 from core.tools.registry import toolset_for, traits_of
 from core.values import Thread, ThreadKind
 
-_PATIENCE_SECONDS = 30
+_TIMEOUT_SECONDS = 30
 _POLL_SECONDS = 0.02
 
 
@@ -75,7 +75,7 @@ async def _stop_task(log: ThreadLog, task: Task, request: StopRequested, context
     unchecked = None
     result = unknown_outcome(task.action) if task.action else None
     try:
-        async with asyncio.timeout(_PATIENCE_SECONDS):
+        async with asyncio.timeout(_TIMEOUT_SECONDS):
             await _end_processes(task, context.sandbox, processes)
             if task.action and traits_of(task.action.tool).can_be_joined and not processes.survivors:
                 action = toolset_for(log.thread).parse(task.calls[0])

@@ -12,7 +12,7 @@ from core.ports.chat import Download
 from core.thread.task import Task
 from core.values import Attachment
 
-MOST_BYTES = 50_000_000
+MAX_BYTES = 50_000_000
 
 
 @records_failures
@@ -42,13 +42,13 @@ def safe_name(name: str) -> str:
     reraise=True,
 )
 async def _download(download: Download, platform: str, attachment: Attachment) -> bytes:
-    too_large = ChatError(f"it is larger than the limit of {MOST_BYTES // 10**6} MB")
-    if attachment.size > MOST_BYTES:
+    too_large = ChatError(f"it is larger than the limit of {MAX_BYTES // 10**6} MB")
+    if attachment.size > MAX_BYTES:
         raise too_large
     data = bytearray()
     async with download(platform, attachment) as chunks:
         async for chunk in chunks:
             data += chunk
-            if len(data) > MOST_BYTES:  # The platform's word on the size may be wrong.
+            if len(data) > MAX_BYTES:  # The platform's word on the size may be wrong.
                 raise too_large
     return bytes(data)

@@ -25,8 +25,8 @@ from core.values import Thread
 logger = structlog.get_logger()
 
 NO_WORKER = "No worker is running, so tasks wait. Whoever runs the bot can start one with `shellhand worker`."
-_LOOK_SECONDS = 1
-_PATIENCE_SECONDS = 5  # A worker that is starting, or finding the database again, is back by then.
+_POLL_SECONDS = 1
+_GRACE_SECONDS = 5  # A worker that is starting, or finding the database again, is back by then.
 
 
 class StandIn:
@@ -44,7 +44,7 @@ class StandIn:
     async def run(self, platforms: Sequence[str]) -> None:
         try:
             while True:
-                await asyncio.sleep(_LOOK_SECONDS)
+                await asyncio.sleep(_POLL_SECONDS)
                 with suppress(StoreError):
                     if await self._is_alone():
                         await self._stand_in(platforms)
@@ -62,7 +62,7 @@ class StandIn:
 
     @property
     def _is_overdue(self) -> bool:
-        return self._alone_since is not None and time.monotonic() - self._alone_since > _PATIENCE_SECONDS
+        return self._alone_since is not None and time.monotonic() - self._alone_since > _GRACE_SECONDS
 
     async def _stand_in(self, platforms: Sequence[str]) -> None:
         if self._is_overdue and not self._has_warned:

@@ -18,7 +18,7 @@ T = TypeVar("T")
 _MAX_ATTEMPTS = 6
 _FIRST_PAUSE_SECONDS = 0.5
 _MAX_PAUSE_SECONDS = 60
-_REPLY_SECONDS = 300
+_REPLY_TIMEOUT_SECONDS = 300
 _OVERFLOW_MARKERS = ("context_length_exceeded", "exceed_context_size_error", "maximum context length")
 _BILLING_MARKERS = ("insufficient_quota", "credit_balance_exhausted", "_spend_limit_exceeded", "_usage_limit_exceeded")
 
@@ -36,7 +36,7 @@ def connect(base_url: str | None, api_key: str | None) -> openai.AsyncOpenAI:
         base_url=base_url or "https://api.openai.com/v1/",
         api_key=api_key or "none",
         max_retries=0,  # The SDK would retry a billing error too.
-        timeout=openai.Timeout(_REPLY_SECONDS, connect=10),
+        timeout=openai.Timeout(_REPLY_TIMEOUT_SECONDS, connect=10),
     )
 
 

@@ -20,7 +20,7 @@ class Emoji:
 @dataclass(frozen=True)
 class Member:
     person: Person
-    standing: Membership = field(default_factory=Membership)
+    membership: Membership = field(default_factory=Membership)
 
 
 # Streams an attachment from the named platform.

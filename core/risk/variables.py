@@ -36,7 +36,7 @@ def expected_by(command: str) -> set[str]:
     return named_in(expandable) - assigned
 
 
-def read_unasked(exported: Sequence[str], programs: Sequence[str]) -> set[str]:
+def read_implicitly(exported: Sequence[str], programs: Sequence[str]) -> set[str]:
     """Returns the exported variables that these programs may read even if the command does not name them."""
     may_read_any = not programs or not _PROGRAMS_WITHOUT_VARIABLES.issuperset(programs)
     return {name for name in exported if may_read_any or _AFFECTS_ANY_PROGRAM.fullmatch(name)}

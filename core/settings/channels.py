@@ -61,7 +61,7 @@ class Channels:
         return self.all[DEFAULTS]
 
     @property
-    def passed_on(self) -> set[str]:
+    def sandbox_variable_names(self) -> set[str]:
         """Returns the names of the variables that enter any sandbox."""
         return {name for rules in self.all.values() for name in rules.env}
 

@@ -115,7 +115,7 @@ class Settings(BaseModel):
         settings._variables = variables
         return settings
 
-    def pass_on(self, names: Collection[str], variables: Mapping[str, str] | None = None) -> None:
+    def share_with_sandboxes(self, names: Collection[str], variables: Mapping[str, str] | None = None) -> None:
         """Masks the secrets in these variables from now on, since they enter sandboxes.
 
         `variables`, if given, replaces the values that were read at start-up.
@@ -207,7 +207,7 @@ def _refuse_misspelt_names(variables: Mapping[str, str]) -> None:
         return
     config = variables.get("SHELLHAND_CONFIG")
     channels = Channels.load(Path(os.path.expanduser(config)) if config else None)
-    for name in channels.passed_on:
+    for name in channels.sandbox_variable_names:
         misspelt.pop(name.upper(), None)
     if misspelt:
         hint = "If it is meant for sandboxes, list it under `env` in shellhand.toml."

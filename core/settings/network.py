@@ -23,12 +23,12 @@ def parse_network_rules(value: object) -> tuple[str, ...]:
     raise ValueError('should be "public", "none" or a list such as ["example.com", "*.example.org", "10.0.0.5:8080"]')
 
 
-def names(rules: Sequence[str], host: str, port: int) -> bool:
+def lists_host(rules: Sequence[str], host: str, port: int) -> bool:
     """Returns whether a rule names this very host. Such a host may have a private address."""
     return _canonical(host) in _hosts_for_port(rules, port)
 
 
-def covers(rules: Sequence[str], host: str, port: int) -> bool:
+def allows_public_host(rules: Sequence[str], host: str, port: int) -> bool:
     """Returns whether "public" or a wildcard allows this host. Such a host must have a public address."""
     domains = tuple(listed[1:] for listed in _hosts_for_port(rules, port) if listed.startswith("*."))
     return PUBLIC in rules or _canonical(host).endswith(domains)

@@ -34,21 +34,21 @@ _THEME = TerminalTheme(
 
 
 @dataclass(frozen=True)
-class Look:
+class CellStyle:
     ink: ColorTriplet = _THEME.foreground_color
     paper: ColorTriplet = _THEME.background_color
     bold: bool = False
     italic: bool = False
     underline: bool = False
 
-    def reversed(self) -> "Look":
+    def reversed(self) -> "CellStyle":
         return replace(self, ink=self.paper, paper=self.ink)
 
 
 @dataclass(frozen=True)
 class Cell:
     text: str = " "
-    look: Look = Look()
+    look: CellStyle = CellStyle()
     width: int = 1  # This counts columns.
 
 
@@ -107,9 +107,9 @@ def _join_wide_cells(row: list[Cell]) -> list[Cell]:
 
 
 @lru_cache(1024)
-def _look_of(style: Style | None) -> Look:
+def _look_of(style: Style | None) -> CellStyle:
     if not style:
-        return Look()
+        return CellStyle()
     ink = style.color.get_truecolor(_THEME) if style.color else _THEME.foreground_color
     paper = style.bgcolor.get_truecolor(_THEME, foreground=False) if style.bgcolor else _THEME.background_color
     number = style.color.number if style.color else None
@@ -120,7 +120,7 @@ def _look_of(style: Style | None) -> Look:
     # The program chose a numbered colour with another palette in mind, so ours may leave too little contrast.
     if number is not None and number < 16 and abs(_lightness(ink) - _lightness(paper)) < _MIN_CONTRAST:
         ink = blend_rgb(ink, _BLACK if _lightness(paper) > 128 else _WHITE, 0.45)
-    look = Look(ink, paper, bool(style.bold), bool(style.italic), bool(style.underline))
+    look = CellStyle(ink, paper, bool(style.bold), bool(style.italic), bool(style.underline))
     return look.reversed() if style.reverse else look
 
 

@@ -5,7 +5,7 @@ import threading
 
 from PIL import Image
 
-from core.terminal.cells import COLUMNS, ROWS, Cell, Look, grid
+from core.terminal.cells import COLUMNS, ROWS, Cell, CellStyle, grid
 from core.terminal.glyphs import BASELINE, CELL_HEIGHT, CELL_WIDTH, glyph
 from core.values import Frame
 
@@ -16,7 +16,7 @@ _FONT_LOCK = threading.Lock()  # A FreeType face serves one thread at a time.
 
 def picture(frame: Frame) -> bytes:
     size = (COLUMNS * CELL_WIDTH + 2 * _MARGIN, ROWS * CELL_HEIGHT + 2 * _MARGIN)
-    image = Image.new("RGB", size, Look().paper)
+    image = Image.new("RGB", size, CellStyle().paper)
     with _FONT_LOCK:
         for row_number, row in enumerate(grid(frame)):
             top = _MARGIN + row_number * CELL_HEIGHT

@@ -49,8 +49,8 @@ class Approval:
         return None
 
     def _still_counts(self, vote: Voted, approvers: tuple[str, ...] | None) -> bool:
-        if vote.standing:
-            return vote.standing.is_among(approvers, vote.by)
+        if vote.membership:
+            return vote.membership.is_among(approvers, vote.by)
         # The voter's roles are not known, but they were an approver when the card went up.
         return approvers == self.request.approvers or vote.by.id in (approvers or ())
 

@@ -12,7 +12,7 @@ from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt,
 from core.errors import SandboxError
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.link import Link, LinkLostError
-from sandboxes.providers.base import Maker, Provider, Site, folder_name
+from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext, folder_name
 from sandboxes.providers.registry import kind_of, provider_for
 from sandboxes.remote import operations, wire
 from sandboxes.remote.operations import Operation, Reply, Request
@@ -30,8 +30,8 @@ _CONNECT_ERRORS = (OSError, asyncssh.Error, LinkLostError)
 
 
 class Connection:
-    def __init__(self, site: Site, incidents: Incidents, reserve_slot: ReserveSlot) -> None:
-        self._site = site
+    def __init__(self, context: ProviderContext, incidents: Incidents, reserve_slot: ReserveSlot) -> None:
+        self._context = context
         self._incidents = incidents
         self._reserve_slot = reserve_slot
         self.used_at = 0.0
@@ -57,12 +57,12 @@ class Connection:
         """Deletes the sandbox, if shellhand made it."""
         async with self._link_lock:
             await self._close_link()
-            if isinstance(self.provider, Maker):
+            if isinstance(self.provider, ManagedProvider):
                 await self.provider.remove()
 
     async def stop_if_idle(self) -> bool:
         """Returns False, and leaves the sandbox running, if something is running in it."""
-        assert isinstance(self.provider, Maker)
+        assert isinstance(self.provider, ManagedProvider)
         async with self._idle_stop_lock:
             if self._open_calls:
                 return False
@@ -126,7 +126,7 @@ class Connection:
                 async with asyncio.timeout(seconds + _REPLY_GRACE_SECONDS):
                     return await link.call(operation, request)
             except (LinkLostError, TimeoutError) as error:
-                log.warning("sandbox connection lost", channel=self._site.channel)
+                log.warning("sandbox connection lost", channel=self._context.channel)
                 await link.close()
                 raise LinkLostError from error
 
@@ -153,12 +153,12 @@ class Connection:
             ) from error
 
     async def _connect(self) -> None:
-        self._link_accepts_pod_network = self._site.rules.accept_pod_network
+        self._link_accepts_pod_network = self._context.rules.accept_pod_network
         async with self._reserve_slot(self.provider):
             ssh = await self.provider.connect()
         self._link_env = self._channel_env()
         async with asyncio.timeout(_REPLY_GRACE_SECONDS):
-            self._link = await Link.start(ssh, self.provider.name, folder_name(self._site.channel), self._link_env)
+            self._link = await Link.start(ssh, self.provider.name, folder_name(self._context.channel), self._link_env)
         if self.provider.linger_seconds:
             self._link.close_when_unused(self.provider.linger_seconds)
 
@@ -167,26 +167,26 @@ class Connection:
             await self._link.close()
 
     def _channel_env(self) -> dict[str, str]:
-        return {name: self._site.settings.variable(name) or "" for name in self._site.rules.env}
+        return {name: self._context.settings.variable(name) or "" for name in self._context.rules.env}
 
     def _is_link_outdated(self) -> bool:
-        needs_network_check = self._link_accepts_pod_network and not self._site.rules.accept_pod_network
+        needs_network_check = self._link_accepts_pod_network and not self._context.rules.accept_pod_network
         return needs_network_check or self._link_env != self._channel_env()
 
     def _choose_provider(self) -> None:
-        self._provider_rules = self._site.rules
-        self.provider = provider_for(self._site, kind_of(self._provider_rules, self._site.settings))
+        self._provider_rules = self._context.rules
+        self.provider = provider_for(self._context, kind_of(self._provider_rules, self._context.settings))
 
     def _settings_name_another_sandbox(self) -> bool:
-        new = self._site.rules
+        new = self._context.rules
         old = self._provider_rules
         return (new.sandbox, new.ssh_key, new.known_hosts) != (old.sandbox, old.ssh_key, old.known_hosts)
 
     async def _may_leave_sandbox(self) -> bool:
         """A sandbox that shellhand made is kept for as long as it runs."""
-        if not isinstance(self.provider, Maker):
+        if not isinstance(self.provider, ManagedProvider):
             return True
-        if self._provider_rules.is_plain != self._site.rules.is_plain:
+        if self._provider_rules.is_plain != self._context.rules.is_plain:
             return True  # A channel that seemed private had only a stand-in for its sandbox.
         if self._link and self._link.is_open:
             return False

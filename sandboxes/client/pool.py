@@ -10,7 +10,7 @@ from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.sandbox import SshSandbox
-from sandboxes.providers.base import Maker, Provider, Site
+from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
 
 # A sandbox that has just stopped by itself would have to start to be asked, and would wait for a slot for ever.
 _IDLE_STOP_TIMEOUT_SECONDS = 20
@@ -27,8 +27,8 @@ class SandboxPool:
     def get(self, channel: str) -> SshSandbox:
         if channel not in self._sandboxes:
             incidents = Incidents()
-            site = Site(channel, self._channels, self._settings, incidents.add)
-            self._sandboxes[channel] = SshSandbox(site, incidents, partial(self._reserve_slot, channel))
+            context = ProviderContext(channel, self._channels, self._settings, incidents.add)
+            self._sandboxes[channel] = SshSandbox(context, incidents, partial(self._reserve_slot, channel))
         return self._sandboxes[channel]
 
     async def close(self) -> None:
@@ -36,10 +36,10 @@ class SandboxPool:
 
     @asynccontextmanager
     async def _reserve_slot(self, channel: str, provider: Provider) -> AsyncIterator[None]:
-        if isinstance(provider, Maker) and not await provider.is_running():
+        if isinstance(provider, ManagedProvider) and not await provider.is_running():
             async with self._slots_lock:
-                siblings = await provider.siblings()
-                running = {sibling for sibling, is_running in siblings.items() if is_running}
+                list_sandboxes = await provider.list_sandboxes()
+                running = {sibling for sibling, is_running in list_sandboxes.items() if is_running}
                 slot_holders = (running | self._starting) - {channel}
                 if len(slot_holders) >= self._settings.shellhand_max_sandboxes:
                     await self._stop_an_idle_sandbox(running - self._starting, provider.name)
@@ -55,7 +55,7 @@ class SandboxPool:
         for sandbox in sorted(sandboxes, key=lambda sandbox: sandbox.used_at):
             with suppress(SandboxError, TimeoutError):
                 async with asyncio.timeout(_IDLE_STOP_TIMEOUT_SECONDS):
-                    if sandbox.name == provider_name and await sandbox.rest():
+                    if sandbox.name == provider_name and await sandbox.stop_if_idle():
                         return
         raise SandboxError(
             f"All {self._settings.shellhand_max_sandboxes} sandboxes that may run at once are busy. Try again later, "

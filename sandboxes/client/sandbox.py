@@ -16,7 +16,7 @@ from sandboxes.client import conversions
 from sandboxes.client.connection import Connection, ReserveSlot
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.setup import Setup
-from sandboxes.providers.base import Maker, Site
+from sandboxes.providers.base import ManagedProvider, ProviderContext
 from sandboxes.remote import messages, operations
 
 _CHUNK_BYTES = 2**19  # This is small enough for a stop to get through between two chunks.
@@ -24,10 +24,10 @@ _MAX_FILE_BYTES = 2**24
 
 
 class SshSandbox:
-    def __init__(self, site: Site, incidents: Incidents, reserve_slot: ReserveSlot) -> None:
-        self._site = site
+    def __init__(self, context: ProviderContext, incidents: Incidents, reserve_slot: ReserveSlot) -> None:
+        self._context = context
         self._incidents = incidents
-        self._connection = Connection(site, incidents, reserve_slot)
+        self._connection = Connection(context, incidents, reserve_slot)
         self._setup = Setup(self._connection, incidents)
 
     @property
@@ -36,7 +36,7 @@ class SshSandbox:
 
     @property
     def is_team_host(self) -> bool:
-        return not isinstance(self._connection.provider, Maker)
+        return not isinstance(self._connection.provider, ManagedProvider)
 
     @property
     def persistent_folders(self) -> tuple[str, ...]:
@@ -52,7 +52,7 @@ class SshSandbox:
     async def connect(self) -> None:
         await self._connection.follow_settings()
         link = await self._connection.link()
-        if script := self._site.rules.setup:
+        if script := self._context.rules.setup:
             await self._setup.ensure(script, link.boot_id)
 
     async def boot_id(self) -> str:
@@ -136,13 +136,13 @@ class SshSandbox:
             if len(data) > _MAX_FILE_BYTES:
                 raise SandboxError(f"{path} has grown too large.")
 
-    async def snapshot_file(self, action: ActionId, path: str, most_bytes: int) -> FileCopy:
+    async def snapshot_file(self, action: ActionId, path: str, max_bytes: int) -> FileCopy:
         request = messages.SnapshotRequest(
             thread=_thread_name(action.task.thread),
             task=_task_name(action.task),
             action=_action_name(action),
             path=path,
-            max_bytes=most_bytes,
+            max_bytes=max_bytes,
         )
         copy = await self._connection.call(operations.SNAPSHOT_FILE, request)
         return FileCopy(path=copy.path, size=copy.size, problem=copy.problem)
@@ -174,7 +174,7 @@ class SshSandbox:
         view = await link.open_pty(f"sh -c {shlex.quote(script)}", size)
         return view, terminal.is_new
 
-    async def person_types(self, ends_with_enter: bool) -> None:
+    async def note_person_typing(self, ends_with_enter: bool) -> None:
         """Tells the host that the next keys come from a person, and not from a task."""
         await self._connection.call(operations.PERSON_TYPES, messages.PersonTypesRequest(ends_with_enter))
 
@@ -184,7 +184,7 @@ class SshSandbox:
         await self._connection.remove()
         return not self.is_team_host
 
-    async def rest(self) -> bool:
+    async def stop_if_idle(self) -> bool:
         """Stops the sandbox, unless something is running in it. Returns whether it has stopped."""
         return await self._connection.stop_if_idle()
 

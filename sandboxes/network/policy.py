@@ -42,9 +42,9 @@ class EgressPolicy:
         self._report = report
 
     def access_to(self, host: str, port: int) -> Access:
-        if network.names(self._rules, host, port):
+        if network.lists_host(self._rules, host, port):
             return Access.IF_PUBLIC if self._current_settings().is_plain else Access.EVEN_IF_PRIVATE
-        if network.covers(self._rules, host, port):
+        if network.allows_public_host(self._rules, host, port):
             return Access.IF_PUBLIC
         return Access.NONE
 

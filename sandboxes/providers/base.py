@@ -29,7 +29,7 @@ SSH_OPTIONS: dict[str, Any] = {
 
 
 @dataclass(frozen=True)
-class Site:
+class ProviderContext:
     """The channel that a sandbox belongs to, and the settings that govern the sandbox."""
 
     channel: str
@@ -67,7 +67,7 @@ class Provider(Protocol):
 
 
 @runtime_checkable
-class Maker(Provider, Protocol):
+class ManagedProvider(Provider, Protocol):
     """A provider that makes, stops and removes its sandboxes. The provider of a team's own host does not."""
 
     async def is_running(self) -> bool: ...
@@ -81,7 +81,7 @@ class Maker(Provider, Protocol):
     async def disk_use(self) -> int | None:
         """Returns the sandbox's size in bytes, or None if that can't be told without starting it."""
 
-    async def siblings(self) -> dict[str, bool]:
+    async def list_sandboxes(self) -> dict[str, bool]:
         """Maps each channel for which this bot has made a sandbox of this kind to whether that sandbox is running."""
 
 

@@ -17,9 +17,9 @@ import asyncssh
 
 from core.errors import SandboxError
 from sandboxes.guest import guest_file
-from sandboxes.providers.base import Site, log_in_as_root
+from sandboxes.providers.base import ProviderContext, log_in_as_root
 from sandboxes.providers.guest_setup import GUEST_VARIABLES, PROXY_PORT, guest_files
-from sandboxes.providers.identity import KEY, OWNER, read_identity
+from sandboxes.providers.identity import CONTAINER_KEY, OWNER_ID, read_identity
 from sandboxes.providers.polling import poll_until
 
 # apt, sshd and sudo need these. None of them allows raw sockets, devices, mounts or tracing.
@@ -61,9 +61,9 @@ class ContainerProvider(ABC):
     linger_seconds: float | None = None  # The connection is kept, since the sandbox's network runs over it.
     persistent_folders: tuple[str, ...] = ()
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._proxy = site.make_proxy()
+    def __init__(self, context: ProviderContext) -> None:
+        self._context = context
+        self._proxy = context.make_proxy()
         self._tasks: set[asyncio.Task[None]] = set()
         self._stderr = b""  # The end of what the last exec printed there explains a login that fails.
 
@@ -97,17 +97,17 @@ class ContainerProvider(ABC):
     @property
     def _owner(self) -> str:
         """The id that tells this bot's sandboxes from another bot's on the same engine."""
-        return read_identity(self._site.settings.shellhand_home, OWNER)
+        return read_identity(self._context.settings.shellhand_home, OWNER_ID)
 
     @property
     def _container_name(self) -> str:
-        channel_hash = hashlib.sha256(self._site.channel.encode()).hexdigest()[:12]
+        channel_hash = hashlib.sha256(self._context.channel.encode()).hexdigest()[:12]
         return f"shellhand-{self._owner}-{channel_hash}"
 
     def _init_command(self) -> list[str]:
         """Returns the command of process 1. The watchdog's source is in a variable, so that `ps` stays readable."""
         run_watchdog = "import os; exec(os.environ['SHELLHAND_WATCHDOG'])"
-        return ["python3", "-IS", "-c", run_watchdog, self._site.watchdog_limits]
+        return ["python3", "-IS", "-c", run_watchdog, self._context.watchdog_limits]
 
     def _init_variables(self) -> dict[str, str]:
         return {
@@ -122,15 +122,15 @@ class ContainerProvider(ABC):
         return self._exec(["python3", "-IS", "-c", guest_file(name).decode()])
 
     def _report_if_image_differs(self, image_in_use: str) -> None:
-        if self._site.rules.image not in (None, image_in_use):
-            self._site.report(f"the sandbox keeps its image, {image_in_use}, until !reset, which deletes its files")
+        if self._context.rules.image not in (None, image_in_use):
+            self._context.report(f"the sandbox keeps its image, {image_in_use}, until !reset, which deletes its files")
 
     async def _has_ended(self) -> bool:
         return not await self.is_running()
 
     async def _log_in(self) -> asyncssh.SSHClientConnection:
         # The engine decides who gets in, so one key serves both ends. All of the bot's processes must use the same.
-        key = asyncssh.import_private_key(read_identity(self._site.settings.shellhand_home, KEY))
+        key = asyncssh.import_private_key(read_identity(self._context.settings.shellhand_home, CONTAINER_KEY))
         client_end, sshd_end = socket.socketpair()
         self._stderr = b""
         self._run_in_background(self._serve_sshd(sshd_end, key))

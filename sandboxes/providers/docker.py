@@ -12,7 +12,7 @@ from aiodocker.containers import DockerContainer
 from aiodocker.stream import Stream
 
 from core.errors import SandboxError
-from sandboxes.providers.base import Site
+from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.container import (
     CAPABILITIES,
     CHANNEL_LABEL,
@@ -35,9 +35,9 @@ class DockerProvider(ContainerProvider):
     name = "docker"
     unit = "container"
 
-    def __init__(self, site: Site, why_not_local: str) -> None:
+    def __init__(self, context: ProviderContext, why_not_local: str) -> None:
         """`why_not_local` is empty unless `sandbox = "auto"` has fallen back on Docker."""
-        super().__init__(site)
+        super().__init__(context)
         self._why_not_local = why_not_local
 
     async def is_running(self) -> bool:
@@ -71,7 +71,7 @@ class DockerProvider(ContainerProvider):
         home_size = sum(volume["UsageData"]["Size"] for volume in volumes if volume["Name"] == name)
         return int(layer_size + home_size)
 
-    async def siblings(self) -> dict[str, bool]:
+    async def list_sandboxes(self) -> dict[str, bool]:
         ours = {"label": [f"{OWNER_LABEL}={self._owner}"]}
         async with self._engine() as docker:
             volumes = (await docker.volumes.list(filters=ours))["Volumes"] or ()
@@ -108,12 +108,12 @@ class DockerProvider(ContainerProvider):
         """Returns whether the container was made with limits that differ from the channel's present ones."""
         watchdog_limits: str = details["Config"]["Entrypoint"][-1]
         cpu_quota: int = details["HostConfig"]["CpuQuota"]
-        return watchdog_limits != self._site.watchdog_limits or cpu_quota != self._cpu_quota
+        return watchdog_limits != self._context.watchdog_limits or cpu_quota != self._cpu_quota
 
     async def _make_new(self, docker: Docker, unstarted: dict[str, Any] | None) -> None:
         """Makes the container from its image, or from the snapshot that a crash in `_remake_with_files` left."""
         snapshot = await inspect_image(docker, self._snapshot)
-        configured_image = self._site.rules.image
+        configured_image = self._context.rules.image
         image = _original_image(snapshot) if snapshot else (configured_image or default_image())
         if unstarted and _original_image(unstarted) == image and not self._has_other_limits(unstarted):
             return  # Another process has just made the container.
@@ -159,7 +159,7 @@ class DockerProvider(ContainerProvider):
 
     def _config(self, image: str, base: str) -> dict[str, Any]:
         """Returns the container's configuration. `base` is the image itself, or a snapshot that began from it."""
-        rules = self._site.rules
+        rules = self._context.rules
         variables = self._init_variables()
         if base == self._snapshot:  # No file was lost, so there is nothing to tell or to set up again.
             variables["SHELLHAND_LASTING"] = ""
@@ -190,7 +190,7 @@ class DockerProvider(ContainerProvider):
 
     @property
     def _labels(self) -> dict[str, str]:
-        return {OWNER_LABEL: self._owner, CHANNEL_LABEL: self._site.channel}
+        return {OWNER_LABEL: self._owner, CHANNEL_LABEL: self._context.channel}
 
     @property
     def _snapshot(self) -> str:
@@ -199,10 +199,10 @@ class DockerProvider(ContainerProvider):
 
     @property
     def _cpu_quota(self) -> int:
-        return int(self._site.rules.cpus * _CPU_PERIOD_MICROSECONDS)
+        return int(self._context.rules.cpus * _CPU_PERIOD_MICROSECONDS)
 
     def _engine(self) -> AbstractAsyncContextManager[Docker]:
-        return open_engine(self._site.settings.docker_host, self._why_not_local)
+        return open_engine(self._context.settings.docker_host, self._why_not_local)
 
     def _container(self, docker: Docker) -> DockerContainer:
         return docker.containers.container(self._container_name)

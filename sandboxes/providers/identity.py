@@ -12,11 +12,11 @@ import asyncssh
 
 from core.settings.user_files import private_file, private_folder
 
-OWNER = "sandbox_owner"
-KEY = "container_key"
+OWNER_ID = "sandbox_owner"
+CONTAINER_KEY = "container_key"
 _GENERATORS: dict[str, Callable[[], str]] = {
-    OWNER: lambda: secrets.token_hex(4),
-    KEY: lambda: asyncssh.generate_private_key("ssh-ed25519").export_private_key().decode(),
+    OWNER_ID: lambda: secrets.token_hex(4),
+    CONTAINER_KEY: lambda: asyncssh.generate_private_key("ssh-ed25519").export_private_key().decode(),
 }
 
 

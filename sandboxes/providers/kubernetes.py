@@ -78,7 +78,7 @@ class KubernetesProvider(ContainerProvider):
     async def disk_use(self) -> None:
         """Returns None, since the API does not say how full a claim is."""
 
-    async def siblings(self) -> dict[str, bool]:
+    async def list_sandboxes(self) -> dict[str, bool]:
         ours = f"{OWNER_LABEL}={self._owner}"
         async with self._cluster() as (api, namespace):
             claims = await api.list_namespaced_persistent_volume_claim(namespace, label_selector=ours)
@@ -91,13 +91,13 @@ class KubernetesProvider(ContainerProvider):
             pod = await self._read_pod(api, namespace)
             if not _is_up(pod):
                 pod = await self._start_pod(api, namespace, old_pod=pod)
-        if not self._site.rules.accept_pod_network and pod.metadata.uid != self._isolated_pod_uid:
+        if not self._context.rules.accept_pod_network and pod.metadata.uid != self._isolated_pod_uid:
             await self._check_network_isolation()
             self._isolated_pod_uid = pod.metadata.uid
 
     @asynccontextmanager
     async def _exec(self, command: list[str]) -> AsyncIterator[Exec]:
-        async with open_cluster(self._site.settings.kubeconfig, WsApiClient) as (api, namespace):
+        async with open_cluster(self._context.settings.kubeconfig, WsApiClient) as (api, namespace):
             options = {"stdin": True, "stdout": True, "stderr": True, "_preload_content": False}
             connecting = await api.connect_get_namespaced_pod_exec(
                 self._container_name, namespace, command=command, **options
@@ -111,7 +111,7 @@ class KubernetesProvider(ContainerProvider):
         """Starts a pod on the image that the claim names, or on the configured image if that fails or is unknown."""
         if old_pod and (old_pod.status.phase != "Pending" or old_pod.metadata.deletion_timestamp):
             await self._delete_pod(api, namespace)  # The old pod stopped when idle, or was evicted.
-        configured = self._site.rules.image or ""
+        configured = self._context.rules.image or ""
         claim = await self._read_claim(api, namespace)
         image = claim.metadata.annotations.get(IMAGE_LABEL, configured) if claim else configured
         try:
@@ -121,7 +121,7 @@ class KubernetesProvider(ContainerProvider):
                 await self._request_claim_deletion(api, namespace)
             if image == configured:
                 raise
-            self._site.report(f"the sandbox's image, {image}, can't be used any more, so it now has {configured}")
+            self._context.report(f"the sandbox's image, {image}, can't be used any more, so it now has {configured}")
             return await self._bring_up(api, namespace, configured)
         if claim and IMAGE_LABEL not in claim.metadata.annotations:  # An older release made this claim.
             patch = {"metadata": {"annotations": {IMAGE_LABEL: image}}}
@@ -196,7 +196,7 @@ class KubernetesProvider(ContainerProvider):
 
     def _metadata(self) -> dict[str, Any]:
         labels = {OWNER_LABEL: self._owner, _NAME_LABEL: self._container_name}
-        return {"name": self._container_name, "labels": labels, "annotations": {CHANNEL_LABEL: self._site.channel}}
+        return {"name": self._container_name, "labels": labels, "annotations": {CHANNEL_LABEL: self._context.channel}}
 
     def _policy_manifest(self) -> Any:
         """Returns a NetworkPolicy with no rules, which allows nothing in or out."""
@@ -207,15 +207,15 @@ class KubernetesProvider(ContainerProvider):
         """Returns the claim. It names the image, since the folders that it keeps began as copies of that image's."""
         metadata = self._metadata()
         metadata["annotations"][IMAGE_LABEL] = image
-        resources = {"requests": {"storage": f"{self._site.rules.disk_mb}Mi"}}
+        resources = {"requests": {"storage": f"{self._context.rules.disk_mb}Mi"}}
         return {"metadata": metadata, "spec": {"accessModes": ["ReadWriteOnce"], "resources": resources}}
 
     def _pod_manifest(self, image: str) -> dict[str, Any]:
-        spec = pod_spec(self._site.rules, image, self._container_name, self._init_command(), self._init_variables())
+        spec = pod_spec(self._context.rules, image, self._container_name, self._init_command(), self._init_variables())
         return {"metadata": self._metadata(), "spec": spec}
 
     def _cluster(self) -> AbstractAsyncContextManager[tuple[Any, str]]:
-        return open_cluster(self._site.settings.kubeconfig, client.ApiClient)
+        return open_cluster(self._context.settings.kubeconfig, client.ApiClient)
 
 
 def _is_up(pod: Any) -> bool:

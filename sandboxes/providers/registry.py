@@ -6,7 +6,7 @@ from importlib.util import find_spec
 from core.errors import MissingExtraError, SandboxError, SettingsError
 from core.settings.channel_settings import ChannelSettings
 from core.settings.environment import Settings, variable_in
-from sandboxes.providers.base import Provider, Site
+from sandboxes.providers.base import Provider, ProviderContext
 from sandboxes.providers.local import bubblewrap, image
 from sandboxes.providers.local.provider import LocalProvider
 from sandboxes.providers.ssh import SshProvider
@@ -25,11 +25,11 @@ def kind_of(rules: ChannelSettings, settings: Settings) -> str:
     return "docker" if _why_not_local(settings) else "local"
 
 
-def provider_for(site: Site, kind: str) -> Provider:
-    return _PROVIDERS[kind](site)
+def provider_for(context: ProviderContext, kind: str) -> Provider:
+    return _PROVIDERS[kind](context)
 
 
-def check(rules: ChannelSettings, settings: Settings, variables: Mapping[str, str]) -> None:
+def check_settings(rules: ChannelSettings, settings: Settings, variables: Mapping[str, str]) -> None:
     """Raises if a sandbox with these settings could not work at all."""
     for name in rules.env:
         if variable_in(variables, name) is None:
@@ -41,7 +41,7 @@ def check(rules: ChannelSettings, settings: Settings, variables: Mapping[str, st
             raise SettingsError('sandbox = "kubernetes" needs `image`: build deploy/Dockerfile, push it and name it.')
 
 
-def remarks_on(rules: ChannelSettings, settings: Settings, has_peers: bool) -> Iterator[str]:
+def startup_warnings(rules: ChannelSettings, settings: Settings, has_peers: bool) -> Iterator[str]:
     """Yields what to warn of at start-up. `has_peers` says whether several processes share the sandboxes."""
     kind = kind_of(rules, settings)
     if has_peers and kind in _WARNINGS_WITH_WORKERS:
@@ -60,20 +60,20 @@ def _why_not_local(settings: Settings) -> str:
     return "" if has_image else "A local sandbox needs apt and debian-archive-keyring."
 
 
-def _make_docker(site: Site) -> Provider:
+def _make_docker(context: ProviderContext) -> Provider:
     from sandboxes.providers.docker import DockerProvider  # Docker's client is slow to import.
 
-    why_not_local = _why_not_local(site.settings) if site.rules.provider == "auto" else ""
-    return DockerProvider(site, why_not_local)
+    why_not_local = _why_not_local(context.settings) if context.rules.provider == "auto" else ""
+    return DockerProvider(context, why_not_local)
 
 
-def _make_kubernetes(site: Site) -> Provider:
+def _make_kubernetes(context: ProviderContext) -> Provider:
     from sandboxes.providers.kubernetes import KubernetesProvider  # Its client is an optional extra.
 
-    return KubernetesProvider(site)
+    return KubernetesProvider(context)
 
 
-_PROVIDERS: dict[str, Callable[[Site], Provider]] = {
+_PROVIDERS: dict[str, Callable[[ProviderContext], Provider]] = {
     "local": LocalProvider,
     "ssh": SshProvider,
     "docker": _make_docker,

@@ -7,15 +7,15 @@ from urllib.parse import unquote, urlsplit
 import asyncssh
 
 from core.errors import SandboxError
-from sandboxes.providers.base import SSH_OPTIONS, Site
+from sandboxes.providers.base import SSH_OPTIONS, ProviderContext
 
 
 class SshProvider:
     linger_seconds: float | None = None
     persistent_folders: tuple[str, ...] = ()
 
-    def __init__(self, site: Site) -> None:
-        settings = site.rules
+    def __init__(self, context: ProviderContext) -> None:
+        settings = context.rules
         self.name = settings.sandbox
         self._url = urlsplit(settings.sandbox)
         self._key = settings.ssh_key

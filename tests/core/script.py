@@ -33,7 +33,7 @@ def card(seconds=60, **fields):
 
 def vote(approval, by=ALICE, approves=True, **fields):
     emoji = "yes" if approves else "no"
-    return Voted(approval=approval, by=by, standing=Membership(), emoji=emoji, approves=approves, **fields)
+    return Voted(approval=approval, by=by, membership=Membership(), emoji=emoji, approves=approves, **fields)
 
 
 class Script:

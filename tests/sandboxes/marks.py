@@ -2,7 +2,7 @@
 
 The program on the host is the same everywhere, so a test that uses `hands` runs on the local sandbox, and in the slow
 part on the team host, where it is not root. The conformance suite adds the containers: it is the tests that are marked
-`on_every_provider`, `smoke_test` or `on_every_maker`, and those that use `any_sandbox` or `made_sandbox`.
+`on_every_provider`, `smoke_test` or `on_every_managed_provider`, and those that use `any_sandbox` or `made_sandbox`.
 """
 
 import pytest
@@ -22,5 +22,7 @@ shares_a_sandbox = pytest.mark.asyncio(loop_scope="session")
 on_every_provider = pytest.mark.parametrize("provider", ["local", SLOW_SSH, *CONTAINERS])
 # One test of each capability runs on the team host in the quick part too.
 smoke_test = pytest.mark.parametrize("provider", ["local", "ssh", *CONTAINERS])
-on_every_maker = pytest.mark.parametrize("provider", ["local", *CONTAINERS])  # These make their own sandboxes.
+on_every_managed_provider = pytest.mark.parametrize(
+    "provider", ["local", *CONTAINERS]
+)  # These make their own sandboxes.
 on_local_only = pytest.mark.parametrize("provider", ["local"])

@@ -1,11 +1,11 @@
 from tests.fakes.mirror import Site
-from tests.sandboxes.marks import on_every_maker, shares_a_sandbox
+from tests.sandboxes.marks import on_every_managed_provider, shares_a_sandbox
 from tests.support import Sleep, free_port
 
 pytestmark = shares_a_sandbox
 
 
-@on_every_maker
+@on_every_managed_provider
 async def test_it_reaches_no_server_of_the_hosts(hands, tmp_path):
     async with Site(tmp_path) as site:
         assert (await hands.run(f"curl --noproxy '*' {site.origin}")).status == "exit 7"
@@ -13,7 +13,7 @@ async def test_it_reaches_no_server_of_the_hosts(hands, tmp_path):
     assert site.hits == 0
 
 
-@on_every_maker
+@on_every_managed_provider
 async def test_channels_share_nothing(hands, shared):
     other, sleep, port = shared.open_again(channel="console:other"), Sleep(), free_port()
     await hands.output(f"touch {{~,/etc,/tmp,/dev/shm}}/marker; {sleep} & python3 -m http.server -b 127.0.0.1 {port} &")
@@ -24,7 +24,7 @@ async def test_channels_share_nothing(hands, shared):
     assert "403" in (await other.run(f"curl --fail --noproxy '' 127.0.0.1:{port}")).output
 
 
-@on_every_maker
+@on_every_managed_provider
 async def test_it_can_make_no_mount_or_device(hands):
     mount = "import ctypes; print(ctypes.CDLL(None).mount(b'none', b'/tmp', b'tmpfs', 0, None))"
     assert await hands.output(f'python3 -c "{mount}"') == "-1\n"

@@ -57,7 +57,7 @@ async def test_a_new_pod_has_the_usual_places_for_work_is_set_up_and_says_so(ope
         await hands.output(f"touch {places}; stat -c %a /tmp; ls -d /usr/local/bin; ls -A ~/.shellhand-*")
         == "1777\n/usr/local/bin\n"
     )
-    assert await hands.sandbox.rest()
+    assert await hands.sandbox.stop_if_idle()
     await hands.sandbox.connect()
     result = await hands.run(f"ls {places} /usr/bin/prepared | wc -l")
     assert (result.output, "this is a new pod" in result.status) == ("7\n", True)
@@ -91,7 +91,7 @@ async def test_nothing_runs_in_a_pod_that_reaches_the_cluster_unless_that_is_acc
 async def test_a_claim_that_names_no_image_is_held_to_the_one_in_use(open_sandbox, on_kubernetes, cluster, ours):
     hands = open_sandbox(on_kubernetes)
     await hands.output("true")
-    assert await hands.sandbox.rest()
+    assert await hands.sandbox.stop_if_idle()
     before = ours("pvc")[0]["metadata"]
     cluster.kubectl("annotate", "pvc", before["name"], "shellhand/image-", "--namespace=shellhand")
     await hands.output("true")

@@ -7,7 +7,7 @@ import pytest
 from core.errors import SandboxError
 from core.settings.channels import Channels
 from core.settings.environment import Settings
-from sandboxes.providers.base import Site
+from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.local import bubblewrap
 from sandboxes.providers.local.provider import LocalProvider
 from sandboxes.providers.local.rootfs import RootFileSystem
@@ -110,10 +110,10 @@ async def test_a_sandbox_keeps_its_image_until_a_reset(open_sandbox, image, vari
 
     monkeypatch.setattr("sandboxes.providers.local.image.RECIPE", 2)
     monkeypatch.setattr("sandboxes.providers.local.image.ensure_image", build_the_next)
-    assert await hands.sandbox.rest()
+    assert await hands.sandbox.stop_if_idle()
     assert await hands.output("ls") == "kept\n"
 
-    assert await hands.sandbox.rest()
+    assert await hands.sandbox.stop_if_idle()
     [record] = tmp_path.glob("home/sandboxes/*/recipe")
     record.unlink()  # Older releases kept no record.
     assert await hands.output("ls") == "kept\n"
@@ -126,5 +126,5 @@ async def test_a_sandbox_keeps_its_image_until_a_reset(open_sandbox, image, vari
 def test_the_watchdogs_limits_keep_their_exact_text(variables):
     """Docker would remake every stopped container of an earlier release if the order or the spacing changed."""
     channels = Channels.parse("[defaults]\nidle_seconds = 90\ndisk_mb = 5000\nmax_processes = 400\nmemory_mb = 2048")
-    site = Site("console:test", channels, Settings.parse(variables), print)
+    site = ProviderContext("console:test", channels, Settings.parse(variables), print)
     assert site.watchdog_limits == '{"memory_mb":2048,"max_processes":400,"disk_mb":5000,"idle_seconds":90}'

@@ -126,7 +126,7 @@ def test_which_addresses_are_public():
 )
 def test_what_a_listed_host_covers(rule, host, port, is_allowed):
     rules = ChannelSettings(network=[rule]).network
-    assert (network.names(rules, host, port) or network.covers(rules, host, port)) == is_allowed
+    assert (network.lists_host(rules, host, port) or network.allows_public_host(rules, host, port)) == is_allowed
 
 
 @pytest.mark.parametrize("form", ["CONNECT {}", "GET http://{}/"])

@@ -130,7 +130,7 @@ def _variables_read(submission: Submission, shell: ShellContext, programs: list[
         return {}
     texts = [submission.text, *(file.text for file in shell.files.values())]
     names = variables.named_in("\n".join(texts))
-    names |= variables.read_unasked(shell.exported, programs if submission.language == "shell" else [])
+    names |= variables.read_implicitly(shell.exported, programs if submission.language == "shell" else [])
     if "${!" in submission.text:  # The command names a variable by another variable's value.
         names |= {shell.variables.get(name, name) for name in names}
     return {name: shell.variables.get(name) for name in names}

@@ -55,7 +55,7 @@ class Access:
         member = await self._chat.member(envelope.channel, user)
         if not member:
             return None
-        if any(member.standing.is_among(allowed, member.person) for allowed in lists):
+        if any(member.membership.is_among(allowed, member.person) for allowed in lists):
             return member
         refusal = f"Sorry, {member.person.name}: you are not allowed to {right} in this channel."
         await self.tell_once(envelope, f"{user}/{right}", f"{refusal} {fix}")

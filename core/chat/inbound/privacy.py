@@ -40,5 +40,5 @@ def _audience_of(message: Incoming, sender: Member) -> Audience | None:
         case "a few":
             return Audience(is_private=True)
         case "its sender":
-            return Audience(is_private=True, person=frozenset({sender.person.id, *sender.standing.roles}))
+            return Audience(is_private=True, person=frozenset({sender.person.id, *sender.membership.roles}))
     return None

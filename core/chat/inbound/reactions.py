@@ -121,7 +121,7 @@ class Reactions:
             return None
         approves = emoji.meaning == "approve"
         return Voted(
-            approval=approval_id, by=member.person, standing=member.standing, emoji=emoji.name, approves=approves
+            approval=approval_id, by=member.person, membership=member.membership, emoji=emoji.name, approves=approves
         )
 
     async def _thread_of(self, reaction: Reaction) -> Thread | None:

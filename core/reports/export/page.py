@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from core.reports.export.story import Story
-from core.terminal.cells import Cell, Look, grid
+from core.terminal.cells import Cell, CellStyle, grid
 from core.text.escapes import escape_controls, strip_escapes
 from core.text.wording import count, duration
 from core.values import Frame
@@ -19,7 +19,7 @@ _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "striketh
 
 
 def render_page(story: Story) -> str:
-    looks: dict[Look, int] = {}
+    looks: dict[CellStyle, int] = {}
     screens = {}
     for entry, step in story.steps:
         if step.result and step.result.screen:
@@ -38,7 +38,7 @@ def render_page(story: Story) -> str:
     )
 
 
-def _runs(frame: Frame, looks: dict[Look, int]) -> list[list[tuple[str, str]]]:
+def _runs(frame: Frame, looks: dict[CellStyle, int]) -> list[list[tuple[str, str]]]:
     """Returns each row as runs of text with their CSS classes, and numbers each new look in `looks`."""
 
     def classes(cell: Cell) -> str:
@@ -62,10 +62,10 @@ def _runs(frame: Frame, looks: dict[Look, int]) -> list[list[tuple[str, str]]]:
     return rows
 
 
-def _css(look: Look) -> str:
+def _css(look: CellStyle) -> str:
     rules = {
         f"color:{look.ink.hex}": True,
-        f"background:{look.paper.hex}": look.paper != Look().paper,
+        f"background:{look.paper.hex}": look.paper != CellStyle().paper,
         "font-weight:bold": look.bold,
         "font-style:italic": look.italic,
         "text-decoration:underline": look.underline,

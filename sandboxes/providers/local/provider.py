@@ -17,7 +17,7 @@ from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wa
 from core.errors import SandboxError
 from core.settings.user_files import private_file, private_folder
 from sandboxes.guest import guest_file
-from sandboxes.providers.base import Site, channel_of, folder_name, log_in_as_root
+from sandboxes.providers.base import ProviderContext, channel_of, folder_name, log_in_as_root
 from sandboxes.providers.guest_setup import GUEST_VARIABLES, guest_files
 from sandboxes.providers.local import bubblewrap, unix_sockets
 from sandboxes.providers.local.limits import limiting_command
@@ -33,13 +33,13 @@ class LocalProvider:
     linger_seconds: float | None = 60  # A connection takes half of the sandbox's memory, and is quick to make again.
     persistent_folders: tuple[str, ...] = ()
 
-    def __init__(self, site: Site) -> None:
-        self._site = site
-        self._folder = site.settings.shellhand_home / "sandboxes" / folder_name(site.channel)
+    def __init__(self, context: ProviderContext) -> None:
+        self._context = context
+        self._folder = context.settings.shellhand_home / "sandboxes" / folder_name(context.channel)
         self._ssh_socket = self._folder / _SSH_SOCKET
         self._egress_folder = self._folder / "egress"  # Each bot process puts its proxy's socket here.
         self._proxy_socket = self._egress_folder / secrets.token_hex(8)
-        self._proxy = site.make_proxy()
+        self._proxy = context.make_proxy()
         self._proxy_server: asyncio.Server | None = None
 
     async def connect(self) -> asyncssh.SSHClientConnection:
@@ -74,7 +74,7 @@ class LocalProvider:
         kilobytes = int(output.split()[0]) if output else 0
         return kilobytes * 1024
 
-    async def siblings(self) -> dict[str, bool]:
+    async def list_sandboxes(self) -> dict[str, bool]:
         return {channel_of(folder.name): _is_running(folder) for folder in self._folder.parent.glob("*-*/")}
 
     def _lock(self) -> FileLock:
@@ -100,7 +100,7 @@ class LocalProvider:
             path.chmod(0o755)  # The sandbox's user must get in. The folder above keeps everyone else out.
         launch = bubblewrap.Launch()
         arguments = [
-            *RootFileSystem(self._site, self._folder).prepare(launch),
+            *RootFileSystem(self._context, self._folder).prepare(launch),
             *bubblewrap.SYSTEM_FOLDERS,
             *("--ro-bind", f"{launch.folder(self._folder)}/egress", "/run/egress"),
         ]
@@ -109,8 +109,8 @@ class LocalProvider:
         listener = launch.descriptor(unix_sockets.listen(self._ssh_socket).detach())
         arguments += [
             "--as-pid-1",  # Only process 1 survives `kill -9 -1`.
-            *limiting_command(self._site.channel, self._site.rules),
-            *("/usr/bin/python3", "-IS", "/run/shellhand/init", listener, self._site.watchdog_limits),
+            *limiting_command(self._context.channel, self._context.rules),
+            *("/usr/bin/python3", "-IS", "/run/shellhand/init", listener, self._context.watchdog_limits),
         ]
         _wait_until_ready(launch.start(arguments))
 
@@ -128,7 +128,7 @@ class LocalProvider:
         try:
             while_true(_is_running, self._folder)
         except RetryError:
-            channel = self._site.channel
+            channel = self._context.channel
             raise SandboxError(f"The sandbox of {channel} did not stop in {_STOP_SECONDS} seconds.") from None
 
     def _guest_files(self) -> dict[str, bytes]:

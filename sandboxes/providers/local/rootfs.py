@@ -4,7 +4,7 @@ import subprocess
 from pathlib import Path
 
 from core.errors import SandboxError
-from sandboxes.providers.base import Site
+from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.local import bubblewrap
 from sandboxes.providers.local import image as images
 
@@ -13,8 +13,8 @@ _MOUNT_POINTS = ("proc", "dev", "run")
 
 
 class RootFileSystem:
-    def __init__(self, site: Site, folder: Path) -> None:
-        self._site = site
+    def __init__(self, context: ProviderContext, folder: Path) -> None:
+        self._context = context
         self._folder = folder
         self._upper = folder / "upper"
         self._copy = folder / "copy"
@@ -34,11 +34,11 @@ class RootFileSystem:
         """Returns the image that the sandbox began on, since an overlay holds only the changes to that image."""
         if self._upper.exists():
             recipe = int(self._recipe_record.read_text()) if self._recipe_record.exists() else _FIRST_RECIPE
-            original = images.image_path(self._site.settings, recipe)
+            original = images.image_path(self._context.settings, recipe)
             if original.exists():
                 return original
-            self._site.report("its image was deleted from the cache, so the sandbox's files now lie on a new one")
-        image = images.ensure_image(self._site.settings, report=lambda *_: None)
+            self._context.report("its image was deleted from the cache, so the sandbox's files now lie on a new one")
+        image = images.ensure_image(self._context.settings, report=lambda *_: None)
         draft = self._recipe_record.with_suffix(".part")
         draft.write_text(str(images.RECIPE))
         draft.replace(self._recipe_record)

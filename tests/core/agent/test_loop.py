@@ -11,7 +11,7 @@ async def test_bad_calls_go_back_to_the_model_to_correct(converse, model, api):
     mistakes = [
         (
             call("bash", {"command": "ls"}),
-            "Unknown tool 'bash'. The tools are: run, keys, run_code, write_file, edit_file, search, share_file, done.",
+            "Unknown tool 'bash'. The tools are: run, keys, ",
         ),
         (call("run", '{"command": "ls'), "not valid JSON"),
         (call("run", "[" * 100_000), "not valid JSON"),

@@ -11,7 +11,7 @@ from core.settings.environment import Settings
 from sandboxes.client.connection import Connection
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.link import LinkLostError
-from sandboxes.providers.base import Site
+from sandboxes.providers.base import ProviderContext
 from sandboxes.remote import messages, operations, wire
 
 
@@ -34,8 +34,10 @@ class ScriptedLink:
 
 @pytest.fixture
 def connection(variables):
-    site = Site("console:test", Channels.parse('[defaults]\nsandbox = "local"'), Settings.parse(variables), print)
-    return Connection(site, Incidents(), reserve_slot=nullcontext)
+    context = ProviderContext(
+        "console:test", Channels.parse('[defaults]\nsandbox = "local"'), Settings.parse(variables), print
+    )
+    return Connection(context, Incidents(), reserve_slot=nullcontext)
 
 
 @pytest.fixture
