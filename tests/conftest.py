@@ -40,10 +40,6 @@ configure_logs(Masker())
 SHARED = shared_variables()
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "real_sandbox: a test in tests/bots that the in-memory sandbox would not serve")
-
-
 def pytest_collection_finish():
     gc.freeze()  # Each full collection would go through all that the libraries have loaded.
 

@@ -68,4 +68,5 @@ async def test_a_sandbox_uses_the_proxy_of_whichever_bot_is_left(open_sandbox, m
         await hands.output("true")
     for leaving in (first, fourth, second):
         await leaving.sandbox.close()
-        assert await third.output(f"curl -sS --retry 5 --retry-connrefused {site.origin}/page") == "hello\n"
+        # In a container, the next bot takes the proxy's port a moment after the last one has left it.
+        assert await third.output(f"curl -s --retry 5 --retry-connrefused {site.origin}/page") == "hello\n"

@@ -45,6 +45,7 @@ async def test_its_json_replies_become_calls_and_its_results_are_brief(model):
 
 
 @pytest.mark.slow
+@pytest.mark.real_model
 @pytest.mark.timeout(900)
 async def test_with_no_settings_a_real_model_answers_from_real_output(shellhand, model, variables, image):
     hog = "x = bytearray(b'1') * 300_000_000; open('/tmp/up', 'w'); import time; time.sleep(900)"
