@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings as hypothesis_settings
+from hypothesis.configuration import set_hypothesis_home_dir
 from rich.console import Console
 
 from bots.app.logs import configure_logs
@@ -30,10 +31,13 @@ from tests.fakes.slack import FakeSlack
 from tests.fakes.team_host import TeamHost
 from tests.fork_server import ForkServer
 from tests.program import Program
-from tests.support import shared_variables
+from tests.support import ROOT, shared_variables
 
-hypothesis_settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=200)
-hypothesis_settings.load_profile("seeded")
+# Each test runs in a folder of its own, where Hypothesis would build its tables of characters anew.
+set_hypothesis_home_dir(ROOT / ".hypothesis")
+hypothesis_settings.register_profile("quick", derandomize=True, database=None, deadline=None, max_examples=50)
+hypothesis_settings.register_profile("thorough", hypothesis_settings.get_profile("quick"), max_examples=200)
+hypothesis_settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 
 configure_logs(Masker())
 

@@ -34,7 +34,7 @@ def wrap(template, command):
     )
 
 
-@settings(max_examples=600)
+@settings(max_examples=3 * settings().max_examples)
 @given(ONE_LINERS, st.lists(st.sampled_from(WRAPPERS), min_size=1, max_size=3))
 def test_wrapping_or_chaining_never_lowers_the_class(command, templates):
     wrapped = command
@@ -53,7 +53,7 @@ PIECES = [*" \t\n;&|()<>{}[]$`\\'\"#!=*", " ", " ", "$(", "${x", "$((", "<<E\n",
 PIECES += ["echo ", "echo ", "x", "x=", "[[ ", " ]]", "if ", "; then ", "; fi", "dropdb", " dropdb ", "dropdb "]
 
 
-@settings(max_examples=600)
+@settings(max_examples=3 * settings().max_examples)
 @given(st.lists(st.sampled_from(PIECES), min_size=2, max_size=12).map("".join))
 def test_what_real_bash_would_run_is_never_missed(tmp_path_factory, text):
     """With no PATH, bash can run no program, and only reports the names that it is asked for."""
@@ -70,7 +70,7 @@ BASH = shutil.which("bash")
 WORDS = [word for _, command in CASES for word in command.split()]
 
 
-@settings(max_examples=600)
+@settings(max_examples=3 * settings().max_examples)
 @given(
     st.one_of(st.text(), st.lists(st.sampled_from(WORDS + PIECES), max_size=10).map(" ".join)),
     st.sampled_from(["shell", "shell", "shell", "Python", "JavaScript", "SQL", "awk"]),

@@ -2,7 +2,7 @@ import io
 from functools import cache
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from structlog.testing import capture_logs
@@ -59,7 +59,6 @@ PIECES = [
 ]
 
 
-@settings(max_examples=100)
 @given(st.lists(st.sampled_from(PIECES)).map("".join), st.tuples(st.integers(0, 200), st.integers(0, 200)))
 def test_any_screen_fills_the_grid_exactly_with_printable_cells(ansi, cursor):
     rows = grid(frame(ansi, cursor))
