@@ -93,6 +93,7 @@ async def test_a_file_that_really_holds_that_word_can_be_changed(serve, play):
     assert results[-1] == "notes.ini:2\nREADME:1\nsize = 3\n[exit 0]"
 
 
+@pytest.mark.slow
 async def test_on_a_teams_host_a_file_that_was_there_needs_a_card(serve, slack, play, team_host):
     await serve(team_host.toml())
     await slack.outcome(await slack.say(THEIRS))

@@ -53,6 +53,7 @@ async def test_a_command_whose_sandbox_was_removed_does_not_run_in_the_new_one(s
     assert ("outcome is unknown" in lost, listed) == (True, "(no output)\n[exit 0]")
 
 
+@pytest.mark.slow
 async def test_a_stop_that_could_not_be_stored_is_carried_out_when_it_can(launch, chat, model):
     bot = await (await launch("serve")).ready()
     model.script(run(sleep := Sleep()))

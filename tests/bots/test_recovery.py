@@ -24,6 +24,7 @@ async def get(variables, path):
         return response.status, await response.text()
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(400)
 async def test_kills_at_random_moments(slack, model, variables, tmp_path, either_database, fork_server):
     chaos = Chaos(slack, model, os.environ | variables, tmp_path, seed=1, fork_server=fork_server)
@@ -125,6 +126,7 @@ async def test_a_chat_outage_holds_up_only_the_posts(serve, chat, model, variabl
     assert (await chat.outcome(question), len(chat.replies(question))) == (YES, 2)
 
 
+@pytest.mark.slow
 async def test_a_full_disk_pauses_the_task_and_costs_no_model_call(launch, slack, model, variables):
     variables["PORT"] = str(free_port())
     bot = await (await launch("serve")).ready()

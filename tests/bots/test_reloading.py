@@ -79,6 +79,7 @@ async def test_env_and_masking_follow_and_a_running_command_goes_on(slack, start
     await slack.reply(running, "\njoined\n")
 
 
+@pytest.mark.slow
 async def test_network_follows_and_ends_a_connection_that_it_no_longer_allows(slack, start, stack, tmp_path):
     site = await stack.enter_async_context(Site(tmp_path))
     change = await start(f'network = ["{site.host}"]')

@@ -20,6 +20,7 @@ async def send_command(chat, command, **options):
     return await chat.outcome(message), [reply.shown for reply in chat.replies(message) if not reply.file][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.real_sandbox
 async def test_keys_are_named_waits_share_a_message_and_vim_is_a_picture(serve, chat, model):
     await serve()
@@ -106,6 +107,7 @@ async def test_the_agent_is_told_who_typed_and_its_stale_keys_are_not_sent(serve
     assert "> total 40" in model.requests[2].said[-1]
 
 
+@pytest.mark.slow
 @pytest.mark.real_sandbox
 async def test_quick_messages_are_typed_one_after_another(serve, chat):
     await serve()
@@ -142,6 +144,7 @@ async def test_a_secret_under_the_cursor_is_masked(serve, slack):
     assert (await send_command(slack, r"!keys vim notes\n"))[1].split("\n")[1] == "▮secret]"
 
 
+@pytest.mark.slow
 @pytest.mark.real_sandbox
 async def test_stop_still_ends_a_program_that_someone_else_typed_into(serve, slack, model):
     await serve()
@@ -157,6 +160,7 @@ async def test_stop_still_ends_a_program_that_someone_else_typed_into(serve, sla
     assert (looped.count, bobs.count) == (0, 1)
 
 
+@pytest.mark.slow
 async def test_a_program_is_where_two_people_left_it_after_kill_9(launch, slack, model, image):
     bot = await (await launch("serve")).ready()
     model.script(keys(COUNTER, 0.5), keys(r"30\n", 0.2), Held())
@@ -174,6 +178,7 @@ async def test_a_program_is_where_two_people_left_it_after_kill_9(launch, slack,
     assert "total 42\n8\ntotal 50\n" in model.requests[-1].results[0]
 
 
+@pytest.mark.slow
 @pytest.mark.real_sandbox
 async def test_screen_is_text_and_a_picture_too_for_a_full_screen_program(serve, slack):
     await serve()

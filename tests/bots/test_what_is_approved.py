@@ -73,6 +73,7 @@ MEDDLINGS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.real_sandbox
 async def test_an_approval_covers_all_that_decides_what_happens(serve, slack, model):
     async def has_run(command, meddling):

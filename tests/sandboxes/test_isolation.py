@@ -1,3 +1,5 @@
+import pytest
+
 from tests.fakes.mirror import Site
 from tests.sandboxes.marks import on_every_managed_provider, shares_a_sandbox
 from tests.support import Sleep, free_port
@@ -13,6 +15,7 @@ async def test_it_reaches_no_server_of_the_hosts(hands, tmp_path):
     assert site.hits == 0
 
 
+@pytest.mark.slow
 @on_every_managed_provider
 async def test_channels_share_nothing(hands, shared):
     other, sleep, port = shared.open_again(channel="console:other"), Sleep(), free_port()

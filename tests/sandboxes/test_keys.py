@@ -1,3 +1,5 @@
+import pytest
+
 from core.terminal.cells import grid
 from core.terminal.notation import to_bytes
 from tests.sandboxes.hands import FOREVER
@@ -50,6 +52,7 @@ async def test_enter_is_a_carriage_return_for_a_raw_program(hands):
     assert "[111, 107, 13, 13, 10, 255]" in (await hands.keys(r"ok\n\r\x0a\xff", FOREVER)).output
 
 
+@pytest.mark.slow
 @on_every_provider
 async def test_a_long_paste_arrives_whole(hands):
     await hands.keys(r"echo $((6 * 7)); cat > pasted\n", 0)

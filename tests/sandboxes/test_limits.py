@@ -26,6 +26,7 @@ async def test_a_hog_is_ended_and_named_and_all_else_goes_on(open_pool, made_san
     assert bystander.count == 2
 
 
+@pytest.mark.slow
 async def test_work_within_the_limits_is_left_alone(open_sandbox):
     hands = open_sandbox("max_processes = 150\nmemory_mb = 300\ndisk_mb = 1000")
     shared_memory = "import os, time; x = b'1' * 10**8; [os.fork() for _ in range(3)]; time.sleep(1)"

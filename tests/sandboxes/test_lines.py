@@ -88,6 +88,7 @@ async def test_history_expansion_is_asked_about(hands):
     assert not await is_held(hands, r"""echo "hi!" '!!' $!; [ a != b ]\n""")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shell",
     [
@@ -156,6 +157,7 @@ async def test_moves_in_vim_pass_but_its_shell_escapes_do_not(hands):
     assert (await hands.keys(r":q\n")).status == "at the prompt"
 
 
+@pytest.mark.slow
 async def test_no_way_of_splitting_and_editing_the_keys_gets_it_through(hands):
     chance = random.Random(3)
     detours = ["", "", "", "x\x7f", "\x02\x06", "\x01\x05", "\x15\x19", "ab\x08\x08"]

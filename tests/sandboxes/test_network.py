@@ -29,6 +29,7 @@ def start_site(tmp_path, stack):
     return lambda: stack.enter_async_context(Site(tmp_path))
 
 
+@pytest.mark.slow
 async def test_apt_installs_from_the_hosts_mirror_although_its_address_is_private(open_sandbox, made_sandbox, mirror):
     hands = open_sandbox(made_sandbox)
     await hands.output(f"echo 'deb [trusted=yes] {mirror.origin}/ ./' > /etc/apt/sources.list")

@@ -45,6 +45,7 @@ async def test_shell_oddities_give_the_right_result_and_leave_it_usable(hands):
         assert await hands.output("echo next") == "next\n"
 
 
+@pytest.mark.slow
 @on_every_provider
 async def test_what_waits_for_a_person_fails_instead(hands):
     await hands.output("git init -q r && cd r && git config user.name t && git config user.email t@example.com")
@@ -154,6 +155,7 @@ async def test_exported_shell_options_do_not_break_later_commands(hands):
     assert await hands.output("echo ok") == "ok\n"
 
 
+@pytest.mark.slow
 async def test_freezing_the_supervisor_does_not_defeat_the_timeout(hands):
     assert "timed out" in (await hands.run("kill -STOP $PPID; sleep 600", timeout=0.3)).status
 

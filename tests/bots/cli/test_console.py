@@ -48,6 +48,7 @@ async def test_ctrl_c_stops_the_task(launch, model):
     assert "Stopped. Ended" in program.stderr
 
 
+@pytest.mark.slow
 async def test_a_killed_console_leaves_no_task_holding_the_keyboard(launch, shellhand, model):
     sleep = Sleep()
     model.script(keys(rf"{sleep}\n", 3600), keys(r"echo $((6 * 7))\n"), done("typed"))
@@ -95,6 +96,7 @@ async def test_at_a_terminal_it_is_a_yes_or_no_question(terminal, model, tmp_pat
     assert ("denied" in first, "use the trash" in second, third) == (True, True, "gone\n[exit 0]")
 
 
+@pytest.mark.slow
 async def test_chat_at_a_real_terminal(terminal, model, tmp_path):
     sleep = Sleep()
     model.script(held := Held(done("unused")), run(sleep), done("**Again** done"))

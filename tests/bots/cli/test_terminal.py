@@ -35,6 +35,7 @@ async def test_attach_shares_the_terminal_and_the_agent_must_look_again(host, te
     assert mine.count == 1
 
 
+@pytest.mark.slow
 async def test_the_gate_knows_that_a_person_left_text_on_the_line(terminal, shellhand, model):
     await shellhand("ask", r"!keys sh\n")
     tmux, see = await terminal("attach main")
@@ -44,6 +45,7 @@ async def test_the_gate_knows_that_a_person_left_text_on_the_line(terminal, shel
     assert "can't be read for certain" in (await shellhand("ask", r"!keys echo hi\n")).stderr
 
 
+@pytest.mark.slow
 async def test_read_only_shows_all_and_types_nothing(terminal, shellhand, model):
     await shellhand("ask", r"!keys echo $((6 * 7))\n")
     tmux, see = await terminal("attach --read-only main")
@@ -66,6 +68,7 @@ async def test_the_chat_commands_work_in_the_console(shellhand, model, tmp_path)
     assert not model.requests
 
 
+@pytest.mark.slow
 async def test_export_finds_a_thread_by_its_id_or_its_channel(shellhand, model, tmp_path):
     model.script(done("older answer"), keys(r"echo ghp_" + "a1" * 18 + r"\n"), done("newer answer"))
     older = json.loads((await shellhand("ask", "--json", "one")).stdout.splitlines()[0])["thread"]

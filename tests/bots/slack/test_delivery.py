@@ -88,6 +88,7 @@ async def test_refusals_jam_nothing(serve, slack, model, fake_sandbox):
     assert answer.shown == "*plain* &lt;b&gt;"
 
 
+@pytest.mark.slow
 async def test_it_hears_again_after_a_reconnect_and_is_unhealthy_until_then(serve, slack, model, variables):
     variables["PORT"] = str(free_port())
     await serve()

@@ -51,6 +51,7 @@ async def test_a_rut_is_pointed_out_and_then_ended_by_its_eighth_step(converse, 
     await check_that_it_is_nudged_and_then_ended(converse, model)
 
 
+@pytest.mark.slow
 async def test_a_failure_in_a_real_terminal_is_a_rut_though_the_screen_scrolls(converse, model):
     model.script(*[keys(r"nosuchtool\n")] * 20)
     await check_that_it_is_nudged_and_then_ended(converse, model)

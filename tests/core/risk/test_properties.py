@@ -92,6 +92,7 @@ REPEATED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("start", "unit"), [(start, unit) for start, units in REPEATED.items() for unit in units])
 def test_no_input_stalls_it(start, unit):
     """A stall would run into the test's timeout."""
