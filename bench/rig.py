@@ -18,7 +18,7 @@ from pathlib import Path
 import asyncssh
 from aiohttp import web
 
-from core.settings.channel_settings import ChannelSettings
+from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.local.provider import LocalProvider
@@ -39,7 +39,7 @@ class PlayedModel(FakeModel):
     async def _answer(self, request: web.Request) -> web.Response:
         body, reply = await request.read(), asyncio.get_running_loop().create_future()
         self.asked[re.search(rb"alice: (task-\d+)", body)[1].decode()].put_nowait((time.perf_counter(), body, reply))
-        return web.json_response(self._response(await reply))
+        return web.json_response(self._response(await reply, counted=100))
 
 
 class Task:
@@ -111,7 +111,7 @@ class Bot:
     async def bare_ssh(self) -> AsyncIterator[asyncssh.SSHClientConnection]:
         """Into the same sandbox as its tasks."""
         provider = LocalProvider(
-            ProviderContext(f"slack:{CHANNEL}", ChannelSettings(), Settings.parse(self.variables), print)
+            ProviderContext(f"slack:{CHANNEL}", Channels.parse(""), Settings.parse(self.variables), print)
         )
         try:
             async with await provider.connect() as connection:

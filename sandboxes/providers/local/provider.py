@@ -106,11 +106,14 @@ class LocalProvider:
         ]
         for name, content in self._guest_files().items():
             arguments += ["--perms", "0600", "--ro-bind-data", launch.data(content), f"/run/shellhand/{name}"]
+        limited = limiting_command(self._context.channel, self._context.rules)
+        watchdog_limits = self._context.watchdog_limits
+        # Nothing may raise from here to the start, or the socket would stay open and pass for a running sandbox.
         listener = launch.descriptor(unix_sockets.listen(self._ssh_socket).detach())
         arguments += [
             "--as-pid-1",  # Only process 1 survives `kill -9 -1`.
-            *limiting_command(self._context.channel, self._context.rules),
-            *("/usr/bin/python3", "-IS", "/run/shellhand/init", listener, self._context.watchdog_limits),
+            *limited,
+            *("/usr/bin/python3", "-IS", "/run/shellhand/init", listener, watchdog_limits),
         ]
         _wait_until_ready(launch.start(arguments))
 

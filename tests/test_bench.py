@@ -1,0 +1,22 @@
+"""Nothing else runs the benchmarks, so this notices when a change breaks what they all stand on."""
+
+import importlib
+
+import pytest
+
+from bench.rig import rig
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.mark.parametrize("name", ["chaos", "risk", "sandboxes", "scale", "speed", "tasks", "workers"])
+def test_each_benchmark_loads(name):
+    assert importlib.import_module(f"bench.{name}").__doc__
+
+
+async def test_the_rig_takes_a_step_beside_bare_ssh(image, variables):
+    async with rig(SHELLHAND_CACHE=variables["SHELLHAND_CACHE"]) as bot, bot.process(), bot.bare_ssh() as ssh:
+        task = await bot.task()
+        await task.step("echo hi > shared")
+        assert (await ssh.run("cat shared")).stdout == "hi\n"
+        await task.finish()
