@@ -127,7 +127,8 @@ async def rig(**variables: str) -> AsyncIterator[Bot]:
         slack.burst = 10**6
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             bot = Bot(slack, model, Path(folder), variables)
-            (bot.folder / "shellhand.toml").write_text("[defaults]\nmax_steps = 10000")
+            # One person asks for all of a benchmark's tasks.
+            (bot.folder / "shellhand.toml").write_text("[defaults]\nmax_steps = 10000\nmessages_per_minute = 10000")
             try:
                 yield bot
             finally:

@@ -22,10 +22,7 @@ from tests.fakes.model import FakeModel, done
 from tests.support import ROOT
 
 _MAX_MESSAGE_BYTES = 2**17
-# The console's modules are left out, because they note the process's id as they are imported.
-_NOT_PRELOADED = ("bots.cli", "bots.console")
-# These are imported late, or only by the modules that are left out.
-_LIBRARIES = ("genai_prices.data", "prompt_toolkit", "rich.markdown", "rich.status", "typer")
+_LIBRARIES = ("genai_prices.data", "rich.status")  # These are otherwise imported only at their first use.
 
 
 class ForkServer:
@@ -105,8 +102,7 @@ def _import_everything():
         for name in _LIBRARIES:
             importlib.import_module(name)
         for module in pkgutil.walk_packages([str(ROOT / "bots")], "bots."):
-            if not module.name.startswith(_NOT_PRELOADED):
-                importlib.import_module(module.name)
+            importlib.import_module(module.name)
 
 
 async def _call_a_model():

@@ -21,7 +21,7 @@ from core.events import (
     Reply,
     Stopped,
 )
-from core.ports.model import AssistantTurn, Turn, UserTurn
+from core.ports.model import ANSWER_DELIVERED, AssistantTurn, Turn, UserTurn
 from core.text.cutting import clip, excerpt
 from core.tools.registry import traits_of
 from core.values import Call
@@ -145,7 +145,7 @@ class _History:
 
     def _add_ending(self, ending: Ending) -> None:
         if isinstance(ending, Answered) and self._reply.calls:
-            self._results.append("Delivered.")
+            self._results.append(ANSWER_DELIVERED)
         while len(self._results) < len(self._reply.calls):
             self._results.append("Not run: the task ended first.")
         is_reply_shown = self._reply.seq > 0 or not self._cut.before

@@ -13,12 +13,11 @@ from core.models.calls import first_argument
 from core.models.chat_completions import read_completion
 from core.models.react import read_react
 from core.models.thoughts import has_thinking
-from core.ports.model import Request, ToolSpec, Turn, UserTurn
+from core.ports.model import ANSWER_DELIVERED, Request, ToolSpec, Turn, UserTurn
 from core.values import Call
 
 _FORMAT = files(__package__).joinpath("text.md").read_text("utf-8").strip()
 _STOP = "\nObservation:"
-_ANSWER_DELIVERED = "Delivered."  # The history has this result for an answer that was accepted.
 
 
 class TextModel:
@@ -102,7 +101,7 @@ def _format_turn(turn: Turn, tools: Sequence[ToolSpec]) -> Iterator[tuple[str, s
     for call, result in zip(turn.reply.calls, turn.results, strict=True):
         tool = next((tool for tool in tools if tool.name == call.name), None)
         tool_input = _format_input(call, tool) if tool else call.arguments
-        if tool and tool.ends_task and result == _ANSWER_DELIVERED:
+        if tool and tool.ends_task and result == ANSWER_DELIVERED:
             yield "assistant", f"{thought}Final answer: {tool_input}"
         else:
             yield "assistant", f"{thought}Action: {call.name}\nInput: {tool_input}"

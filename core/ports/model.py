@@ -6,6 +6,8 @@ from typing import Any, Literal, Protocol
 
 from core.events import Reply
 
+ANSWER_DELIVERED = "Delivered."  # This is the result of a call whose answer was accepted.
+
 
 @dataclass(frozen=True)
 class UserTurn:
