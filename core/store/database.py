@@ -24,7 +24,7 @@ FENCE: ContextVar[Fence | None] = ContextVar("fence", default=None)
 _IS_URGENT = ContextVar("is_urgent", default=False)
 
 _OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError)
-_MAX_GROUP_SIZE = 32  # A stop may have to wait for one group.
+_MAX_GROUP_SIZE = 4  # A stop takes several transactions, and each of them may wait for one group.
 
 
 @contextmanager
