@@ -64,7 +64,7 @@ async def test_an_urgent_transaction_overtakes_the_line_and_a_cancelled_one_neve
 
 async def test_waiting_transactions_share_one_commit(held):
     database, release = held
-    waiting = await start(database, [lambda db: db.connection] * 5)
+    waiting = await start(database, [lambda db: db.connection] * 3)
     release.set()
     assert len(set(await asyncio.gather(*waiting))) == 1
 

@@ -1,6 +1,7 @@
 import asyncio
 from unittest.mock import Mock
 
+import asyncssh
 import pytest
 from tenacity import wait_none
 
@@ -135,3 +136,13 @@ async def test_a_stop_that_another_process_has_carried_out_spares_the_next_task(
     sandbox = Mock()
     await stop(late_logs, late, late.state.stops[0], sandbox, search=None)
     assert (sandbox.mock_calls, late.state.task.question.ref) == ([], "2")
+
+
+async def test_a_private_key_pasted_in_a_message_is_never_stored(process):
+    _, log = await process()
+    key = asyncssh.generate_private_key("ssh-ed25519").export_private_key().decode()
+    await log.append(Message(ref="1", author=ALICE, text=f"use this:\n{key}"))
+    _, reopened = await process()
+    [message] = reopened.state.events
+    assert message.had_token
+    assert not any(line in message.text for line in key.splitlines()[1:-1])
