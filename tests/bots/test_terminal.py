@@ -92,6 +92,7 @@ async def test_a_persons_command_waits_for_no_task_and_stop_ends_both(serve, sla
     assert sum("Stopped" in reply.shown for reply in slack.replies(alone)) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.real_sandbox
 async def test_the_agent_is_told_who_typed_and_its_stale_keys_are_not_sent(serve, slack, model):
     await serve()
@@ -137,6 +138,7 @@ async def test_the_stop_sign_on_a_persons_command_ends_only_that(serve, slack, m
     assert (await slack.outcome(command), agents.count, bobs.count) == (STOPPED, 1, 0)
 
 
+@pytest.mark.slow
 @pytest.mark.real_sandbox
 async def test_a_secret_under_the_cursor_is_masked(serve, slack):
     await serve()

@@ -4,6 +4,7 @@ from tests.sandboxes.hands import Hands
 from tests.support import Sleep
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("limit", "hog"),
     [

@@ -66,6 +66,7 @@ async def test_a_risky_line_that_was_edited_away_is_not_held(hands):
     assert not await is_held(hands, rf"{DELETE}\x01#\n")
 
 
+@pytest.mark.slow
 async def test_several_lines_are_judged_once_they_are_whole(hands):
     assert not await is_held(hands, rf"cat > note <<'E'\n#!/bin/sh\nif (!x) don't {DELETE}\nE\n")
     assert [seen.text for seen in hands.gate.seen] == [f"cat > note <<'E'\n#!/bin/sh\nif (!x) don't {DELETE}\nE"]

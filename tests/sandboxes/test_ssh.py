@@ -59,6 +59,7 @@ async def test_a_missing_program_is_named(open_sandbox, image, tmp_path, program
             await open_sandbox(host.toml()).run("true")
 
 
+@pytest.mark.slow
 async def test_an_idle_connection_that_goes_silent_is_replaced(open_sandbox, team_host, relay):
     hands = open_sandbox(team_host.toml(relay.port))
     await hands.output("cd /tmp")

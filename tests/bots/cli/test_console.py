@@ -78,6 +78,7 @@ async def test_with_no_terminal_a_risky_action_is_denied_unless_yolo(shellhand, 
     assert (program.stdout, "--yolo skips" in program.stderr) == ("over\n", not flags)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["ask clean", "chat"])
 async def test_at_a_terminal_it_is_a_yes_or_no_question(terminal, model, tmp_path, command):
     (tmp_path / "shellhand.toml").write_text('[defaults]\napprovers = ["U1", "U2"]\napprovals = 2')

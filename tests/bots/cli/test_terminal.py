@@ -13,6 +13,7 @@ def host(either_sandbox, tmp_path):
     (tmp_path / "shellhand.toml").write_text(f"[defaults]\n{either_sandbox}")
 
 
+@pytest.mark.slow
 async def test_attach_shares_the_terminal_and_the_agent_must_look_again(host, terminal, launch, model):
     mine = Sleep()
     model.script(keys(r"answer=42; echo agent$answer\n"), held := Held(keys(r"echo stale\n")))

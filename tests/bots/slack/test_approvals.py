@@ -157,6 +157,7 @@ async def test_a_click_before_the_bot_knows_its_own_card_counts(serve, slack, mo
     await slack.reply(question, "over")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("when", ["while it is down", "afterwards"])
 async def test_a_card_survives_kill_9(launch, ending, slack, model, image, when):
     Path("shellhand.toml").write_text("[defaults]\napprovals = 2")
@@ -199,6 +200,7 @@ async def test_what_cannot_be_seen_is_made_visible(attempt):
     assert "<" not in card.fields["text"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "replies",
     [

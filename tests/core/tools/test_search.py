@@ -55,6 +55,7 @@ def search(query):
     return call("search", {"query": query})
 
 
+@pytest.mark.slow
 async def test_it_searches_calls_an_api_from_javascript_and_corrects_its_error(
     converse, model, site, variables, monkeypatch
 ):
