@@ -1,14 +1,13 @@
 """The one file that knows every part."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from openai import AsyncOpenAI
-
+from bots.app.model import open_model
 from bots.app.progress import image_progress
 from bots.app.reloading import Contents, contents_of_files, keep_reloading
 from bots.discord import files as discord_files
@@ -20,14 +19,7 @@ from core.agent.runtime import Services
 from core.desk import Desk
 from core.dispatch.catch_up import LocalCatchUp
 from core.errors import SettingsError
-from core.models.api import connect
-from core.models.chat_completions import ChatCompletionsModel
-from core.models.local.model import LocalModel, serve_local_model
 from core.models.local.weights import check_extra, fetch_weights
-from core.models.prices import PricedModel
-from core.models.responses import ResponsesModel
-from core.models.text import TextModel
-from core.models.uncut import UncutModel
 from core.ports.chat import Chat
 from core.ports.dispatcher import CatchUp, Drive, Peers
 from core.ports.model import Model
@@ -48,12 +40,6 @@ from sandboxes.client.pool import SandboxPool
 from sandboxes.providers.identity import share_identity
 from sandboxes.providers.local.image import ensure_image
 from sandboxes.providers.registry import check_settings, kind_of, startup_warnings
-
-_MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
-    "responses": ResponsesModel,
-    "chat": ChatCompletionsModel,
-    "text": TextModel,
-}
 
 
 @dataclass
@@ -113,21 +99,8 @@ class Wiring:
                 weights = fetch_weights(self.settings.shellhand_cache, say)
             say(f"Using a small local model ({weights.stem}). A stronger one is one setting away: OPENAI_API_KEY.")
 
-    @asynccontextmanager
-    async def model(self) -> AsyncIterator[Model]:
-        settings = self.settings
-        if settings.uses_local_model:
-            weights = fetch_weights(settings.shellhand_cache, say)
-            local_api = TextModel if settings.model_api == "text" else LocalModel
-            async with serve_local_model(weights) as client:
-                yield local_api(client, weights.stem)
-        else:
-            key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
-            async with connect(settings.openai_base_url, key) as client:
-                model = _MODEL_APIS[settings.model_api](client, settings.model_name)
-                if settings.openai_base_url:  # OpenAI refuses a request that is too long, but other servers may cut it.
-                    model = UncutModel(model)
-                yield PricedModel(model, settings.openai_base_url, has_key=bool(key))
+    def model(self) -> AbstractAsyncContextManager[Model]:
+        return open_model(self.settings)
 
     @asynccontextmanager
     async def core(self) -> AsyncIterator["Core"]:

@@ -9,17 +9,14 @@ from rich.console import Console
 from rich.text import Text
 
 from bots.app.logs import configure_console_logs
-from bots.app.service import require_model
 from bots.app.wiring import Wiring
+from bots.cli.doctor_model import check_model
 from core.errors import SandboxError, ShellhandError
-from core.models.local.weights import check_extra, find_weights
-from core.ports.model import Request, UserTurn
 from core.ports.sandbox import ActionId, TaskId
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.text.masking.masker import Masker
 from core.text.wording import count
-from core.tools.registry import AGENT_TOOLSET
 from sandboxes.client.pool import SandboxPool
 
 
@@ -58,7 +55,7 @@ def run_doctor() -> int:
         with report.check("Workers") as passed:
             passed(asyncio.run(_check_workers(wiring)))
     with report.check("Model") as passed:
-        passed(asyncio.run(_check_model(wiring)))
+        passed(asyncio.run(check_model(wiring)))
     for label, channel in _sandboxes_to_try(wiring.channels).items():
         with report.check(f"Sandbox ({label})") as passed:
             warnings = wiring.check_sandboxes({"note": wiring.channels[channel]})
@@ -91,18 +88,6 @@ async def _check_workers(wiring: Wiring) -> str:
     if is_serving:
         raise ShellhandError("no worker is running, so tasks wait. Start one with `shellhand worker`")
     return "no worker is running yet. `serve` needs a `shellhand worker` beside it"
-
-
-async def _check_model(wiring: Wiring) -> str:
-    if wiring.settings.has_chat_token:
-        require_model(wiring.settings)
-    if wiring.settings.uses_local_model:
-        check_extra()
-        if not find_weights(wiring.settings.shellhand_cache):
-            return "none is set, so the first question downloads a small one. OPENAI_API_KEY gives a stronger one"
-    async with wiring.model() as model:
-        await model.reply(Request("This is a connection check.", [UserTurn("Hello")], AGENT_TOOLSET.specs))
-    return f"{model.name} answers"
 
 
 def _sandboxes_to_try(channels: Channels) -> dict[str, str]:
