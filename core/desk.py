@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
 from typing import Self
 
+from core.chat.inbound.history import History
 from core.chat.inbound.inbox import Inbox
-from core.chat.inbound.missed import History, MissedMessages
+from core.chat.inbound.missed import MissedMessages
 from core.chat.inbound.reactions import Reactions
 from core.chat.inbound.unstored import Unstored
 from core.chat.outbound.outbox import Outbox

@@ -34,7 +34,8 @@ class Message(_Event):
     author: Person
     text: Text
     had_token: bool = False  # The token was masked before the message was stored.
-    earlier: tuple[Quote, ...] = ()  # What the thread said before the bot was called into it.
+    earlier: tuple[Quote, ...] = ()  # What was said in the thread before, but not to the bot.
+    quotes: tuple[Quote, ...] = ()  # What the message forwards, replies to or previews.
     files: tuple[Attachment, ...] = ()
     call: Call | None = None  # A manual command brings its own call, and needs no model.
     resumes: OptionalText = None  # `!continue` carries the question of the task that was cut short.

@@ -50,15 +50,20 @@ class Membership(Value):
         return person.id in allowed or any(role in allowed for role in self.roles)
 
 
-class Quote(Value):
-    author: str
-    text: Text
-
-
 class Attachment(Value):
     name: str
     url: str
     size: int
+    id: str | None = None  # The platform's id for the file. Its URL may change, or be missing.
+
+
+class Quote(Value):
+    """What people see in a chat but was not said to the bot, such as an earlier message or a link's preview."""
+
+    author: str
+    text: Text
+    files: tuple[Attachment, ...] = ()
+    ref: str | None = None  # The platform's id, if this is a message of the same thread.
 
 
 class SharedFile(Value):

@@ -55,7 +55,7 @@ class DiscordBot:
                 async def on_ready() -> None:
                     """This also fires after a session that could not be resumed, whose events are lost."""
                     self._is_connected = True
-                    desk.resume(listener.history)
+                    desk.resume(listener)
 
                 async with self._gateway(client) as gateway:
                     for problem in _server_problems(client, guilds):

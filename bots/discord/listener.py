@@ -71,7 +71,7 @@ class DiscordListener:
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         self._chat.deleted.add(str(event.thread_id))
 
-    async def history(self, thread: Thread, since: datetime) -> list[Incoming]:
+    async def of_thread(self, thread: Thread, since: datetime) -> list[Incoming]:
         channel = int(thread.channel.removeprefix("discord:"))
         guild = getattr(self._client.get_channel(channel), "guild", None)
         place = self._client.get_partial_messageable(int(thread.ref), guild_id=guild and guild.id)

@@ -41,7 +41,7 @@ class SlackBot:
             desk = await stack.enter_async_context(open_desk(chat))
             self._listener = SlackListener(self._settings, client, identity, desk)
             stack.push_async_callback(self._listener.close)
-            await self._listener.start(on_connect=partial(desk.resume, chat.history))
+            await self._listener.start(on_connect=partial(desk.resume, chat))
             yield asyncio.Future()  # This never ends, since Slack's SDK never gives up reconnecting.
 
     async def is_connected(self) -> bool:

@@ -54,7 +54,7 @@ class SlackChat:
             if microseconds(message["ts"]) < microseconds(before) and message.get("user") != self._identity.user
         ]
 
-    async def history(self, thread: Thread, since: datetime) -> list[Incoming]:
+    async def of_thread(self, thread: Thread, since: datetime) -> list[Incoming]:
         messages = []
         for reply in await self._replies(thread.channel, thread.ref):
             message = read_message({**reply, "channel": _channel_id(thread.channel)}, self._identity.user)

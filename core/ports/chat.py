@@ -43,7 +43,8 @@ class Chat(Protocol):
     async def member(self, channel: str, user: str) -> Member | None:
         """Returns None for a guest, an outsider or a bot."""
 
-    async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]: ...
+    async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
+        """Returns what others than the bot wrote in the thread, oldest first, each with its ref and files."""
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         """Returns the new message's ref."""

@@ -70,6 +70,9 @@ class Inbox:
         with urgently():
             await self._unstored.receive(message, partial(self._receive, message), is_stop=is_stop)
 
+    async def note_edit(self, channel: str, thread: str, ref: str) -> None:
+        """An edit starts nothing, but the next request in that thread brings the message as it is then."""
+
     async def _receive(self, message: Incoming) -> None:
         if message.to == "someone else":
             if message.in_thread:  # This is remembered, so that catching up won't take it if it is edited.
@@ -134,7 +137,9 @@ class Inbox:
         if not (message.text or message.files or earlier):
             return Notice(text=HELP)
         text = message.text or "(no words)"
-        return Message(ref=message.ref, author=author, text=text, earlier=earlier, files=message.files)
+        return Message(
+            ref=message.ref, author=author, text=text, earlier=earlier, quotes=message.quotes, files=message.files
+        )
 
     async def _earlier_messages(self, message: Incoming) -> tuple[Quote, ...]:
         try:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from core.values import Attachment
+from core.values import Attachment, Quote
 
 SeenBy = Literal["the team", "a few", "its sender"]
 
@@ -25,12 +25,13 @@ class Envelope:
 
 @dataclass(frozen=True)
 class Incoming(Envelope):
-    """A person's message."""
+    """A message. Another bot's is always to "someone else", so it starts nothing."""
 
     user: str
     text: str  # The text is as typed, but without the mention of the bot.
     to: Literal["bot", "someone else"] | None
     files: tuple[Attachment, ...] = ()
+    quotes: tuple[Quote, ...] = ()  # What it forwards, replies to or previews. A command in there is only text.
     seen_by: SeenBy | None = "the team"  # None means that the platform did not say.
 
     def follows(self, other: Envelope) -> bool:

@@ -1,7 +1,7 @@
 """Picks up what people wrote in the bot's threads while it could not hear."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
@@ -9,6 +9,7 @@ import structlog
 from tenacity import retry, retry_if_exception_type
 
 from core.chat.inbound import ordering
+from core.chat.inbound.history import History
 from core.chat.inbound.inbox import Inbox
 from core.chat.inbound.incoming import Incoming
 from core.errors import ChatError, ChatUnavailableError
@@ -18,8 +19,6 @@ from core.values import Thread
 
 logger = structlog.get_logger()
 
-# Returns people's messages in the thread since that time, oldest first.
-History = Callable[[Thread, datetime], Awaitable[Sequence[Incoming]]]
 
 _LOOK_BACK = timedelta(days=7)
 _RETRY_SECONDS = 2
@@ -51,7 +50,7 @@ class MissedMessages:
                 logger.info("thread not read", cause=str(error))
 
     async def _read(self, thread: Thread) -> None:
-        history = await self._history(thread, datetime.now(UTC) - _LOOK_BACK)
+        history = await self._history.of_thread(thread, datetime.now(UTC) - _LOOK_BACK)
         for message in await self._database.run(partial(_missed, thread=thread, history=history)):
             await self._inbox.receive(message)
 
