@@ -93,8 +93,11 @@ class Reply(_Event):
     text: Text = ""
     calls: tuple[Call, ...] = ()
     cut_off: bool = False
+    is_filtered: bool = False  # The provider's content filter cut it off.
+    is_commentary: bool = False  # The model has marked its words as a remark on the way, so they are no answer.
     usage: Usage = Usage()
     items: tuple[dict[str, Any], ...] = ()  # The Responses API wants these back as it sent them.
+    reasoning: dict[str, Any] = {}  # Chat Completions wants these fields of the message back as it sent them.
 
 
 class ActionStarted(_Event):

@@ -91,6 +91,7 @@ class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0  # These are a part of the input tokens.
+    cache_write_tokens: int = 0  # So are these.
     dollars: float = 0  # This stays 0 where no price is known.
 
     @property
