@@ -12,7 +12,7 @@ from pydantic import Field, TypeAdapter
 
 from core.risk.verdict import Risk
 from core.text.masking.content import CommandText, Content, Text
-from core.values import Attachment, Call, Frame, Membership, Person, Quote, SharedFile, Spend, Usage, Value
+from core.values import Attachment, Call, Frame, LinkedFile, Membership, Person, Quote, SharedFile, Spend, Usage, Value
 
 Texts = Annotated[tuple[str, ...], Content.TEXT]
 OptionalText = Annotated[str | None, Content.TEXT]
@@ -247,6 +247,7 @@ class Ending(_Event):
 
 class Answered(Ending):
     type: Literal["answered"] = "answered"
+    files: tuple[LinkedFile, ...] = ()
 
 
 class Failed(Ending):

@@ -71,6 +71,14 @@ class SharedFile(Value):
     copy_path: str  # The path of a copy in the sandbox.
 
 
+class LinkedFile(Value):
+    """A file in the sandbox that an answer points to."""
+
+    path: CommandText
+    file: SharedFile | None = None  # There is none if it could not be attached.
+    remark: Text = ""  # A sentence that says why not, or which lines were masked.
+
+
 class Frame(Value):
     """The terminal's screen at one moment."""
 

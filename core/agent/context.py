@@ -151,6 +151,8 @@ class _History:
         is_reply_shown = self._reply.seq > 0 or not self._cut.before
         if note := _describe_ending(ending, is_reply_shown):
             self.place(ending.through, _ENDING, UserTurn(note))
+        if isinstance(ending, Answered) and (remarks := [file.remark for file in ending.files if file.remark]):
+            self.place(ending.through, _ENDING, UserTurn(f"[{' '.join(remarks)}]"))
 
 
 def _shrink(output: str) -> str:

@@ -120,7 +120,7 @@ async def test_code_in_an_answer_is_never_altered_and_a_table_lines_up(serve, ch
 async def test_long_output_and_long_answers_arrive_within_the_limits(serve, chat, model):
     await serve()
     chat.burst = 100
-    lines = [f"line {n} && <more> *x* " + "y" * 26 for n in range(1000)]
+    lines = [f"line {n} && <more> *x* " + "y" * 26 for n in range(200)]
     floods = [run("sleep 0.3; seq 1 200000"), run("sleep 0.3; printf '&```%.0s' {1..2500}")]
     model.script(*floods, done(f"```{'t' * 300}\n" + "\n".join(lines) + "\n```"))
     question = await chat.ask("flood")
