@@ -11,6 +11,7 @@ from aiohttp import web
 from bots.slack.api import http_session, web_client
 from bots.slack.chat import SlackChat
 from bots.slack.credentials import bot_token, identify, socket_url
+from bots.slack.history import SlackHistory
 from bots.slack.listener import SlackListener
 from core.desk import OpenDesk
 from core.errors import SettingsError
@@ -41,7 +42,8 @@ class SlackBot:
             desk = await stack.enter_async_context(open_desk(chat))
             self._listener = SlackListener(self._settings, client, identity, desk)
             stack.push_async_callback(self._listener.close)
-            await self._listener.start(on_connect=partial(desk.resume, chat))
+            history = SlackHistory(client, identity, self.is_connected)
+            await self._listener.start(on_connect=partial(desk.resume, history))
             yield asyncio.Future()  # This never ends, since Slack's SDK never gives up reconnecting.
 
     async def is_connected(self) -> bool:

@@ -11,12 +11,12 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bots.slack.api import SlackRefusedError, slack_errors
+from bots.slack.conversations import channel_id, replies
 from bots.slack.credentials import Identity
-from bots.slack.incoming import microseconds, read_emoji, read_message
+from bots.slack.incoming import emoji_in, files_in, microseconds
 from bots.slack.people import People
 from bots.slack.render import fits_as_text, lay_out, render, shows_exactly
 from bots.slack.text import whole_text
-from core.chat.inbound.incoming import Incoming
 from core.errors import ChatError, ChatUnavailableError
 from core.ports.chat import Emoji, Member
 from core.ports.posts import Card, Code, File, Post, Progress
@@ -49,18 +49,12 @@ class SlackChat:
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
         return [
-            Quote(author=await self._author(message), text=whole_text(message))
-            for message in await self._replies(channel, thread)
+            Quote(
+                author=await self._author(message), text=whole_text(message), files=files_in(message), ref=message["ts"]
+            )
+            for message in await replies(self._client, channel, thread)
             if microseconds(message["ts"]) < microseconds(before) and message.get("user") != self._identity.user
         ]
-
-    async def of_thread(self, thread: Thread, since: datetime) -> list[Incoming]:
-        messages = []
-        for reply in await self._replies(thread.channel, thread.ref):
-            message = read_message({**reply, "channel": _channel_id(thread.channel)}, self._identity.user)
-            if message and message.sent_at > since.timestamp() * 1_000_000:
-                messages.append(message)
-        return messages
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if isinstance(post, File):
@@ -71,7 +65,7 @@ class SlackChat:
         return str(response["ts"])
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
-        for message in reversed(await self._replies(thread.channel, thread.ref)):
+        for message in reversed(await replies(self._client, thread.channel, thread.ref)):
             if any(block.get("block_id") == key for block in message.get("blocks") or ()):
                 return str(message["ts"])
             if isinstance(post, File) and message.get("user") == self._identity.user:
@@ -84,7 +78,7 @@ class SlackChat:
         await _send(partial(self._client.chat_update, ts=ref), thread, post, key=None)
 
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
-        channel = _channel_id(thread.channel)
+        channel = channel_id(thread.channel)
         with slack_errors("already_reacted"):
             await self._client.reactions_add(channel=channel, timestamp=ref, name=_REACTIONS[progress])
         if progress != "working":
@@ -96,7 +90,7 @@ class SlackChat:
         try:
             with slack_errors():
                 answer = await self._client.files_upload_v2(
-                    channel=_channel_id(thread.channel), thread_ts=thread.ref, filename=file.name, content=file.data
+                    channel=channel_id(thread.channel), thread_ts=thread.ref, filename=file.name, content=file.data
                 )
         except SlackRequestError as error:  # The host that stores the file has failed.
             if re.search(r"status: (?:429|5\d\d)", str(error)):
@@ -107,23 +101,12 @@ class SlackChat:
     async def offer_choices(self, thread: Thread, ref: str) -> None:
         for name in ("white_check_mark", "x"):
             with slack_errors("already_reacted"):
-                await self._client.reactions_add(channel=_channel_id(thread.channel), timestamp=ref, name=name)
+                await self._client.reactions_add(channel=channel_id(thread.channel), timestamp=ref, name=name)
 
     async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
         with slack_errors():
-            answer = await self._client.reactions_get(channel=_channel_id(thread.channel), timestamp=ref, full=True)
-        reactions = answer["message"].get("reactions") or ()
-        found = (read_emoji(reaction["name"], user) for reaction in reactions for user in reaction["users"])
-        return [emoji for emoji in found if emoji]
-
-    async def _replies(self, channel: str, thread: str) -> list[dict[str, Any]]:
-        messages: dict[str, dict[str, Any]] = {}  # Every page starts with the parent again.
-        with slack_errors():
-            async for page in await self._client.conversations_replies(
-                channel=_channel_id(channel), ts=thread, limit=200
-            ):
-                messages |= {message["ts"]: message for message in page["messages"]}
-        return list(messages.values())
+            answer = await self._client.reactions_get(channel=channel_id(thread.channel), timestamp=ref, full=True)
+        return emoji_in(answer["message"])
 
     async def _author(self, message: dict[str, Any]) -> str:
         if message.get("bot_id") or not message.get("user"):
@@ -141,7 +124,7 @@ async def _send(
     text, blocks = render(post)
     if key:
         blocks[0]["block_id"] = key
-    send = partial(method, channel=_channel_id(thread.channel), text=text, parse="none")
+    send = partial(method, channel=channel_id(thread.channel), text=text, parse="none")
     try:
         with slack_errors():
             return await send(blocks=blocks)
@@ -153,7 +136,3 @@ async def _send(
             raise
     with slack_errors():  # A plain message is better than a lost message.
         return await send(blocks=[], mrkdwn=False)
-
-
-def _channel_id(channel: str) -> str:
-    return channel.removeprefix("slack:")

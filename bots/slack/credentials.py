@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bots.slack.api import SlackRefusedError, slack_errors
-from bots.slack.manifest import SCOPES
+from bots.slack.manifest import OPTIONAL_SCOPES, SCOPES
 from core.errors import ChatUnavailableError, SettingsError
 from core.settings.environment import Settings
 
@@ -19,13 +19,14 @@ class Identity:
     team: str
     organisation: str | None
     workspace: str
-    missing_scopes: list[str]
+    scopes: frozenset[str]
 
     @property
     def scope_problem(self) -> str | None:
-        if not self.missing_scopes:
+        missing = [scope for scope in SCOPES if scope not in self.scopes]
+        if not missing:
             return None
-        return f"The Slack app lacks {', '.join(self.missing_scopes)}. Add that under OAuth, and reinstall the app."
+        return f"The Slack app lacks {', '.join(missing)}. Add that under OAuth, and reinstall the app."
 
 
 def bot_token(settings: Settings) -> str:
@@ -52,14 +53,14 @@ async def identify(client: AsyncWebClient) -> Identity:
     with _blame_variable("SLACK_BOT_TOKEN", "Copy the Bot User OAuth Token from the app's OAuth & Permissions page."):
         answer = await client.auth_test()
     listed = next((value for name, value in answer.headers.items() if name.lower() == "x-oauth-scopes"), None)
-    granted = SCOPES if listed is None else listed.replace(" ", "").split(",")
+    granted = [*SCOPES, *OPTIONAL_SCOPES] if listed is None else listed.replace(" ", "").split(",")
     return Identity(
         user=answer["user_id"],
         bot=answer.get("bot_id"),
         team=answer["team_id"],
         organisation=answer.get("enterprise_id"),
         workspace=answer.get("team") or answer["team_id"],
-        missing_scopes=[scope for scope in SCOPES if scope not in granted],
+        scopes=frozenset(granted),
     )
 
 

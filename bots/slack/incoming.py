@@ -30,12 +30,15 @@ def microseconds(ts: str) -> int:
 
 def read_message(event: dict[str, Any], bot_user: str) -> Incoming | None:
     """A mention comes as both `message` and `app_mention`. This reads only the text, so both mean the same."""
-    if event.get("subtype") not in _HUMAN_SUBTYPES or event.get("bot_id") or not event.get("user"):
+    user = event.get("user") or event.get("bot_id")
+    if event.get("subtype") not in (*_HUMAN_SUBTYPES, "bot_message") or user in (None, bot_user):
         return None
     raw = event.get("text") or ""
     mention = rf"<@{re.escape(bot_user)}(?:\|[^>]*)?>"
     to: Literal["bot", "someone else"] | None = None
-    if re.search(mention, raw) or event.get("channel_type") == "im":
+    if event.get("bot_id"):
+        to = "someone else"
+    elif re.search(mention, raw) or event["channel"].startswith("D"):
         to = "bot"
     elif raw.lstrip().startswith(("<@", "<!subteam")):
         to = "someone else"
@@ -45,10 +48,10 @@ def read_message(event: dict[str, Any], bot_user: str) -> Incoming | None:
         thread=event.get("thread_ts") or event["ts"],
         ref=event["ts"],
         sent_at=microseconds(event["ts"]),
-        user=event["user"],
+        user=str(user),
         text=decode(re.sub(mention, "@shellhand", words)).strip(),
         to=to,
-        files=tuple(map(_attachment, event.get("files") or ())),
+        files=files_in(event),
         seen_by=_seen_by(event),
     )
 
@@ -62,19 +65,29 @@ def _seen_by(event: dict[str, Any]) -> SeenBy | None:
     return None
 
 
+def files_in(message: dict[str, Any]) -> tuple[Attachment, ...]:
+    return tuple(map(_attachment, message.get("files") or ()))
+
+
 def _attachment(file: dict[str, Any]) -> Attachment:
     url = file.get("url_private_download") or file.get("url_private") or ""
-    return Attachment(name=file.get("name") or "file", url=url, size=file.get("size") or 0)
+    return Attachment(name=file.get("name") or "file", url=url, size=file.get("size") or 0, id=file.get("id"))
 
 
-def read_emoji(name: str, user: str) -> Emoji | None:
+def emoji_in(message: dict[str, Any]) -> list[Emoji]:
+    reactions = message.get("reactions") or ()
+    found = (_read_emoji(reaction["name"], user) for reaction in reactions for user in reaction["users"])
+    return [emoji for emoji in found if emoji]
+
+
+def _read_emoji(name: str, user: str) -> Emoji | None:
     meaning = _MEANINGS.get(name.partition("::")[0])
     return Emoji(user, name, meaning) if meaning else None
 
 
 def read_reaction(event: dict[str, Any]) -> Reaction | None:
     item = event["item"]
-    emoji = read_emoji(event["reaction"], event["user"])
+    emoji = _read_emoji(event["reaction"], event["user"])
     if not emoji or "ts" not in item:
         return None
     sent_at = microseconds(event.get("event_ts") or str(time.time()))

@@ -70,13 +70,23 @@ class SlackListener:
             return web.Response(status=400, text="This is not a request from Slack.")
 
     async def _on_event(self, event: dict[str, Any]) -> None:
-        if event["type"] in ("message", "app_mention"):
+        if event.get("subtype") == "message_changed":
+            await self._on_edit(event)
+        elif event["type"] in ("message", "app_mention"):
             if incoming := read_message(event, self._identity.user):
                 await self._desk.inbox.receive(incoming)
         elif event["type"] in ("reaction_added", "reaction_removed"):
             reaction = read_reaction(event)
             if reaction:
                 await self._desk.reactions.receive(reaction)
+
+    async def _on_edit(self, event: dict[str, Any]) -> None:
+        message = event.get("message") or {}
+        before = event.get("previous_message") or {}
+        is_altered = any(message.get(part) != before.get(part) for part in ("text", "blocks", "attachments", "files"))
+        if is_altered and message.get("user") != self._identity.user:
+            thread = message.get("thread_ts") or message["ts"]
+            await self._desk.inbox.note_edit(f"slack:{event['channel']}", thread, message["ts"])
 
 
 def _authorizer(client: AsyncWebClient, identity: Identity) -> Callable[[], Awaitable[AuthorizeResult]]:

@@ -14,6 +14,14 @@ SCOPES = {
     "files:write": "share files, and a command that is too long for its card",
     "users:read": "tell members from guests and outsiders",
 }
+# An app that was installed without these works too.
+OPTIONAL_SCOPES = {
+    "channels:read": "name public channels, and list them to see what it missed",
+    "groups:read": "do the same for private channels that it was added to",
+    "im:read": "list its direct messages to see what it missed",
+    "mpim:read": "do the same for group messages",
+    "usergroups:read": "name the groups that people mention",
+}
 EVENTS = ["message.channels", "message.groups", "message.im", "message.mpim", "reaction_added", "reaction_removed"]
 
 
@@ -24,6 +32,6 @@ def manifest() -> dict[str, Any]:
             "bot_user": {"display_name": "shellhand", "always_online": True},
             "app_home": {"messages_tab_enabled": True, "messages_tab_read_only_enabled": False},
         },
-        "oauth_config": {"scopes": {"bot": list(SCOPES)}},
+        "oauth_config": {"scopes": {"bot": [*SCOPES, *OPTIONAL_SCOPES]}},
         "settings": {"socket_mode_enabled": True, "event_subscriptions": {"bot_events": EVENTS}},
     }

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from aiohttp import web
 
-from bots.slack.manifest import SCOPES
+from bots.slack.manifest import OPTIONAL_SCOPES, SCOPES
 from tests.fakes.chat import BOT, LOSE_REPLY, ChatMessage, FakeChat
 from tests.support import until
 
@@ -51,6 +51,14 @@ class Message(ChatMessage):
     @property
     def user(self):
         return self.fields["user"]
+
+    @property
+    def shows_in_channel(self):
+        return self.thread == self.ts or self.fields.get("subtype") == "thread_broadcast"
+
+    @property
+    def listed_reactions(self):
+        return [{"name": name, "users": users, "count": len(users)} for name, users in self.reactions.items() if users]
 
     @property
     def can_ping_or_unfurl(self):
@@ -105,8 +113,8 @@ class FakeSlack(FakeChat):
     def __init__(self):
         super().__init__()
         self.faults |= {"post": self.faults["chat.postMessage"], "edit": self.faults["chat.update"]}
-        self.scopes = list(SCOPES)
-        self._started = int(time.time())
+        self.scopes = [*SCOPES, *OPTIONAL_SCOPES]
+        self._latest_microsecond = 0
         self.burst = 20  # A channel takes this many posts at once, and then one a second.
         self.acked = set()
         self.delays = {}
@@ -145,6 +153,8 @@ class FakeSlack(FakeChat):
         """Adds a message without telling the bot."""
         if thread:
             channel, fields["thread_ts"] = thread.channel, thread.thread
+        if user == "UOTHERBOT":
+            fields = {"bot_id": "BOTHER", "bot_profile": {"name": "otherbot"}, **fields}
         for name, data in (files or {}).items():
             self.downloads[file := f"F{next(self._numbers)}"] = data
             described = {
@@ -161,6 +171,15 @@ class FakeSlack(FakeChat):
 
     async def announce(self, message):
         await self.deliver(message.event())
+
+    async def edit(self, message, text=None, **fields):
+        """Without `text`, this is a change that Slack makes itself, as when it adds a link's preview."""
+        before = self._stored(message)
+        if text is not None:
+            fields |= {"text": text, "edited": {"user": message.user, "ts": self._ts()}}
+        message.fields |= fields
+        change = {"subtype": "message_changed", "message": self._stored(message), "previous_message": before}
+        await self.deliver(Message(message.channel, self._ts(), {**change, "hidden": True}).event())
 
     async def react(self, message, name, user="UALICE"):
         message.reactions[name].append(user)
@@ -281,14 +300,10 @@ class FakeSlack(FakeChat):
         return {}
 
     def _reactions_get(self, channel, timestamp, full):
-        reactions = self._find(channel, timestamp).reactions
-        return {
-            "message": {"reactions": [{"name": name, "users": users} for name, users in reactions.items() if users]}
-        }
+        return {"message": self._stored(self._find(channel, timestamp))}
 
     def _files_getuploadurlexternal(self, filename, length):
-        if "files:write" not in self.scopes:
-            raise RefusedError("missing_scope")
+        self._require("files:write")
         self._uploads[file := f"F{next(self._numbers)}"] = [filename]
         return {"file_id": file, "upload_url": f"{self.origin}/upload/{file}"}
 
@@ -313,11 +328,39 @@ class FakeSlack(FakeChat):
     def _conversations_replies(self, channel, ts, limit, cursor=0):
         parent, *replies = self._thread(channel, self._find(channel, ts).ts)
         end = int(cursor) + min(int(limit), 15)  # Slack may send fewer than asked for.
-        page = [{**message.fields, "ts": message.ts} for message in (parent, *replies[int(cursor) : end])]
+        page = [self._stored(message) for message in (parent, *replies[int(cursor) : end])]
         return {"messages": page, "response_metadata": {"next_cursor": str(end) if end < len(replies) else ""}}
 
+    def _conversations_history(self, channel, limit, cursor=0):
+        in_channel = [each for each in reversed(self.messages) if each.channel == channel and each.shows_in_channel]
+        end = int(cursor) + min(int(limit), 100)
+        page = [self._stored(message) for message in in_channel[int(cursor) : end]]
+        return {"messages": page, "response_metadata": {"next_cursor": str(end) if end < len(in_channel) else ""}}
+
+    def _users_conversations(self, types, **_):
+        kinds = {"public_channel": "channel", "private_channel": "group", "im": "im", "mpim": "mpim"}
+        wanted = [kinds[kind] for kind in types.split(",")]
+        for kind in wanted:
+            self._require(f"{kind}s:read" if kind in ("channel", "group") else f"{kind}:read")
+        channels = sorted({CHANNEL, *(message.channel for message in self.messages)} - self._locked_out)
+        return {"channels": [{"id": each} for each in channels if _CHANNEL_TYPES.get(each, "channel") in wanted]}
+
+    def _require(self, scope):
+        if scope not in self.scopes:
+            raise RefusedError("missing_scope")
+
+    def _stored(self, message):
+        """Returns the message as Slack gives it when it is read back."""
+        stored = {**message.fields, "type": "message", "ts": message.ts}
+        if reactions := message.listed_reactions:
+            stored["reactions"] = reactions
+        if replies := self._thread(message.channel, message.ts)[1:]:
+            stored |= {"thread_ts": message.ts, "reply_count": len(replies), "latest_reply": replies[-1].ts}
+        return stored
+
     def _ts(self):
-        return f"{self._started}.{next(self._numbers):06d}"
+        self._latest_microsecond = max(self._latest_microsecond + 1, time.time_ns() // 1000)
+        return "{}.{:06d}".format(*divmod(self._latest_microsecond, 10**6))
 
     def _add(self, channel, fields):
         self.messages.append(Message(channel, self._ts(), fields))

@@ -1,0 +1,20 @@
+"""Reads a Slack thread."""
+
+from typing import Any
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bots.slack.api import slack_errors
+
+
+def channel_id(channel: str) -> str:
+    return channel.removeprefix("slack:")
+
+
+async def replies(client: AsyncWebClient, channel: str, thread: str) -> list[dict[str, Any]]:
+    """Returns the thread's first message and its replies, oldest first."""
+    messages: dict[str, dict[str, Any]] = {}  # Every page starts with the parent again.
+    with slack_errors():
+        async for page in await client.conversations_replies(channel=channel_id(channel), ts=thread, limit=200):
+            messages |= {message["ts"]: message for message in page["messages"]}
+    return list(messages.values())
