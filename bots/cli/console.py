@@ -80,5 +80,5 @@ def _prepare(name: str, yolo: bool) -> tuple[Wiring, str]:
 
 def _print_json(masker: Masker, signal: Signal) -> None:
     if event := signal.event:
-        fields = masked(event, masker.hide).model_dump(mode="json", exclude={"items"})
+        fields = masked(event, masker.hide).model_dump(mode="json", exclude={"items", "reasoning"})
         print(json.dumps({"type": event.type, "thread": signal.thread.id, **fields}), flush=True)

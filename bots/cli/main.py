@@ -27,17 +27,31 @@ EphemeralDisk = Annotated[
 Yolo = Annotated[bool, typer.Option("--yolo", help="Never ask for approval.")]
 
 
+def _print_version(is_asked_for: bool) -> None:
+    if is_asked_for:
+        from importlib.metadata import version
+
+        print(f"shellhand {version('shellhand')}")
+        raise typer.Exit
+
+
 @app.callback(invoke_without_command=True)
 def default(
     context: typer.Context,
     question: Annotated[
         str | None, typer.Option("-c", metavar="QUESTION", help="The same as ask, as sshd calls a login shell.")
     ] = None,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
 ) -> None:
     """A teammate in Slack and Discord who has a real computer.
 
     With no command: serve if a chat token is set, and otherwise chat. As a login shell, it always chats.
     """
+    from core.settings.proxies import export_network_variables
+
+    export_network_variables()  # This comes first, since aiohttp reads SSL_CERT_FILE when it is imported.
     if context.invoked_subcommand and question is not None:
         raise SettingsError('-c takes the whole question in quotes, as in: shellhand -c "What is in /tmp?"')
     if not context.invoked_subcommand:
