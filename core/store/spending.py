@@ -7,13 +7,15 @@ import sqlalchemy as sa
 from core.store.tables import spending
 from core.values import Usage
 
+_AMOUNTS = [name for name in Usage.model_fields if name in spending.c]  # The others only serve to price a reply.
+
 # Every step runs these, and building a statement takes longer than running it.
 _IN_CHANNEL = spending.c.channel == sa.bindparam("in_channel")
 _ON_DAY = spending.c.day == sa.bindparam("on_day")
-_SUMS = [sa.func.coalesce(sa.func.sum(spending.c[name]), 0).label(name) for name in Usage.model_fields]
+_SUMS = [sa.func.coalesce(sa.func.sum(spending.c[name]), 0).label(name) for name in _AMOUNTS]
 _TOTAL = sa.select(*_SUMS).where(_IN_CHANNEL)
 _TOTAL_ON_DAY = _TOTAL.where(_ON_DAY)
-_INCREASES = {name: spending.c[name] + sa.bindparam(f"more_{name}") for name in Usage.model_fields}
+_INCREASES = {name: spending.c[name] + sa.bindparam(f"more_{name}") for name in _AMOUNTS}
 _INCREASE = spending.update().where(_IN_CHANNEL, _ON_DAY).values(_INCREASES)
 
 
@@ -29,10 +31,11 @@ class SpendingStore:
         return Usage(**self._db.execute(_TOTAL_ON_DAY, key).mappings().one())
 
     def add(self, channel: str, at: datetime, usage: Usage) -> None:
-        increases = {f"more_{name}": number for name, number in usage}
+        amounts = usage.model_dump(include=set(_AMOUNTS))
+        increases = {f"more_{name}": number for name, number in amounts.items()}
         updated = self._db.execute(_INCREASE, {"in_channel": channel, "on_day": _day(at), **increases})
         if not updated.rowcount:
-            self._db.execute(spending.insert().values(channel=channel, day=_day(at), **dict(usage)))
+            self._db.execute(spending.insert().values(channel=channel, day=_day(at), **amounts))
 
 
 def _day(moment: datetime) -> str:
