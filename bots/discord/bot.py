@@ -10,9 +10,13 @@ from aiohttp import web
 
 from bots.discord.api import PERMISSIONS, TOKEN_REFUSED, log_in, new_client
 from bots.discord.chat import DiscordChat
+from bots.discord.history import DiscordHistory
+from bots.discord.incoming import Reader
 from bots.discord.listener import DiscordListener
 from bots.discord.people import People
+from bots.discord.places import Places
 from bots.discord.preflight import NEEDS_INTENT, check_settings, few_logins_warning, seconds_until_login, servers_hint
+from bots.discord.threads import Threads
 from core.desk import OpenDesk
 from core.errors import ChatUnavailableError, SettingsError
 from core.settings.environment import Settings
@@ -47,15 +51,19 @@ class DiscordBot:
                 logger.warning(few_logins_warning(seconds))
                 await asyncio.sleep(seconds)
             people = People(client, guilds)
-            chat = DiscordChat(client, people, self._settings)
-            async with open_desk(chat) as desk:
-                listener = DiscordListener(client, guilds, people, chat, desk)
+            places = Places(client)
+            threads = Threads(client, self._settings.masker)
+            assert client.user
+            reader = Reader(client.user.id, places, threads)
+            history = DiscordHistory(client, guilds, places, reader, lambda: self._is_connected)
+            async with open_desk(DiscordChat(client, people, places, threads)) as desk:
+                DiscordListener(guilds, people, places, threads, reader, desk).listen_to(client)
 
                 @client.event
                 async def on_ready() -> None:
                     """This also fires after a session that could not be resumed, whose events are lost."""
                     self._is_connected = True
-                    desk.resume(listener)
+                    desk.resume(history)
 
                 async with self._gateway(client) as gateway:
                     for problem in _server_problems(client, guilds):

@@ -13,22 +13,20 @@ from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
 import discord
-import structlog
 
 from bots.discord import render
-from bots.discord.api import THREAD_EXISTS, UNKNOWN_CHANNEL, UNKNOWN_MESSAGE, DiscordRefusedError, discord_errors
-from bots.discord.incoming import read_emoji, whole_text
+from bots.discord.api import UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
+from bots.discord.emoji import emoji_on
+from bots.discord.incoming import whole_text
 from bots.discord.people import People
+from bots.discord.places import Places, channel_id
+from bots.discord.threads import Threads
 from core.ports.chat import Emoji, Member
 from core.ports.posts import File, Post, Progress
-from core.settings.environment import Settings
 from core.values import Quote, Thread
-
-logger = structlog.get_logger()
 
 _REACTIONS: dict[Progress, str] = {"working": "👀", "done": "✅", "failed": "❌", "stopped": "⏹️"}
 _CLOCK_SKEW = timedelta(seconds=30)
-_MAX_THREAD_NAME_LENGTH = 100
 
 
 class DiscordChat:
@@ -38,27 +36,18 @@ class DiscordChat:
     lay_out = staticmethod(render.lay_out)
     shows_exactly = staticmethod(render.shows_exactly)
 
-    def __init__(self, client: discord.Client, people: People, settings: Settings) -> None:
+    def __init__(self, client: discord.Client, people: People, places: Places, threads: Threads) -> None:
         self._client = client
         self._people = people
-        self._settings = settings
-        self._threads_to_open: dict[str, str] = {}  # The next post opens each of these threads, with this name.
-        self._threadless: set[str] = set()  # The bot was not allowed to open these threads.
+        self._places = places
+        self._threads = threads
         self._edits: WeakValueDictionary[str, asyncio.Task[None]] = WeakValueDictionary()
-        self.deleted: set[str] = set()  # Someone has deleted these threads, so they must not be opened again.
-
-    def expect_thread(self, ref: str, question: str) -> None:
-        words = self._settings.masker.hide(question).split()
-        self._threads_to_open[ref] = " ".join(words)[:_MAX_THREAD_NAME_LENGTH]
-
-    def thread_exists(self, ref: str) -> None:
-        self._threadless.discard(ref)
 
     async def member(self, channel: str, user: str) -> Member | None:
-        return await self._people.member(_channel_id(channel), int(user))
+        return await self._people.member(channel_id(channel), int(user))
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
-        if int(thread) == _channel_id(channel):
+        if int(thread) == channel_id(channel):
             return []
         with discord_errors("read_message_history"):
             history = self._messageable(thread).history(limit=100, before=discord.Object(int(before)))
@@ -75,18 +64,14 @@ class DiscordChat:
         return quotes
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
-        if thread.ref in self._threads_to_open:
-            await self._open_thread(thread)
+        if self._threads.is_expected(thread.ref):
+            await self._threads.open(thread)
         try:
             return await self._send(thread, post, key)
         except DiscordRefusedError as error:
-            if (
-                error.code != UNKNOWN_CHANNEL
-                or thread.ref in self.deleted
-                or int(thread.ref) == _channel_id(thread.channel)
-            ):
+            if error.code != UNKNOWN_CHANNEL or not self._threads.may_open(thread):
                 raise
-        await self._open_thread(thread)  # The bot was restarted before it had opened the thread.
+        await self._threads.open(thread)  # The bot was restarted before it had opened the thread.
         return await self._send(thread, post, key)
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
@@ -132,8 +117,7 @@ class DiscordChat:
     async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
         with discord_errors("read_message_history"):
             card = await self._message(thread.channel, thread.ref, ref).fetch()
-            found = [read_emoji(str(each.emoji), user.id) for each in card.reactions async for user in each.users()]
-        return [emoji for emoji in found if emoji]
+            return await emoji_on(card, ["approve", "deny", "stop"])
 
     @property
     def _bot(self) -> discord.ClientUser:
@@ -141,7 +125,7 @@ class DiscordChat:
         return self._client.user
 
     async def _send(self, thread: Thread, post: Post, key: str) -> str:
-        place = self._messageable(_channel_id(thread.channel) if thread.ref in self._threadless else thread.ref)
+        place = self._messageable(channel_id(thread.channel) if self._threads.is_forbidden(thread.ref) else thread.ref)
         files = [discord.File(io.BytesIO(post.data), post.name)] if isinstance(post, File) else []
         with discord_errors("attach_files" if files else "send_messages_in_threads"):
             sent = await place.send(
@@ -152,26 +136,11 @@ class DiscordChat:
             )
         return str(sent.id)
 
-    async def _open_thread(self, thread: Thread) -> None:
-        name = self._threads_to_open.get(thread.ref) or "shellhand"
-        try:
-            with discord_errors("create_public_threads"):
-                await self._client.http.start_thread_with_message(
-                    _channel_id(thread.channel), thread.ref, name=name, auto_archive_duration=1440
-                )
-        except DiscordRefusedError as error:
-            if error.code == UNKNOWN_MESSAGE:
-                self.deleted.add(thread.ref)
-            elif error.code != THREAD_EXISTS:
-                logger.error("no thread, so answering in the channel", channel=thread.channel, cause=str(error))
-                self._threadless.add(thread.ref)
-        self._threads_to_open.pop(thread.ref, None)
-
     def _message(self, channel: str, thread: str, ref: str) -> discord.PartialMessage:
         """A thread's first message is in the channel above it, except in a forum."""
-        is_forum = isinstance(self._client.get_channel(_channel_id(channel)), discord.ForumChannel)
-        is_above = (ref == thread and not is_forum) or thread in self._threadless
-        return self._messageable(_channel_id(channel) if is_above else thread).get_partial_message(int(ref))
+        is_first = ref == thread and not self._places.is_forum(channel_id(channel))
+        is_above = is_first or self._threads.is_forbidden(thread)
+        return self._messageable(channel_id(channel) if is_above else thread).get_partial_message(int(ref))
 
     def _messageable(self, channel: str | int) -> discord.PartialMessageable:
         """An archived thread is not in the library's cache."""
@@ -183,7 +152,3 @@ def _start_detached(request: Coroutine[None, None, None]) -> asyncio.Task[None]:
     task = asyncio.create_task(request)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())  # The caller may be gone by then.
     return task
-
-
-def _channel_id(channel: str) -> int:
-    return int(channel.removeprefix("discord:"))

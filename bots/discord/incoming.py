@@ -1,30 +1,56 @@
-"""Turns Discord's messages and emoji into the core's values."""
+"""Turns Discord's messages into the core's, whether they come live or are read back."""
 
 import re
+from dataclasses import replace
 from typing import Literal
 
 import discord
 
-from core.ports.chat import Emoji
+from bots.discord.places import Places, channel_key, seen_by
+from bots.discord.threads import Threads
+from core.chat.inbound.commands import command_in
+from core.chat.inbound.incoming import Incoming
 from core.values import Attachment
 
-_MEANINGS: dict[str, Literal["approve", "deny", "stop"]] = {
-    "✅": "approve",
-    "👍": "approve",
-    "❌": "deny",
-    "👎": "deny",
-    "🛑": "stop",
-}
-_EMOJI_MODIFIERS = re.compile("[\ufe0f\U0001f3fb-\U0001f3ff]")
+_HUMAN_MESSAGE_TYPES = (discord.MessageType.default, discord.MessageType.reply)
 # Code is matched first, so that it is left as it is.
 _TOKEN = re.compile(
     r"```.*?```|`[^`]+`|<(?P<sigil>@[!&]?|#)(?P<id>\d+)>|<a?(?P<emoji>:\w+:)\d+>|<(?P<url>https?://[^\s>]+)>", re.DOTALL
 )
 
 
-def read_emoji(name: str, user: int) -> Emoji | None:
-    meaning = _MEANINGS.get(_EMOJI_MODIFIERS.sub("", name))
-    return Emoji(str(user), name, meaning) if meaning else None
+class Reader:
+    def __init__(self, bot: int, places: Places, threads: Threads) -> None:
+        self._bot = bot
+        self._places = places
+        self._threads = threads
+
+    async def read(self, message: discord.Message) -> Incoming | None:
+        """Returns None for a message that is no concern of the bot's."""
+        if message.author.bot or message.type not in _HUMAN_MESSAGE_TYPES:
+            return None
+        thread = await self._places.thread(message.channel.id) if message.guild else None
+        channel = thread.parent_id if thread else message.channel.id
+        said = Incoming(
+            channel=channel_key(channel),
+            thread=str(message.channel.id),
+            ref=str(message.id),
+            sent_at=message.id,  # Ids grow with time.
+            user=str(message.author.id),
+            text=typed_text(message, self._bot),
+            to=addressee(message, self._bot),
+            files=attachments(message),
+            seen_by=seen_by(message.guild, channel),
+            in_private_thread=bool(thread and thread.is_private()),
+        )
+        if thread:
+            self._threads.note_open(said.thread)
+        elif said.to != "bot" and not command_in(said.text):
+            return None
+        elif self._places.has_threads(channel):
+            self._threads.expect(said.ref, said.text)
+            return replace(said, thread=said.ref)
+        return said
 
 
 def addressee(message: discord.Message, bot: int) -> Literal["bot", "someone else"] | None:

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.fakes.discord import GUILD, OPS_ROLE
+from tests.fakes.discord_server import GUILD, OPS_ROLE
 from tests.fakes.model import Held, done, keys, run
 from tests.support import until
 

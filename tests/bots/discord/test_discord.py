@@ -10,7 +10,7 @@ from core.settings.channels import Channels
 from core.settings.env_file import read_env_file
 from core.settings.environment import Settings
 from tests.fakes.chat import BOT
-from tests.fakes.discord import BOT_ROLE, CHANNELS, GUILD, IDS, OPS_ROLE, TOKEN
+from tests.fakes.discord_server import BOT_ROLE, CHANNELS, GUILD, IDS, OPS_ROLE, TOKEN
 from tests.fakes.model import Held, done, run
 from tests.support import free_port, until
 

@@ -9,7 +9,7 @@ from core.events import ActionEnded, ActionStarted, ApprovalRequested
 from core.ports.posts import Answer, Card, File, Note, Step
 from core.text.wording import fenced
 from tests.bots.texts import TEXTS
-from tests.fakes.discord import as_read
+from tests.fakes.discord_server import as_read
 
 
 def sent(markdown):
