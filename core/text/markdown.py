@@ -1,29 +1,76 @@
 """Parses the model's Markdown, so that each platform can write it in its own way."""
 
 import re
+from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
 from markdown_it.tree import SyntaxTreeNode
-from wcwidth import wcswidth
 
+from core.text.tables import Column, lay_out_table
 from core.text.wording import fenced
 
+URL = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?)\]'\"])")
+_MAX_LENGTH = 50_000
 _MAX_NESTING = 40
-_MAX_COLUMN_WIDTH = 60
+_MAX_OPEN_BRACKETS = 16  # Each one reads the rest of its paragraph again.
+
+
+class _TooCostlyError(Exception):
+    pass
+
+
+def _allowance(markdown: str) -> int:
+    """Ordinary Markdown takes fewer steps and tokens than this, and has fewer characters in its addresses."""
+    return 2 * len(markdown) + 1000
+
+
+def _limit_blocks(state: StateBlock, _start: int, _end: int, _silent: bool) -> bool:
+    """This rule matches nothing. It is tried wherever a block may begin or end."""
+    state.env["steps"] = state.env.get("steps", 0) + 1
+    if max(state.env["steps"], len(state.tokens)) > _allowance(state.src):
+        raise _TooCostlyError
+    return False
+
+
+def _limit_brackets(state: StateInline, _silent: bool) -> bool:
+    if state.level > _MAX_OPEN_BRACKETS:
+        raise _TooCostlyError
+    return False
+
+
 _PARSER = MarkdownIt("commonmark", {"html": False, "linkify": True, "maxNesting": _MAX_NESTING})
 _PARSER.enable(["table", "strikethrough", "linkify"])  # linkify keeps `__` in a bare URL from being bold.
-URL = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?)\]'\"])")
+_PARSER.block.ruler.before("table", "limit", _limit_blocks, {"alt": ["paragraph", "reference", "blockquote", "list"]})
+_PARSER.inline.ruler.before("text", "limit", _limit_brackets)
+_PARSER.parse("a")  # The parser sets itself up at its first use, which two threads must not do at once.
 
 
 def parse(markdown: str) -> list[SyntaxTreeNode]:
-    """Returns the blocks, or none if the text is nested so deeply that the parser would drop part of it."""
-    tokens = _PARSER.parse(markdown)
-    if any(token.level >= _MAX_NESTING - 1 for token in tokens):
+    """Returns the blocks, or none if the text is too long, too deeply nested or too costly, and must stay plain."""
+    if len(markdown) > _MAX_LENGTH:
+        return []
+    try:
+        tokens = _PARSER.parse(markdown)
+    except _TooCostlyError:
+        return []
+    every_token = list(_flatten(tokens))
+    if any(token.level >= _MAX_NESTING - 1 for token in every_token):
+        return []
+    if sum(len(address(token)) for token in every_token) > _allowance(markdown):
         return []
     return SyntaxTreeNode(tokens).children
 
 
-def address(link: SyntaxTreeNode) -> str:
+def _flatten(tokens: list[Token]) -> Iterator[Token]:
+    for token in tokens:
+        yield token
+        yield from _flatten(token.children or [])
+
+
+def address(link: SyntaxTreeNode | Token) -> str:
     return str(link.attrs.get("href") or link.attrs.get("src") or "")
 
 
@@ -39,16 +86,13 @@ def words(node: SyntaxTreeNode) -> str:
     return label
 
 
-def table_text(table: SyntaxTreeNode) -> str:
-    """Lines the table up for a fixed-width font, because neither platform draws tables."""
-    rows = [[words(cell) for cell in row.children] for group in table.children for row in group.children]
-    widths = [min(max(map(wcswidth, column)), _MAX_COLUMN_WIDTH) for column in zip(*rows, strict=True)]
-    rows.insert(1, ["-" * width for width in widths])
-    lines = []
-    for row in rows:
-        cells = [cell + " " * (width - wcswidth(cell)) for cell, width in zip(row, widths, strict=True)]
-        lines.append("  ".join(cells).rstrip())
-    return "\n".join(lines)
+def table_text(table: SyntaxTreeNode, max_width: int = 72) -> str:
+    rows = [row.children for group in table.children for row in group.children]
+    columns = []
+    for heading, *cells in zip(*rows, strict=True):
+        alignment = str(heading.attrs.get("style", "left")).removeprefix("text-align:")
+        columns.append(Column(words(heading), [words(cell) for cell in cells], alignment))
+    return lay_out_table(columns, max_width)
 
 
 def tables_as_code(markdown: str) -> str:
