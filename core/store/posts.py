@@ -20,6 +20,11 @@ class PostId:
     def key(self) -> str:
         return f"shellhand-{self.thread.id}-{self.seq}-{self.part}"
 
+    @property
+    def stand_in(self) -> "PostId":
+        """Names the note that is posted if this message can't be."""
+        return PostId(self.thread, self.seq, -1 - self.part)
+
 
 class PostStore:
     def __init__(self, connection: sa.Connection) -> None:
@@ -33,6 +38,10 @@ class PostStore:
 
     def delete(self, post: PostId) -> None:
         self._db.execute(posts.delete().where(_is(post)))
+
+    def delete_unsent(self, thread: Thread) -> None:
+        """Forgets the posts that were begun and then given up."""
+        self._db.execute(posts.delete().where(posts.c.thread_id == thread.id, posts.c.ref.is_(None)))
 
     def exists(self, post: PostId) -> bool:
         return self._db.scalar(sa.select(posts.c.seq).where(_is(post))) is not None
@@ -48,7 +57,8 @@ class PostStore:
         return self._any_in(channel, posts.c.ref == ref)
 
     def is_sending(self, channel: str) -> bool:
-        return self._any_in(channel, posts.c.ref.is_(None))
+        """A post that was given up does not count. The thread's deliveries have moved on past it."""
+        return self._any_in(channel, posts.c.ref.is_(None) & (posts.c.seq > threads.c.delivered_seq))
 
     def _any_in(self, channel: str, condition: sa.ColumnElement[bool]) -> bool:
         found = sa.select(posts.c.seq).join(threads).where(condition, threads.c.channel == channel)

@@ -1,4 +1,4 @@
-"""The answers and notes that an event leads to. Steps, cards and files are not among them."""
+"""The answers, notes and attachments that an event leads to, before they are masked and laid out."""
 
 from core.events import (
     Answered,
@@ -13,14 +13,15 @@ from core.events import (
 )
 from core.ports.posts import TOKEN_ADVICE, Answer, Note
 from core.reports.spending import spend_in_words
-from core.text.escapes import strip_escapes
-from core.values import Spend
+from core.values import LinkedFile, SharedFile, Spend
+
+Announcement = Answer | Note | SharedFile
 
 
-def announcements_of(event: Event) -> list[Answer | Note]:
+def announcements_of(event: Event) -> list[Announcement]:
     match event:
         case Answered() if event.text:
-            return [_answer("Answer", event.text, event.spend)]
+            return [_answer("Answer", event.text, event.spend), *_attachments(event.files)]
         case Failed():
             return _failure(event)
         case Stopped() if event.text:
@@ -37,8 +38,15 @@ def announcements_of(event: Event) -> list[Answer | Note]:
     return []
 
 
-def _failure(event: Failed) -> list[Answer | Note]:
-    posts: list[Answer | Note] = []
+def _attachments(linked: tuple[LinkedFile, ...]) -> list[Announcement]:
+    posts: list[Announcement] = [each.file for each in linked if each.file]
+    if remarks := [each.remark for each in linked if each.remark]:
+        posts.append(Note("info", "\n".join(remarks)))
+    return posts
+
+
+def _failure(event: Failed) -> list[Announcement]:
+    posts: list[Announcement] = []
     if event.so_far:
         posts.append(_answer("So far", event.so_far, event.spend))
     if event.text:
@@ -48,4 +56,4 @@ def _failure(event: Failed) -> list[Answer | Note]:
 
 def _answer(title: str, markdown: str, spend: Spend | None) -> Answer:
     footer = spend_in_words(spend) if spend else None
-    return Answer(strip_escapes(markdown), title, footer)
+    return Answer(markdown, title, footer)

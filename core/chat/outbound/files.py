@@ -2,19 +2,20 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import replace
 
 from core.chat.outbound.poster import Poster
 from core.errors import SandboxError
-from core.events import ActionEnded, ActionStarted, ExportRequested
+from core.events import ActionEnded, ExportRequested
 from core.ports.chat import Chat
 from core.ports.posts import File, Note, is_cut_short
 from core.ports.sandbox import Sandbox
 from core.reports.export.thread import export_thread
 from core.store.posts import PostId
 from core.terminal.picture import picture
+from core.text.masking.content import masked
 from core.text.masking.files import mask_file
 from core.thread.log import ThreadLogs
+from core.thread.state import ThreadState
 from core.values import Frame, SharedFile, Thread, ThreadKind
 
 _REFUSED = "The platform refused it. `shellhand doctor` checks the bot's rights."
@@ -27,15 +28,16 @@ class FilePoster:
         self._logs = logs
         self._sandboxes = sandboxes
 
-    async def post_for_step(self, thread: Thread, action: ActionStarted, result: ActionEnded) -> None:
+    async def post_for_step(self, state: ThreadState, result: ActionEnded) -> None:
+        thread = state.thread
         post_id = PostId(thread, result.seq, part=1)
         if result.file:
-            await self._post_shared(post_id, result.file)
+            await self.post_shared(post_id, result.file)
         elif result.screen and result.screen.is_full_screen and self._chat.shows_pictures:
-            # Waits in a row share one message, and so one picture.
+            action = state.start_of(result)  # Waits in a row share one message, and so one picture.
             await self._post_picture(PostId(thread, action.continues or action.seq, part=1), result.screen)
         elif thread.kind is ThreadKind.MANUAL and not result.screen and is_cut_short(result):
-            await self._poster.post(post_id, File("output.txt", result.output.encode()))
+            await self._poster.post(post_id, File("output.txt", self._logs.masker.hide(result.output).encode()))
 
     async def post_export(self, thread: Thread, request: ExportRequested) -> None:
         post_id = PostId(thread, request.seq)
@@ -43,10 +45,14 @@ class FilePoster:
         if not data:
             await self._poster.post(post_id, Note("info", "There is nothing to export here. Send !export in a thread."))
             return
-        advice = f"{_REFUSED} `shellhand export {thread.id}` saves it on the bot's machine."
-        await self._post_or_explain(post_id, File(f"thread-{thread.id}.{request.format}", data), advice)
+        await self.post_from_log(post_id, File(f"thread-{thread.id}.{request.format}", data))
 
-    async def _post_shared(self, post_id: PostId, file: SharedFile) -> None:
+    async def post_from_log(self, post_id: PostId, file: File) -> None:
+        """Posts a file whose content an export has too."""
+        advice = f"{_REFUSED} `shellhand export {post_id.thread.id}` saves it on the bot's machine."
+        await self._post_or_explain(post_id, file, advice)
+
+    async def post_shared(self, post_id: PostId, file: SharedFile) -> None:
         if await self._poster.ref_of(post_id):
             return
         try:
@@ -59,7 +65,7 @@ class FilePoster:
 
     async def _post_picture(self, post_id: PostId, screen: Frame) -> None:
         if not await self._poster.ref_of(post_id):
-            png = await asyncio.to_thread(picture, screen)
+            png = await asyncio.to_thread(picture, masked(screen, self._logs.masker.hide))
             await self._poster.post(post_id, File("screen.png", png))
 
     async def _post_or_explain(self, post_id: PostId, file: File, problem: str) -> None:
@@ -68,4 +74,4 @@ class FilePoster:
             await self._explain(post_id, file.name, problem)
 
     async def _explain(self, post_id: PostId, name: str, problem: str) -> None:
-        await self._poster.post(replace(post_id, part=2), Note("failed", f"{name} could not be uploaded. {problem}"))
+        await self._poster.post(post_id.stand_in, Note("failed", f"{name} could not be uploaded. {problem}"))

@@ -4,12 +4,14 @@ import asyncio
 import random
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import structlog
+from cachetools import LRUCache
+
 from core.chat.outbound.poster import Poster
-from core.errors import ChatUnavailableError, ShellhandError
+from core.errors import ChatUnavailableError
 from core.events import ActionStarted
 from core.ports.chat import Chat
 from core.ports.sandbox import ActionId, Sandbox, TaskId
@@ -22,9 +24,12 @@ from core.thread.state import ThreadState
 from core.tools.registry import traits_of
 from core.values import Thread
 
+logger = structlog.get_logger()
+
 # This is the pace for a whole platform. Slack allows 50 edits a minute, and the final ones need their share.
 EVERY_SECONDS = 3.0
 _TIMEOUT_SECONDS = 2  # What comes next in the thread waits no longer than this.
+_MAX_THREADS = 10_000
 
 
 class LiveOutput:
@@ -34,7 +39,7 @@ class LiveOutput:
         self._masker = masker
         self._sandboxes = sandboxes
         self._next_edit_at = 0.0
-        self._due_at: dict[Thread, float] = {}
+        self._due_at: LRUCache[Thread, float] = LRUCache(_MAX_THREADS)
 
     def postpone(self, thread: Thread) -> float:
         """Notes that something was just posted in the thread. Returns the seconds until a refresh is worth it."""
@@ -60,15 +65,16 @@ class LiveOutput:
         ref = await self._poster.ref_of(PostId(thread, action.seq))
         if not ref:
             return
-        with suppress(ShellhandError, TimeoutError):
-            try:
-                async with asyncio.timeout(_TIMEOUT_SECONDS):
-                    output = await self._sandboxes(thread.channel).latest_output(ActionId(task_id, action.seq))
-                    step = replace(
-                        step_for(masked(action, self._masker.hide), None),
-                        latest_output=self._masker.hide(plain_text(output)),
-                        seconds=(datetime.now(UTC) - action.at).total_seconds(),
-                    )
-                    await self._chat.edit(thread, ref, step)
-            except ChatUnavailableError as error:
-                self._next_edit_at += error.retry_after or EVERY_SECONDS
+        try:
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                output = await self._sandboxes(thread.channel).latest_output(ActionId(task_id, action.seq))
+                step = replace(
+                    step_for(masked(action, self._masker.hide), None),
+                    latest_output=self._masker.hide(plain_text(output)),
+                    seconds=(datetime.now(UTC) - action.at).total_seconds(),
+                )
+                await self._chat.edit(thread, ref, step)
+        except ChatUnavailableError as error:
+            self._next_edit_at += error.retry_after or EVERY_SECONDS
+        except Exception as error:  # If it lasts, the step's final edit meets it too, and tells the thread.
+            logger.debug("live output not shown", cause=repr(error))

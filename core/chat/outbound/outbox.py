@@ -1,178 +1,103 @@
 """Posts each thread's log to its chat, once, and in order except that stops and cards pass a backlog of steps."""
 
 import asyncio
-import time
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
 
-import structlog
-from tenacity import RetryCallState, retry, retry_if_exception_type, wait_exponential
+from cachetools import LRUCache
 
-from core.chat.outbound.announcements import announcements_of
+from core.chat.outbound import live
+from core.chat.outbound.edits import Editor
+from core.chat.outbound.errands import Errands
 from core.chat.outbound.files import FilePoster
-from core.chat.outbound.live import LiveOutput
-from core.chat.outbound.poster import Poster, refusal_logged
+from core.chat.outbound.gaps import Gaps
+from core.chat.outbound.poster import Poster, waiting_out
+from core.chat.outbound.presenter import Presenter
 from core.errors import ChatUnavailableError
-from core.events import (
-    ActionEnded,
-    ActionStarted,
-    ApprovalDecided,
-    ApprovalRequested,
-    Ending,
-    Event,
-    ExportRequested,
-    Stopped,
-    TaskStarted,
-)
+from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Event, Stopped
 from core.ports.chat import Chat
-from core.ports.posts import Answer, Card, Code, File, Post, Progress
 from core.ports.sandbox import Sandbox
-from core.reports.looks import card_for, step_for
-from core.store.posts import PostId
-from core.text.masking.content import masked
+from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
 from core.thread.state import ThreadState
 from core.values import Thread
 
-logger = structlog.get_logger()
-
-_EDIT_SECONDS = 2  # No new message waits longer than this for an edit or a reaction.
+_EDIT_SECONDS = 2  # No new message waits longer than this for an edit.
 _MAX_BACKLOG = 3  # With more steps than this waiting, stops and cards go before them.
-_BACKOFF = wait_exponential(multiplier=0.5, max=30)
-_PROGRESS: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopped": "stopped"}
-
-
-def _seconds_to_wait(attempt: RetryCallState) -> float:
-    error = attempt.outcome.exception() if attempt.outcome else None
-    asked_for = error.retry_after if isinstance(error, ChatUnavailableError) else None
-    return asked_for or _BACKOFF(attempt)
-
-
-def _log_outage(attempt: RetryCallState) -> None:
-    if attempt.outcome:  # The dispatcher has put the channel and the thread in the log's context.
-        logger.warning("chat unavailable", cause=str(attempt.outcome.exception()))
+_LAST_EMOJI_SECONDS = 0.25  # If a task's last emoji is this quick, the thread is finished with no second visit.
+_MAX_THREADS_AHEAD = 10_000
 
 
 class Outbox:
     def __init__(self, chat: Chat, logs: ThreadLogs, sandboxes: Callable[[str], Sandbox]) -> None:
-        self._chat = chat
         self._logs = logs
         self._poster = Poster(chat, logs.database)
-        self._live = LiveOutput(chat, self._poster, logs.masker, sandboxes)
-        self._files = FilePoster(chat, self._poster, logs, sandboxes)
-        self._no_edits_until = 0.0  # Slack limits edits for a whole workspace.
+        self._errands = Errands()
+        gaps = Gaps(self._poster, logs.masker)
+        editor = Editor(chat, self._poster, self._errands, gaps, _EDIT_SECONDS)
+        files = FilePoster(chat, self._poster, logs, sandboxes)
+        self._presenter = Presenter(chat, logs.masker, self._poster, editor, files, self._errands, gaps)
+        self._live = live.LiveOutput(chat, self._poster, logs.masker, sandboxes)
+        # While an errand is open, a thread's messages run ahead of what the database calls delivered, up to this seq.
+        # To forget that costs a few needless edits, since the poster repeats no message.
+        self._posted_seqs: LRUCache[Thread, int] = LRUCache(_MAX_THREADS_AHEAD)
+        logs.database.on_failure.append(self._posted_seqs.clear)  # It may come back without its last events.
 
-    @retry(
-        retry=retry_if_exception_type(ChatUnavailableError),
-        wait=_seconds_to_wait,
-        before_sleep=_log_outage,
-    )
     async def deliver(self, thread: Thread) -> float | None:
-        """Returns the seconds after which the thread may want an edit, such as a running step's latest output."""
+        """Returns the seconds after which the thread wants another visit, as for a running step's latest output."""
+        return await waiting_out(ChatUnavailableError)(self._deliver, thread)
+
+    async def close(self) -> None:
+        await self._errands.close()
+
+    async def _deliver(self, thread: Thread) -> float | None:
         await asyncio.sleep(self._poster.seconds_to_wait(thread))
         delivered_seq = await self._logs.database.run(lambda db: db.threads.delivered_seq(thread))
         state = (await self._logs.open(thread)).state
-        pending = [masked(event, self._logs.masker.hide) for event in state.events[delivered_seq:]]
-        if not pending:
-            return await self._live.refresh(state)
-        if await self._deliver(state, pending):
+        posted_seq = max(delivered_seq, self._posted_seqs.get(thread, 0))
+        pending = state.events[posted_seq:]
+        try:
+            await self._post(state, pending)
+            if pending and not state.task:
+                await self._errands.wait(thread, _LAST_EMOJI_SECONDS)
+        finally:
+            await self._save_progress(state, delivered_seq)
+        if pending:
             return self._live.postpone(thread)
-        return max(self._no_edits_until - time.monotonic(), 0)
+        wake_in = await self._live.refresh(state)
+        return live.EVERY_SECONDS if wake_in is None and thread in self._posted_seqs else wake_in
 
-    async def _deliver(self, state: ThreadState, events: list[Event]) -> bool:
-        """Returns False if an edit was put off. Those events come again later, and the poster repeats no message."""
-        thread = state.thread
+    async def _post(self, state: ThreadState, events: list[Event]) -> None:
         for event in _jump_the_queue(events):
-            await self._post_new_messages(state, event)
+            await self._presenter.announce(state, event)
         results = {event.action: event for event in events if isinstance(event, ActionEnded)}
         shown_already: set[int] = set()  # A step that has ended by its turn goes out whole, and needs no edit.
-        delivered_seq = 0
-        is_complete = True
-        try:
-            for event in events:
-                if isinstance(event, ActionStarted) and not event.continues:
-                    step = step_for(event, results.get(event.seq))
-                    posted = await self._poster.post(PostId(thread, event.seq), step)
-                    if step.result and posted.is_current:
-                        shown_already.add(step.result.seq)
-                elif isinstance(event, ActionEnded | ApprovalDecided) and event.seq not in shown_already:
-                    is_complete &= await self._show_outcome(state, event)
-                await self._post_new_messages(state, event)
-                await self._mark_question(thread, event)
-                if is_complete:
-                    delivered_seq = event.seq
-        finally:
-            if delivered_seq:
-                await self._logs.database.run(lambda db: db.threads.mark_delivered(thread, delivered_seq))
-        return is_complete
+        for event in events:
+            if isinstance(event, ActionStarted) and not event.continues:
+                result = results.get(event.seq)
+                is_current = await self._presenter.post_step(state.thread, event, result)
+                if result and is_current:
+                    shown_already.add(result.seq)
+            elif isinstance(event, ActionEnded | ApprovalDecided) and event.seq not in shown_already:
+                await self._presenter.show_outcome(state, event)
+            await self._presenter.announce(state, event)
+            self._presenter.mark_question(state.thread, event)
+            self._posted_seqs[state.thread] = event.seq
 
-    async def _show_outcome(self, state: ThreadState, outcome: ActionEnded | ApprovalDecided) -> bool:
-        """Edits a step's or a card's message to show how it ended. Returns False if that must be put off."""
+    async def _save_progress(self, state: ThreadState, delivered_seq: int) -> None:
         thread = state.thread
-        seq, post = self._final_version(state, outcome)
-        if ref := await self._poster.ref_of(PostId(thread, seq)):
-            if time.monotonic() < self._no_edits_until:
-                return False
-            try:
-                with refusal_logged(thread):
-                    async with asyncio.timeout(_EDIT_SECONDS):
-                        await self._chat.edit(thread, ref, post)
-                    return True
-            except (ChatUnavailableError, TimeoutError) as error:
-                asked_for = error.retry_after if isinstance(error, ChatUnavailableError) else None
-                self._no_edits_until = time.monotonic() + (asked_for or _EDIT_SECONDS)
-                return False
-        await self._poster.post(PostId(thread, outcome.seq), post)  # The message is gone, or can't be edited.
-        return True
+        posted_seq = self._posted_seqs.get(thread, 0)
+        done_seq = min([posted_seq, *(seq - 1 for seq in self._errands.waiting_seqs(thread))])
+        is_finished = done_seq == state.seq and not state.task
 
-    def _final_version(self, state: ThreadState, outcome: ActionEnded | ApprovalDecided) -> tuple[int, Post]:
-        """Returns the seq of the message to edit, and what it should show."""
-        hide = self._logs.masker.hide
-        if isinstance(outcome, ApprovalDecided):
-            request = state.approvals[outcome.approval].request
-            return request.seq, card_for(masked(request, hide), outcome)
-        action = state.start_of(outcome)
-        return action.continues or action.seq, step_for(masked(action, hide), outcome)
+        def save(db: Transaction) -> None:
+            db.threads.mark_delivered(thread, done_seq)
+            if is_finished:
+                db.posts.delete_unsent(thread)
 
-    async def _mark_question(self, thread: Thread, event: Event) -> None:
-        with refusal_logged(thread):
-            if isinstance(event, TaskStarted):
-                with suppress(ChatUnavailableError, TimeoutError):  # This is not worth holding up the steps for.
-                    async with asyncio.timeout(_EDIT_SECONDS):
-                        await self._chat.show_progress(thread, event.question, "working")
-            elif isinstance(event, Ending) and event.question:
-                await self._chat.show_progress(thread, event.question, _PROGRESS[event.type])
-
-    async def _post_new_messages(self, state: ThreadState, event: Event) -> None:
-        thread = state.thread
-        match event:
-            case ApprovalRequested():
-                await self._post_card(PostId(thread, event.seq), card_for(event, None))
-            case ActionEnded():
-                await self._files.post_for_step(thread, state.start_of(event), event)
-            case ExportRequested():
-                await self._files.post_export(thread, event)
-        posts: list[Post] = []
-        for post in announcements_of(event):
-            posts += self._chat.lay_out(post) if isinstance(post, Answer) else [post]
-        for part, piece in enumerate(posts):
-            await self._poster.post(PostId(thread, event.seq, part), piece)
-
-    async def _post_card(self, post_id: PostId, card: Card) -> None:
-        if card.in_full != card.command or not self._chat.shows_exactly(card.command):
-            await self._post_in_full(post_id, card.in_full)
-        posted = await self._poster.post(post_id, card)
-        if posted.ref:
-            with refusal_logged(post_id.thread):
-                await self._chat.offer_choices(post_id.thread, posted.ref)
-
-    async def _post_in_full(self, card_id: PostId, text: str) -> None:
-        """What a card can't show exactly goes before it, whole: as a file, or else in pieces."""
-        attached = await self._poster.post(replace(card_id, part=1), File("command.txt", text.encode()))
-        if not attached.ref:
-            for part, piece in enumerate(self._chat.lay_out(Code(text)), 2):
-                await self._poster.post(replace(card_id, part=part), piece)
+        if done_seq > delivered_seq:
+            await self._logs.database.run(save)
+        if posted_seq <= max(done_seq, delivered_seq):
+            self._posted_seqs.pop(thread, None)
 
 
 def _jump_the_queue(events: list[Event]) -> list[Event]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 
 import structlog
+from cachetools import LRUCache
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
 
 from core.errors import ChatError, ChatUnavailableError
 from core.ports.chat import Chat
@@ -17,6 +19,9 @@ from core.store.transaction import Transaction
 from core.values import Thread
 
 logger = structlog.get_logger()
+
+_MAX_CHANNELS = 10_000
+_BACKOFF = wait_exponential(multiplier=0.5, max=30)
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,7 @@ class Poster:
     def __init__(self, chat: Chat, database: Database) -> None:
         self._chat = chat
         self._database = database
-        self._rate_limited_until: dict[str, float] = {}  # A channel's threads share its rate limit.
+        self._rate_limited_until: LRUCache[str, float] = LRUCache(_MAX_CHANNELS)  # A channel's threads share a limit.
 
     def seconds_to_wait(self, thread: Thread) -> float:
         return self._rate_limited_until.get(thread.channel, 0) - time.monotonic()
@@ -95,3 +100,19 @@ def refusal_logged(thread: Thread) -> Iterator[None]:
         yield
     except ChatError as error:
         logger.error("chat refused", channel=thread.channel, thread=thread.id, cause=str(error))
+
+
+def waiting_out(*outages: type[Exception]) -> AsyncRetrying:
+    """Returns a caller that tries again for as long as it takes, and no sooner than the platform asks."""
+    return AsyncRetrying(retry=retry_if_exception_type(outages), wait=_seconds_to_wait, before_sleep=_log_outage)
+
+
+def _seconds_to_wait(attempt: RetryCallState) -> float:
+    error = attempt.outcome.exception() if attempt.outcome else None
+    asked_for = error.retry_after if isinstance(error, ChatUnavailableError) else None
+    return asked_for or _BACKOFF(attempt)
+
+
+def _log_outage(attempt: RetryCallState) -> None:
+    if attempt.outcome:  # The dispatcher has put the channel and the thread in the log's context.
+        logger.warning("chat unavailable", cause=str(attempt.outcome.exception()))

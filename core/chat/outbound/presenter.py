@@ -1,0 +1,139 @@
+"""Turns one event into its messages, edits and emoji."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+
+from core.chat.outbound.announcements import announcements_of
+from core.chat.outbound.answers import lay_out_answer
+from core.chat.outbound.edits import Editor
+from core.chat.outbound.errands import Errands
+from core.chat.outbound.files import FilePoster
+from core.chat.outbound.gaps import Gaps
+from core.chat.outbound.poster import Poster
+from core.errors import ChatUnavailableError
+from core.events import (
+    ActionEnded,
+    ActionStarted,
+    ApprovalDecided,
+    ApprovalRequested,
+    Ending,
+    Event,
+    ExportRequested,
+    TaskStarted,
+)
+from core.ports.chat import Chat
+from core.ports.posts import Answer, Code, File, Note, Post, Progress, Step
+from core.reports.looks import card_for, step_for
+from core.store.posts import PostId
+from core.text.masking.content import masked
+from core.text.masking.masker import Masker
+from core.thread.state import ThreadState
+from core.values import SharedFile, Thread
+
+_PROGRESS: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopped": "stopped"}
+
+
+@dataclass(frozen=True)
+class Presenter:
+    chat: Chat
+    masker: Masker
+    poster: Poster
+    editor: Editor
+    files: FilePoster
+    errands: Errands
+    gaps: Gaps
+
+    async def post_step(self, thread: Thread, action: ActionStarted, result: ActionEnded | None) -> bool:
+        """Returns whether the message shows just this, and not an earlier try's version of it."""
+        post_id = PostId(thread, action.seq)
+        posted = await self.gaps.guard(thread, action, lambda: self.poster.post(post_id, self._step(action, result)))
+        return posted is not None and posted.is_current
+
+    async def show_outcome(self, state: ThreadState, outcome: ActionEnded | ApprovalDecided) -> None:
+        await self.gaps.guard(state.thread, outcome, partial(self._show_outcome, state, outcome))
+
+    async def announce(self, state: ThreadState, event: Event) -> None:
+        """Posts whatever else the event leads to, such as a card, a file or an answer."""
+        await self.gaps.guard(state.thread, event, partial(self._announce, state, event))
+
+    def mark_question(self, thread: Thread, event: Event) -> None:
+        if isinstance(event, TaskStarted):
+            request = partial(self._mark_as_working, thread, event.question)
+        elif isinstance(event, Ending) and event.question:
+            request = partial(self.chat.show_progress, thread, event.question, _PROGRESS[event.type])
+        else:
+            return
+        self.errands.start(thread, f"emoji on {event.question}", event.seq, request)
+
+    async def _mark_as_working(self, thread: Thread, ref: str) -> None:
+        with suppress(ChatUnavailableError):  # To wait for another try could keep the last emoji waiting too.
+            await self.chat.show_progress(thread, ref, "working")
+
+    def _step(self, action: ActionStarted, result: ActionEnded | None) -> Step:
+        hide = self.masker.hide
+        return step_for(masked(action, hide), masked(result, hide) if result else None)
+
+    async def _show_outcome(self, state: ThreadState, outcome: ActionEnded | ApprovalDecided) -> None:
+        post: Post
+        if isinstance(outcome, ApprovalDecided):
+            request = state.approvals[outcome.approval].request
+            seq = request.seq
+            post = card_for(masked(request, self.masker.hide), outcome)
+        else:
+            action = state.start_of(outcome)
+            seq = action.continues or action.seq
+            post = self._step(action, outcome)
+        await self.editor.show(PostId(state.thread, seq), outcome, post)
+
+    async def _announce(self, state: ThreadState, event: Event) -> None:
+        thread = state.thread
+        match event:
+            case ApprovalRequested():
+                await self._post_card(thread, event)
+            case ActionEnded():
+                await self.files.post_for_step(state, event)
+            case ExportRequested():
+                await self.files.post_export(thread, event)
+        for part, piece in enumerate(await self._pieces_of(event)):
+            post_id = PostId(thread, event.seq, part)
+            if isinstance(piece, SharedFile):
+                await self.files.post_shared(post_id, piece)
+            elif isinstance(piece, File):
+                await self.files.post_from_log(post_id, piece)
+            else:
+                posted = await self.poster.post(post_id, piece)
+                if not posted.ref and not isinstance(piece, Note):
+                    await self.gaps.explain_refusal(thread, event)
+
+    async def _pieces_of(self, event: Event) -> list[Post | SharedFile]:
+        pieces: list[Post | SharedFile] = []
+        for announcement in announcements_of(event):
+            match announcement:
+                case Answer():
+                    pieces += await asyncio.to_thread(lay_out_answer, announcement, self.chat, self.masker)
+                case Note():
+                    pieces.append(replace(announcement, text=self.masker.hide(announcement.text)))
+                case SharedFile():
+                    pieces.append(announcement)
+        return pieces
+
+    async def _post_card(self, thread: Thread, request: ApprovalRequested) -> None:
+        post_id = PostId(thread, request.seq)
+        card = card_for(masked(request, self.masker.hide), None)
+        if card.in_full != card.command or not self.chat.shows_exactly(card.command):
+            await self._post_in_full(post_id, card.in_full)
+        posted = await self.poster.post(post_id, card)
+        if posted.ref:
+            offer = partial(self.chat.offer_choices, thread, posted.ref)
+            self.errands.start(thread, f"emoji on {posted.ref}", request.seq, offer)
+        else:
+            await self.gaps.explain_refusal(thread, request)
+
+    async def _post_in_full(self, card_id: PostId, text: str) -> None:
+        """What a card can't show exactly goes before it, whole: as a file, or else in pieces."""
+        attached = await self.poster.post(replace(card_id, part=1), File("command.txt", text.encode()))
+        if not attached.ref:
+            for part, piece in enumerate(self.chat.lay_out(Code(text)), 2):
+                await self.poster.post(replace(card_id, part=part), piece)
