@@ -13,7 +13,7 @@ from core.text.tables import Column, lay_out_table
 from core.text.wording import fenced
 
 URL = re.compile(r"(https?://[^\s<>|`]*[^\s<>|`.,;:!?)\]'\"])")
-_MAX_LENGTH = 50_000
+MAX_LENGTH = 50_000
 _MAX_NESTING = 40
 _MAX_OPEN_BRACKETS = 16  # Each one reads the rest of its paragraph again.
 
@@ -41,7 +41,13 @@ def _limit_brackets(state: StateInline, _silent: bool) -> bool:
     return False
 
 
-_PARSER = MarkdownIt("commonmark", {"html": False, "linkify": True, "maxNesting": _MAX_NESTING})
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:  # noqa: N802
+        """A `file:` link names a file in the sandbox. No platform is given it as a link."""
+        return url.startswith("file:") or super().validateLink(url)
+
+
+_PARSER = _Parser("commonmark", {"html": False, "linkify": True, "maxNesting": _MAX_NESTING})
 _PARSER.enable(["table", "strikethrough", "linkify"])  # linkify keeps `__` in a bare URL from being bold.
 _PARSER.block.ruler.before("table", "limit", _limit_blocks, {"alt": ["paragraph", "reference", "blockquote", "list"]})
 _PARSER.inline.ruler.before("text", "limit", _limit_brackets)
@@ -50,7 +56,7 @@ _PARSER.parse("a")  # The parser sets itself up at its first use, which two thre
 
 def parse(markdown: str) -> list[SyntaxTreeNode]:
     """Returns the blocks, or none if the text is too long, too deeply nested or too costly, and must stay plain."""
-    if len(markdown) > _MAX_LENGTH:
+    if len(markdown) > MAX_LENGTH:
         return []
     try:
         tokens = _PARSER.parse(markdown)

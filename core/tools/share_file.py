@@ -44,8 +44,12 @@ class ShareFile(Action):
         data = await context.sandbox.read_file(copy.path)
         as_sent = await asyncio.to_thread(mask_file, data, context.masker)
         if as_sent.lines:
-            status += f"; in that copy, what looks like a secret was masked on {_name_lines(as_sent.lines)}"
+            status += f"; in that copy, {describe_masks(as_sent.lines)}"
         return ActionEnded(action=action.seq, ok=True, output="", status=status, file=file)
+
+
+def describe_masks(lines: list[int]) -> str:
+    return f"what looks like a secret was masked on {_name_lines(lines)}"
 
 
 def _name_lines(lines: list[int]) -> str:
