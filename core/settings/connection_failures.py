@@ -12,10 +12,7 @@ from core.settings.proxies import proxy_for
 
 
 def explain_failure(error: BaseException, url: str | URL) -> str | None:
-    """Returns the cause and the fix, or None if the error has another cause.
-
-    The text holds no password, whereas aiohttp's own message may.
-    """
+    """Returns the cause and the fix, or None if the error has another cause."""
     host = URL(url).host
     causes = list(_causes(error))
     for cause in causes:

@@ -7,7 +7,9 @@ import aiohttp
 
 from core.errors import SearchError
 from core.ports.search import SearchHit
+from core.settings.connection_failures import explain_failure
 from core.settings.environment import Settings
+from core.settings.proxies import proxy_for
 from core.text.cutting import clip
 
 _MAX_HITS = 5
@@ -48,7 +50,7 @@ class WebSearch:
         url = f"{base.removesuffix('/').removesuffix('/search')}/search"
         try:
             async with (
-                aiohttp.ClientSession(trust_env=True) as session,
+                aiohttp.ClientSession(proxy=proxy_for(url)) as session,
                 session.request(method, url, allow_redirects=method == "GET", **options) as response,
             ):
                 if response.status in (401, 403):
@@ -57,7 +59,8 @@ class WebSearch:
                     raise SearchError(f"HTTP {response.status}")
                 return dict(await response.json(content_type=None))
         except aiohttp.ClientError as error:
-            raise SearchError(f"the service can't be reached ({type(error).__name__})") from None
+            cause = explain_failure(error, url) or f"the service can't be reached ({type(error).__name__})"
+            raise SearchError(cause) from None
         except (ValueError, TypeError):
             raise SearchError("the service's answer is not the JSON expected. Check SHELLHAND_SEARCH_URL") from None
 
@@ -71,7 +74,16 @@ def _query_ddgs(query: str) -> list[dict[str, Any]]:
     except DDGSException as error:
         if "No results" in str(error):
             return []
-        raise SearchError(f"{clip(str(error), 200)}. SHELLHAND_SEARCH can name a steadier service") from None
+        raise SearchError(f"{clip(str(error), 200)}. {_advice_for(str(error))}") from None
+
+
+def _advice_for(ddgs_error: str) -> str:
+    """ddgs follows the proxy variables by itself, and tells of a failure only in words."""
+    if "invalid peer certificate" in ddgs_error:
+        return "If your network inspects TLS, set SSL_CERT_FILE to its CA's certificate"
+    if "error sending request" in ddgs_error and proxy_for("https://duckduckgo.com/"):
+        return "Check that the proxy in HTTPS_PROXY is up and allows search engines"
+    return "SHELLHAND_SEARCH can name a steadier service"
 
 
 def _read_hits(results: object, link_key: str, snippet_key: str) -> list[SearchHit]:
