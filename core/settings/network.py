@@ -2,10 +2,12 @@
 
 import ipaddress
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 PUBLIC = "public"
+PROXY_PORT = 3128  # A sandbox finds the bot's proxy at this port of its loopback.
+OWN_HOSTS = ("localhost", "127.0.0.1", "::1")  # Its programs send nothing for these to the proxy.
 _RULE = re.compile(r"(?P<host>(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?")
 
 
@@ -32,6 +34,26 @@ def allows_public_host(rules: Sequence[str], host: str, port: int) -> bool:
     """Returns whether "public" or a wildcard allows this host. Such a host must have a public address."""
     domains = tuple(listed[1:] for listed in _hosts_for_port(rules, port) if listed.startswith("*."))
     return PUBLIC in rules or _canonical(host).endswith(domains)
+
+
+def loopback_ports(rules: Sequence[str]) -> set[tuple[str, int]]:
+    """Returns the listed ports of the bot's own loopback, which a sandbox gets on its loopback too."""
+    return {(host, port) for _, host, port in _loopback_rules(rules) if port and port != PROXY_PORT}
+
+
+def loopback_warnings(rules: Sequence[str]) -> Iterator[str]:
+    for rule, _, port in _loopback_rules(rules):
+        if not port:
+            yield f'network lists {rule}, which in a sandbox is the sandbox itself. Name the port, as in "{rule}:8080"'
+        elif port == PROXY_PORT:
+            yield f"network lists {rule}, where a sandbox has shellhand's proxy. Move that server to another port"
+
+
+def _loopback_rules(rules: Sequence[str]) -> Iterator[tuple[str, str, int | None]]:
+    for match in filter(None, map(_RULE.fullmatch, rules)):
+        host = _canonical(match["host"])
+        if host in OWN_HOSTS:
+            yield match[0], host, int(match["port"]) if match["port"] else None
 
 
 def _is_valid_rule(rule: str) -> bool:

@@ -23,11 +23,12 @@ _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 def proxy_for(url: str | URL) -> str | None:
     """Returns the URL of the proxy that leads to this URL, with its password, or None for a direct connection."""
     target = URL(url)
-    if any(_is_exempt(target, entry) for entry in _entries(_read("NO_PROXY"))):
-        return None
-    name = "HTTPS_PROXY" if target.scheme in ("https", "wss") else "HTTP_PROXY"
-    proxy = _parse_proxy(_read(name) or _read("ALL_PROXY"))
-    return str(proxy) if proxy else None
+    return _first_proxy(target, "HTTPS_PROXY" if target.scheme in ("https", "wss") else "HTTP_PROXY", "ALL_PROXY")
+
+
+def proxy_for_outside(url: str | URL) -> str | None:
+    """Works like `proxy_for`, but HTTPS_PROXY stands in for a missing HTTP_PROXY. Debian's mirrors use plain HTTP."""
+    return proxy_for(url) or _first_proxy(URL(url), "HTTPS_PROXY")
 
 
 def proxy_passwords() -> set[str]:
@@ -77,6 +78,14 @@ def _check_certificates(path: str) -> None:
         raise SettingsError(f"SSL_CERT_FILE names {path}, which can't be read: {error.strerror}.") from None
 
 
+def _first_proxy(target: URL, *names: str) -> str | None:
+    text = next(filter(None, map(_read, names)), None)
+    if not text or any(_is_exempt(target, entry) for entry in _entries(_read("NO_PROXY"))):
+        return None
+    proxy = _parse_proxy(text)
+    return str(proxy) if proxy else None
+
+
 def _read(name: str) -> str:
     """The name in lower case wins, as it does for curl and Python."""
     return os.environ.get(name.lower(), "").strip() or os.environ.get(name, "").strip()
@@ -95,10 +104,10 @@ def _entries(no_proxy: str) -> list[str]:
 
 def _is_exempt(target: URL, entry: str) -> bool:
     """An entry of NO_PROXY is `*`, an address, a range, or a domain with all below it. It may name a port."""
-    host = (target.host or "").removesuffix(".")
+    host = (target.raw_host or "").lower().removesuffix(".")
     with suppress(ValueError):
         return ip_address(host) in ip_network(entry, strict=False)
     listed = parse_url("all://" + entry.lstrip("*."), "all")
-    if not listed or not listed.host:
+    if not listed or not listed.raw_host:
         return entry == "*"
-    return f".{host}".endswith("." + listed.host.removesuffix(".")) and listed.port in (None, target.port)
+    return f".{host}".endswith("." + listed.raw_host.removesuffix(".")) and listed.port in (None, target.port)

@@ -17,9 +17,12 @@ from contextlib import suppress
 
 _EGRESS = "/run/egress"
 _SSHD = ["/usr/sbin/sshd", "-i", "-e", "-f", "/run/shellhand/sshd_config"]
+# sshd would end if it could not chroot, which Ubuntu forbids. The first image lacks this library, and does without.
+_SSHD_VARIABLES = {"LD_PRELOAD": "/usr/lib/shellhand/no_chroot.so"}
 _PROXY_ADDRESS = ("127.0.0.1", 3128)
 _PR_SET_NAME = 15
 _TICK_SECONDS = 0.25
+_PATIENCE_SECONDS = (0.5, 2, 8)  # In each round, every process of the bot gets this long to answer.
 
 
 def main() -> None:
@@ -72,7 +75,7 @@ def _egress_folder_exists() -> bool:
 def _start_sshd(client: socket.socket) -> None:
     streams = [(os.POSIX_SPAWN_DUP2, client.fileno(), stream) for stream in (0, 1)]
     ignored_here = [signal.SIGCHLD, signal.SIGPIPE, signal.SIGXFSZ]
-    os.posix_spawn(_SSHD[0], _SSHD, {}, file_actions=streams, setsid=True, setsigdef=ignored_here)
+    os.posix_spawn(_SSHD[0], _SSHD, _SSHD_VARIABLES, file_actions=streams, setsid=True, setsigdef=ignored_here)
 
 
 def _start_relay(client: socket.socket) -> None:
@@ -99,12 +102,32 @@ def _relay(client: socket.socket) -> None:
 
 
 def _connect_to_proxy() -> socket.socket | None:
-    """Each bot process that uses this sandbox has a socket in the egress folder. Any that answers will do."""
+    """Each bot process that serves this sandbox has a socket in the egress folder. Any that answers will do."""
     proxy = socket.socket(socket.AF_UNIX)
-    for name in os.listdir(_EGRESS):
-        if proxy.connect_ex(f"{_EGRESS}/{name}") == 0:
-            return proxy
+    for seconds in _PATIENCE_SECONDS:
+        paths = _sockets_newest_first()
+        for path in paths:
+            if (len(paths) == 1 or _answers(path, seconds)) and proxy.connect_ex(path) == 0:
+                return proxy
     return None
+
+
+def _sockets_newest_first() -> list[str]:
+    used_at = {}
+    for entry in os.scandir(_EGRESS):
+        with suppress(FileNotFoundError):
+            used_at[entry.path] = entry.stat().st_mtime
+    return sorted(used_at, key=used_at.__getitem__, reverse=True)
+
+
+def _answers(path: str, seconds: float) -> bool:
+    """The kernel takes a connection even for a frozen process, but only a live one hangs up on an empty request."""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(seconds)
+        probe.connect(path)
+        probe.shutdown(socket.SHUT_WR)
+        return not probe.recv(1)
+    return False
 
 
 if __name__ == "__main__":

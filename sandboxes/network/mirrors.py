@@ -10,6 +10,9 @@ from typing import NamedTuple
 from yarl import URL
 
 from core.errors import SandboxError
+from core.settings.proxies import proxy_for_outside
+from sandboxes.network.addresses import is_private
+from sandboxes.network.resolver import addresses_of
 
 _DEFAULT_RELEASE = "trixie"  # This is used where the host's apt names no Debian release.
 _APT_TEMPLATE = Path("/usr/share/python-apt/templates/Debian.info")  # Ubuntu notes Debian's address here.
@@ -39,6 +42,15 @@ def debian_sources(chosen_mirror: str | None) -> list[Source]:
             "SHELLHAND_DEBIAN_MIRROR to a mirror's address."
         )
     return sources
+
+
+def apt_proxy_variables(sources: list[Source]) -> dict[str, str]:
+    """Returns what the host's apt needs beside the bot's own variables, to reach these mirrors as a sandbox would."""
+    for url in (URL(source.url) for source in sources):
+        proxy = proxy_for_outside(url)
+        if proxy and url.scheme == "http" and not any(map(is_private, addresses_of(url.host or "", url.port or 0))):
+            return {"http_proxy": proxy}
+    return {}
 
 
 @cache

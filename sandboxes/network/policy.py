@@ -1,7 +1,6 @@
-"""Decides from a channel's `network` setting whether its sandbox may reach a host, and at which addresses."""
+"""Decides from a channel's `network` setting whether its sandbox may reach a host, and by which route."""
 
 import asyncio
-import socket
 from collections.abc import Callable, Sequence
 from enum import IntEnum
 from http import HTTPStatus
@@ -11,9 +10,12 @@ from aiohappyeyeballs import AddrInfoType
 
 from core.settings import network
 from core.settings.channel_settings import ChannelSettings
+from core.settings.proxies import proxy_for, proxy_for_outside
 from sandboxes.network import mirrors
-from sandboxes.network.addresses import is_public, is_this_machine
-from sandboxes.network.messages import RefusalError
+from sandboxes.network.addresses import is_private, looks_public
+from sandboxes.network.messages import ProxyRequest, RefusalError, host_and_port
+from sandboxes.network.resolver import Resolver, on_own_thread
+from sandboxes.network.upstream import UpstreamProxy
 
 log = structlog.get_logger()
 
@@ -40,6 +42,7 @@ class EgressPolicy:
         self._current_settings = current_settings
         self._debian_mirror = debian_mirror
         self._report = report
+        self._mirrors: asyncio.Future[frozenset[tuple[str, int]]] | None = None
 
     def access_to(self, host: str, port: int) -> Access:
         if network.lists_host(self._rules, host, port):
@@ -48,19 +51,39 @@ class EgressPolicy:
             return Access.IF_PUBLIC
         return Access.NONE
 
-    async def vetted_addresses(self, host: str, port: int) -> list[AddrInfoType]:
-        """Looks the host up once and checks every address. Raises `RefusalError` if the host may not be reached.
+    @property
+    def loopback_ports(self) -> set[tuple[str, int]]:
+        """The hosts and ports on the bot's own loopback that the sandbox may reach."""
+        return set() if self._current_settings().is_plain else network.loopback_ports(self._rules)
+
+    async def route(self, request: ProxyRequest, resolver: Resolver) -> UpstreamProxy | list[AddrInfoType]:
+        """Returns the company's proxy, or else the host's addresses. Raises `RefusalError` if it may not be reached.
 
         Connect only to the addresses returned, since the name might resolve differently a second time.
         """
+        host, port = request.host, request.port
         access = self.access_to(host, port)
         if access == Access.NONE:  # This comes before the lookup, which is traffic too.
             why = "is not on this channel's list" if self._rules else 'is refused by network = "none"'
-            raise self._report_refusal(host, port, why)
-        addresses = await _look_up(host, port)
-        if access == Access.IF_PUBLIC and any(map(_is_private, addresses)) and not await self._is_mirror(host, port):
-            raise self._report_refusal(host, port, "is a private address")
-        return addresses
+            raise self._refuse(host, port, why)
+
+        proxy = proxy_for_outside(request.url)
+        addresses = await (resolver.look_up_briefly if proxy else resolver.look_up)(host, port)
+        has_private_address = any(map(is_private, addresses))
+        may_be_private = has_private_address or (proxy and not looks_public(host))
+        if may_be_private and access == Access.IF_PUBLIC and not await self._is_mirror(host, port):
+            raise self._refuse(host, port, "is a private address")
+
+        if has_private_address:
+            proxy = proxy_for(request.url)
+        if not proxy and not addresses:
+            raise RefusalError(HTTPStatus.BAD_GATEWAY, f"the name {host} was not found")
+        return UpstreamProxy(proxy) if proxy else addresses
+
+    def report(self, host: str, port: int, reason: str) -> None:
+        """Tells the log and the thread of a refusal, since most programs show only its status."""
+        log.warning("sandbox traffic refused", channel=self._channel, host=host[:_MAX_HOST_LENGTH], port=port)
+        self._report(f"blocked: {reason}")
 
     @property
     def _rules(self) -> Sequence[str]:
@@ -70,29 +93,14 @@ class EgressPolicy:
         """Returns whether this is one of the host machine's package mirrors, which "public" allows at any address."""
         if network.PUBLIC not in self._rules:
             return False
-        return (host, port) in await asyncio.to_thread(mirrors.endpoints, self._debian_mirror)
+        self._mirrors = self._mirrors or on_own_thread(lambda: mirrors.endpoints(self._debian_mirror))
+        return (host, port) in await asyncio.shield(self._mirrors)
 
-    def _report_refusal(self, host: str, port: int, why: str) -> RefusalError:
-        """Tells the log and the thread, and returns the error for the program that asked."""
-        name = host[:_MAX_HOST_LENGTH]
-        log.warning("sandbox traffic refused", channel=self._channel, host=name, port=port)
-        target = f"[{name}]:{port}" if ":" in host else f"{name}:{port}"
+    def _refuse(self, host: str, port: int, why: str) -> RefusalError:
         where = "shellhand.toml"
         if self._current_settings().is_plain:
             where += ", in a table that names this private channel,"
+        target = host_and_port(host[:_MAX_HOST_LENGTH], port)
         reason = f"{target} {why}. Listing it under `network` in {where} allows it"
-        self._report(f"blocked: {reason}")
+        self.report(host, port, reason)
         return RefusalError(HTTPStatus.FORBIDDEN, reason)
-
-
-async def _look_up(host: str, port: int) -> list[AddrInfoType]:
-    try:
-        return list(await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM))
-    except (OSError, UnicodeError):
-        raise RefusalError(HTTPStatus.BAD_GATEWAY, f"the name {host} was not found") from None
-
-
-def _is_private(address: AddrInfoType) -> bool:
-    *_, socket_address = address
-    ip = str(socket_address[0])
-    return not is_public(ip) or is_this_machine(ip)

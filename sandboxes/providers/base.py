@@ -72,6 +72,9 @@ class ManagedProvider(Provider, Protocol):
 
     async def is_running(self) -> bool: ...
 
+    async def restore_network(self) -> None:
+        """Offers the running sandbox this process's proxy, unless it has done so already. It starts nothing."""
+
     async def stop(self) -> None:
         """Ends the sandbox's programs, and keeps its files."""
 

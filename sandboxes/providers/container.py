@@ -16,9 +16,11 @@ import aiohttp
 import asyncssh
 
 from core.errors import SandboxError
+from core.settings.network import PROXY_PORT
 from sandboxes.guest import guest_file
+from sandboxes.network.ports import Accept, Address, ForwardedPorts
 from sandboxes.providers.base import ProviderContext, log_in_as_root
-from sandboxes.providers.guest_setup import GUEST_VARIABLES, PROXY_PORT, guest_files
+from sandboxes.providers.guest_setup import GUEST_VARIABLES, guest_files, trust_files
 from sandboxes.providers.identity import CONTAINER_KEY, OWNER_ID, read_identity
 from sandboxes.providers.polling import poll_until
 
@@ -64,6 +66,7 @@ class ContainerProvider(ABC):
     def __init__(self, context: ProviderContext) -> None:
         self._context = context
         self._proxy = context.make_proxy()
+        self._ports = ForwardedPorts(self._wanted_ports)
         self._tasks: set[asyncio.Task[None]] = set()
         self._stderr = b""  # The end of what the last exec printed there explains a login that fails.
 
@@ -88,7 +91,12 @@ class ContainerProvider(ABC):
         await self._start()
         return await self._log_in()
 
+    async def restore_network(self) -> None:
+        if not self._ports.is_connected:
+            await self._log_in()
+
     async def close(self) -> None:
+        await self._ports.close()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -142,13 +150,12 @@ class ContainerProvider(ABC):
                 raise
             last_line = stderr.splitlines()[-1][:300]
             raise SandboxError(f"The sandbox could not be entered: {last_line}. {IMAGE_ADVICE}") from error
-        if not await self._offer_proxy(connection):
-            self._run_in_background(self._offer_proxy_when_free(connection))
+        await self._ports.offer_over(connection)
         return connection
 
     async def _serve_sshd(self, sock: socket.socket, key: asyncssh.SSHKey) -> None:
         """Starts an sshd in the container, and joins it to the socket until either side ends."""
-        files = {name: content.decode() for name, content in guest_files(key, key).items()}
+        files = {name: content.decode() for name, content in (guest_files(key, key) | trust_files()).items()}
         setup = json.dumps({"files": files, "variables": GUEST_VARIABLES}).encode()
         reader, writer = await asyncio.open_connection(sock=sock)
         with closing(writer), suppress(OSError, aiohttp.ClientError):
@@ -167,21 +174,8 @@ class ContainerProvider(ABC):
             else:
                 self._stderr = (self._stderr + data)[-_MAX_STDERR_BYTES:]
 
-    async def _offer_proxy(self, connection: asyncssh.SSHClientConnection) -> bool:
-        """Listens on the proxy's port inside the sandbox. Returns False if the port is taken."""
-        try:
-            await connection.start_server(lambda *_: self._proxy.accept, "127.0.0.1", PROXY_PORT)
-        except asyncssh.ChannelListenError:
-            return False
-        return True
-
-    async def _offer_proxy_when_free(self, connection: asyncssh.SSHClientConnection) -> None:
-        """Takes over the proxy's port once the other bot process that has it leaves."""
-
-        async def is_settled() -> bool:
-            return connection.is_closed() or await self._offer_proxy(connection)
-
-        await poll_until(is_settled, every_seconds=0.5)
+    def _wanted_ports(self) -> dict[Address, Accept]:
+        return {("127.0.0.1", PROXY_PORT): self._proxy.accept, **self._proxy.loopback_ports()}
 
     def _run_in_background(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)

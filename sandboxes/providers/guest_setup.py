@@ -1,14 +1,13 @@
 """The files and variables that go into each sandbox that shellhand makes."""
 
-import ssl
+import os
 
 import asyncssh
-import certifi
-import pem
 
+from core.settings.network import OWN_HOSTS, PROXY_PORT
 from sandboxes.guest import guest_file
+from sandboxes.network.certificates import trusted_certificates
 
-PROXY_PORT = 3128
 _CERTIFICATES = "/run/shellhand/certificates.pem"
 GUEST_VARIABLES = {
     "LANG": "C.UTF-8",
@@ -16,12 +15,14 @@ GUEST_VARIABLES = {
     "PIP_BREAK_SYSTEM_PACKAGES": "1",
     "PIP_ROOT_USER_ACTION": "ignore",
     **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{PROXY_PORT}"),
-    **dict.fromkeys(("no_proxy", "NO_PROXY"), "localhost,127.0.0.1,::1"),
+    **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(OWN_HOSTS)),
     "NODE_OPTIONS": "--require=/run/shellhand/fetch.cjs",
     "NODE_USE_ENV_PROXY": "1",
     # Programs trust the host's certificates, so that they work on a network that inspects TLS.
     **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"), _CERTIFICATES),
-    **dict.fromkeys(("GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS"), _CERTIFICATES),
+    **dict.fromkeys(("GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE"), _CERTIFICATES),
+    "APT_CONFIG": "/run/shellhand/apt.conf",
+    "SYSTEM_WGETRC": "/run/shellhand/wgetrc",
 }
 
 
@@ -32,11 +33,15 @@ def guest_files(host_key: asyncssh.SSHKey, client_key: asyncssh.SSHKey) -> dict[
         "sshd_config": guest_file("sshd_config"),
         "host_key": host_key.export_private_key(),
         "authorized_keys": client_key.export_public_key(),
-        "certificates.pem": _trusted_certificates(),
+        "missing_programs.sh": guest_file("missing_programs.sh"),
+        "missing_programs.txt": guest_file("missing_programs.txt"),
     }
 
 
-def _trusted_certificates() -> bytes:
-    """Returns the certificates in the host's bundle and nothing else, since a PEM file can hold a private key too."""
-    blocks = pem.parse_file(ssl.get_default_verify_paths().cafile or certifi.where())
-    return b"".join(block.as_bytes().rstrip() + b"\n" for block in blocks if isinstance(block, pem.Certificate))
+def trust_files() -> dict[str, bytes]:
+    """Returns the files in /run/shellhand that make programs trust what the bot trusts, by name."""
+    files = {"certificates.pem": trusted_certificates(), "apt.conf": b"", "wgetrc": b""}
+    if os.environ.get("SSL_CERT_FILE"):  # Otherwise these two keep to the image's own, to which a team may have added.
+        files["apt.conf"] = f'Acquire::https::CaInfo "{_CERTIFICATES}";\n'.encode()
+        files["wgetrc"] = f"ca_certificate = {_CERTIFICATES}\n".encode()
+    return files

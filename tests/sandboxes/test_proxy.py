@@ -1,92 +1,18 @@
 """The proxy alone, on loopback: what it decides, and what it puts on the wire."""
 
 import asyncio
-import socket
 from contextlib import closing
 
 import pytest
 
 from core.settings import network
 from core.settings.channel_settings import ChannelSettings
-from sandboxes.network import mirrors, policy, proxy
+from sandboxes.network import addresses, mirrors, proxy
 from sandboxes.network.addresses import is_public, is_this_machine
+from tests.sandboxes.proxy_rig import HOST, Rig
 from tests.support import until
 
-HOST = "127.0.0.2"
-ESTABLISHED = b"HTTP/1.1 200 Connection established\r\n\r\n"
 ADVICE = "Listing it under `network` in shellhand.toml allows it"
-
-
-class Rig:
-    """A proxy and one server. No name is really looked up, and no connection leaves for any other address."""
-
-    def __init__(self, stack):
-        self._stack = stack
-        self.settings = ChannelSettings()
-        self.answers = []  # Each lookup of a name gets the next of these lists of addresses.
-        self.silent = set()  # A connection to one of these addresses is never answered.
-        self.looked_up = []
-        self.dialled = []
-        self.reports = []
-        self.accepted = asyncio.Queue()
-        self.proxy = proxy.EgressProxy(
-            policy.EgressPolicy("console:test", lambda: self.settings, None, self.reports.append)
-        )
-
-    async def start(self, monkeypatch):
-        server = await asyncio.start_server(self._accept, HOST, 0)
-        self._stack.callback(server.close)
-        self._stack.push_async_callback(self.proxy.close)
-        self.port = server.sockets[0].getsockname()[1]
-        self.target = f"{HOST}:{self.port}"
-        loop = asyncio.get_running_loop()
-        self._really_connect = loop.sock_connect
-        monkeypatch.setattr(loop, "sock_connect", self._connect)
-        monkeypatch.setattr(loop, "getaddrinfo", self._look_up)
-        monkeypatch.setattr(mirrors, "endpoints", lambda _: set())
-
-    def allow(self, rules):
-        self.settings = ChannelSettings(network=rules)
-
-    async def send(self, data):
-        """Opens a connection to the proxy, sends the data, and returns the connection's reader and writer."""
-        client_end, proxy_end = socket.socketpair()
-        self.proxy.accept(*await asyncio.open_connection(sock=proxy_end))
-        reader, writer = await asyncio.open_connection(sock=client_end)
-        self._stack.callback(writer.close)
-        writer.write(data.encode())
-        return reader, writer
-
-    async def status_line(self, request_line):
-        reader, _ = await self.send(f"{request_line} HTTP/1.1\r\n\r\n")
-        return (await reader.readline()).decode().removeprefix("HTTP/1.1 ").rstrip()
-
-    async def tunnel_status(self, target):
-        return int((await self.status_line(f"CONNECT {target}"))[:3])
-
-    async def open_tunnel(self, target):
-        """Returns the client's reader and writer, and then the server's."""
-        reader, writer = await self.send(f"CONNECT {target} HTTP/1.1\r\nHost: {target}\r\n\r\n")
-        assert await reader.readuntil(b"\r\n\r\n") == ESTABLISHED
-        return reader, writer, *await self.accepted.get()
-
-    def _accept(self, reader, writer):
-        self._stack.callback(writer.close)
-        self.accepted.put_nowait((reader, writer))
-
-    async def _look_up(self, host, port, **options):
-        self.looked_up.append(host)
-        addresses = self.answers.pop(0) if self.answers else [host]
-        numeric = {**options, "flags": socket.AI_NUMERICHOST}
-        return [entry for address in addresses for entry in socket.getaddrinfo(address, port, **numeric)]
-
-    async def _connect(self, sock, address):
-        self.dialled.append(address[0])
-        if address[0] in self.silent:
-            await asyncio.Event().wait()
-        if address != (HOST, self.port):
-            raise ConnectionRefusedError
-        await self._really_connect(sock, address)
 
 
 @pytest.fixture
@@ -99,8 +25,8 @@ async def rig(stack, monkeypatch):
 @pytest.fixture
 def public_server(monkeypatch):
     """Makes the server's address, and no other, count as public."""
-    monkeypatch.setattr(policy, "is_public", lambda address: address == HOST)
-    monkeypatch.setattr(policy, "is_this_machine", lambda _: False)
+    monkeypatch.setattr(addresses, "is_public", lambda address: address == HOST)
+    monkeypatch.setattr(addresses, "is_this_machine", lambda _: False)
 
 
 def test_which_addresses_are_public():
@@ -141,7 +67,7 @@ async def test_a_private_server_is_refused_by_any_name(rig, form, host):
 
 
 async def test_a_public_address_of_this_machine_is_refused(rig, public_server, monkeypatch):
-    monkeypatch.setattr(policy, "is_this_machine", lambda address: address == HOST)
+    monkeypatch.setattr(addresses, "is_this_machine", lambda address: address == HOST)
     assert await rig.tunnel_status(rig.target) == 403
 
 
@@ -288,3 +214,14 @@ async def test_a_client_that_never_finishes_its_request_is_dropped(rig, monkeypa
     monkeypatch.setattr(proxy, "_TIMEOUT_SECONDS", 0.01)
     reader, _ = await rig.send("GET http://")
     assert await reader.read() == b""
+
+
+async def test_slow_lookups_hold_up_nothing_but_their_own_sandbox(rig, stack):
+    for number in range(64):
+        await rig.send(f"CONNECT slow{number}.test:443 HTTP/1.1\r\n\r\n")
+    await until(lambda: len(rig.looked_up) > 4)
+    other = Rig(stack)
+    async with asyncio.timeout(20):
+        assert await other.tunnel_status(rig.target) == 403
+        await asyncio.to_thread(int)
+    assert len(rig.looked_up) < 64

@@ -4,6 +4,7 @@ The sandbox runs detached, so it and its programs outlast the bot.
 """
 
 import asyncio
+import os
 import secrets
 import shutil
 import socket
@@ -17,8 +18,9 @@ from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wa
 from core.errors import SandboxError
 from core.settings.user_files import private_file, private_folder
 from sandboxes.guest import guest_file
+from sandboxes.network.ports import ForwardedPorts
 from sandboxes.providers.base import ProviderContext, channel_of, folder_name, log_in_as_root
-from sandboxes.providers.guest_setup import GUEST_VARIABLES, guest_files
+from sandboxes.providers.guest_setup import GUEST_VARIABLES, guest_files, trust_files
 from sandboxes.providers.local import bubblewrap, unix_sockets
 from sandboxes.providers.local.limits import limiting_command
 from sandboxes.providers.local.rootfs import RootFileSystem
@@ -26,11 +28,12 @@ from sandboxes.providers.local.rootfs import RootFileSystem
 _PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:/usr/games"
 _SSH_SOCKET = "ssh.sock"
 _STOP_SECONDS = 30
+_LINGER_SECONDS = 60  # A connection takes half of the sandbox's memory, and is quick to make again.
 
 
 class LocalProvider:
     name = "local"
-    linger_seconds: float | None = 60  # A connection takes half of the sandbox's memory, and is quick to make again.
+    linger_seconds: float | None = _LINGER_SECONDS
     persistent_folders: tuple[str, ...] = ()
 
     def __init__(self, context: ProviderContext) -> None:
@@ -39,22 +42,32 @@ class LocalProvider:
         self._ssh_socket = self._folder / _SSH_SOCKET
         self._egress_folder = self._folder / "egress"  # Each bot process puts its proxy's socket here.
         self._proxy_socket = self._egress_folder / secrets.token_hex(8)
+        self._trust_folder = self._folder / "trust"  # It is mounted whole, so a running sandbox sees a new CA.
         self._proxy = context.make_proxy()
         self._proxy_server: asyncio.Server | None = None
+        self._ports = ForwardedPorts(self._proxy.loopback_ports)
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         try:
             sock = await asyncio.to_thread(self._connect_or_start)
-            if not self._proxy_socket.exists():
-                await self._start_proxy()
+            await self._offer_proxy()
+            os.utime(self._proxy_socket)  # The sandbox prefers the newest, so its steps here hear what was refused.
         except (OSError, subprocess.CalledProcessError) as error:
             raise SandboxError(f"The local sandbox could not be started: {error}") from error
-        return await log_in_as_root(sock, client_key=self._key("client_key"), host_key=self._key("host_key"))
+        self.linger_seconds = None if self._proxy.loopback_ports() else _LINGER_SECONDS
+        return await self._log_in(sock)
+
+    async def restore_network(self) -> None:
+        await self._offer_proxy()
+        lacks_ports = self._proxy.loopback_ports() and not self._ports.is_connected
+        if lacks_ports and (sock := await asyncio.to_thread(unix_sockets.connect, self._ssh_socket)):
+            await self._log_in(sock)
 
     async def close(self) -> None:
         if self._proxy_server:
             self._proxy_server.close()
             self._proxy_socket.unlink(missing_ok=True)
+        await self._ports.close()
         await self._proxy.close()
 
     async def is_running(self) -> bool:
@@ -77,6 +90,11 @@ class LocalProvider:
     async def list_sandboxes(self) -> dict[str, bool]:
         return {channel_of(folder.name): _is_running(folder) for folder in self._folder.parent.glob("*-*/")}
 
+    async def _log_in(self, sock: socket.socket) -> asyncssh.SSHClientConnection:
+        connection = await log_in_as_root(sock, client_key=self._key("client_key"), host_key=self._key("host_key"))
+        await self._ports.offer_over(connection)
+        return connection
+
     def _lock(self) -> FileLock:
         """Returns the lock for starting and stopping. The kernel would let two sandboxes mount and ruin one overlay."""
         return FileLock(self._folder / "lock", mode=0o600)
@@ -95,15 +113,18 @@ class LocalProvider:
 
     def _start(self) -> None:
         bubblewrap.check_isolation()
-        self._egress_folder.mkdir(exist_ok=True)
-        for path in (self._folder, self._egress_folder):
+        for path in (self._folder, self._egress_folder, self._trust_folder):
+            path.mkdir(exist_ok=True)
             path.chmod(0o755)  # The sandbox's user must get in. The folder above keeps everyone else out.
         launch = bubblewrap.Launch()
         arguments = [
             *RootFileSystem(self._context, self._folder).prepare(launch),
             *bubblewrap.SYSTEM_FOLDERS,
             *("--ro-bind", f"{launch.folder(self._folder)}/egress", "/run/egress"),
+            *("--ro-bind", f"{launch.folder(self._folder)}/trust", "/run/trust"),
         ]
+        for name in trust_files():
+            arguments += ["--symlink", f"/run/trust/{name}", f"/run/shellhand/{name}"]
         for name, content in self._guest_files().items():
             arguments += ["--perms", "0600", "--ro-bind-data", launch.data(content), f"/run/shellhand/{name}"]
         limited = limiting_command(self._context.channel, self._context.rules)
@@ -148,14 +169,28 @@ class LocalProvider:
             path.write_bytes(asyncssh.generate_private_key("ssh-ed25519").export_private_key())
         return asyncssh.read_private_key(path)
 
-    async def _start_proxy(self) -> None:
-        await self.close()
+    async def _offer_proxy(self) -> None:
+        if self._proxy_socket.exists():
+            return
+        self._write_trust_files()
         for path in self._egress_folder.iterdir():
             if not unix_sockets.is_listening(path):  # A bot process that has died left this socket.
                 path.unlink(missing_ok=True)
         listener = unix_sockets.listen(self._proxy_socket)
         self._proxy_socket.chmod(0o666)
+        os.utime(self._proxy_socket, (0, 0))  # A process that only stands by is the sandbox's last choice.
+        if self._proxy_server:  # It served the sandbox before its last stop.
+            self._proxy_server.close()
+            await self._proxy.close()
         self._proxy_server = await asyncio.start_unix_server(self._proxy.accept, sock=listener)
+
+    def _write_trust_files(self) -> None:
+        self._trust_folder.mkdir(exist_ok=True)  # A sandbox of an earlier release has none.
+        draft = self._trust_folder / self._proxy_socket.name
+        for name, content in trust_files().items():
+            draft.write_bytes(content)
+            draft.chmod(0o644)
+            draft.replace(self._trust_folder / name)
 
 
 def _is_running(folder: Path) -> bool:

@@ -1,5 +1,6 @@
 """Unix sockets at paths of any length."""
 
+import errno
 import os
 import socket
 from collections.abc import Iterator
@@ -28,13 +29,13 @@ def connect(path: Path) -> socket.socket | None:
 
 
 def is_listening(path: Path) -> bool:
+    """Never waits, not even for a process that has frozen with its queue of connections full."""
     try:
-        sock = connect(path)
+        with _short_address(path) as address, socket.socket(socket.AF_UNIX) as sock:
+            sock.setblocking(False)
+            return sock.connect_ex(address) in (0, errno.EAGAIN)
     except FileNotFoundError:  # Its folder is gone.
         return False
-    if sock:
-        sock.close()
-    return sock is not None
 
 
 @contextmanager
