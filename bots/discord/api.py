@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from http import HTTPStatus
 
 import aiohttp
 import discord
@@ -10,7 +11,9 @@ from discord.gateway import DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
+from bots.discord.network import NotDiscordError, ProxyConnector, reply_checker
 from core.errors import ChatError, ChatUnavailableError, SettingsError
+from core.settings.connection_failures import explain_failure
 from core.settings.environment import Settings
 
 PERMISSIONS = {
@@ -30,6 +33,7 @@ _MISSING_ACCESS = 50001
 _MISSING_PERMISSIONS = 50013
 
 TOKEN_REFUSED = "Discord refused DISCORD_TOKEN. Reset it on the app's Bot page, and copy it."
+_WRONG_ADDRESS = "Discord's API is not at that address. Check DISCORD_API_URL."
 _GUILD_WAIT_SECONDS = 2.0
 
 
@@ -50,6 +54,8 @@ def new_client(settings: Settings) -> discord.Client:
     intents = discord.Intents(guilds=True, messages=True, reactions=True, message_content=True)
     return discord.Client(
         intents=intents,
+        connector=ProxyConnector(limit=0),
+        http_trace=reply_checker(),
         allowed_mentions=discord.AllowedMentions.none(),
         max_messages=None,
         guild_ready_timeout=_GUILD_WAIT_SECONDS,
@@ -68,8 +74,12 @@ async def log_in(client: discord.Client, token: str) -> None:
             await client.login(token)
     except discord.LoginFailure:
         raise SettingsError(TOKEN_REFUSED) from None
+    except NotDiscordError as error:
+        if error.status == HTTPStatus.NOT_FOUND:
+            raise SettingsError(_WRONG_ADDRESS) from None
+        raise
     except (DiscordRefusedError, TypeError, KeyError):
-        raise SettingsError("Discord's API is not at that address. Check DISCORD_API_URL.") from None
+        raise SettingsError(_WRONG_ADDRESS) from None
 
 
 def invite_link(application: int) -> str:
@@ -90,4 +100,5 @@ def discord_errors(needs: str = "view_channel") -> Iterator[None]:
             raise ChatUnavailableError(f"Discord failed (HTTP {error.status})") from error
         raise DiscordRefusedError(error, needs) from error
     except (aiohttp.ClientError, OSError) as error:
-        raise ChatUnavailableError(f"Discord can't be reached ({str(error) or 'timed out'})") from error
+        cause = explain_failure(error, Route.BASE) or str(error) or "timed out"
+        raise ChatUnavailableError(f"Discord can't be reached ({cause})") from None  # It may hold a proxy's password.

@@ -16,8 +16,8 @@ import discord
 
 from bots.discord import render
 from bots.discord.api import UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
+from bots.discord.earlier import EarlierMessages
 from bots.discord.emoji import emoji_on
-from bots.discord.incoming import whole_text
 from bots.discord.people import People
 from bots.discord.places import Places, channel_id
 from bots.discord.threads import Threads
@@ -36,32 +36,21 @@ class DiscordChat:
     lay_out = staticmethod(render.lay_out)
     shows_exactly = staticmethod(render.shows_exactly)
 
-    def __init__(self, client: discord.Client, people: People, places: Places, threads: Threads) -> None:
+    def __init__(
+        self, client: discord.Client, people: People, places: Places, threads: Threads, earlier: EarlierMessages
+    ) -> None:
         self._client = client
         self._people = people
         self._places = places
         self._threads = threads
+        self._earlier = earlier
         self._edits: WeakValueDictionary[str, asyncio.Task[None]] = WeakValueDictionary()
 
     async def member(self, channel: str, user: str) -> Member | None:
         return await self._people.member(channel_id(channel), int(user))
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
-        if int(thread) == channel_id(channel):
-            return []
-        with discord_errors("read_message_history"):
-            history = self._messageable(thread).history(limit=100, before=discord.Object(int(before)))
-            messages = {message.id: message async for message in history}
-            if int(thread) not in messages:
-                with suppress(discord.NotFound):
-                    messages[int(thread)] = await self._message(channel, thread, thread).fetch()
-        quotes = []
-        for _, message in sorted(messages.items()):
-            text = whole_text(message, self._bot.id)
-            if text and message.author.id != self._bot.id:
-                name = message.author.display_name
-                quotes.append(Quote(author=f"{name} (a bot)" if message.author.bot else name, text=text))
-        return quotes
+        return await self._earlier.read(channel_id(channel), int(thread), int(before))
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if self._threads.is_expected(thread.ref):

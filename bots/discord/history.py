@@ -1,8 +1,9 @@
 """Implements the core's `History` for Discord, which keeps no events for a bot that is away."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from http import HTTPStatus
 
 import discord
 import structlog
@@ -10,6 +11,7 @@ import structlog
 from bots.discord.api import DiscordRefusedError, discord_errors
 from bots.discord.emoji import emoji_on
 from bots.discord.incoming import Reader
+from bots.discord.network import NotDiscordError
 from bots.discord.places import Places, channel_id, channel_key
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
@@ -29,7 +31,7 @@ class DiscordHistory:
         guilds: Collection[int],
         places: Places,
         reader: Reader,
-        is_connected: Callable[[], bool],
+        is_connected: Callable[[], Awaitable[bool]],
     ) -> None:
         self._client = client
         self._guilds = guilds
@@ -38,7 +40,7 @@ class DiscordHistory:
         self._is_connected = is_connected
 
     async def is_connected(self) -> bool:
-        return self._is_connected()
+        return await self._is_connected()
 
     async def channels(self) -> list[str]:
         guilds = [guild for guild in self._client.guilds if guild.id in self._guilds]
@@ -113,9 +115,13 @@ def _may_have_news(place: object, since: datetime) -> bool:
 
 async def _archived_since(channel: discord.TextChannel | discord.ForumChannel, since: datetime) -> list[discord.Thread]:
     threads = []
-    with suppress(DiscordRefusedError), discord_errors("read_message_history"):
-        async for thread in channel.archived_threads(limit=None):  # The last to be archived comes first.
-            if thread.archive_timestamp < since:
-                break
-            threads.append(thread)
+    try:
+        with suppress(DiscordRefusedError), discord_errors("read_message_history"):
+            async for thread in channel.archived_threads(limit=None):  # The last to be archived comes first.
+                if thread.archive_timestamp < since:
+                    break
+                threads.append(thread)
+    except NotDiscordError as error:
+        if error.status != HTTPStatus.NOT_FOUND:  # A proxy may not pass that route on.
+            raise
     return threads

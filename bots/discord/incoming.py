@@ -2,34 +2,59 @@
 
 import re
 from dataclasses import replace
+from datetime import timedelta
 from typing import Literal
 
 import discord
+from cachetools import LRUCache
 
+from bots.discord.parts import title_of
 from bots.discord.places import Places, channel_key, seen_by
+from bots.discord.quotes import Quoter, Target, attachments, is_from_a_bot, own_mention
 from bots.discord.threads import Threads
+from bots.discord.tokens import own_words
 from core.chat.inbound.commands import command_in
 from core.chat.inbound.incoming import Incoming
-from core.values import Attachment
+from core.values import Quote
 
 _HUMAN_MESSAGE_TYPES = (discord.MessageType.default, discord.MessageType.reply)
-# Code is matched first, so that it is left as it is.
-_TOKEN = re.compile(
-    r"```.*?```|`[^`]+`|<(?P<sigil>@[!&]?|#)(?P<id>\d+)>|<a?(?P<emoji>:\w+:)\d+>|<(?P<url>https?://[^\s>]+)>", re.DOTALL
-)
+_COMMENT_DELAY = timedelta(minutes=1)
+_MAX_FORWARDS = 500
 
 
 class Reader:
-    def __init__(self, bot: int, places: Places, threads: Threads) -> None:
-        self._bot = bot
+    def __init__(self, quoter: Quoter, places: Places, threads: Threads) -> None:
+        self._quoter = quoter
         self._places = places
         self._threads = threads
+        # This holds each person's last forward in each channel.
+        self._forwards: LRUCache[tuple[int, int], discord.Message] = LRUCache(_MAX_FORWARDS)
+
+    def is_own(self, message: discord.Message) -> bool:
+        return message.author.id == self._quoter.bot
 
     async def read(self, message: discord.Message) -> Incoming | None:
         """Returns None for a message that is no concern of the bot's."""
-        if message.author.bot or message.type not in _HUMAN_MESSAGE_TYPES:
+        if self.is_own(message) or message.type is discord.MessageType.thread_starter_message:
             return None
-        thread = await self._places.thread(message.channel.id) if message.guild else None
+        place = message.channel.id
+        thread = await self._places.thread(place) if message.guild else None
+        said = await self._incoming(message, thread)
+        if thread:
+            self._threads.note_open(said.thread)
+            return said
+        is_for_the_bot = said.to == "bot" or (said.to is None and command_in(said.text))
+        if not self._places.has_threads(place):
+            return said if is_for_the_bot else replace(said, to="someone else")
+        if not is_for_the_bot:
+            if message.message_snapshots:
+                self._forwards[place, message.author.id] = message
+            return None
+        if not message.flags.has_thread:
+            self._threads.expect(said.ref, said.text)
+        return replace(said, thread=said.ref, quotes=(*await self._commented_forward(message), *said.quotes))
+
+    async def _incoming(self, message: discord.Message, thread: discord.Thread | None) -> Incoming:
         channel = thread.parent_id if thread else message.channel.id
         said = Incoming(
             channel=channel_key(channel),
@@ -37,62 +62,45 @@ class Reader:
             ref=str(message.id),
             sent_at=message.id,  # Ids grow with time.
             user=str(message.author.id),
-            text=typed_text(message, self._bot),
-            to=addressee(message, self._bot),
-            files=attachments(message),
+            text="",
+            to="someone else",
             seen_by=seen_by(message.guild, channel),
             in_private_thread=bool(thread and thread.is_private()),
         )
-        if thread:
-            self._threads.note_open(said.thread)
-        elif said.to != "bot" and not command_in(said.text):
-            return None
-        elif self._places.has_threads(channel):
-            self._threads.expect(said.ref, said.text)
-            return replace(said, thread=said.ref)
-        return said
+        if is_from_a_bot(message) or message.type not in _HUMAN_MESSAGE_TYPES:
+            return said  # The core asks for its words if it ever needs them.
+        text = await self._quoter.text(message)
+        target = None if command_in(text) else await self._quoter.target(message)
+        said = replace(said, text=text, to=_addressee(message, target, self._quoter.bot), files=attachments(message))
+        may_be_a_request = said.to == "bot" or (thread and said.to is None)
+        if command_in(text) or not may_be_a_request:
+            return said
+        quotes = await self._quoter.parts(message)
+        if target:
+            quotes.insert(0, await self._quoter.replied_to(target))
+        if thread and thread.id == message.id:
+            quotes.insert(0, title_of(thread))
+        return replace(said, quotes=tuple(quotes))
+
+    async def _commented_forward(self, message: discord.Message) -> list[Quote]:
+        """A forward has no text of its own. Discord sends what is written with it as the next message."""
+        forward = self._forwards.get((message.channel.id, message.author.id))
+        if forward and forward.id < message.id and message.created_at - forward.created_at < _COMMENT_DELAY:
+            return await self._quoter.parts(forward)
+        return []
 
 
-def addressee(message: discord.Message, bot: int) -> Literal["bot", "someone else"] | None:
-    mentions_bot = re.search(_own_mention(message, bot), message.content)
-    pings_bot = any(user.id == bot for user in message.mentions)  # A reply can ping with no mention in its text.
-    if not message.guild or mentions_bot or pings_bot:
+def _addressee(message: discord.Message, target: Target | None, bot: int) -> Literal["bot", "someone else"] | None:
+    mention = own_mention(message, bot)
+    replied_to = target.author if isinstance(target, discord.Message) else None
+    # A reply can ping with no mention in its text.
+    pings_bot = any(user.id == bot for user in message.mentions) and not re.search(mention, message.content)
+    if not message.guild or pings_bot or re.search(mention, own_words(message.content)):
         return "bot"
-    return "someone else" if message.content.lstrip().startswith("<@") else None
-
-
-def typed_text(message: discord.Message, bot: int) -> str:
-    """Returns what the person typed, with names in place of ids, and without the mention that calls the bot."""
-    names = {str(role.id): role.name for role in message.role_mentions}
-    if message.guild:
-        names |= {str(channel.id): channel.name for channel in message.guild.channels}
-    names |= {str(user.id): user.display_name for user in message.mentions}
-
-    def decode(token: re.Match[str]) -> str:
-        if token["sigil"]:
-            return token["sigil"][0] + names.get(token["id"], token["id"])
-        return token["emoji"] or token["url"] or token[0]
-
-    mention = _own_mention(message, bot)
-    text = re.sub(rf"^\s*{mention}[:,]?|{mention}\s*$", "", message.content)
-    return _TOKEN.sub(decode, text).strip()
-
-
-def whole_text(message: discord.Message, bot: int) -> str:
-    """Alerts from other bots keep most of what they say in embeds."""
-    parts = [typed_text(message, bot)]
-    if message.author.bot:
-        for embed in message.embeds:
-            parts += [embed.title or "", embed.description or ""]
-            parts += [f"{field.name}: {field.value}" for field in embed.fields]
-    return "\n".join(part for part in parts if part)
-
-
-def attachments(message: discord.Message) -> tuple[Attachment, ...]:
-    return tuple(Attachment(name=file.filename, url=file.url, size=file.size) for file in message.attachments)
-
-
-def _own_mention(message: discord.Message, bot: int) -> str:
-    """Returns a pattern for a mention of the bot or its role. Autocomplete often picks the role, by the same name."""
-    role = message.guild and message.guild.self_role
-    return rf"<@(?:!?{bot}|&{role.id})>" if role else rf"<@!?{bot}>"
+    if message.content.lstrip().startswith("<@"):
+        return "someone else"
+    if replied_to and replied_to.id == bot:
+        return "bot"
+    if replied_to and not replied_to.bot and replied_to.id != message.author.id:
+        return "someone else"
+    return None

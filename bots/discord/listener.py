@@ -1,14 +1,18 @@
 """Receives the events of Discord's gateway, and hands them to the core."""
 
+import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
+from weakref import WeakValueDictionary
 
 import discord
 import structlog
 import tenacity
+from cachetools import LRUCache
 
 from bots.discord.emoji import read_emoji
 from bots.discord.incoming import Reader
+from bots.discord.parts import fingerprint
 from bots.discord.people import People
 from bots.discord.places import Places, channel_key
 from bots.discord.threads import Threads
@@ -19,6 +23,7 @@ from core.errors import ChatError, ChatUnavailableError, StoreError
 logger = structlog.get_logger()
 
 _RETRY_PAUSES_SECONDS = (1, 2, 5, 10, *[30] * 20)
+_MAX_FINGERPRINTS = 10_000
 
 
 class DiscordListener:
@@ -31,11 +36,14 @@ class DiscordListener:
         self._threads = threads
         self._reader = reader
         self._desk = desk
+        self._fingerprints: LRUCache[int, int] = LRUCache(_MAX_FINGERPRINTS)
+        self._locks: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
 
     def listen_to(self, client: discord.Client) -> None:
         """Only the raw events fire for messages that are not in the library's cache."""
         for handler in (
             self.on_message,
+            self.on_raw_message_edit,
             self.on_raw_reaction_add,
             self.on_raw_reaction_remove,
             self.on_raw_thread_delete,
@@ -43,16 +51,33 @@ class DiscordListener:
             client.event(handler)
 
     async def on_message(self, message: discord.Message) -> None:
-        if message.guild and message.guild.id not in self._guilds:
-            return
-
         async def receive() -> None:
             if said := await self._reader.read(message):
+                self._fingerprints[message.id] = fingerprint(message)
                 if message.guild:
                     self._people.remember(message.guild.id, message.author)
                 await self._desk.inbox.receive(said)
 
-        await _receive_with_retries(receive)
+        await self._in_turn(message, receive)
+
+    async def on_raw_message_edit(self, event: discord.RawMessageUpdateEvent) -> None:
+        """Discord also sends this when a link's preview is ready, and for a pin or a new thread."""
+        message, place = event.message, event.channel_id
+
+        async def receive() -> None:
+            if not self._looks_different(message):
+                return
+            if thread := message.guild and await self._places.thread(place):
+                await self._desk.inbox.note_edit(channel_key(thread.parent_id), str(place), str(message.id))
+            elif not self._places.has_threads(place):
+                await self._desk.inbox.note_edit(channel_key(place), str(place), str(message.id))
+            elif message.flags.has_thread or message.id in self._fingerprints:
+                await self._desk.inbox.note_edit(channel_key(place), str(message.id), str(message.id))
+            else:
+                return
+            self._fingerprints[message.id] = fingerprint(message)
+
+        await self._in_turn(message, receive)
 
     async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
         emoji = read_emoji(event.emoji.name, event.user_id)
@@ -75,6 +100,18 @@ class DiscordListener:
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         self._threads.note_deleted(str(event.thread_id))
+
+    async def _in_turn(self, message: discord.Message, receive: Callable[[], Awaitable[None]]) -> None:
+        """A preview follows its message at once, and must not overtake it."""
+        is_served = not message.guild or message.guild.id in self._guilds
+        if is_served and not self._reader.is_own(message):
+            async with self._locks.setdefault(message.id, asyncio.Lock()):
+                await _receive_with_retries(receive)
+
+    def _looks_different(self, message: discord.Message) -> bool:
+        if message.id in self._fingerprints:
+            return self._fingerprints[message.id] != fingerprint(message)
+        return bool(message.edited_at or message.embeds or message.author.bot)
 
 
 async def _receive_with_retries(receive: Callable[[], Awaitable[None]]) -> None:

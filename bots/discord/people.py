@@ -2,21 +2,26 @@
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 
 import discord
+from cachetools import LRUCache, TTLCache
 
 from bots.discord.api import DiscordRefusedError, discord_errors
+from core.errors import ChatUnavailableError
 from core.ports.chat import Member
 from core.values import Membership, Person
 
 _CACHE_SECONDS = 60
+_MAX_CACHED = 10_000
 
 
 class People:
     def __init__(self, client: discord.Client, guilds: Collection[int]) -> None:
         self._client = client
         self._guilds = guilds
-        self._cache: dict[tuple[int, int], tuple[float, Member | None]] = {}
+        self._cache: LRUCache[tuple[int, int], tuple[float, Member | None]] = LRUCache(_MAX_CACHED)
+        self._names: TTLCache[int, str | None] = TTLCache(_MAX_CACHED, _CACHE_SECONDS)
 
     def remember(self, guild: int, user: discord.User | discord.Member) -> Member | None:
         """Caches the sender of an event, which saves a request to Discord."""
@@ -38,9 +43,23 @@ class People:
         membership = Membership(roles=roles, is_vouched_for=any(member.membership.is_vouched_for for member in members))
         return Member(members[0].person, membership) if members else None
 
+    async def name(self, guild: discord.Guild | None, user: int) -> str | None:
+        """Finds a name for a mention, also of a bot or an outsider. A message is not held up for want of one."""
+        with suppress(ChatUnavailableError):
+            if guild and (member := await self._find_in_guild(guild.id, user)):
+                return member.person.name
+            if user not in self._names:
+                self._names[user] = await self._fetch_name(user)
+        return self._names.get(user)
+
     def mention(self, user_or_role: str) -> str:
         is_role = user_or_role.isdecimal() and any(guild.get_role(int(user_or_role)) for guild in self._client.guilds)
         return f"<@&{user_or_role}>" if is_role else f"<@{user_or_role}>"
+
+    async def _fetch_name(self, user: int) -> str | None:
+        with suppress(DiscordRefusedError), discord_errors():
+            return (await self._client.fetch_user(user)).display_name
+        return None
 
     async def _find_in_guild(self, guild_id: int, user: int) -> Member | None:
         cached_at, member = self._cache.get((guild_id, user), (None, None))

@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 import discord
 
-from bots.discord.api import DiscordRefusedError, discord_errors, invite_link
+from bots.discord.api import DiscordRefusedError, discord_errors
+from bots.discord.network import NotDiscordError
+from bots.discord.servers import fetch_servers, servers_hint
 from core.errors import SettingsError
 from core.text.wording import duration
 
@@ -18,10 +20,10 @@ _MESSAGE_CONTENT = discord.ApplicationFlags(gateway_message_content=True, gatewa
 
 
 async def check_settings(client: discord.Client, guilds: Sequence[int]) -> None:
+    if not guilds:
+        hint = servers_hint(client, await fetch_servers(client))
+        raise SettingsError(f"DISCORD_GUILDS is not set, so no server is served. {hint}")
     with discord_errors():
-        if not guilds:
-            joined = [guild async for guild in client.fetch_guilds()]
-            raise SettingsError(f"DISCORD_GUILDS is not set, so no server is served. {servers_hint(client, joined)}")
         application = await client.http.application_info()
     flags = application.get("flags")  # Discord's docs make this field optional.
     if flags is not None and not flags & _MESSAGE_CONTENT:
@@ -33,7 +35,7 @@ async def seconds_until_login(client: discord.Client) -> float:
     try:
         with discord_errors():
             gateway = await client.http.request(discord.http.Route("GET", "/gateway/bot"))
-    except DiscordRefusedError:  # A proxy may not pass that route on.
+    except (DiscordRefusedError, NotDiscordError):  # A proxy may not pass that route on.
         return 0
     limit = gateway["session_start_limit"]
     if limit["remaining"] >= _FEW_LOGINS:
@@ -46,9 +48,3 @@ def few_logins_warning(seconds: float) -> str:
         f"Nearly all of the day's logins to Discord are used up, so the next waits {duration(seconds)}. "
         "Find out what keeps restarting the bot."
     )
-
-
-def servers_hint(client: discord.Client, joined: Sequence[discord.Guild]) -> str:
-    if not joined:
-        return f"The bot is in none yet. Invite it: {invite_link(client.application_id or 0)}"
-    return "Set it to the ids that you want: " + ", ".join(f"{guild.id} ({guild.name})" for guild in joined)

@@ -19,7 +19,8 @@ from core.text.escapes import escape_controls
 
 _STEPS = """\
 1. Create an application at https://discord.com/developers/applications
-2. On its Bot page, turn Message Content Intent on and Public Bot off. Reset the token, and copy it.
+2. On its Installation page, set Install Link to None, and save. Until then, Discord won't let the bot be private.
+3. On its Bot page, turn Public Bot off and Message Content Intent on, and save. Reset the token, and copy it.
 """
 _SECTION = '[channels."discord:*"]'
 
@@ -31,7 +32,7 @@ def run_setup_discord() -> None:
     async def show_invite(token: str) -> None:
         async with new_client(settings) as client:
             await log_in(client, token)
-            say("3. Add the bot to your server. This link asks for the least that it needs:\n")
+            say("4. Add the bot to your server. This link asks for the least that it needs:\n")
             print(invite_link(client.application_id or 0), flush=True)
 
     token = ask_for_token("DISCORD_TOKEN", "", show_invite)

@@ -11,6 +11,7 @@ from tests.fakes.discord_rest import Rest, reply
 from tests.fakes.discord_server import CHANNELS, EMOJI, GUILD, IDS, TAGS, TOKEN, Message, Servers, member
 
 _THREADLESS = (CHANNELS["D1"], CHANNELS["VOICE"])
+_BLOCK_PAGE = "<html><h1>Blocked by policy</h1></html>"
 _HAS_SNAPSHOT = 1 << 14
 _SNAPSHOT_FIELDS = (
     "type",
@@ -62,6 +63,9 @@ class FakeDiscord(Servers, Gateway, Rest, FakeChat):
             ),
             "global 429": lambda: reply({"message": "Wait", "retry_after": 2.5, "global": True}, 429, Via="1.1 google"),
             "500": lambda: reply({"message": "Oops", "code": 0}, 503),
+            "proxy's 403": lambda: web.Response(status=403, text=_BLOCK_PAGE, content_type="text/html"),
+            "proxy's 200": lambda: web.Response(text=_BLOCK_PAGE, content_type="text/html"),
+            "proxy's JSON": lambda: reply({"message": "Forbidden"}, 403),
             "lost reply": lambda: LOSE_REPLY,
         }[kind]()
 

@@ -136,6 +136,7 @@ async def test_setup_gives_the_invite_link_and_saves_the_servers_and_roles(shell
     (tmp_path / "shellhand.toml").write_text("[defaults]\nmax_steps = 9")
     program = await shellhand("setup", "discord", stdin=f"{TOKEN}\n1\nops\n".encode())
     assert program.stdout == "https://discord.com/oauth2/authorize?client_id=400&scope=bot&permissions=309237746752\n"
+    assert 0 < program.stderr.find("Install Link to None") < program.stderr.find("Public Bot off")
     assert read_env_file(tmp_path / ".env") == {"DISCORD_TOKEN": TOKEN, "DISCORD_GUILDS": GUILD}
     channels = Channels.load(None)
     assert (channels["discord:201"].users, channels["discord:201"].max_steps) == ((OPS_ROLE,), 9)
