@@ -15,6 +15,7 @@ from bots.discord.network import NotDiscordError
 from bots.discord.places import Places, channel_id, channel_key
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
+from core.errors import ChatUnavailableError
 from core.values import Thread
 
 logger = structlog.get_logger()
@@ -83,9 +84,19 @@ class DiscordHistory:
 
     async def _messages(self, channel: int, place: int, since: datetime, limit: int) -> list[discord.Message]:
         """Reads from the newest back, so that it is the oldest that a limit leaves out."""
+        if not self._is_served(channel):
+            return []
         history = self._places.messageable(channel, place).history(limit=limit, after=since, oldest_first=False)
         with discord_errors("read_message_history"):
             return [message async for message in history]
+
+    def _is_served(self, channel: int) -> bool:
+        """A channel that is in no server is a direct message, where all that is written is for the bot."""
+        if guild := getattr(self._client.get_channel(channel), "guild", None):
+            return guild.id in self._guilds
+        if any(guild.unavailable for guild in self._client.guilds if guild.id in self._guilds):
+            raise ChatUnavailableError("Discord has not listed a server's channels yet")
+        return True
 
     async def _threads_with_news(self, parent: int, since: datetime) -> list[discord.Thread]:
         channel = self._client.get_channel(parent)

@@ -14,6 +14,7 @@ _SPECIAL = re.compile(r"[\\*~|`<\[]|(?<![^\W_])_|_(?![^\W_])")
 _LINE_START = re.compile(r"^( *)(?=[#>+-])|^( *\d+)(?=\. )", re.MULTILINE)
 _MARKS = {"strong": "**", "em": "*", "s": "~~"}
 _MAX_INDENT = 6
+_TABLE_WIDTH = 40  # A code block wraps its lines, and a phone shows about this many characters.
 
 
 def escape(text: str) -> str:
@@ -55,7 +56,7 @@ def _convert_block(node: SyntaxTreeNode, depth: int) -> Iterator[str]:
             language = node.info.strip() if re.fullmatch(r"[\w+-]{1,16}", node.info.strip(), re.ASCII) else ""
             yield code_block(node.content.removesuffix("\n"), language)
         case "table":
-            yield code_block(table_text(node))
+            yield code_block(table_text(node, _TABLE_WIDTH))
         case "heading":
             yield f"### {_convert_inline(node)}"
         case "bullet_list" | "ordered_list":

@@ -16,6 +16,7 @@ class Gateway:
     def __init__(self):
         super().__init__()
         self.allows_message_content = True
+        self.available_guilds = [GUILD, OTHER_GUILD]
         self.logins = 0
         self._events = []
 
@@ -55,7 +56,7 @@ class Gateway:
             guilds = [{"id": guild, "unavailable": True} for guild in (GUILD, OTHER_GUILD)]
             session = {"session_id": "s", "resume_gateway_url": self.variables["DISCORD_GATEWAY_URL"]}
             events = [("READY", {"user": user(BOT), "guilds": guilds, **session})]
-            for kind, data in events + [("GUILD_CREATE", self.guild_json(guild)) for guild in (GUILD, OTHER_GUILD)]:
+            for kind, data in events + [("GUILD_CREATE", self.guild_json(guild)) for guild in self.available_guilds]:
                 await socket.send_json({"op": 0, "s": len(self._events), "t": kind, "d": data})
             self.sockets.append(socket)
         elif op == 6:

@@ -148,6 +148,9 @@ class Rest:
     def _history(self, channel, query, **_):
         self._check_access(channel)
         found = [each for each in self.messages if each.channel == channel]
+        if channel == CHANNELS["D1"]:  # This one channel stands in for the direct messages of whoever wrote last.
+            people = [each.user for each in found if each.user != BOT]
+            found = [each for each in found if each.user in (BOT, *people[-1:])]
         if self.threads.get(channel, CHANNELS["FORUM"]) != CHANNELS["FORUM"] and channel not in self.private_threads:
             found.insert(0, self._starter_of(channel))
         found = [each for each in found if int(each.id) < int(query.get("before", 2**63))]
@@ -180,6 +183,7 @@ class Rest:
         self._check_content(body, None)
         message.content = body["content"]
         message.can_ping_or_unfurl |= body.get("allowed_mentions") != {"parse": []} or "flags" in body
+        self._pending.append(("MESSAGE_UPDATE", self.event_json(message)))
         return self.message_json(message)
 
     def _open_thread(self, channel, number, body, **_):

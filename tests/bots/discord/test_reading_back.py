@@ -2,9 +2,12 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
+
+from core.errors import ChatUnavailableError
 from core.values import Thread
 from tests.fakes.chat import BOT
-from tests.fakes.discord_server import CHANNELS, IDS
+from tests.fakes.discord_server import CHANNELS, GUILD, IDS
 
 C1, FORUM = (f"discord:{CHANNELS[name]}" for name in ("C1", "FORUM"))
 
@@ -42,6 +45,16 @@ async def test_a_quiet_channel_costs_no_request(connect, discord):
     history = (await connect()).history
     discord.calls.clear()
     assert (await history.of_channel(C1, ago(minutes=10)), discord.calls) == ([], [])
+
+
+async def test_a_server_that_is_down_or_not_served_is_not_read_as_a_direct_message(connect, discord):
+    discord.write("chatter")
+    discord.write(f"{discord.mention} hi", channel="ELSEWHERE")
+    discord.available_guilds.remove(GUILD)
+    history = (await connect()).history
+    assert await history.of_channel(f"discord:{CHANNELS['ELSEWHERE']}", ago(minutes=10)) == []
+    with pytest.raises(ChatUnavailableError):
+        await history.of_channel(C1, ago(minutes=10))
 
 
 async def test_it_finds_stops_on_the_question_and_in_its_thread(connect, discord):

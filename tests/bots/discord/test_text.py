@@ -72,6 +72,14 @@ def test_the_dialect():
     )
 
 
+def test_a_wide_table_fits_a_phone_and_keeps_its_alignment():
+    header = "| host | " + " | ".join(f"column {number}" for number in range(5)) + " |"
+    lines = from_markdown(f"{header}\n|--|{'--:|' * 5}\n| db-1 | 1 | 2 | 3 | 4 | 5 |").splitlines()
+    assert max(map(len, lines)) <= 40
+    assert lines[3].split() == ["db-1", "1", "2", "3"]
+    assert len(lines[3]) == len(lines[1])
+
+
 def test_splitting_keeps_a_code_line_inline_code_and_an_address_whole():
     line, inline, address = "x " * 700, "`find . -name *.py -o -name __init__.py`", "https://a.bc/d/__init__.py"
     for whole, markdown in [(line, "word " * 150 + f"\n{fenced(line + '.')}"), (inline, "word " * 388 + inline)]:
