@@ -7,11 +7,15 @@ COMMAND_OUTPUT_CLEANER = "core.tools.run.plain_text"
 # The `tune` fixture takes these keys.
 CONSTANTS = {
     "discord_guild_wait_seconds": "bots.discord.api._GUILD_WAIT_SECONDS",
+    "doctor_reply_seconds": "bots.cli.doctor_model._REPLY_SECONDS",
     "edit_timeout_seconds": "core.chat.outbound.outbox._EDIT_SECONDS",
     "live_output_seconds": "core.chat.outbound.live.EVERY_SECONDS",
     "max_upload_bytes": "core.agent.uploads.MAX_BYTES",
-    "model_first_retry_seconds": "core.models.api._FIRST_PAUSE_SECONDS",
-    "model_timeout_seconds": "core.models.api._REPLY_TIMEOUT_SECONDS",
+    "model_first_retry_seconds": "core.models.retries._FIRST_PAUSE_SECONDS",
+    "model_grace_seconds": "core.agent.thinking._GRACE_SECONDS",
+    "model_notice_seconds": "core.agent.patience._SILENT_SECONDS",
+    "model_sum_up_seconds": "core.agent.thinking._SUM_UP_SECONDS",
+    "model_timeout_seconds": "core.models.retries._REPLY_TIMEOUT_SECONDS",
     "patient_wait_seconds": "core.agent.guard._PATIENT_SECONDS",
     "reload_poll_seconds": "bots.app.reloading._POLL_SECONDS",
     "sandbox_notice_seconds": "core.agent.readiness._SILENT_SECONDS",

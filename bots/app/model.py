@@ -1,7 +1,8 @@
 """Puts together the model that the settings name."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from functools import partial
 
 from openai import AsyncOpenAI
 
@@ -12,10 +13,13 @@ from core.models.local.model import LocalModel, serve_local_model
 from core.models.local.weights import fetch_weights
 from core.models.prices import PricedModel
 from core.models.responses import ResponsesModel
+from core.models.retries import RetryingModel
+from core.models.switching import SwitchingModel
 from core.models.text import TextModel
 from core.models.uncut import UncutModel
 from core.ports.model import Model
 from core.settings.environment import Settings
+from core.settings.model_address import base_url_for
 
 _MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
     "responses": ResponsesModel,
@@ -30,11 +34,23 @@ async def open_model(settings: Settings) -> AsyncIterator[Model]:
         weights = fetch_weights(settings.shellhand_cache, say)
         local_api = TextModel if settings.model_api == "text" else LocalModel
         async with serve_local_model(weights) as client:
-            yield local_api(client, weights.stem)
+            yield RetryingModel(local_api(client, weights.stem))
     else:
-        key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
-        async with connect(settings.openai_base_url, key) as client:
-            model = _MODEL_APIS[settings.model_api](client, settings.model_name)
-            if settings.openai_base_url:  # OpenAI refuses a request that is too long, but other servers may cut it.
-                model = UncutModel(model)
-            yield PricedModel(model, settings.openai_base_url, has_key=bool(key))
+        async with AsyncExitStack() as clients:
+            yield _hosted_model(settings, clients)
+
+
+def _hosted_model(settings: Settings, clients: AsyncExitStack) -> Model:
+    model_for = partial(_connect_api, settings, clients)
+    api = settings.model_api
+    model = model_for(api) if settings.shellhand_model_api else SwitchingModel(model_for, api)
+    if settings.openai_base_url:  # OpenAI refuses a request that is too long, but other servers may cut it.
+        model = UncutModel(model)
+    return PricedModel(RetryingModel(model), settings.openai_base_url, has_key=bool(settings.openai_api_key))
+
+
+def _connect_api(settings: Settings, clients: AsyncExitStack, api: str) -> Model:
+    key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
+    client = connect(str(base_url_for(api, settings.model_url)), key)
+    clients.push_async_callback(client.close)
+    return _MODEL_APIS[api](client, settings.model_name)

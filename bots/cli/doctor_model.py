@@ -1,19 +1,85 @@
-"""The part of `shellhand doctor` that tries the model."""
+"""The part of `shellhand doctor` that tries the model.
+
+Many servers take a first request and refuse a later one, so it plays a whole task and a follow-up. Nothing is run.
+"""
+
+import asyncio
 
 from bots.app.service import require_model
 from bots.app.wiring import Wiring
+from core.errors import ModelError
+from core.events import Reply
 from core.models.local.weights import check_extra, find_weights
-from core.ports.model import Request, UserTurn
+from core.ports.model import ANSWER_DELIVERED, AssistantTurn, Model, Request, Turn, UserTurn
+from core.text.wording import count, duration
+from core.tools.done import Done
 from core.tools.registry import AGENT_TOOLSET
+
+_REPLY_SECONDS = 20
+_MAX_REPLIES = 3  # The task is two steps and an answer.
+_PROMPT = "This is a connection check. Be brief."
+_TASK = "Run `mkdir check`. When that has ended, run `touch check/file`. Then answer with the word ready."
+_FOLLOW_UP = "That was all of the check. Answer with the word bye."
+_RESULT = "(no output)\n[exit 0]"
 
 
 async def check_model(wiring: Wiring) -> str:
-    if wiring.settings.has_chat_token:
-        require_model(wiring.settings)
-    if wiring.settings.uses_local_model:
+    settings = wiring.settings
+    if settings.has_chat_token:
+        require_model(settings)
+    if settings.uses_local_model:
         check_extra()
-        if not find_weights(wiring.settings.shellhand_cache):
+        if not find_weights(settings.shellhand_cache):
             return "none is set, so the first question downloads a small one. OPENAI_API_KEY gives a stronger one"
     async with wiring.model() as model:
-        await model.reply(Request("This is a connection check.", [UserTurn("Hello")], AGENT_TOOLSET.specs))
-    return f"{model.name} answers"
+        steps = await _Rehearsal(model, None if settings.uses_local_model else _REPLY_SECONDS).play()
+    if not steps:
+        return f"{model.name} answers a task and a follow-up, though it ran no command when asked to"
+    return f"{model.name} answers a task of {count(steps, 'step')} and a follow-up"
+
+
+class _Rehearsal:
+    def __init__(self, model: Model, reply_seconds: float | None) -> None:
+        self._model = model
+        self._reply_seconds = reply_seconds
+        self._turns: list[Turn] = [UserTurn(_TASK)]
+        self._last_failure: str | None = None
+
+    async def play(self) -> int:
+        """Returns the number of steps that the model took."""
+        steps = 0
+        for _ in range(_MAX_REPLIES):
+            reply = await self._take_turn()
+            actions = [call for call in reply.calls if call.name != Done.name]
+            steps += len(actions)
+            if not actions and not reply.is_commentary:
+                break
+        self._turns.append(UserTurn(_FOLLOW_UP))
+        await self._take_turn()
+        return steps
+
+    async def _take_turn(self) -> Reply:
+        for _ in range(_MAX_REPLIES):
+            reply = await self._ask()
+            if reply.calls or reply.text:
+                results = [ANSWER_DELIVERED if call.name == Done.name else _RESULT for call in reply.calls]
+                self._turns.append(AssistantTurn(reply, results))
+                return reply
+            self._turns.append(UserTurn("Your reply was empty. Try again."))
+        raise ModelError(f"{self._model.name} gives only replies that are empty, cut off or filtered.")
+
+    async def _ask(self) -> Reply:
+        self._last_failure = None
+        request = Request(_PROMPT, self._turns, AGENT_TOOLSET.specs, on_retry=self._note_failure)
+        try:
+            async with asyncio.timeout(self._reply_seconds):
+                return await self._model.reply(request)
+        except TimeoutError:
+            silence = (
+                f"The model's server did not answer within {duration(_REPLY_SECONDS)}. It may hang, or still be "
+                "loading the model. Check OPENAI_BASE_URL, and try again."
+            )
+            raise ModelError(self._last_failure or silence) from None
+
+    def _note_failure(self, cause: str, _pause_seconds: float) -> None:
+        self._last_failure = cause

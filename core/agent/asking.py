@@ -1,10 +1,13 @@
 """Sends the model the thread's history, shortened until it fits."""
 
+import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 
 from core.agent import shortening
 from core.agent.context import build_turns, estimate_tokens
+from core.agent.patience import explaining_the_wait
 from core.agent.prompt import build_prompt
 from core.agent.runtime import Runtime
 from core.errors import ContextOverflowError
@@ -40,9 +43,11 @@ async def ask_model(runtime: Runtime, task: Task, last_word: UserTurn | None = N
             words_only=last_word is not None,
             from_the_team=prompt.from_the_team,
             tokens_before=task.last_input_tokens,
+            cache_key=hashlib.sha256(runtime.thread.id.encode()).hexdigest(),
         )
         try:
-            reply = await runtime.services.model.reply(request)
+            with explaining_the_wait(runtime) as on_retry:
+                reply = await runtime.services.model.reply(replace(request, on_retry=on_retry))
         except ContextOverflowError as overflow:
             cut = _cut_after_overflow(state.events, request, overflow.window)
             if not cut:
@@ -69,7 +74,9 @@ def _room_for_history(request: Request, window: int) -> int:
 
 def _usage_of(reply: Reply, request: Request) -> Usage:
     """Makes an estimate where the server does not count, or the limits on tokens would never be reached."""
-    if reply.usage.tokens:
-        return reply.usage
     sent: list[Turn] = [UserTurn(request.prompt), *request.turns]
-    return Usage(input_tokens=estimate_tokens(sent), output_tokens=estimate_tokens([AssistantTurn(reply, [])]))
+    counts = {
+        "input_tokens": reply.usage.input_tokens or estimate_tokens(sent),
+        "output_tokens": reply.usage.output_tokens or estimate_tokens([AssistantTurn(reply, [])]),
+    }
+    return reply.usage.model_copy(update=counts)

@@ -1,5 +1,6 @@
 """The model's turn: it is asked what to do next, unless the task is at a limit or going round in circles."""
 
+import asyncio
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -21,6 +22,9 @@ from core.tools.toolset import BadCallError, Toolset
 from core.values import Usage
 
 _MAX_BLANK_REPLIES = 3
+_GRACE_SECONDS = 5
+_SUM_UP_SECONDS = 20
+_FILTERED = "The provider's content filter blocked the model's reply. Ask in other words, or in a new thread."
 _SUM_UP = "[You have reached this task's limit. Call no tool. Say what you have found so far, and what is left.]"
 
 
@@ -67,23 +71,36 @@ def check_turn(
 
 
 async def _take_turn(runtime: Runtime, task: Task) -> None:
-    reply = await ask_model(runtime, task)
+    try:
+        async with _time_limit(runtime, task, _GRACE_SECONDS):
+            reply = await ask_model(runtime, task)
+    except TimeoutError:
+        await runtime.log.append(_failure(task, limits.waited_too_long(runtime.settings), so_far=_last_step(task)))
+        return
     words = reply.text.strip()
-    if words and not reply.calls and not reply.cut_off:  # Words alone are the answer.
-        await runtime.log.append(reply, Answered(question=task.question.ref, through=reply.seen_through, text=words))
+    question = task.question.ref
+    if words and not (reply.calls or reply.cut_off or reply.is_commentary):  # Words alone are the answer.
+        await runtime.log.append(reply, Answered(question=question, through=reply.seen_through, text=words))
+    elif reply.is_filtered and task.blank_replies_in_a_row + 1 >= _MAX_BLANK_REPLIES:
+        await runtime.log.append(reply, Failed(question=question, through=reply.seen_through, text=_FILTERED))
     else:
         await runtime.log.append(reply)
 
 
 async def _sum_up(runtime: Runtime, task: Task, limit: str) -> None:
     try:
-        reply = await ask_model(runtime, task, last_word=UserTurn(_SUM_UP))
-    except ModelError:
+        async with _time_limit(runtime, task, _SUM_UP_SECONDS):
+            reply = await ask_model(runtime, task, last_word=UserTurn(_SUM_UP))
+    except (ModelError, TimeoutError):
         await runtime.log.append(_failure(task, limit, so_far=_last_step(task)))
         return
     so_far = _words_of(reply, runtime.toolset) or _last_step(task)
     ending = Failed(question=task.question.ref, through=reply.seen_through, text=limit, so_far=so_far)
     await runtime.log.append(reply, ending)
+
+
+def _time_limit(runtime: Runtime, task: Task, min_grace: float) -> asyncio.Timeout:
+    return asyncio.timeout(limits.seconds_to_wait(task.spend(datetime.now(UTC)), runtime.settings, min_grace))
 
 
 def _failure(task: Task, text: str, so_far: str = "") -> Failed:

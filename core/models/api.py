@@ -1,129 +1,88 @@
-"""The OpenAI-style APIs share this client, these retries and these error messages."""
+"""The OpenAI-style APIs share this client. It makes one try, and reads any server's JSON."""
 
 import json
-import random
-from collections.abc import Awaitable, Callable
-from typing import TypeVar
+import os
+import ssl
+from contextlib import suppress
+from typing import Any
 
 import openai
-import structlog
-import tenacity
+from yarl import URL
 
-from core.errors import ContextOverflowError, ModelError
-from core.text.cutting import clip
+from core.models.refusals import BadReplyError, RefusalError, TransientError
+from core.settings.connection_failures import explain_failure
+from core.settings.model_address import OPENAI_URL, wants_api_key_header
+from core.settings.proxies import proxy_for
+from core.values import storable
 
-logger = structlog.get_logger()
-T = TypeVar("T")
+Json = dict[str, Any]
 
-_MAX_ATTEMPTS = 6
-_FIRST_PAUSE_SECONDS = 0.5
-_MAX_PAUSE_SECONDS = 60
-_REPLY_TIMEOUT_SECONDS = 300
-_OVERFLOW_MARKERS = ("context_length_exceeded", "exceed_context_size_error", "maximum context length")
-_BILLING_MARKERS = ("insufficient_quota", "credit_balance_exhausted", "_spend_limit_exceeded", "_usage_limit_exceeded")
+_CONNECT_SECONDS = 10
 
 
-class _TransientError(ModelError):
-    """The same request may succeed later."""
-
-    def __init__(self, message: str, retry_after: float | None = None) -> None:
-        super().__init__(message)
-        self.retry_after = retry_after
-
-
-def connect(base_url: str | None, api_key: str | None) -> openai.AsyncOpenAI:
+def connect(base_url: str | None, api_key: str | None, *, is_direct: bool = False) -> openai.AsyncOpenAI:
+    """`is_direct` passes by any proxy."""
+    url = URL(base_url or OPENAI_URL)
     return openai.AsyncOpenAI(
-        base_url=base_url or "https://api.openai.com/v1/",
+        base_url=str(url.with_query(None)),
         api_key=api_key or "none",
-        max_retries=0,  # The SDK would retry a billing error too.
-        timeout=openai.Timeout(_REPLY_TIMEOUT_SECONDS, connect=10),
+        default_query=dict(url.query),
+        default_headers={"api-key": api_key} if api_key and wants_api_key_header(url) else None,
+        # `RetryingModel` does both. The SDK would retry a billing error, and its clock restarts with each byte.
+        max_retries=0,
+        timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
+        http_client=openai.DefaultAsyncHttpxClient(
+            verify=ssl.create_default_context(),  # Left to itself, httpx would trust SSL_CERT_FILE alone.
+            proxy=None if is_direct else proxy_for(url),
+            trust_env=not is_direct and os.environ.get("ALL_PROXY", "").startswith("socks5"),
+        ),
     )
 
 
-async def with_retries(send: Callable[[], Awaitable[T]]) -> T:
-    """Sends a request until it succeeds or fails for good. Raises `ModelError`."""
-
-    @tenacity.retry(
-        retry=tenacity.retry_if_exception_type(_TransientError),
-        stop=tenacity.stop_after_attempt(_MAX_ATTEMPTS),
-        wait=_pause_seconds,
-        before_sleep=_log_retry,
-        reraise=True,
-    )
-    async def attempt() -> T:
-        try:
-            return await send()
-        except (openai.APIError, json.JSONDecodeError) as error:
-            raise _explain(error) from error
-
+async def post(client: openai.AsyncOpenAI, path: str, body: Json) -> Json:
+    """Raises `RefusalError` or `TransientError`. The SDK's typed calls would trust the reply's shape."""
     try:
-        return await attempt()
-    except _TransientError as error:
-        raise ModelError(f"{error} I tried {_MAX_ATTEMPTS} times.") from error
+        text = await client.post(path, body=body, cast_to=str)
+    except openai.APIStatusError as error:
+        raise RefusalError(storable(error.body), error.status_code, _retry_after(error)) from error
+    except openai.APIConnectionError as error:
+        raise _unreachable(error) from error
+    answer = _parse(text)
+    match answer:
+        # A gateway has sent its status by the time that the model fails, so the error comes in the body.
+        case {"error": failure} | [{"error": failure}] if failure:
+            raise RefusalError(failure)
+        case {"choices": [{"error": failure}]} if failure:
+            raise RefusalError(failure)
+        case {"object": "error"}:
+            raise RefusalError(answer)
+        case dict():
+            return answer
+    raise unreadable_reply()
 
 
-def wrong_api_error(name: str) -> ModelError:
-    return ModelError(
-        f"The model's server did not answer as {name} does. Check OPENAI_BASE_URL and SHELLHAND_MODEL_API."
+def unreadable_reply() -> BadReplyError:
+    return BadReplyError(
+        "The model's server sent a reply that can't be read. Check OPENAI_BASE_URL and SHELLHAND_MODEL_API."
     )
 
 
-def _pause_seconds(state: tenacity.RetryCallState) -> float:
-    """Obeys the server's Retry-After. Without one, the pause doubles each time, less up to a quarter of jitter."""
-    backoff = tenacity.wait_exponential(_FIRST_PAUSE_SECONDS)
-    return _last_error(state).retry_after or backoff(state) * random.uniform(0.75, 1)
+def _unreachable(error: openai.APIConnectionError) -> TransientError:
+    url = error.request.url
+    problem = f"The model's server ({url.netloc.decode()}) can't be reached"
+    if cause := explain_failure(error, str(url)):
+        return TransientError(f"{problem}: {cause}.")
+    return TransientError(f"{problem}. Check OPENAI_BASE_URL and the network.")
 
 
-def _log_retry(state: tenacity.RetryCallState) -> None:
-    cause = str(_last_error(state))
-    logger.warning("model call will be tried again", cause=cause, seconds=round(state.upcoming_sleep, 1))
+def _parse(text: str) -> Any:
+    try:
+        return storable(json.loads(text, strict=False))
+    except (ValueError, RecursionError):
+        raise unreadable_reply() from None
 
 
-def _last_error(state: tenacity.RetryCallState) -> _TransientError:
-    error = state.outcome.exception() if state.outcome else None
-    assert isinstance(error, _TransientError)
-    return error
-
-
-def _explain(error: Exception) -> ModelError:
-    """Returns the failure as an error that people can act on."""
-    if isinstance(error, openai.APITimeoutError):
-        return _TransientError("The model did not answer in time.")
-    if isinstance(error, openai.APIConnectionError):
-        host = error.request.url.netloc.decode()
-        return _TransientError(f"The model's server ({host}) can't be reached. Check OPENAI_BASE_URL and the network.")
-    if isinstance(error, openai.APIStatusError):
-        return _explain_status(error)
-    return _TransientError("The model's server sent a reply that can't be read.")
-
-
-def _explain_status(error: openai.APIStatusError) -> ModelError:
-    status = error.status_code
-    message = _server_message(error.body)
-    detail = f"(HTTP {status}: {clip(' '.join(message.split()), 300)})"
-    description = f"{error.type} {error.code} {message}"
-    if any(marker in description for marker in _OVERFLOW_MARKERS):
-        return ContextOverflowError("This thread no longer fits in the model's context. Start a new one.")
-    if status == 402 or any(marker in description for marker in _BILLING_MARKERS):
-        return ModelError(f"The model's account is out of credit or over its quota {detail}. Check its billing.")
-    if status in (401, 403):
-        return ModelError(f"The model's server refused the API key {detail}. Check OPENAI_API_KEY.")
-    if status == 404:
-        settings = "SHELLHAND_MODEL, OPENAI_BASE_URL and SHELLHAND_MODEL_API"
-        return ModelError(f"The model was not found {detail}. Check {settings}.")
-    if status == 429:
-        return _TransientError(f"The model's rate limit was reached {detail}.", _retry_after(error))
-    if status in (408, 409) or status >= 500:
-        return _TransientError(f"The model's server failed {detail}.", _retry_after(error))
-    return ModelError(f"The model's server refused the request {detail}.")
-
-
-def _server_message(body: object) -> str:
-    if isinstance(body, dict):
-        return str(body.get("message") or body)
-    return str(body or "")
-
-
-def _retry_after(error: openai.APIStatusError) -> float | None:
-    seconds = error.response.headers.get("retry-after", "")
-    return min(int(seconds), _MAX_PAUSE_SECONDS) if seconds.isdecimal() else None
+def _retry_after(error: openai.APIStatusError) -> float:
+    with suppress(ValueError):
+        return max(0, float(error.response.headers.get("retry-after", "")))
+    return 0

@@ -1,10 +1,13 @@
-"""Builds tool calls for the models whose replies don't come with ready-made calls."""
+"""Builds tool calls where a reply has no ready-made ones, and makes a model's own fit to be sent back."""
 
+import json
 import secrets
 from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
 
 from core.ports.model import ToolSpec
-from core.values import Call
+from core.values import Call, storable
 
 
 def new_call(name: str, arguments: str) -> Call:
@@ -12,7 +15,26 @@ def new_call(name: str, arguments: str) -> Call:
 
 
 def new_call_id() -> str:
-    return f"call_{secrets.token_hex(8)}"
+    """Nine letters and digits suit every server."""
+    return secrets.token_hex()[:9]
+
+
+def parse_arguments(arguments: str) -> dict[str, Any]:
+    """Returns no arguments if the JSON is broken."""
+    try:
+        parsed = storable(json.loads(arguments, strict=False))
+    except (ValueError, RecursionError):
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def valid_json(arguments: str) -> str:
+    """Mends the arguments if it must, since llama.cpp and vLLM refuse every request whose history holds broken JSON."""
+    parsed = parse_arguments(arguments)
+    with suppress(ValueError, RecursionError):
+        if json.loads(arguments) == parsed:
+            return arguments
+    return json.dumps(parsed)
 
 
 def first_argument(tool: ToolSpec) -> str:

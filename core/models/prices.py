@@ -24,10 +24,12 @@ class PricedModel:
     def _price(self, usage: Usage) -> float:
         import genai_prices  # Its table takes a moment to load.
 
+        read_tokens = min(usage.cached_tokens, usage.input_tokens)
         counted = genai_prices.Usage(
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
-            cache_read_tokens=min(usage.cached_tokens, usage.input_tokens),
+            cache_read_tokens=read_tokens,
+            cache_write_tokens=min(usage.cache_write_tokens, usage.input_tokens - read_tokens),
         )
         for url in self._urls:
             with suppress(LookupError, ValueError):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from core.events import Reply
 from core.models.calls import final_tool, first_argument, new_call
-from core.models.react_input import FENCE, TruncatedInputError, parse_input, text_before_label
+from core.models.react_input import FENCE, TruncatedInputError, answer_in, parse_input, text_before_label
 from core.models.thoughts import without_thinking
 from core.models.unfinished import is_unfinished
 from core.ports.model import ToolSpec
@@ -63,7 +63,7 @@ class _Parser:
             elif kind == "observation":
                 break
             elif kind.startswith("final") and rest.strip():
-                return self._answer(thought, rest.strip().partition("\nQuestion:")[0].strip())
+                return self._answer(thought, answer_in(rest))
             elif kind == "action":
                 if answer := _ANSWER_AS_ACTION.match(rest):
                     return self._answer(thought, answer[1])

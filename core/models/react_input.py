@@ -14,6 +14,10 @@ FENCE = re.compile(r"(?P<backticks>`{3,})(?:(?P<language>[\w+-]*)[ \t]*\n)?")
 _END_LABEL = re.compile(
     r"^(?:\*\*|__)?(?:(?i:observation|thought|final[ _]answer)|Action|Question)(?: ?\d+)?[*_]{0,2} ?:", re.MULTILINE
 )
+# An answer may have any label, as a quiz or a report does. Only a whole made-up exchange after it is no part of it.
+_MADE_UP_EXCHANGE = re.compile(
+    r"^(?:Question|Observation):.*\n+(?:Thought:.*\n+)?(?:Action:.*\nInput|Final answer):", re.MULTILINE
+)
 _JSON_OBJECT_START = re.compile(r'\s*\{\s*["}]')
 _QUOTED = re.compile(r"`[^`]*`|\"[^\"]*\"|'[^']*'")
 _MAX_CANDIDATES = 200
@@ -29,12 +33,19 @@ def parse_input(tool: ToolSpec, text: str, is_cut_off: bool) -> str:
     body = text[fence.end() :] if fence else text
     if _JSON_OBJECT_START.match(body):
         return _leading_json(body)
+    if tool.ends_task and not fence:
+        return json.dumps({first_argument(tool): _unquoted(answer_in(text))})
     if not fence:
         return json.dumps({first_argument(tool): _bare_input(tool, text, is_cut_off)})
     arguments = {first_argument(tool): _fenced_input(tool, body, fence["backticks"], is_cut_off)}
     if fence["language"] and tool.syntax == "program":
         arguments["language"] = fence["language"]
     return json.dumps(arguments)
+
+
+def answer_in(text: str) -> str:
+    """`text` runs from the start of the answer to the end of the reply."""
+    return _MADE_UP_EXCHANGE.split(text, maxsplit=1)[0].strip()
 
 
 def text_before_label(text: str) -> str:
@@ -67,6 +78,10 @@ def _bare_input(tool: ToolSpec, text: str, is_cut_off: bool) -> str:
     value = _first_complete(tool, (text[:end].strip() for end in ends))
     if keyword := re.fullmatch(rf"{first_argument(tool)} ?= ?(\"[^\"]*\"|'[^']*')", value):
         value = keyword[1]
+    return _unquoted(value)
+
+
+def _unquoted(value: str) -> str:
     return value[1:-1] if _QUOTED.fullmatch(value) else value
 
 

@@ -10,6 +10,7 @@ _ANALYSIS = "<|channel|>analysis"
 _FINAL = "<|channel|>final<|message|>"
 # After such a label, a tag is a part of a command or an answer.
 _ACTION_OR_ANSWER_LABEL = re.compile(r"(?im)^[ \t#>*_-]{0,8}(?:action|final[ _]answer)(?: ?\d+)?[*_]{0,2} ?:")
+_ANSWER_LABEL = re.compile(r"(?im)^[ \t#>*_-]{0,8}final[ _]answer[*_]{0,2} ?:")
 _LEADING_LABEL = re.compile(r"(?i)\s*[#>*_-]{0,8}(?:thought|action|final[ _]answer)(?: ?\d+)?[*_]{0,2} ?:")
 _QUOTE = re.compile(r"""["'`]""")
 
@@ -57,7 +58,10 @@ def _without_unopened_thinking(text: str) -> str:
     is_in_a_heredoc = "<<" in before and "\nObservation:" not in before.rpartition("<<")[2]
     is_in_a_block = before.count("```") % 2
     is_in_quotes = _QUOTE.search(before.rpartition("\n")[2]) and _QUOTE.search(after.partition("\n")[0])
-    is_mentioned = is_in_a_heredoc or is_in_a_block or is_in_quotes or _is_in_a_sentence(text, closing)
+    is_in_the_answer = _ANSWER_LABEL.search(before) and not _ACTION_OR_ANSWER_LABEL.search(after)
+    is_mentioned = (
+        is_in_a_heredoc or is_in_a_block or is_in_quotes or is_in_the_answer or _is_in_a_sentence(text, closing)
+    )
     return text if is_mentioned and not _LEADING_LABEL.match(after) else after
 
 

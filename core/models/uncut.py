@@ -5,7 +5,7 @@ import re
 
 from core.errors import ContextOverflowError
 from core.events import Reply
-from core.ports.model import Model, Request, UserTurn
+from core.ports.model import AssistantTurn, Model, Request, UserTurn
 
 # No tokenizer in use joins two such pieces into one token.
 _PIECE = re.compile(r"[^\r\n\w]?[^\W\d]+|\d{1,3}| ?[^\s\w]+[\r\n]*|\s*[\r\n]+|\s+")
@@ -25,28 +25,39 @@ class UncutModel:
         counted = reply.usage.input_tokens
         if counted < _MIN_WINDOW - _TOLERANCE_TOKENS or reply.usage.cached_tokens > counted:
             return reply
+        if reply.cut_off and reply.usage.output_tokens < counted and _is_window_size(reply.usage.tokens):
+            raise _overflow_error(reply.usage.tokens)  # The prompt fits, but leaves no room for the reply.
         preamble = request.prompt + "".join(json.dumps(tool.declaration) for tool in request.tools)
         lower, upper = _estimate_tokens(preamble + _history_text(request))
         if counted >= upper:
             return reply
+        tokens_before = 0 if _may_drop_reasoning(request) else request.tokens_before
         is_short = counted < lower * _MIN_SHARE_OF_ESTIMATE
         if _is_window_size(counted):
-            if is_short or counted <= request.tokens_before:
+            if is_short or counted <= tokens_before:
                 raise _overflow_error(counted)
             # The count may match by chance. The loop asks again with one more line, and a true count then grows.
             return Reply(usage=reply.usage)
         # A server that drops old messages keeps the prompt. A count below even that measures something else.
         has_the_prompt = counted >= _estimate_tokens(preamble)[0] * _MIN_SHARE_OF_ESTIMATE
-        if has_the_prompt and (is_short or counted < request.tokens_before):
+        if has_the_prompt and (is_short or counted < tokens_before):
             raise _overflow_error(counted)
         return reply
+
+
+def _may_drop_reasoning(request: Request) -> bool:
+    """Chat templates leave out the reasoning from before the last user's turn, so a true count may then fall."""
+    has_reasoning = any(
+        turn.reply.reasoning or turn.reply.items for turn in request.turns if isinstance(turn, AssistantTurn)
+    )
+    return has_reasoning and isinstance(request.turns[-1], UserTurn)
 
 
 def _overflow_error(counted: int) -> ContextOverflowError:
     window = 1 << (counted - 1).bit_length()
     return ContextOverflowError(
         f"This does not fit in the model's window of about {window:,} tokens, and its server cuts what is over "
-        "without a word. On Ollama, raise OLLAMA_CONTEXT_LENGTH to 32768 or more.",
+        "without a word. Raise the window to 32768 or more. On Ollama, that is OLLAMA_CONTEXT_LENGTH.",
         window,
     )
 

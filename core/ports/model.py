@@ -1,6 +1,6 @@
 """What the core needs from a language model."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -50,6 +50,9 @@ class ToolSpec:
         return {"name": self.name, "description": self.description, "parameters": self.parameters}
 
 
+RetryListener = Callable[[str, float], None]  # It is given why a try failed, and the seconds until the next.
+
+
 @dataclass(frozen=True)
 class Request:
     prompt: str
@@ -58,6 +61,8 @@ class Request:
     words_only: bool = False  # The model must answer, and call no tool.
     from_the_team: str = ""  # A model with a prompt of its own still needs this part of the prompt.
     tokens_before: int = 0  # If this request only adds to the last one, the server counted this many then.
+    cache_key: str = ""  # The requests of one thread share it, since they start alike.
+    on_retry: RetryListener | None = None
 
 
 class Model(Protocol):

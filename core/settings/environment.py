@@ -18,10 +18,13 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
+from yarl import URL
 
 from core.errors import SettingsError
 from core.settings.channels import Channels
 from core.settings.env_file import ENV_FILE, find_misspelt_names, read_env_file, without_blank_values
+from core.settings.model_address import OPENAI_URL, deployment_in, likely_api
+from core.settings.proxies import check_network_variables, proxy_passwords
 from core.settings.urls import parse_url
 from core.settings.user_files import Lowered, UserPath, describe_problem
 from core.text.masking.masker import Masker
@@ -33,7 +36,8 @@ LOCAL_MODEL = "local"
 def _check_web_address(value: str) -> str:
     if not parse_url(value, "http", "https"):
         raise ValueError("should be an address that starts with http:// or https://")
-    return value.rstrip("/") + "/"
+    address, mark, query = value.partition("?")
+    return f"{address.rstrip('/')}/{mark}{query}"
 
 
 def _check_websocket_address(value: str) -> str:
@@ -98,10 +102,12 @@ class Settings(BaseModel):
     _masker: Masker = PrivateAttr()
 
     def model_post_init(self, _context: object) -> None:
-        self._masker = Masker(value.get_secret_value() for _, value in self if isinstance(value, SecretStr))
+        own_secrets = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        self._masker = Masker([*own_secrets, *proxy_passwords()])
 
     @classmethod
     def load(cls) -> Self:
+        check_network_variables()
         variables = read_variables()
         _refuse_misspelt_names(variables)
         return cls.parse(variables)
@@ -121,6 +127,8 @@ class Settings(BaseModel):
         `variables`, if given, replaces the values that were read at start-up.
         """
         own_secrets = {name.upper() for name, value in self if isinstance(value, SecretStr)}
+        if proxy_passwords():
+            own_secrets |= {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"}
         if refused := sorted(name for name in names if name.upper() in own_secrets):
             raise SettingsError(f"env names {refused[0]}, which is shellhand's own secret and never enters a sandbox.")
         if variables is not None:
@@ -178,18 +186,16 @@ class Settings(BaseModel):
         return bool(self.slack_bot_token or self.slack_app_token or self.discord_token)
 
     @property
+    def model_url(self) -> URL:
+        return parse_url(self.openai_base_url or "", "http", "https") or URL(OPENAI_URL)
+
+    @property
     def model_name(self) -> str:
-        return self.shellhand_model or DEFAULT_OPENAI_MODEL
+        return self.shellhand_model or deployment_in(self.model_url) or DEFAULT_OPENAI_MODEL
 
     @property
     def model_api(self) -> str:
-        if self.shellhand_model_api:
-            return self.shellhand_model_api
-        if not self.openai_base_url:
-            return "responses"
-        url = parse_url(self.openai_base_url, "http", "https")
-        is_openai = url and url.host and url.host.endswith("api.openai.com")
-        return "responses" if is_openai else "chat"
+        return self.shellhand_model_api or likely_api(self.model_url)
 
 
 def read_variables() -> dict[str, str]:

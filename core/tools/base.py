@@ -24,6 +24,8 @@ from core.values import storable
 
 Text = Annotated[str, BeforeValidator(storable)]  # What runs must be exactly what is logged and judged.
 
+_PORTABLE_KEYWORDS = ("type", "description", "enum", "items")
+
 UNKNOWN_OUTCOME = "interrupted, so its outcome is unknown; it was not run again"
 
 
@@ -81,9 +83,8 @@ class ToolCall(BaseModel):
     @classmethod
     def spec(cls) -> ToolSpec:
         schema = cls.model_json_schema()
-        for argument in schema["properties"].values():
-            argument.pop("title", None)
-        parameters = {"type": "object", "properties": schema["properties"], "required": schema.get("required", [])}
+        properties = {name: _portable(argument) for name, argument in schema["properties"].items()}
+        parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
         description = inspect.cleandoc(cls.__doc__ or "")
         return ToolSpec(cls.name, description, parameters, cls.aliases, cls.syntax, cls.ends_task)
 
@@ -97,6 +98,14 @@ class ToolCall(BaseModel):
         if not isinstance(arguments, dict):
             return arguments
         return {name: value for name, value in arguments.items() if value is not None}
+
+
+def _portable(argument: dict[str, Any]) -> dict[str, Any]:
+    """Keeps the keywords that every server takes. Gemini refuses some others, and llama.cpp makes a grammar of them."""
+    kept = {keyword: value for keyword, value in argument.items() if keyword in _PORTABLE_KEYWORDS}
+    if default := argument.get("default"):
+        kept["description"] = f"{kept.get('description', '')} Default: {default}.".lstrip()
+    return kept
 
 
 class Action(ToolCall):

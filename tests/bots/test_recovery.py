@@ -103,7 +103,7 @@ async def test_a_sandbox_that_reboots_in_a_command_is_said_so_and_the_command_is
 async def test_a_model_that_stalls_ends_in_one_clear_message(serve, slack, model, tune):
     tune(model_timeout_seconds=0.1, model_first_retry_seconds=0.001)
     await serve()
-    model.script(*(Held() for _ in range(6)))
+    model.script(*(Held() for _ in range(10)))
     question = await slack.ask("anyone there?")
     assert await slack.outcome(question) == NO
     [reply] = slack.replies(question)

@@ -1,4 +1,7 @@
-"""A model server that speaks both OpenAI APIs, plays scripts, and refuses the histories that OpenAI refuses."""
+"""A model server that speaks both OpenAI APIs, plays scripts, and refuses the histories that OpenAI refuses.
+
+A profile from model_servers.py gives it another server's ways.
+"""
 
 import asyncio
 import itertools
@@ -6,7 +9,9 @@ import json
 from dataclasses import dataclass, field
 
 from aiohttp import web
+from yarl import URL
 
+from tests.fakes.model_servers import OpenAI
 from tests.fakes.server import LoopbackServer
 
 
@@ -51,6 +56,7 @@ class Held:
 
 
 DROP = object()  # The connection breaks in the middle of the reply.
+PADDING = object()  # The headers come, and then only spaces, as from a gateway that waits.
 
 
 @dataclass
@@ -59,6 +65,7 @@ class Seen:
 
     body: dict
     headers: dict
+    url: URL
 
     @property
     def items(self):
@@ -82,13 +89,14 @@ class FakeModel(LoopbackServer):
     def __init__(self):
         self.requests = []
         self.refusals = []
+        self.profile = OpenAI()
         self.context_limit = None
         self.count_tokens = lambda seen: 100
         self._scripts = {}
         self._ids = itertools.count()
 
     def routes(self):
-        return [web.post("/v1/responses", self._answer), web.post("/v1/chat/completions", self._answer)]
+        return [web.post(f"/{{base:(v1|openai/.+)}}/{api}", self._answer) for api in ("responses", "chat/completions")]
 
     @property
     def url(self):
@@ -102,15 +110,16 @@ class FakeModel(LoopbackServer):
         self._scripts[""].insert(0, reply)
 
     async def _answer(self, request):
-        seen = Seen(await request.json(), dict(request.headers))
+        seen = Seen(await request.json(), dict(request.headers), request.url)
         self.requests.append(seen)
         if problem := history_problem(seen.body):
             self.refusals.append(problem)
             return error(400, problem)
+        if (refusal := self.profile.refusal(seen)) is not None:
+            return refusal
         if self.context_limit and len(seen.text) > self.context_limit:
-            return error(400, "Too long.", code="context_length_exceeded")
-        scripts = (replies for about, replies in self._scripts.items() if replies and about in "\n".join(seen.said))
-        reply = next(scripts, [error(400, "The test's script has run out.")]).pop(0)
+            return self.profile.overflow()
+        reply = self._next_reply(seen)
         if callable(reply):
             reply = reply(seen)
         if isinstance(reply, Held):
@@ -121,10 +130,21 @@ class FakeModel(LoopbackServer):
             await response.write(b'{"output": [{"type": "function_call", "argu')
             request.transport.abort()
             return response
+        if reply is PADDING:
+            await _pad_for_ever(request)
         if isinstance(reply, web.Response):
             return reply
-        shape = self._response if "input" in seen.body else self._completion
-        return web.json_response(shape(reply, self.count_tokens(seen)))
+        if "input" in seen.body:
+            return web.json_response(self._response(reply, self.count_tokens(seen)))
+        completion = self._completion(reply, self.count_tokens(seen))
+        self.profile.dress(completion["choices"][0]["message"])
+        return web.json_response(completion)
+
+    def _next_reply(self, seen):
+        if seen.said[-1].endswith("Answer with the word bye."):  # So the follow-up of `doctor` needs no script.
+            return Says(text="bye")
+        scripts = (replies for about, replies in self._scripts.items() if replies and about in "\n".join(seen.said))
+        return next(scripts, [error(400, "The test's script has run out.")]).pop(0)
 
     def _response(self, says, counted):
         reasoning = {"type": "reasoning", "id": f"rs_{next(self._ids)}", "summary": [], "encrypted_content": "x"}
@@ -132,7 +152,7 @@ class FakeModel(LoopbackServer):
         if says.text:
             content = [{"type": "output_text", "text": says.text, "annotations": []}]
             message = {"type": "message", "id": f"msg_{next(self._ids)}", "role": "assistant", "content": content}
-            output.append({**message, "status": "completed", "phase": "commentary"})
+            output.append({**message, "status": "completed", "phase": "commentary" if says.calls else "final_answer"})
         for name, arguments in says.calls:
             ids = {"id": f"fc_{next(self._ids)}", "call_id": f"call_{next(self._ids)}"}
             output.append({"type": "function_call", **ids, "name": name, "arguments": arguments})
@@ -157,6 +177,14 @@ async def _await_release(held):
         held.abandoned = True
         raise
     return held.reply
+
+
+async def _pad_for_ever(request):
+    response = web.StreamResponse(headers={"Content-Type": "application/json"})
+    await response.prepare(request)
+    while True:
+        await response.write(b" ")
+        await asyncio.sleep(0.05)
 
 
 def history_problem(body):

@@ -14,9 +14,10 @@ import openai
 
 from core.errors import ModelError
 from core.events import Reply
-from core.models.api import connect, with_retries
-from core.models.calls import final_tool, first_argument, new_call
-from core.models.chat_completions import read_completion
+from core.models.api import connect
+from core.models.calls import final_tool, first_argument, new_call, parse_arguments
+from core.models.chat_completions import chat_endpoint
+from core.models.chat_reply import read_completion
 from core.ports.model import Request, ToolSpec, Turn, UserTurn
 from core.text.cutting import clip, excerpt
 from core.values import Call
@@ -34,7 +35,7 @@ def _read_prompt() -> list[dict[str, str]]:
 
 class LocalModel:
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._client = client
+        self._endpoint = chat_endpoint(client)
         self.name = name
         self._prompt = _read_prompt()
 
@@ -43,19 +44,16 @@ class LocalModel:
         system, *examples = self._prompt
         system = {**system, "content": f"{system['content']}\n\n{request.from_the_team}".strip()}
         history = [message for turn in request.turns for message in _to_messages(turn, tools)]
-        messages: Any = [system, *examples, *history]
         choices = [_reply_schema(tool) for tool in tools.values() if tool.ends_task or not request.words_only]
-        completion = await with_retries(
-            lambda: self._client.chat.completions.create(
-                model="local",
-                messages=messages,
-                temperature=0,
-                max_tokens=200,
-                response_format={"type": "json_schema", "json_schema": {"name": "reply", "schema": {"anyOf": choices}}},
-                extra_body={"chat_template_kwargs": {"enable_thinking": False}},
-            )
-        )
-        reply = read_completion(completion)
+        body = {
+            "model": "local",
+            "messages": [system, *examples, *history],
+            "temperature": 0,
+            "max_tokens": 200,
+            "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": {"anyOf": choices}}},
+            "chat_template_kwargs": {"enable_thinking": False},
+        }
+        reply = read_completion(await self._endpoint.send(body))
         try:
             [(name, value)] = json.loads(reply.text, strict=False).items()
             arguments = json.dumps({first_argument(tools[name]): value})
@@ -80,7 +78,7 @@ async def serve_local_model(weights: Path) -> AsyncIterator[openai.AsyncOpenAI]:
         assert server.stdout
         address, key = await _wait_for_address(server.stdout, weights)
         drain = asyncio.create_task(server.stdout.read())
-        async with connect(f"{address}/v1", key) as client:
+        async with connect(f"{address}/v1", key, is_direct=True) as client:
             yield client
         drain.cancel()
     finally:
@@ -131,8 +129,8 @@ def _to_messages(turn: Turn, tools: dict[str, ToolSpec]) -> Iterator[dict[str, s
 
 def _input_of(call: Call, tools: dict[str, ToolSpec]) -> str:
     try:
-        return str(json.loads(call.arguments)[first_argument(tools[call.name])])
-    except (ValueError, LookupError, TypeError, RecursionError):  # Another model made this call.
+        return str(parse_arguments(call.arguments)[first_argument(tools[call.name])])
+    except LookupError:  # Another model made this call.
         return clip(call.arguments, 200)
 
 

@@ -11,6 +11,7 @@ from typing import Any
 from filelock import FileLock
 
 from core.errors import MissingExtraError, ModelError
+from core.settings.connection_failures import explain_failure
 
 _PREFERRED = "Qwen/Qwen3-4B-GGUF"
 _PREFERRED_GGUF = "Qwen3-4B-Q4_K_M.gguf"
@@ -58,7 +59,7 @@ def _convert_fallback(folder: Path) -> Path:
 
 
 def _download(repository: str, name: str, folder: Path) -> Path:
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import constants, hf_hub_download
     from tqdm import tqdm
 
     # The hub's own progress bar shows only on a terminal.
@@ -66,7 +67,7 @@ def _download(repository: str, name: str, folder: Path) -> Path:
     try:
         return Path(hf_hub_download(repository, name, local_dir=folder, tqdm_class=bar))
     except Exception as error:  # The hub, its HTTP library and the disk each raise their own errors.
-        cause = str(error.__cause__ or error).strip().splitlines()[0]
+        cause = explain_failure(error, constants.ENDPOINT) or str(error.__cause__ or error).strip().splitlines()[0]
         raise ModelError(
             f"The local model could not be downloaded ({cause}). Check the network, or set OPENAI_API_KEY."
         ) from error

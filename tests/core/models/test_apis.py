@@ -1,100 +1,9 @@
-from functools import partial
-
 import pytest
-import tenacity
 from aiohttp import web
 
-from core.errors import ModelError
-from core.models.api import connect
-from core.models.chat_completions import ChatCompletionsModel
-from core.models.responses import ResponsesModel
-from core.ports.model import Request, UserTurn
-from core.tools.registry import AGENT_TOOLSET
-from tests.fakes.model import DROP, Says, done, error, run
-from tests.support import free_port
+from tests.fakes.model import Says, done, error, run
 
 pytestmark = pytest.mark.usefixtures("fake_sandbox")
-
-APIS = {"responses": ResponsesModel, "chat": ChatCompletionsModel}
-
-
-@pytest.fixture
-def ask(model, variables, tune):
-    """Sends one request straight to the API that the test's variables name."""
-    tune(model_first_retry_seconds=0.001)
-
-    async def send():
-        async with connect(variables["OPENAI_BASE_URL"], "key") as client:
-            api = APIS[variables["SHELLHAND_MODEL_API"]](client, "model")
-            return await api.reply(Request("prompt", [UserTurn("try")], AGENT_TOOLSET.specs))
-
-    return send
-
-
-async def test_passing_failures_are_retried(ask, model, api):
-    model.script(error(500), error(429), DROP, error(503), Says(text="at last"))
-    assert (await ask()).text == "at last"
-
-
-async def test_pauses_double_unless_the_server_names_one(ask, model, tune, monkeypatch):
-    pauses = []
-
-    async def sleep(seconds):
-        pauses.append(seconds)
-
-    tune(model_first_retry_seconds=1)
-    monkeypatch.setattr("core.models.api.tenacity.retry", partial(tenacity.retry, sleep=sleep))
-    model.script(error(500), error(500), error(500))
-    model.script(error(503, headers={"Retry-After": "7"}), error(429, headers={"Retry-After": "900"}), done("ok"))
-    await ask()
-    assert pauses == [pytest.approx(0.875 * longest, abs=0.125 * longest) for longest in (1, 2, 4)] + [7, 60]
-
-
-async def test_retries_end_and_the_thread_is_told(converse, model):
-    model.script(*(error(502, "Overloaded.") for _ in range(20)))
-    ending = await (await converse())("try")
-    assert (ending.type, len(model.requests)) == ("failed", 6)
-    assert ending.text == "The model's server failed (HTTP 502: Overloaded.). I tried 6 times."
-
-
-@pytest.mark.parametrize(
-    ("failure", "words"),
-    [
-        ({"status": 401}, "Check OPENAI_API_KEY"),
-        ({"status": 404}, "Check SHELLHAND_MODEL"),
-        ({"status": 429, "type": "insufficient_quota"}, "out of credit"),
-        ({"status": 429, "code": "project_spend_limit_exceeded"}, "out of credit"),
-        ({"status": 400, "message": "Bad tool."}, "Bad tool."),
-    ],
-)
-async def test_lasting_failures_are_explained_at_once(ask, model, failure, words):
-    model.script(error(**failure))
-    with pytest.raises(ModelError, match=words):
-        await ask()
-    assert len(model.requests) == 1
-
-
-@pytest.mark.parametrize(
-    "failure", [{"type": "exceed_context_size_error"}, {"message": "This model's maximum context length is 4096."}]
-)
-async def test_an_overflow_that_cannot_be_shortened_ends_the_task_at_once(converse, model, failure):
-    model.script(error(400, **failure))
-    ending = await (await converse())("try")
-    assert (ending.type, len(model.requests)) == ("failed", 1)
-    assert "no longer fits" in ending.text
-
-
-@pytest.mark.parametrize(("body", "kind"), [("<h1>Sign in</h1>", "text/html"), ("{}", "application/json")])
-async def test_a_server_that_is_no_model_is_named(ask, model, api, body, kind):
-    model.script(web.Response(text=body, content_type=kind))
-    with pytest.raises(ModelError, match="Check OPENAI_BASE_URL"):
-        await ask()
-
-
-async def test_a_server_that_is_down_is_named(ask, variables):
-    variables["OPENAI_BASE_URL"] = f"http://127.0.0.1:{free_port()}/v1"
-    with pytest.raises(ModelError, match="can't be reached"):
-        await ask()
 
 
 async def test_responses_items_are_replayed_as_they_came(converse, model):
@@ -120,3 +29,117 @@ async def test_a_loose_chat_server_is_understood(converse, model, variables):
     ending = await (await converse())("try")
     assert model.requests[-1].results == ["hi\n[exit 0]"]
     assert ending.spend.usage.tokens > 300  # It sent no count, so that reply's is an estimate.
+
+
+def response(*output, status="completed", **fields):
+    return web.json_response({"status": status, "output": output, **fields})
+
+
+def message(text, **fields):
+    return {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": text}], **fields}
+
+
+def function_call(**fields):
+    return {"type": "function_call", "call_id": "a", "name": "run", "arguments": '{"command": "echo hi"}', **fields}
+
+
+def completion(content="Half a", finish_reason="stop", usage=None, **fields):
+    choice = {"message": {"content": content, **fields}, "finish_reason": finish_reason}
+    return web.json_response({"choices": [choice], "usage": usage})
+
+
+@pytest.mark.parametrize(
+    ("name", "replies"),
+    [
+        (
+            "chat",
+            lambda: [
+                *(completion(finish_reason=reason) for reason in ("error", "insufficient_system_resource")),
+                completion(finish_reason="function_call_filter: MALFORMED_FUNCTION_CALL"),
+                completion(tool_calls=[{"id": "a"}]),
+                web.json_response({"choices": [{"message": {"content": "Half a"}, "error": {"code": 502}}]}),
+            ],
+        ),
+        (
+            "responses",
+            lambda: [
+                *(response(message("Half a"), status=status) for status in ("cancelled", "in_progress", "failed")),
+                response(function_call(status="incomplete"), status="cancelled"),
+                response(status="failed", error={"code": "server_error", "message": "Oops."}),
+                response(function_call(status="incomplete")),
+                response(message("", content=None)),
+            ],
+        ),
+    ],
+    ids=["chat", "responses"],
+)
+async def test_a_reply_that_broke_off_is_never_used(converse, model, variables, name, replies):
+    variables["SHELLHAND_MODEL_API"] = name
+    model.script(*replies(), done("Whole."))
+    ending = await (await converse())("try")
+    assert (ending.text, ending.spend.steps) == ("Whole.", 0)
+
+
+async def test_a_loose_responses_server_is_understood(converse, model):
+    loose = [function_call(arguments={"command": "echo hi"}), function_call(call_id=None), function_call(call_id=7)]
+    model.script(response(*loose), response(message("", content="In a string.")))
+    assert (await (await converse())("try")).text == "In a string."
+    assert model.requests[-1].results == ["hi\n[exit 0]"] * 3
+
+
+async def test_only_the_final_messages_are_the_answer(converse, model):
+    remark = message("I'll check.", phase="commentary")
+    model.script(response(remark), response(remark, message("It is full.", phase="final_answer"), message("Very.")))
+    assert (await (await converse())("try")).text == "It is full.\n\nVery."
+
+
+async def test_what_can_be_used_of_an_odd_reply_is_used(converse, model, variables):
+    variables["SHELLHAND_MODEL_API"] = "chat"
+    say = await converse()
+    numbered = {"id": 7, "function": {"name": "run", "arguments": '{"command": "echo hi"}'}}
+    model.script(completion(None, tool_calls=[numbered]))
+    model.script(
+        web.Response(body=b'{"choices": [{"message": {"content": "caf\xe9"}}]}', content_type="application/json")
+    )
+    assert (await say("try")).text == "caf\ufffd"
+    for count in (10.5, -1, 2**64 - 1, "many", [1]):
+        model.script(
+            completion("ok", usage={"prompt_tokens": count, "completion_tokens": 3, "prompt_tokens_details": 1})
+        )
+        usage = (await say("try")).spend.usage
+        assert (300 < usage.input_tokens < 3000, usage.output_tokens) == (True, 3)
+
+
+async def test_thinking_that_only_the_total_shows_is_counted(converse, model, variables):
+    variables["SHELLHAND_MODEL_API"] = "chat"
+    model.script(completion("ok", usage={"prompt_tokens": 100, "completion_tokens": 3, "total_tokens": 400}))
+    assert (await (await converse())("try")).spend.usage.output_tokens == 300
+
+
+async def test_a_content_filter_is_named(converse, model, api):
+    def blocked(_seen):
+        if api == "responses":
+            return response(status="incomplete", incomplete_details={"reason": "content_filter"})
+        return web.json_response({"choices": [{"finish_reason": "content_filter"}]})
+
+    say = await converse()
+    model.script(blocked, done("ok"), *[blocked] * 3)
+    assert (await say("try")).text == "ok"
+    assert "content filter blocked" in (await say("try")).text
+
+
+async def test_writing_to_the_cache_has_its_price(converse, model, api):
+    cache = {"cached_tokens": 0, "cache_write_tokens": 100}
+    if api == "responses":
+        model.script(response(message("ok"), usage={"input_tokens": 100, "input_tokens_details": cache}))
+    else:
+        model.script(completion("ok", usage={"prompt_tokens": 100, "prompt_tokens_details": cache}))
+    assert (await (await converse())("try")).spend.usage.dollars == pytest.approx(100 * 2.5 / 1e6)
+
+
+async def test_each_thread_has_one_cache_key(converse, model):
+    model.script(run("true"), done("ok"), done("ok"))
+    for _ in range(2):
+        await (await converse())("try")
+    first, same, other = (request.body["prompt_cache_key"] for request in model.requests)
+    assert first == same != other

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from core import events
 from core.agent import context, shortening
 from core.models.chat_completions import ChatCompletionsModel
+from core.models.chat_quirks import CHAT_QUIRKS
 from core.models.local.model import LocalModel
 from core.models.responses import ResponsesModel
 from core.models.text import TextModel
@@ -21,6 +22,7 @@ from core.tools.base import unknown_outcome
 from core.tools.registry import AGENT_TOOLSET
 from core.values import Call, Person, Thread
 from tests.fakes.model import history_problem
+from tests.fakes.model_servers import role_problem
 
 ALICE = Person(id="1", name="alice")
 CALLS = st.builds(
@@ -72,14 +74,20 @@ class SentError(Exception):
 
 
 def body_of(api, request):
-    async def create(**body):
-        raise SentError(body | body.get("extra_body", {}))
+    async def post(path, body, cast_to):
+        raise SentError(body)
 
-    endpoint = SimpleNamespace(create=create)
-    client = SimpleNamespace(responses=endpoint, chat=SimpleNamespace(completions=endpoint))
+    client = SimpleNamespace(post=post, base_url=SimpleNamespace(host="localhost"))
     with pytest.raises(SentError) as sent:
         asyncio.run(api(client, "model").reply(request))
     return sent.value.args[0]
+
+
+def mended_for_every_quirk(body):
+    for quirk in CHAT_QUIRKS:
+        body = quirk.mend(body)
+        assert history_problem(body) is None
+    return body
 
 
 @given(st.data())
@@ -103,6 +111,8 @@ def test_any_log_gives_a_valid_request_for_every_api(data):
         calls += [{"call_id": each["id"], **each["function"]} for item in items for each in item.get("tool_calls", ())]
         assert len({call["call_id"] for call in calls}) == len(calls)
         assert all(re.fullmatch(r"[\w-]{1,64}", call["name"]) for call in calls)
+        if api is ChatCompletionsModel:
+            assert role_problem(mended_for_every_quirk(body)["messages"]) is None
         if api is TextModel:
             assert all(one["role"] != other["role"] for one, other in itertools.pairwise(items))
             assert (items[1]["role"], all(item["content"] for item in items)) == ("user", True)

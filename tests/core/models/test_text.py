@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from core.models.react import read_react
 from core.tools.registry import AGENT_TOOLSET
-from tests.fakes.model import Says, done, error
+from tests.fakes.model import Says, done
 
 HOLD_LABELS = [
     "cat > a.yml <<'E'\nname: x\nAction: deploy\nObservation: y\nInput: z\nE\nls",
@@ -16,9 +16,13 @@ HOLD_LABELS = [
     'git commit -m "$(cat <<\'E\'\nFix the 5" bug\nAction: deploy\nE\n)"',
     """echo "$(grep -c "don't" f)" """.strip(),
 ]
+ANSWERS = [
+    "A quiz:\nQuestion: Why?\nAnswer: So.\nQuestion: When?",
+    "The incident:\nObservation: The disk was full.\nAction: We emptied it.",
+    "Its reasoning ends with this tag:\n</think>\nThen comes the answer.",
+]
 TAGS = "The log has <think>a</think> in it."
 PROGRAMS = ["remove(a)\nobservation: dict = {}\nsave(a)", "s.strip('`')", "remove(a)\n# Strip ``` fences.\nsave(a)"]
-REASONING = "<think>I could try:\nAction: run\nInput: touch ~/x\nObservation: done\nNo, better not.</think>\n"
 
 
 @pytest.mark.parametrize(
@@ -76,7 +80,10 @@ REASONING = "<think>I could try:\nAction: run\nInput: touch ~/x\nObservation: do
         ("Action: run\nInput: grep '</think>' log", "run", {"command": "grep '</think>' log"}),
         ("Action: search the logs with run\nInput: ls", "search the logs with run", {}),
         ("Thought: easy\nAnswer: 42", "done", {"answer": "42"}),
-        ("Final answer: 42\n\nQuestion: And now?", "done", {"answer": "42"}),
+        ("Final answer: 42\n\nQuestion: And now?\nThought: Hm.\nAction: run\nInput: ls", "done", {"answer": "42"}),
+        *((f"Thought: So.\nFinal answer: {text}", "done", {"answer": text}) for text in ANSWERS),
+        *((f"Action: done\nInput: {text}", "done", {"answer": text}) for text in ANSWERS[:2]),
+        ("Final answer: 41?\n</think>\nNo.\nFinal answer: 42", "done", {"answer": "42"}),
         ("Action: keys\nInput:", "keys", {"keys": ""}),
         ("Action: teleport\nInput: home", "teleport", {}),
         ("Thought: easy\nAction: None\nFinal Answer: 42\nInput: more", "done", {"answer": "42\nInput: more"}),
@@ -158,21 +165,22 @@ def test_an_action_is_whole_if_the_reply_broke_off_after_it():
     assert json.loads(call.arguments) == {"command": "ls"}
 
 
-async def test_a_stop_sequence_never_makes_a_thought_or_half_a_command_run(converse, fake_sandbox, model, variables):
+async def test_no_stop_sequence_cuts_an_answer_after_a_made_up_result(converse, fake_sandbox, model, variables):
     def up_to_its_stop(text):
         return lambda seen: Says(text=text.partition(seen.body.get("stop", ["\0"])[0])[0])
 
     variables["SHELLHAND_MODEL_API"] = "text"
-    replies = [
-        "Action: run\nInput: true\nObservation: made up",
-        *[f"{REASONING}Action: run\nInput: ls"] * 2,
-        "Final answer: over",
-    ]
+    replies = ["Action: run\nInput: true\nObservation: made up", f"Final answer: {ANSWERS[1]}"]
     model.script(*map(up_to_its_stop, replies))
-    assert (await (await converse())("go")).text == "over"
-    assert ["stop" in request.body for request in model.requests] == [False, True, False, False]
-    assert model.requests[-1].said[-1] == "Observation: (no output)\n[exit 0]"
-    assert "touch" not in model.requests[-1].text
+    assert (await (await converse())("go")).text == ANSWERS[1]
+
+
+async def test_half_a_surrogate_pair_is_replaced(converse, fake_sandbox, model, variables):
+    variables["SHELLHAND_MODEL_API"] = "text"
+    replies = ['Action: run\nInput: {"command": "echo \\ud83d"}', "Final answer: \ud83d", "Final answer: again"]
+    model.script(*(Says(text=text) for text in replies))
+    say = await converse()
+    assert [(await say(text)).text for text in ("go", "more")] == ["\ufffd", "again"]
 
 
 @given(st.lists(st.sampled_from(["Action:", "Input:", "Final answer:", "run", "\n", "```", '{"', " ", "(", "**", "x"])))
@@ -185,7 +193,7 @@ async def test_a_made_up_observation_is_dropped_and_a_wrong_action_is_answered(
 ):
     variables["SHELLHAND_MODEL_API"] = "text"
     replies = ["Action: fly: away", "Thought: Sums.\nAction: shell: echo $((6 * 7))\nObservation: 41\nFinal answer: 41"]
-    model.script(error(400, "Unsupported parameter: 'stop'"), *(Says(text=text) for text in replies))
+    model.script(*(Says(text=text) for text in replies))
     model.script(Says(text="Final answer: 42"))
     assert (await (await converse())("multiply")).text == "42"
     system, question, _, wrong, action, result = (item["content"] for item in model.requests[-1].items)

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from tests.fakes.model import done, run
+from tests.fakes.model import Says, done, run
+from tests.fakes.model_servers import DeepSeek
 
 pytestmark = pytest.mark.usefixtures("fake_sandbox")
 
@@ -60,3 +61,20 @@ async def test_a_true_count_that_happens_to_be_a_windows_size_is_no_overflow(con
     model.script(run("cat lines"), *[done("Believed.")] * 2)
     assert (await (await converse())("go")).text == "Believed."
     assert (len(model.requests), model.requests[-1].results[0].count("a line of output")) == (3, 120)
+
+
+async def test_a_count_that_falls_as_old_reasoning_is_left_out_is_no_overflow(converse, model, variables):
+    variables["SHELLHAND_MODEL_API"] = "chat"
+    model.profile = DeepSeek()
+    model.count_tokens = lambda seen: (1300, 1700, 1500)[len(model.requests) - 1]
+    model.script(run("echo 1"), run("echo 2"), Says(text="Half."))
+    assert (await (await converse("max_steps = 2"))("go")).so_far == "Half."
+
+
+async def test_a_prompt_that_leaves_no_room_for_the_reply_is_shortened(converse, model, fake_sandbox):
+    fake_sandbox.script("cat story", "the quick brown fox jumps over\n" * 300)
+    model.count_tokens = lambda seen: size_of(seen) if size_of(seen) < 3000 else 4086
+    model.script(
+        run("cat story"), *[lambda seen: done("Whole.") if size_of(seen) < 3000 else Says(text="Ha", cut_off=True)] * 3
+    )
+    assert (await (await converse())("go")).text == "Whole."

@@ -1,0 +1,70 @@
+"""Sends requests to one path of a server, and learns from its refusals how it wants them.
+
+A name or an address says little, since gateways and chat templates bring rules of their own.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import openai
+import structlog
+
+from core.models.api import Json, post
+from core.models.refusals import RefusalError
+
+logger = structlog.get_logger()
+
+
+@dataclass(frozen=True)
+class Quirk:
+    """A rule that only some servers have."""
+
+    name: str
+    refusal: str  # This pattern finds the server's words for a request that breaks the rule.
+    mend: Callable[[Json], Json]  # It returns a body that keeps the rule, and leaves its argument as it is.
+    is_lasting: bool = True  # If not, the fault lies with one thread, and the others must not pay for it.
+
+
+def refused_parameter(name: str) -> Quirk:
+    """The request can do without this parameter."""
+    return Quirk(f"no {name}", name.replace("_", "[_ ]"), lambda body: without(body, name))
+
+
+def without(fields: Json, *names: str) -> Json:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+class Endpoint:
+    def __init__(self, client: openai.AsyncOpenAI, path: str, quirks: Sequence[Quirk]) -> None:
+        """The quirks that a server turns out to have are mended in this order."""
+        self._client = client
+        self._path = path
+        self._quirks = quirks
+        self._learned: set[Quirk] = set()
+
+    async def send(self, body: Json) -> Json:
+        """Raises `ModelError`."""
+        found = set(self._learned)
+        while True:
+            mended = self._mend(body, found)
+            try:
+                answer = await post(self._client, self._path, mended)
+            except RefusalError as refusal:
+                quirk = self._quirk_behind(refusal, mended, found)
+                if not quirk:
+                    raise refusal.explain() from refusal
+                logger.info("adapting to the model's server", quirk=quirk.name)
+                found.add(quirk)
+            else:
+                self._learned |= {quirk for quirk in found if quirk.is_lasting}
+                return answer
+
+    def _mend(self, body: Json, found: set[Quirk]) -> Json:
+        for quirk in self._quirks:
+            if quirk in found:
+                body = quirk.mend(body)
+        return body
+
+    def _quirk_behind(self, refusal: RefusalError, body: Json, found: set[Quirk]) -> Quirk | None:
+        named = (quirk for quirk in self._quirks if quirk not in found and refusal.says(quirk.refusal))
+        return next((quirk for quirk in named if quirk.mend(body) != body), None)
