@@ -44,12 +44,12 @@ class TeamHost:
         for folder in self._folders:
             arguments += ["--ro-bind", launch.folder(folder), str(folder)]
         files = {
-            **self._files,
             "/etc/passwd": f"agent:*:1000:1000::/home/agent:{self._shell}\n".encode(),
             "/home/agent/.bashrc": b"printf 'Welcome! No newline here'\n",
             "/run/sshd_config": _SSHD_CONFIG.format(port=self.port).encode(),
             "/run/host_key": self.host_key.export_private_key(),
             "/run/authorized_keys": self._client_key.export_public_key(),
+            **self._files,
         }
         for path, content in files.items():
             arguments += ["--perms", "0600", "--bind-data", launch.data(content), path]
