@@ -16,7 +16,7 @@ from sandboxes.client import conversions
 from sandboxes.client.connection import Connection, ReserveSlot
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.setup import Setup
-from sandboxes.providers.base import ManagedProvider, ProviderContext
+from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
 from sandboxes.remote import messages, operations
 
 _CHUNK_BYTES = 2**19  # This is small enough for a stop to get through between two chunks.
@@ -29,6 +29,10 @@ class SshSandbox:
         self._incidents = incidents
         self._connection = Connection(context, incidents, reserve_slot)
         self._setup = Setup(self._connection, incidents)
+
+    @property
+    def provider(self) -> Provider:
+        return self._connection.provider
 
     @property
     def name(self) -> str:

@@ -14,6 +14,7 @@ SCRIPT_VARIABLE = "SHELLHAND_SHELL"  # Passes the script to bash.
 # all one line, so that bash's messages have the command's own line numbers.
 _PROLOGUE = (
     f"unset {SCRIPT_VARIABLE}; "
+    "[[ -r /run/shellhand/missing_programs.sh ]] && . /run/shellhand/missing_programs.sh; "
     '_shellhand_save() {{ command -p env -0 PWD="$PWD" >| {variables}; }}; '
     "trap '{{ _shellhand_save || :; }} 2>/dev/null' EXIT; "
     "_shellhand_end() {{ _shellhand_save || :; _shellhand_save() {{ :; }}; exit $1; }}; "

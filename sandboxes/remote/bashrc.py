@@ -8,6 +8,7 @@ LINE_FILE = "line"
 
 # PROMPT_COMMAND is exported, so that a bash which is started in the terminal is set up in the same way.
 _BASHRC = r"""
+[ -r /run/shellhand/missing_programs.sh ] && . /run/shellhand/missing_programs.sh
 [ -f ~/.bashrc ] && . ~/.bashrc
 unset TMUX TMUX_PANE PROMPT_COMMAND
 PS1='\w[$?]$ '

@@ -55,7 +55,7 @@ def snapshot_file(state: State, request: SnapshotRequest) -> FileCopy:
             return FileCopy(problem="it is empty")
         if len(data) > request.max_bytes:
             return FileCopy(problem=f"it is larger than the limit of {request.max_bytes // 10**6} MB")
-        copy = state.place(f"{request.action}/shared")
+        copy = state.place(f"{request.action}/shared-{os.urandom(6).hex()}")  # An answer may share several files.
         copy.write_bytes(data)
     except OSError as error:
         return FileCopy(problem=str(error))

@@ -30,6 +30,9 @@ class FakeSandboxPool:
             self._sandboxes[channel] = FakeSandbox(self._scripts, self.unknown)
         return self._sandboxes[channel]
 
+    async def keep_networks(self, is_wanted):
+        """A sandbox in memory has no network."""
+
     async def close(self):
         """Leaves everything running, as the real pool does."""
 
@@ -278,10 +281,15 @@ class FakeSandbox:
     async def snapshot_file(self, action, path, max_bytes):
         if action.task in self._stops:
             return FileCopy(problem="the task was stopped")
-        data = self.files.get(self._shells[action.task.thread].resolve(path))
-        if not data or len(data) > max_bytes:
-            raise self._refuse(f"a copy of {path}")
-        copy = f"{HOME}/.local/state/shellhand/tasks/{action.task.thread}-{action.task.seq}/{action.seq}/shared"
+        source = self._shells[action.task.thread].resolve(path)
+        data = self.files.get(source)
+        if data is None:
+            return FileCopy(problem=f"{source} is not a file" if source in self.files else f"there is no {source}")
+        if not data:
+            return FileCopy(problem="it is empty")
+        if len(data) > max_bytes:
+            return FileCopy(problem=f"it is larger than the limit of {max_bytes // 10**6} MB")
+        copy = f"{HOME}/.local/state/shellhand/copies/{len(self.files)}"
         self.files[copy] = data
         return FileCopy(copy, len(data))
 
