@@ -2,6 +2,7 @@
 
 import os
 import pwd
+import secrets
 import sys
 import textwrap
 from datetime import datetime
@@ -15,17 +16,19 @@ from rich.text import Text
 from core.agent.uploads import safe_name
 from core.errors import ChatError
 from core.ports.chat import Emoji, Member
-from core.ports.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short
+from core.ports.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short, output_for_people
 from core.settings.user_files import private_folder
 from core.text.escapes import escape_controls, plain_text
+from core.text.markdown import parse
 from core.values import CONSOLE, Person, Quote, Thread, ThreadKind
 
 _NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
+_NONCE = secrets.token_hex(2)  # A console that died may have had this process's id.
 
 
 def own_ref_prefix() -> str:
     """The refs of a console's threads begin with the id of its process."""
-    return f"{os.getpid()}-"
+    return f"{os.getpid()}-{_NONCE}-"
 
 
 def this_user() -> Person:
@@ -114,7 +117,7 @@ class ConsoleChat:
             return
         if thread.kind is ThreadKind.MANUAL and step.result.output:  # A person asked for just this.
             if step.result.screen or not is_cut_short(step.result):
-                self._print_exactly(escape_controls(step.result.output).removesuffix("\n"))
+                self._print_exactly(escape_controls(output_for_people(step.result)).removesuffix("\n"))
         elif output := step.output(size=6000):
             self._print("\n".join(f"  {line}" for line in output.split("\n")), "dim")
         self._print(f"  {step.status}\n", "green" if step.result.ok else "red")
@@ -129,7 +132,7 @@ class ConsoleChat:
 
     def _print_answer(self, answer: Answer) -> None:
         markdown = escape_controls(answer.markdown)
-        if not self._answers.is_terminal:
+        if not self._answers.is_terminal or not parse(markdown):  # Rich would choke on what our parser refuses.
             self._print_exactly(markdown)
             return
         self._answers.rule(answer.title or "", style="green", align="left")

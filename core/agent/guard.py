@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from core.events import ActionEnded, ActionStarted, CallRefused
+from core.ports.posts import output_for_people
 from core.text.cutting import clip, excerpt
 from core.text.wording import count, fenced
 from core.thread.task import Attempt, Task
@@ -107,7 +108,7 @@ def _reduce(attempt: Attempt) -> _Step:
 
     result = _last_command_only(outcome) if outcome.screen and action.input else outcome
     label = action.input or "(waiting)"
-    shown = f"{excerpt(result.output.strip(), lines=8, size=800)}\n[{result.status}]".lstrip()
+    shown = f"{excerpt(output_for_people(result).strip(), lines=8, size=800)}\n[{result.status}]".lstrip()
     if not result.ok:
         return _reduce_failure(action, result, label, shown)
     if (result.at - action.at).total_seconds() >= _PATIENT_SECONDS:
@@ -123,7 +124,8 @@ def _last_command_only(result: ActionEnded) -> ActionEnded:
         return result
     output = result.output[prompts[-2].end() : prompts[-1].start()]
     exit_code = prompts[-1][1]
-    return result.model_copy(update={"output": output, "status": f"exit {exit_code}", "ok": exit_code == "0"})
+    command_only = {"output": output, "screen": None, "status": f"exit {exit_code}", "ok": exit_code == "0"}
+    return result.model_copy(update=command_only)
 
 
 def _reduce_failure(action: ActionStarted, result: ActionEnded, label: str, shown: str) -> _Step:

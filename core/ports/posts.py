@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested
+from core.terminal.text import text_for_people
 from core.text.cutting import excerpt
 from core.text.escapes import escape_controls, reveal_invisible
 from core.text.wording import duration
@@ -34,6 +35,7 @@ class ToolLook:
     card_question: str = "Run this?"
     output_lines: int = _OUTPUT_LINES
     format_input: Callable[[str], str] = escape_controls
+    without_input: str = ""  # A step that has no input is headed with this.
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class Step:
 
     @property
     def headline(self) -> str:
+        if not self.action.input and self.look.without_input:
+            return self.look.without_input
         return self.look.sign + self.look.format_input(self.action.input)
 
     @property
@@ -60,8 +64,13 @@ class Step:
         if not self.result:
             last_lines = self.latest_output.splitlines()[-_LIVE_LINES:]
             return excerpt("\n".join(last_lines), lines=_LIVE_LINES, size=size)
-        result = self.result
-        return excerpt(result.output, lines=self.look.output_lines, size=size, hidden_lines=result.hidden_lines)
+        whole = output_for_people(self.result)
+        return excerpt(whole, lines=self.look.output_lines, size=size, hidden_lines=self.result.hidden_lines)
+
+
+def output_for_people(result: ActionEnded) -> str:
+    """A screen's stored output was written for the model."""
+    return text_for_people(result.screen) if result.screen else result.output
 
 
 def is_cut_short(result: ActionEnded) -> bool:

@@ -1,6 +1,5 @@
 """The `keys` tool."""
 
-import json
 import re
 
 from pydantic import Field
@@ -10,9 +9,9 @@ from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId, Screen
 from core.risk.scripts import ShellContext
 from core.risk.typed import submitted_by
-from core.terminal.cells import columns
 from core.terminal.notation import readable, to_bytes
-from core.text.escapes import keep_only_colours, strip_escapes
+from core.terminal.text import text_for_model
+from core.text.escapes import keep_only_colours
 from core.text.masking.content import Content
 from core.text.masking.masker import Masker
 from core.tools.base import Action, NotAllowedError, Text, ToolContext, Traits
@@ -34,10 +33,6 @@ _STATUS = {
 }
 
 
-def _describe_keys(keys: str) -> str:
-    return readable(keys) or "(no keys: wait and look)"
-
-
 class Keys(Action):
     r"""Type into the channel's terminal (120x36, bash), wait, and return the screen with the cursor as ▮.
 
@@ -47,7 +42,10 @@ class Keys(Action):
 
     name = "keys"
     syntax = "keystrokes"
-    traits = Traits(ToolLook("⌨ ", "Press Enter on this line?", _SCREEN_LINES, _describe_keys), uses_terminal=True)
+    traits = Traits(
+        ToolLook("⌨ ", "Press Enter on this line?", _SCREEN_LINES, readable, without_input="The screen"),
+        uses_terminal=True,
+    )
 
     keys: Text = Field(
         max_length=65536,
@@ -67,9 +65,8 @@ class Keys(Action):
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
         sandbox = context.sandbox
         data = _PASTE_OF_LINES.sub(rb"\1", to_bytes(self.keys))
-        *pieces, rest = _SUBMITS.split(
-            data
-        )  # The pieces are a line's text, its Enter, the next line's text, and so on.
+        # The pieces are a line's text, its Enter, the next line's text, and so on.
+        *pieces, rest = _SUBMITS.split(data)
         try:
             for part, (text, enter) in enumerate(zip(pieces[::2], pieces[1::2], strict=True)):
                 await self._submit_line(action, part, text, enter, context)
@@ -107,16 +104,5 @@ def _result(action: ActionId, screen: Screen, status: str, masker: Masker, *, ok
         cursor=(screen.row, screen.column) if screen.shows_cursor else None,
         is_full_screen=screen.is_alternate or not screen.shows_cursor,
     )
-    output = _as_text(frame.ansi, screen.row, screen.column)
+    output = text_for_model(frame.ansi, screen.row, screen.column)
     return ActionEnded(action=action.seq, ok=ok, output=output, status=status, screen=frame)
-
-
-def _as_text(ansi: str, row: int, column: int) -> str:
-    lines = [line.rstrip(" ") for line in strip_escapes(ansi).split("\n")]
-    cells = columns(lines[row])
-    cells += [" "] * (column + 1 - len(cells))
-    under_cursor = cells[column] or " "
-    cells[column] = "▮"
-    lines[row] = "".join(cells)
-    info = f"Cursor info: row={row}, col={column}, char={json.dumps(under_cursor, ensure_ascii=False)}"
-    return "\n".join(lines).rstrip("\n") + "\n" + info

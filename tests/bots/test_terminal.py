@@ -143,7 +143,7 @@ async def test_the_stop_sign_on_a_persons_command_ends_only_that(serve, slack, m
 async def test_a_secret_under_the_cursor_is_masked(serve, slack):
     await serve()
     await send_command(slack, "!run printf 'ghp_%036d' 0 > notes")
-    assert (await send_command(slack, r"!keys vim notes\n"))[1].split("\n")[1] == "▮secret]"
+    assert (await send_command(slack, r"!keys vim notes\n"))[1].split("\n")[1] == "[secret]"
 
 
 @pytest.mark.slow
