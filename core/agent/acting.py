@@ -3,6 +3,7 @@
 from core.agent.failures import records_failures
 from core.agent.gate.gate import TaskGate
 from core.agent.keyboard import take_keyboard
+from core.agent.linked_files import with_linked_files
 from core.agent.readiness import wait_for_sandbox
 from core.agent.runtime import Runtime
 from core.events import ActionStarted, Answered, CallRefused, Event, Intervention
@@ -22,7 +23,10 @@ async def act(runtime: Runtime, task: Task) -> None:
         await runtime.log.append(CallRefused(reason=f"Error: {error}"))
         return
     if isinstance(call, Done):
-        await runtime.log.append(outcome_of_answer(task, call))
+        outcome = outcome_of_answer(task, call)
+        if isinstance(outcome, Answered):
+            outcome = await with_linked_files(runtime, task, outcome)
+        await runtime.log.append(outcome)
     else:
         assert isinstance(call, Action)
         await _start(runtime, task, call)
