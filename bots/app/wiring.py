@@ -132,7 +132,7 @@ class Wiring:
 
     def download(self, platform: str, attachment: Attachment) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
         if platform == "discord":
-            return discord_files.fetch(self.settings.discord_api_url, attachment)
+            return discord_files.stream(self.settings, attachment)
         token = self.settings.slack_bot_token
         return slack_files.fetch(token.get_secret_value() if token else "", self.settings.slack_api_url, attachment)
 
