@@ -5,15 +5,20 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
+import asyncssh
+
 from core.errors import SandboxError
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.sandbox import SshSandbox
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
+from sandboxes.providers.registry import kind_of, provider_for
 
 # A sandbox that has just stopped by itself would have to start to be asked, and would wait for a slot for ever.
 _IDLE_STOP_TIMEOUT_SECONDS = 20
+_NETWORK_CHECK_SECONDS = 30
+_UNREACHABLE = (SandboxError, OSError, asyncssh.Error)  # The channel's next task reports it.
 
 
 class SandboxPool:
@@ -31,8 +36,35 @@ class SandboxPool:
             self._sandboxes[channel] = SshSandbox(context, incidents, partial(self._reserve_slot, channel))
         return self._sandboxes[channel]
 
+    async def keep_networks(self) -> None:
+        """Serves the network of the running sandboxes, whose background jobs can't wait for the next task.
+
+        It goes on for ever, since a connection can break, and another process of the bot can end.
+        """
+        while True:
+            kinds = {kind_of(rules, self._settings) for rules in self._channels.all.values()}
+            await asyncio.gather(*(self._restore_networks(kind) for kind in kinds - {"ssh"}))
+            await asyncio.sleep(_NETWORK_CHECK_SECONDS)
+
     async def close(self) -> None:
         await asyncio.gather(*(sandbox.close() for sandbox in self._sandboxes.values()))
+
+    async def _restore_networks(self, kind: str) -> None:
+        for channel in await self._running_channels(kind):
+            if channel.startswith("console:"):  # A console may have other settings than this process.
+                continue
+            provider = self.get(channel).provider
+            if provider.name == kind and isinstance(provider, ManagedProvider):
+                with suppress(*_UNREACHABLE):
+                    await provider.restore_network()
+
+    async def _running_channels(self, kind: str) -> list[str]:
+        lister = provider_for(ProviderContext("console:main", self._channels, self._settings, Incidents().add), kind)
+        assert isinstance(lister, ManagedProvider)
+        with suppress(*_UNREACHABLE):
+            async with asyncio.timeout(_NETWORK_CHECK_SECONDS):
+                return [channel for channel, is_running in (await lister.list_sandboxes()).items() if is_running]
+        return []
 
     @asynccontextmanager
     async def _reserve_slot(self, channel: str, provider: Provider) -> AsyncIterator[None]:
