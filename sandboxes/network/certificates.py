@@ -18,9 +18,14 @@ def trusted_certificates() -> bytes:
 @cache
 def _bundle(file: str, folder: str | None) -> bytes:
     """Takes certificates and nothing else, since a PEM file can hold a private key too."""
-    blocks = pem.parse_file(file)
+    blocks = _read_blocks(Path(file))
     for path in sorted(Path(folder).glob("????????.[0-9]")) if folder else ():  # OpenSSL reads only such names.
         with suppress(OSError):
-            blocks += pem.parse_file(path)
-    certificates = [block.as_bytes().rstrip() + b"\n" for block in blocks if isinstance(block, pem.Certificate)]
+            blocks += _read_blocks(path)
+    certificates = [block.as_bytes() for block in blocks if isinstance(block, pem.Certificate)]
     return b"".join(dict.fromkeys(certificates))
+
+
+def _read_blocks(path: Path) -> list[pem.AbstractPEMObject]:
+    """OpenSSL takes spaces at the ends of lines, whereas pem would miss the whole block."""
+    return pem.parse(b"".join(line.strip() + b"\n" for line in path.read_bytes().splitlines()))

@@ -14,7 +14,7 @@ from core.settings.connection_failures import describe_absence, describe_refusal
 from sandboxes.network.messages import END_OF_HEAD, TUNNEL_ESTABLISHED, ProxyRequest, RefusalError
 
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01] (\d{3})")
-_SQUIDS_OWN_PAGE = b"\r\nx-squid-error:"  # Such a page quotes the request, with the password.
+_SQUIDS_OWN_PAGE = b"\r\nx-squid-error:"  # In some releases, such a page quotes the password.
 
 
 class UpstreamError(RefusalError):

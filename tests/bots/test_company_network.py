@@ -1,7 +1,5 @@
 """The bot's own requests on a network whose only way out is the company's proxy."""
 
-import os
-import sys
 from pathlib import Path
 
 import pytest
@@ -15,6 +13,7 @@ from core.tools.search.services import WebSearch
 from tests.fakes.mirror import Site
 from tests.fakes.model import call, done
 from tests.fakes.proxy import CompanyProxy
+from tests.program import SHELLHAND
 
 PASSWORD = "p@ss-of-the-proxy"
 
@@ -63,6 +62,6 @@ async def test_the_env_file_serves_the_model_search_and_the_sandbox(shellhand, c
     curl = call("run", {"command": "curl -sS https://outside.test/search"})
     model.script(call("search", {"query": "cats"}), curl, done("over"))
 
-    program = await shellhand("ask", "--yolo", "look", installed=os.path.join(sys.prefix, "bin/shellhand"))
+    program = await shellhand("ask", "--yolo", "look", installed=SHELLHAND)
     assert program.status == 0
     assert ["Found" in result for result in model.requests[-1].results] == [True, True]

@@ -4,8 +4,10 @@ import asyncio
 import base64
 
 import pytest
+import trustme
 
-from sandboxes.network import resolver
+from sandboxes.network import mirrors, resolver
+from sandboxes.network.certificates import trusted_certificates
 from tests.fakes.mirror import Site
 from tests.fakes.proxy import CompanyProxy
 from tests.sandboxes.proxy_rig import ESTABLISHED, HOST, Rig
@@ -122,7 +124,7 @@ async def test_only_the_request_that_was_checked_is_passed_on(rig, headers, body
     ],
 )
 async def test_a_refusal_is_named_and_its_page_is_kept_out(rig, request_line, status, expected):
-    """Squid's error pages quote the request, with the password."""
+    """Squid's error pages can quote the request, with the password."""
     _, answer = await exchange(rig, f"{request_line} HTTP/1.1", f"HTTP/1.1 {status}\r\n\r\n{CREDENTIALS}")
     assert expected.format(rig.target) in answer
     assert rig.reports[0].startswith(f"blocked: the proxy {rig.target}")
@@ -172,3 +174,19 @@ async def test_programs_trust_the_companys_ca_and_never_see_its_password(
     assert int(await hands.output('grep -c BEGIN "$SSL_CERT_FILE"')) > 1  # Hosts in NO_PROXY need the usual ones.
     assert not (await hands.run("grep -rsa 'ss-of-th[e]' /run/shellhand/ /etc/apt /proc/[0-9]*/environ")).output
     assert "refused other.test (HTTP 403)" in (await hands.run("curl https://other.test")).status
+
+
+def test_a_ca_that_was_pasted_from_a_page_reaches_the_sandbox_without_its_key(tmp_path, monkeypatch):
+    ca = trustme.CA()
+    pasted = ca.private_key_pem.bytes() + ca.cert_pem.bytes()
+    (tmp_path / "ca.pem").write_bytes(pasted.replace(b"\n", b" \r\n"))
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "ca.pem"))
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
+    assert trusted_certificates() == ca.cert_pem.bytes()
+
+
+@pytest.mark.parametrize(("address", "is_proxied"), [(PUBLIC_ADDRESS, True), ("10.0.0.5", False)])
+async def test_the_image_is_fetched_through_the_proxy_unless_its_mirror_is_private(rig, address, is_proxied):
+    rig.answers = [[address]]
+    variables = mirrors.apt_proxy_variables([mirrors.Source("http://mirror.test/debian", "stable")])
+    assert variables.get("http_proxy", "").endswith(rig.target) == is_proxied
