@@ -73,6 +73,12 @@ def _check_readable(path: Path) -> Path:
 TeamFile = Annotated[UserPath, AfterValidator(_check_readable)]
 
 
+def _check_storage_class(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?", name):
+        raise ValueError('should be a name from `kubectl get storageclass`, such as "gp3"')
+    return name
+
+
 class ChannelSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
@@ -80,6 +86,7 @@ class ChannelSettings(BaseModel):
     ssh_key: UserPath | None = None
     known_hosts: UserPath | None = None
     image: Annotated[str, Field(pattern=r"^\w\S*$")] | None = None
+    storage_class: Annotated[str, AfterValidator(_check_storage_class)] | None = None
     network: Annotated[tuple[str, ...], BeforeValidator(parse_network_rules)] = ("public",)
     accept_pod_network: Annotated[bool, Field(strict=True), _MAY_BE_QUOTED] = False
     memory_mb: Annotated[Count, Field(ge=128)] = 4096

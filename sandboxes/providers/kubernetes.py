@@ -7,45 +7,30 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from typing import Any
 
 from kubernetes_asyncio import client
-from kubernetes_asyncio.stream import WsApiClient
 
 from core.errors import SandboxError
 from sandboxes.providers.container import (
     CHANNEL_LABEL,
     HOME,
-    IMAGE_ADVICE,
     IMAGE_LABEL,
     OWNER_LABEL,
     STDOUT,
     ContainerProvider,
     Exec,
 )
-from sandboxes.providers.kubernetes_api import none_on_status, open_cluster
+from sandboxes.providers.kubernetes_api import ExecClient, RestClient, none_on_status, open_cluster
 from sandboxes.providers.pod import KEPT_BESIDE_HOME, pod_spec
+from sandboxes.providers.pod_status import ImageError, is_overlooked, is_unbound, is_up, start_failure
 from sandboxes.providers.polling import poll_until
 
-_START_SECONDS = 600  # An image may take this long to pull.
-_SCHEDULING_SECONDS = 120  # An autoscaler may take this long to add a node.
 _DELETION_SECONDS = 120
 _BINDING_SECONDS = 10
 _POLL_SECONDS = 0.2
-_FATAL_WAITING_REASONS = (
-    "ErrImagePull",
-    "ImagePullBackOff",
-    "InvalidImageName",
-    "ErrImageNeverPull",
-    "CreateContainerConfigError",
-    "CreateContainerError",
-)
 _NAME_LABEL = "shellhand/sandbox"
 _NOT_ISOLATED = (
     "Nothing runs in the sandbox's pod, since it can reach the cluster directly: the cluster's network plugin ignores "
     "NetworkPolicy. Turn that on, or accept the pod's own network with accept_pod_network = true in shellhand.toml."
 )
-
-
-class _ImageError(SandboxError):
-    """The pod did not start because of its image."""
 
 
 class KubernetesProvider(ContainerProvider):
@@ -56,7 +41,7 @@ class KubernetesProvider(ContainerProvider):
 
     async def is_running(self) -> bool:
         async with self._cluster() as (api, namespace):
-            return _is_up(await self._read_pod(api, namespace))
+            return is_up(await self._read_pod(api, namespace))
 
     async def stop(self) -> None:
         async with self._cluster() as (api, namespace):
@@ -67,13 +52,7 @@ class KubernetesProvider(ContainerProvider):
             await self._delete_pod(api, namespace)
             networking = client.NetworkingV1Api(api.api_client)
             await none_on_status(404, networking.delete_namespaced_network_policy(self._container_name, namespace))
-            await self._request_claim_deletion(api, namespace)
-
-            async def is_claim_gone() -> bool:
-                return not await self._read_claim(api, namespace)
-
-            async with asyncio.timeout(_DELETION_SECONDS):
-                await poll_until(is_claim_gone, every_seconds=_POLL_SECONDS)
+            await self._delete_claim(api, namespace)
 
     async def disk_use(self) -> None:
         """Returns None, since the API does not say how full a claim is."""
@@ -83,13 +62,13 @@ class KubernetesProvider(ContainerProvider):
         async with self._cluster() as (api, namespace):
             claims = await api.list_namespaced_persistent_volume_claim(namespace, label_selector=ours)
             pods = await api.list_namespaced_pod(namespace, label_selector=ours)
-        running = {pod.metadata.name for pod in pods.items if _is_up(pod)}
+        running = {pod.metadata.name for pod in pods.items if is_up(pod)}
         return {claim.metadata.annotations[CHANNEL_LABEL]: claim.metadata.name in running for claim in claims.items}
 
     async def _start(self) -> None:
         async with self._cluster() as (api, namespace):
             pod = await self._read_pod(api, namespace)
-            if not _is_up(pod):
+            if not is_up(pod):
                 pod = await self._start_pod(api, namespace, old_pod=pod)
         if not self._context.rules.accept_pod_network and pod.metadata.uid != self._isolated_pod_uid:
             await self._check_network_isolation()
@@ -97,7 +76,7 @@ class KubernetesProvider(ContainerProvider):
 
     @asynccontextmanager
     async def _exec(self, command: list[str]) -> AsyncIterator[Exec]:
-        async with open_cluster(self._context.settings.kubeconfig, WsApiClient) as (api, namespace):
+        async with open_cluster(self._context.settings.kubeconfig, ExecClient) as (api, namespace):
             options = {"stdin": True, "stdout": True, "stderr": True, "_preload_content": False}
             connecting = await api.connect_get_namespaced_pod_exec(
                 self._container_name, namespace, command=command, **options
@@ -113,12 +92,15 @@ class KubernetesProvider(ContainerProvider):
             await self._delete_pod(api, namespace)  # The old pod stopped when idle, or was evicted.
         configured = self._context.rules.image or ""
         claim = await self._read_claim(api, namespace)
+        if is_unbound(claim) and self._context.rules.storage_class not in (None, claim.spec.storage_class_name):
+            await self._delete_claim(api, namespace)  # It holds no files yet, and its class can't be changed.
+            claim = None
         image = claim.metadata.annotations.get(IMAGE_LABEL, configured) if claim else configured
         try:
             pod = await self._bring_up(api, namespace, image)
-        except _ImageError:
+        except ImageError:
             if not claim:  # The claim that was just made is empty, and would hold the sandbox to the bad image.
-                await self._request_claim_deletion(api, namespace)
+                await self._delete_claim(api, namespace)
             if image == configured:
                 raise
             self._context.report(f"the sandbox's image, {image}, can't be used any more, so it now has {configured}")
@@ -136,15 +118,18 @@ class KubernetesProvider(ContainerProvider):
         began_at = created_at = time.monotonic()
         while True:
             pod = await self._read_pod(api, namespace)
-            if _is_up(pod):
+            if is_up(pod):
                 return pod
-            if failure := _start_failure(pod, seconds_waited=time.monotonic() - began_at):
+            claim = await self._read_claim(api, namespace)
+            if failure := start_failure(pod, claim, seconds_waited=time.monotonic() - began_at):
                 await self._delete_pod(api, namespace)  # The next try then uses the settings as they are by then.
+                if is_unbound(claim):
+                    await self._delete_claim(api, namespace)
                 raise failure
             if not pod:
                 await self._create(api, namespace, image)
                 created_at = time.monotonic()
-            elif time.monotonic() > created_at + _BINDING_SECONDS and await self._is_overlooked(api, namespace, pod):
+            elif time.monotonic() > created_at + _BINDING_SECONDS and is_overlooked(pod, claim):
                 await self._delete_pod(api, namespace)
             await asyncio.sleep(_POLL_SECONDS)
 
@@ -165,21 +150,20 @@ class KubernetesProvider(ContainerProvider):
         if verdict != b"blocked":
             raise ConnectionError("the pod's network could not be checked")
 
-    async def _is_overlooked(self, api: Any, namespace: str, pod: Any) -> bool:
-        """Returns whether the scheduler missed that the claim was bound. It looks again only after five minutes."""
-        if "unbound" not in _why_unschedulable(pod):
-            return False
-        claim = await api.read_namespaced_persistent_volume_claim(self._container_name, namespace)
-        return bool(claim.status.phase == "Bound")
-
     async def _read_pod(self, api: Any, namespace: str) -> Any:
         return await none_on_status(404, api.read_namespaced_pod(self._container_name, namespace))
 
     async def _read_claim(self, api: Any, namespace: str) -> Any:
         return await none_on_status(404, api.read_namespaced_persistent_volume_claim(self._container_name, namespace))
 
-    async def _request_claim_deletion(self, api: Any, namespace: str) -> None:
+    async def _delete_claim(self, api: Any, namespace: str) -> None:
+        async def is_gone() -> bool:
+            claim = await self._read_claim(api, namespace)
+            return not claim or not claim.metadata.deletion_timestamp
+
         await none_on_status(404, api.delete_namespaced_persistent_volume_claim(self._container_name, namespace))
+        async with asyncio.timeout(_DELETION_SECONDS):
+            await poll_until(is_gone, every_seconds=_POLL_SECONDS)
 
     async def _delete_pod(self, api: Any, namespace: str) -> None:
         """Deletes the pod, and waits until it is gone or another has taken its name."""
@@ -207,53 +191,18 @@ class KubernetesProvider(ContainerProvider):
         """Returns the claim. It names the image, since the folders that it keeps began as copies of that image's."""
         metadata = self._metadata()
         metadata["annotations"][IMAGE_LABEL] = image
-        resources = {"requests": {"storage": f"{self._context.rules.disk_mb}Mi"}}
-        return {"metadata": metadata, "spec": {"accessModes": ["ReadWriteOnce"], "resources": resources}}
+        rules = self._context.rules
+        spec: dict[str, Any] = {
+            "accessModes": ["ReadWriteOnce"],
+            "resources": {"requests": {"storage": f"{rules.disk_mb}Mi"}},
+        }
+        if rules.storage_class:
+            spec["storageClassName"] = rules.storage_class
+        return {"metadata": metadata, "spec": spec}
 
     def _pod_manifest(self, image: str) -> dict[str, Any]:
         spec = pod_spec(self._context.rules, image, self._container_name, self._init_command(), self._init_variables())
         return {"metadata": self._metadata(), "spec": spec}
 
     def _cluster(self) -> AbstractAsyncContextManager[tuple[Any, str]]:
-        return open_cluster(self._context.settings.kubeconfig, client.ApiClient)
-
-
-def _is_up(pod: Any) -> bool:
-    if not pod or pod.status.phase != "Running" or pod.metadata.deletion_timestamp:
-        return False
-    return all(status.state.running for status in pod.status.container_statuses or ())
-
-
-def _start_failure(pod: Any, seconds_waited: float) -> SandboxError | None:
-    """Returns the error to give up with, or None while the pod may still start."""
-    failed = "The sandbox's pod did not start:"
-    is_overdue = seconds_waited > _START_SECONDS
-    if not pod:
-        return SandboxError(f"{failed} it keeps being deleted.") if is_overdue else None
-    if problem := _image_problem(pod):
-        return _ImageError(f"{failed} {problem}")
-    why = _why_unschedulable(pod)
-    if why and seconds_waited > _SCHEDULING_SECONDS:
-        return SandboxError(f"{failed} it is unschedulable: {why} Check memory_mb, disk_mb and the cluster's room.")
-    if pod.status.phase == "Failed" or is_overdue:
-        state = pod.status.message or f"it is still {pod.status.phase}"
-        return SandboxError(f"{failed} {state}.")
-    return None
-
-
-def _image_problem(pod: Any) -> str | None:
-    init_statuses = pod.status.init_container_statuses or []
-    main_statuses = pod.status.container_statuses or []
-    for status in [*init_statuses, *main_statuses]:
-        waiting = status.state.waiting
-        if waiting and waiting.reason in _FATAL_WAITING_REASONS:
-            return f"{waiting.reason}: {waiting.message}. Check `image` in shellhand.toml."
-        ended = status.state.terminated
-        if ended and (ended.exit_code or status.name == "sandbox"):
-            return f"{ended.reason}: {ended.message or 'it ended at once'}. {IMAGE_ADVICE}"
-    return None
-
-
-def _why_unschedulable(pod: Any) -> str:
-    conditions = pod.status.conditions or ()
-    return " ".join(condition.message for condition in conditions if condition.reason == "Unschedulable")
+        return open_cluster(self._context.settings.kubeconfig, RestClient)

@@ -21,6 +21,9 @@ for folder in {" ".join(KEPT_BESIDE_HOME)}; do
   fi
 done
 """
+# This is all the room for system packages on GKE Autopilot, which lowers the limit to the request and allows 10 GiB.
+# Elsewhere, that much would leave a small node room for very few sandboxes.
+_RESERVED_DISK_MB = 4096
 _SECURITY_CONTEXT = {
     "runAsUser": 0,
     "allowPrivilegeEscalation": False,
@@ -57,7 +60,11 @@ def pod_spec(
 
 def _resources(rules: ChannelSettings) -> dict[str, dict[str, str]]:
     return {
-        "requests": {"cpu": "100m", "memory": f"{rules.memory_mb // 4}Mi", "ephemeral-storage": "100Mi"},
+        "requests": {
+            "cpu": "100m",
+            "memory": f"{rules.memory_mb // 4}Mi",
+            "ephemeral-storage": f"{min(rules.disk_mb, _RESERVED_DISK_MB)}Mi",
+        },
         "limits": {
             "cpu": str(rules.cpus),
             # The kernel may end the whole pod at its limit, so the watchdog's limit must be reached first.

@@ -91,6 +91,9 @@ class Cluster:
         finally:
             flag.unlink()
 
+    def add_volume(self, name: str, storage_class: str, size: str) -> None:
+        self.kubectl("create", "-f", "-", stdin=json.dumps(self._volume(name, storage_class, size)))
+
     def kubeconfig_for(self, namespace: str, service_account: str) -> Path:
         """The account must exist."""
         token = self.kubectl("create", "token", service_account, f"--namespace={namespace}", "--duration=24h")
@@ -231,20 +234,21 @@ class Cluster:
         self._start("kubelet", config=config, kubeconfig=self.kubeconfig, hostname_override=NODE)
 
     def _make_volumes(self) -> None:
-        volumes = [
-            {
-                "apiVersion": "v1",
-                "kind": "PersistentVolume",
-                "metadata": {"name": f"volume-{number}"},
-                "spec": {
-                    "capacity": {"storage": "100Gi"},
-                    "accessModes": ["ReadWriteOnce"],
-                    "hostPath": {"path": f"{self._data}/volumes/{number}", "type": "DirectoryOrCreate"},
-                },
-            }
-            for number in range(VOLUMES)
-        ]
+        volumes = [self._volume(f"volume-{number}", storage_class="", size="100Gi") for number in range(VOLUMES)]
         self.kubectl("create", "-f", "-", stdin=json.dumps({"apiVersion": "v1", "kind": "List", "items": volumes}))
+
+    def _volume(self, name: str, storage_class: str, size: str) -> dict[str, object]:
+        return {
+            "apiVersion": "v1",
+            "kind": "PersistentVolume",
+            "metadata": {"name": name},
+            "spec": {
+                "storageClassName": storage_class,
+                "capacity": {"storage": size},
+                "accessModes": ["ReadWriteOnce"],
+                "hostPath": {"path": f"{self._data}/volumes/{name}", "type": "DirectoryOrCreate"},
+            },
+        }
 
     def _node_takes_pods(self) -> bool:
         # A node is tainted from its creation until it is ready.

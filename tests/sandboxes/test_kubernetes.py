@@ -101,7 +101,7 @@ async def test_a_claim_that_names_no_image_is_held_to_the_one_in_use(open_sandbo
 async def test_a_pod_that_cannot_start_says_why_and_is_not_left(open_sandbox, on_kubernetes, ours, monkeypatch):
     with pytest.raises(SandboxError, match=r"(ErrImagePull|ImagePullBackOff): .*missing.* Check `image`"):
         await open_sandbox(f'sandbox = "kubernetes"\nimage = "127.0.0.1:{free_port()}/missing"').run("true")
-    monkeypatch.setattr("sandboxes.providers.kubernetes._SCHEDULING_SECONDS", 5)
+    monkeypatch.setattr("sandboxes.providers.pod_status._SCHEDULING_SECONDS", 5)
     with pytest.raises(SandboxError, match=r"unschedulable: .*Insufficient memory"):
         await open_sandbox(f"{on_kubernetes}memory_mb = 900_000_000").run("true")
     assert ours("pods") == []
@@ -113,3 +113,16 @@ async def test_the_bots_account_reaches_no_further_than_its_namespace(open_sandb
     variables["KUBECONFIG"] = str(cluster.kubeconfig_for("default", "default"))
     with pytest.raises(SandboxError, match=r"Kubernetes refused: .*forbidden.* deploy/kubernetes.yaml"):
         await open_sandbox(on_kubernetes).run("true")
+
+
+async def test_a_claim_that_gets_no_volume_points_to_the_storage_class(
+    open_sandbox, on_kubernetes, cluster, ours, monkeypatch
+):
+    """The cluster has no default class, and none of its volumes without a class is this large."""
+    monkeypatch.setattr("sandboxes.providers.pod_status._CLASSLESS_SECONDS", 1)
+    large = f"{on_kubernetes}disk_mb = 200_000\n"
+    with pytest.raises(SandboxError, match=r"no default storage class\. Set storage_class"):
+        await open_sandbox(large).run("true")
+    cluster.add_volume("large", storage_class="roomy", size="1Ti")
+    assert await open_sandbox(f'{large}storage_class = "roomy"').output("echo here") == "here\n"
+    assert ours("pvc")[0]["spec"]["volumeName"] == "large"
