@@ -23,12 +23,14 @@ from sandboxes.providers.container import (
     ContainerProvider,
     Exec,
 )
-from sandboxes.providers.docker_api import default_image, ensure_image, inspect_image, open_engine, suppress_status
+from sandboxes.providers.docker_api import open_engine, suppress_status
+from sandboxes.providers.docker_image import default_image, ensure_image, inspect_image
 from sandboxes.providers.polling import poll_until
 
 _CREATION_SECONDS = 120
 _CPU_PERIOD_MICROSECONDS = 100_000
 _SPENT_TAG = "spent"  # A snapshot with this tag is kept only as the base of its container.
+_CGROUP_ADVICE = "A rootless engine needs cgroup v2, and `Delegate=cpu memory pids` in systemd's user@.service."
 
 
 class DockerProvider(ContainerProvider):
@@ -61,15 +63,13 @@ class DockerProvider(ContainerProvider):
                 volume = await docker.volumes.get(self._container_name)
                 await volume.delete()
 
-    async def disk_use(self) -> int:
+    async def disk_use(self) -> int | None:
         async with self._engine() as docker:
-            usage = await docker._query_json("system/df")  # aiodocker has no method for this request.
-        name = self._container_name
-        containers = usage["Containers"] or ()
-        volumes = usage["Volumes"] or ()
-        layer_size = sum(container.get("SizeRw", 0) for container in containers if f"/{name}" in container["Names"])
-        home_size = sum(volume["UsageData"]["Size"] for volume in volumes if volume["Name"] == name)
-        return int(layer_size + home_size)
+            usage = await docker._query_json("system/df", params={"verbose": "1"})  # aiodocker has no method for it.
+        try:
+            return _size_of(self._container_name, usage)
+        except (KeyError, TypeError):
+            return None
 
     async def list_sandboxes(self) -> dict[str, bool]:
         ours = {"label": [f"{OWNER_LABEL}={self._owner}"]}
@@ -94,7 +94,8 @@ class DockerProvider(ContainerProvider):
             try:
                 await self._container(docker).start()
             except DockerError as error:
-                raise SandboxError(f"The sandbox did not start: {error.message}. {IMAGE_ADVICE}") from None
+                advice = _CGROUP_ADVICE if "cgroup" in error.message else IMAGE_ADVICE
+                raise SandboxError(f"The sandbox did not start: {error.message}. {advice}") from None
             await self._retire_snapshot(docker)
 
     @asynccontextmanager
@@ -108,7 +109,8 @@ class DockerProvider(ContainerProvider):
         """Returns whether the container was made with limits that differ from the channel's present ones."""
         watchdog_limits: str = details["Config"]["Entrypoint"][-1]
         cpu_quota: int = details["HostConfig"]["CpuQuota"]
-        return watchdog_limits != self._context.watchdog_limits or cpu_quota != self._cpu_quota
+        # An engine that can't limit the CPU stores 0, and would do so again.
+        return watchdog_limits != self._context.watchdog_limits or cpu_quota not in (0, self._cpu_quota)
 
     async def _make_new(self, docker: Docker, unstarted: dict[str, Any] | None) -> None:
         """Makes the container from its image, or from the snapshot that a crash in `_remake_with_files` left."""
@@ -156,6 +158,9 @@ class DockerProvider(ContainerProvider):
         await docker.volumes.create({"Name": self._container_name, "Labels": self._labels})
         async with asyncio.timeout(_CREATION_SECONDS):
             await poll_until(try_to_create, every_seconds=0.1)
+        details = await self._inspect(docker)
+        if details and not details["HostConfig"]["CpuQuota"]:  # The watchdog still holds the other limits.
+            self._context.report(f"this Docker engine can't enforce cpus. {_CGROUP_ADVICE}".removesuffix("."))
 
     def _config(self, image: str, base: str) -> dict[str, Any]:
         """Returns the container's configuration. `base` is the image itself, or a snapshot that began from it."""
@@ -216,6 +221,19 @@ class DockerProvider(ContainerProvider):
 def _original_image(details: dict[str, Any]) -> str:
     """Returns the image that a container or a snapshot began from."""
     return str(details["Config"]["Labels"].get(IMAGE_LABEL) or details["Config"]["Image"])
+
+
+def _size_of(name: str, usage: dict[str, Any]) -> int | None:
+    """Adds up the container and the volume of that name. Version 1.52 of the API moved both lists."""
+    if "VolumeUsage" in usage:
+        containers = usage.get("ContainerUsage", {}).get("Items", ())
+        volumes = usage["VolumeUsage"]["Items"]
+    else:
+        containers = usage["Containers"] or ()
+        volumes = usage["Volumes"] or ()
+    sizes = [container.get("SizeRw", 0) for container in containers if f"/{name}" in container["Names"]]
+    sizes += [volume["UsageData"]["Size"] for volume in volumes if volume["Name"] == name]
+    return None if -1 in sizes else sum(sizes)  # The engine gives -1 for what it could not measure.
 
 
 def _volume_mount(volume: str, folder: str) -> dict[str, str]:
