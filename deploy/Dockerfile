@@ -4,7 +4,10 @@ FROM debian:trixie-slim
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         bash openssh-server python3 tmux \
-        ca-certificates curl file git iproute2 jq less nodejs procps python3-pip python3-venv sudo vim \
+        ca-certificates curl file gcc git iproute2 jq less libc6-dev make nodejs patch procps \
+        python-is-python3 python3-pip python3-venv ripgrep sudo unzip vim xz-utils \
+    && git config --system user.name shellhand \
+    && git config --system user.email shellhand@sandbox.invalid \
     && rm -f /etc/ssh/ssh_host_* \
     && echo 'Defaults !env_reset, !secure_path, !use_pty, !fqdn' >/etc/sudoers.d/shellhand
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -14,34 +13,35 @@ from core.ports.sandbox import ActionId, TaskId
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.client.pool import SandboxPool
-from tests.support import GAME_PACKAGES, shared_variables
+from tests.support import GAME_PACKAGES, POSTGRES_PACKAGES, shared_variables
 
 
-def fetch_game():
+def fetch_packages(name, folder):
     """In a sandbox, so that the packages are those that its image lacks."""
-    if GAME_PACKAGES.exists():
+    if folder.exists():
         return
+    draft = folder.with_suffix(".part")
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         settings = Settings.parse({**shared_variables(), "SHELLHAND_HOME": home})
+        sandbox = Path(home, "sandboxes/console-packages")
         try:
-            archive = asyncio.run(download(SandboxPool(settings, Channels.parse(""))))
+            asyncio.run(download(SandboxPool(settings, Channels.parse("")), name))
         finally:
-            shutil.rmtree(Path(home, "sandboxes/console-packages/egress"), ignore_errors=True)
-    draft = GAME_PACKAGES.with_suffix(".part")
-    draft.mkdir(exist_ok=True)
-    subprocess.run(["tar", "-x", "--no-same-owner"], input=archive, cwd=draft, check=True)
-    draft.rename(GAME_PACKAGES)
+            shutil.rmtree(sandbox / "egress", ignore_errors=True)
+        draft.mkdir(exist_ok=True)
+        for package in sandbox.glob("*/debs/*.deb"):
+            shutil.copy(package, draft)
+    draft.rename(folder)
 
 
-async def download(pool):
+async def download(pool, name):
     sandbox = pool.get("console:packages")
-    script = """mkdir -p /debs/partial && cd /debs && apt-get update -qq &&
-        apt-get install -qq --download-only -o Dir::Cache::archives=/debs nethack-console && tar -cf /debs.tar *.deb"""
+    script = f"""mkdir -p /debs/partial && apt-get update -qq &&
+        apt-get install -qq --download-only -o Dir::Cache::archives=/debs {name}"""
     try:
         result = await sandbox.run(ActionId(TaskId("packages", 1), 1), script, 600)
         if result.status != 0:
-            raise ShellhandError(f"nethack could not be fetched for the tests:\n{result.head}")
-        return await sandbox.read_file("/debs.tar")
+            raise ShellhandError(f"{name} could not be fetched for the tests:\n{result.head}")
     finally:
         await pool.close()
 
@@ -50,8 +50,9 @@ if __name__ == "__main__":
     wiring = Wiring(Settings.parse(shared_variables()), Channels.parse(""))
     try:
         wiring.prepare_image()
-        fetch_game()
-        if "--model" in sys.argv:
+        fetch_packages("nethack-console", GAME_PACKAGES)
+        if "--all" in sys.argv:
+            fetch_packages("postgresql", POSTGRES_PACKAGES)
             wiring.prepare_model()
     except ShellhandError as error:
         say(str(error))

@@ -22,7 +22,9 @@ def shared_variables():
     return variables | {name: os.environ[name] for name in names if os.environ.get(name)}
 
 
-GAME_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages")  # `tests.prepare` fetches them.
+# `tests.prepare` fetches these.
+GAME_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages")
+POSTGRES_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages-postgresql")
 
 
 async def until(condition, seconds=90, every=0.01):

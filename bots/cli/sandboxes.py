@@ -11,7 +11,7 @@ from rich.table import Table
 
 from bots.app.wiring import Wiring
 from bots.stderr import say
-from core.errors import SandboxError, SettingsError
+from core.errors import MissingExtraError, SandboxError, SettingsError
 from sandboxes.providers.base import ManagedProvider, ProviderContext
 from sandboxes.providers.identity import CONTAINER_KEY
 from sandboxes.providers.registry import kind_of, provider_for
@@ -92,7 +92,7 @@ async def _find_all(wiring: Wiring) -> list[_FoundSandbox]:
             continue
         try:
             list_sandboxes = await maker("console:main", kind).list_sandboxes()
-        except (SandboxError, ImportError) as error:
+        except (SandboxError, MissingExtraError) as error:
             if kind in in_use:
                 say(f"The {kind} sandboxes are left out. {error}")
             continue

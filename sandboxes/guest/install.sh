@@ -35,8 +35,10 @@ cp /run/build/state/lists/*_* /var/lib/apt/lists/
 apt-get check
 
 rm /etc/ssh/ssh_host_*
-# The sandbox has one user, and sshd refuses to run unless its helper user is that one too.
-usermod -o -u 0 -g 0 sshd
 # sudo must pass on the proxy variables.
 echo 'Defaults !env_reset, !secure_path, !use_pty, !fqdn' >/etc/sudoers.d/shellhand
 chmod 440 /etc/sudoers.d/shellhand
+git config --system user.name shellhand
+git config --system user.email shellhand@sandbox.invalid
+
+sh /run/build/one_user.sh

@@ -57,6 +57,7 @@ def _set_env_line(variables: dict[str, str]) -> str:
 
 def _write_atomically(name: str, content: str) -> None:
     descriptor, draft = tempfile.mkstemp(dir=_FOLDER)
+    os.fchmod(descriptor, 0o600 if name == "host_key" else 0o644)  # Programs of other users read the rest too.
     with open(descriptor, "wb") as file:
         file.write(content.encode())
     os.replace(draft, f"{_FOLDER}/{name}")

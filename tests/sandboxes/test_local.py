@@ -9,9 +9,9 @@ from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.local import bubblewrap
-from sandboxes.providers.local.provider import LocalProvider
+from sandboxes.providers.local.image import RECIPE, image_path
 from sandboxes.providers.local.rootfs import RootFileSystem
-from tests.support import until
+from tests.support import free_port, until
 
 
 def pem_block(kind, text):
@@ -32,6 +32,7 @@ async def test_it_gets_the_hosts_certificates_and_no_key_among_them(open_sandbox
     first, second = (pem_block("CERTIFICATE", text) for text in ("AAAA", "BBBB"))
     (tmp_path / "bundle.pem").write_text(f"# A comment\n{first}{pem_block('PRIVATE KEY', 'CCCC')}{second}")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "bundle.pem"))
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     assert await open_sandbox().output("cat $SSL_CERT_FILE") == first + second
 
 
@@ -61,6 +62,26 @@ async def test_it_works_from_a_copy_where_overlays_do_not(open_sandbox, small_im
     assert not (small_image / "made-inside").exists()
 
 
+async def test_a_copy_needs_no_image_any_more(open_sandbox, small_image, variables, monkeypatch):
+    variables["SHELLHAND_DEBIAN_MIRROR"] = f"http://127.0.0.1:{free_port()}/debian"
+    monkeypatch.setattr(bubblewrap, "can_overlay", lambda *_: False)
+    hands = open_sandbox('sandbox = "local"')
+    await hands.output("touch kept")
+    assert await hands.sandbox.stop_if_idle()
+    shutil.rmtree(small_image)
+    assert await hands.output("ls") == "kept\n"
+
+
+async def test_the_earlier_image_serves_while_the_new_one_cannot_be_built(
+    open_sandbox, small_image, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("sandboxes.providers.local.image.RECIPE", RECIPE + 1)
+    monkeypatch.setattr("sandboxes.providers.local.image.can_be_built", lambda: False)
+    assert await open_sandbox().output("hostname") == "sandbox\n"
+    [record] = tmp_path.glob("home/sandboxes/*/recipe")
+    assert record.read_text() == str(RECIPE)
+
+
 @pytest.mark.parametrize(
     ("bwrap", "fix"),
     [(None, "apt-get install bubblewrap"), ("/bin/false", "Allow unprivileged user namespaces")],
@@ -88,7 +109,7 @@ async def test_a_first_start_that_was_cut_short_leaves_a_sandbox_that_can_be_wri
 
 
 async def test_an_unused_connection_lapses_and_nothing_else_does(open_sandbox, monkeypatch):
-    monkeypatch.setattr(LocalProvider, "linger_seconds", 0.3)
+    monkeypatch.setattr("sandboxes.providers.local.provider._LINGER_SECONDS", 0.3)
     hands = open_sandbox()
     await hands.keys(r"answer=42\n")
     first = await hands.output("pgrep -o sshd; sleep 0.7")
@@ -108,14 +129,15 @@ async def test_a_sandbox_keeps_its_image_until_a_reset(open_sandbox, image, vari
     def build_the_next(*_, **__):
         raise SandboxError("the next image was asked for")
 
-    monkeypatch.setattr("sandboxes.providers.local.image.RECIPE", 2)
+    monkeypatch.setattr("sandboxes.providers.local.image.RECIPE", RECIPE + 1)
     monkeypatch.setattr("sandboxes.providers.local.image.ensure_image", build_the_next)
     assert await hands.sandbox.stop_if_idle()
     assert await hands.output("ls") == "kept\n"
 
     assert await hands.sandbox.stop_if_idle()
     [record] = tmp_path.glob("home/sandboxes/*/recipe")
-    record.unlink()  # Older releases kept no record.
+    record.unlink()  # Older releases kept no record, and had the first recipe.
+    (images / image.name).rename(image_path(Settings.parse(variables), 1))
     assert await hands.output("ls") == "kept\n"
 
     await hands.sandbox.reset()

@@ -16,9 +16,14 @@ UID_UNDER_ROOT = 60900
 
 _OTHER_PROVIDERS = 'or set sandbox = "docker" or "ssh://user@host" in shellhand.toml.'
 
+_UBUNTUS_BWRAP = Path("/usr/bin/bwrap")
+_UBUNTUS_PROFILE = Path("/etc/apparmor.d/bwrap-userns-restrict")
+_APPARMOR_RESTRICTION = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+
 _ISOLATION = [
     *("--unshare-all", "--unshare-user", "--uid", "0", "--gid", "0", "--hostname", "sandbox"),
     *("--new-session", "--clearenv", "--chdir", "/"),
+    # A sandbox also works without these, and has to on Ubuntu 25.04 and later.
     *("--cap-add", "CAP_DAC_OVERRIDE", "--cap-add", "CAP_FOWNER"),
     *("--cap-add", "CAP_SYS_CHROOT", "--cap-add", "CAP_NET_BIND_SERVICE"),
 ]
@@ -108,9 +113,32 @@ def _fix_for(error_output: str) -> str:
         return "Run shellhand as an ordinary user, outside a container"
     if "Unknown option" in error_output:
         return "Install bubblewrap 0.8 or later"
-    if "uid map" in error_output or "RTM_NEWADDR" in error_output:
-        return "Allow bwrap user namespaces in AppArmor, as docs/sandboxes.md shows"
+    is_restricted = _APPARMOR_RESTRICTION.exists() and _APPARMOR_RESTRICTION.read_text().strip() == "1"
+    if is_restricted or "uid map" in error_output or "RTM_NEWADDR" in error_output:
+        return _apparmor_fix()
     return "Allow unprivileged user namespaces (sysctl user.max_user_namespaces, or the container's profile)"
+
+
+def _apparmor_fix() -> str:
+    """Since 23.10, Ubuntu gives user namespaces only to programs with a profile. Since 25.04, bubblewrap has one."""
+    if Path(_executable()).resolve() != _UBUNTUS_BWRAP:
+        return (
+            f"AppArmor can allow only {_UBUNTUS_BWRAP}. Run `sudo apt-get install bubblewrap` and put it first in PATH"
+        )
+    if _UBUNTUS_PROFILE.exists():
+        return f"Load AppArmor's profile for bubblewrap with `sudo apparmor_parser -r {_UBUNTUS_PROFILE}`"
+    profile = f"abi <abi/4.0>, profile bwrap {_UBUNTUS_BWRAP} flags=(unconfined) {{ userns, }}"
+    path = "/etc/apparmor.d/bwrap"
+    return f"Allow bubblewrap in AppArmor with `echo '{profile}' | sudo tee {path} && sudo apparmor_parser -r {path}`"
+
+
+def is_restricted_by_ubuntu() -> bool:
+    return _UBUNTUS_PROFILE.exists() and _UBUNTUS_BWRAP.exists() and is_chroot_denied()
+
+
+def is_chroot_denied() -> bool:
+    trial = Launch().start(["--ro-bind", "/", "/", "/usr/sbin/chroot", "/", "/bin/true"])
+    return b"not permitted" in trial.communicate()[0]
 
 
 def can_overlay(image: Path, folder: Path) -> bool:

@@ -7,19 +7,24 @@ import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
+import structlog
 from filelock import FileLock, Timeout
 
 from core.errors import SandboxError
 from core.settings.environment import Settings
 from sandboxes.guest import guest_file
 from sandboxes.network import mirrors
+from sandboxes.network.certificates import trusted_certificates
 from sandboxes.providers.local import bubblewrap
 
+log = structlog.get_logger()
+
 # Sandboxes are overlays on the image, so an image is never changed: a new recipe needs a new number.
-RECIPE = 1
+RECIPE = 2
 _PACKAGES = [
     *("apt", "ca-certificates", "openssh-server", "python3", "sudo", "tmux"),
-    *("curl", "file", "git", "iproute2", "jq", "less", "nodejs", "procps", "python3-pip", "python3-venv", "vim"),
+    *("curl", "file", "git", "iproute2", "jq", "less", "patch", "procps", "ripgrep", "unzip", "vim", "xz-utils"),
+    *("gcc", "libc6-dev", "make", "nodejs", "python-is-python3", "python3-pip", "python3-venv"),
 ]
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _APT_SETTINGS = """\
@@ -36,16 +41,41 @@ def image_path(settings: Settings, recipe: int | None = None) -> Path:
     return settings.shellhand_cache / "images" / f"debian-{recipe or RECIPE}-uid{bubblewrap.sandbox_uid()}"
 
 
+def recipe_of(image: Path) -> int:
+    return int(image.name.split("-")[1])
+
+
+def newest_image(settings: Settings) -> Path | None:
+    """Returns the newest image in the cache, which may be that of an earlier release."""
+    images = (image_path(settings, recipe) for recipe in range(RECIPE, 0, -1))
+    return next(filter(Path.exists, images), None)
+
+
 def can_be_built() -> bool:
     return bool(shutil.which("apt-get")) and _KEYRING.exists()
 
 
 def ensure_image(settings: Settings, report: Report) -> Path:
-    """Returns the image's path, and builds the image first if it is missing."""
+    """Returns the image's path, and builds the image first if it is missing.
+
+    If that fails, an earlier release's image will do, so that an upgrade works with no way to a mirror.
+    """
     image = image_path(settings)
     if image.exists():
         return image
     bubblewrap.check_isolation()
+    try:
+        _build_once(settings, image, report)
+    except SandboxError as error:
+        earlier = newest_image(settings)
+        if not earlier:
+            raise
+        log.warning("new sandboxes get the earlier image", cause=str(error))
+        return earlier
+    return image
+
+
+def _build_once(settings: Settings, image: Path, report: Report) -> None:
     image.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(f"{image}.lock")
     try:
@@ -56,22 +86,22 @@ def ensure_image(settings: Settings, report: Report) -> Path:
     try:
         if not image.exists():
             sources = mirrors.debian_sources(settings.shellhand_debian_mirror)
-            _Build(Path(f"{image}.build"), report).run(sources, image)
+            _Build(Path(f"{image}.build"), sources, report).run(image)
     finally:
         lock.release()
-    return image
 
 
 class _Build:
     """One build of the image, in a scratch folder. The image gets its name only when it is complete."""
 
-    def __init__(self, folder: Path, report: Report) -> None:
+    def __init__(self, folder: Path, sources: list[mirrors.Source], report: Report) -> None:
         self._folder = folder
+        self._sources = sources
         self._report = report
         self._apt = folder / "apt"
         self._root = folder / "root"
 
-    def run(self, sources: list[mirrors.Source], image: Path) -> None:
+    def run(self, image: Path) -> None:
         if not can_be_built():
             raise SandboxError(
                 "The sandbox image is built with apt and Debian's keys. On Debian or Ubuntu run `sudo apt-get "
@@ -79,7 +109,7 @@ class _Build:
             )
         shutil.rmtree(self._folder, ignore_errors=True)
         try:
-            self._configure_apt(sources)
+            self._configure_apt()
             package_count = self._download()
             self._unpack_essentials()
             self._install(package_count)
@@ -87,13 +117,13 @@ class _Build:
         finally:
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def _configure_apt(self, sources: list[mirrors.Source]) -> None:
+    def _configure_apt(self) -> None:
         """Sets up an apt with state of its own, which touches nothing of the host's."""
         for name in ("apt.conf.d", "preferences.d", "state/lists/partial", "cache/archives/partial", "essential"):
             (self._apt / name).mkdir(parents=True)
         (self._apt / "state/status").touch()
         (self._apt / "sources.list").write_text(
-            "".join(f"deb [signed-by={_KEYRING}] {url} {release} main\n" for url, release in sources)
+            "".join(f"deb [signed-by={_KEYRING}] {url} {release} main\n" for url, release in self._sources)
         )
         host_settings = subprocess.run(["apt-config", "dump"], capture_output=True, text=True).stdout
         date_checks = "".join(re.findall(r"^Acquire::Check-(?:Valid-Until|Date) .*\n", host_settings, re.M))
@@ -103,7 +133,9 @@ class _Build:
             f'Dir::State "{self._apt}/state"; Dir::State::status "{self._apt}/state/status";\n'
         )
         (self._apt / "shared.conf").write_text(_APT_SETTINGS + date_checks)  # install.sh copies this into the image.
-        (self._apt / "apt.conf").write_text(_APT_SETTINGS + date_checks + proxies + folders)
+        (self._apt / "ca.pem").write_bytes(trusted_certificates())  # apt does not read SSL_CERT_FILE.
+        trust = f'Acquire::https::CaInfo "{self._apt}/ca.pem";\n'
+        (self._apt / "apt.conf").write_text(_APT_SETTINGS + date_checks + proxies + trust + folders)
 
     def _download(self) -> int:
         """Downloads all packages, sets the essential ones apart, and returns how many there are in all."""
@@ -136,10 +168,12 @@ class _Build:
         """
         archives = map(str, (self._apt / "essential").iterdir())
         self._follow(_start("bash", "-ec", f"set -o pipefail; {script}", "unpack", str(self._root), *archives))
-        bubblewrap.hand_over(self._root)
-        bubblewrap.hand_over(self._apt)
 
     def _install(self, package_count: int) -> None:
+        for name in ("one_user.sh", "as_user.c"):
+            (self._apt / name).write_bytes(guest_file(name))
+        bubblewrap.hand_over(self._root)
+        bubblewrap.hand_over(self._apt)
         launch = bubblewrap.Launch()
         install = launch.start(
             [
@@ -155,7 +189,8 @@ class _Build:
         return self._follow(self._start_apt_get(*arguments))
 
     def _start_apt_get(self, *arguments: str) -> subprocess.Popen[bytes]:
-        return _start("apt-get", *arguments, APT_CONFIG=str(self._apt / "apt.conf"))
+        proxy_variables = mirrors.apt_proxy_variables(self._sources)
+        return _start("apt-get", *arguments, APT_CONFIG=str(self._apt / "apt.conf"), **proxy_variables)
 
     def _follow(
         self, process: subprocess.Popen[bytes], counted: str | tuple[str, ...] = (), stage: str = "", total: int = 1

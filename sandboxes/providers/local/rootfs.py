@@ -22,25 +22,39 @@ class RootFileSystem:
 
     def prepare(self, launch: bubblewrap.Launch) -> list[str]:
         """Makes whatever is missing, and returns bubblewrap's arguments that mount the root."""
-        image = self._choose_image()
         self._check_mount_points()
-        if self._uses_overlay(image):
-            self._make_layers()
-            return bubblewrap.overlay_arguments(launch.folder(image), launch.folder(self._folder))
-        self._make_copy(image)
+        arguments = self._make_root(launch)
+        # On the first image, sshd ends without a word if it can't chroot.
+        if self._recipe == _FIRST_RECIPE and bubblewrap.is_chroot_denied():
+            raise SandboxError(
+                "This sandbox is on an older image, which needs capabilities that this machine denies it, as Ubuntu "
+                f"25.04 and later do. !reset gives one that needs none. Save any files from {self._folder} first."
+            )
+        return arguments
+
+    def _make_root(self, launch: bubblewrap.Launch) -> list[str]:
+        if not self._copy.exists():
+            image = self._choose_image()
+            if self._upper.exists() or bubblewrap.can_overlay(image, self._folder):
+                self._make_layers()
+                return bubblewrap.overlay_arguments(launch.folder(image), launch.folder(self._folder))
+            self._make_copy(image)
         return ["--bind", f"{launch.folder(self._folder)}/copy", "/"]
+
+    @property
+    def _recipe(self) -> int:
+        return int(self._recipe_record.read_text()) if self._recipe_record.exists() else _FIRST_RECIPE
 
     def _choose_image(self) -> Path:
         """Returns the image that the sandbox began on, since an overlay holds only the changes to that image."""
         if self._upper.exists():
-            recipe = int(self._recipe_record.read_text()) if self._recipe_record.exists() else _FIRST_RECIPE
-            original = images.image_path(self._context.settings, recipe)
+            original = images.image_path(self._context.settings, self._recipe)
             if original.exists():
                 return original
             self._context.report("its image was deleted from the cache, so the sandbox's files now lie on a new one")
         image = images.ensure_image(self._context.settings, report=lambda *_: None)
         draft = self._recipe_record.with_suffix(".part")
-        draft.write_text(str(images.RECIPE))
+        draft.write_text(str(images.recipe_of(image)))
         draft.replace(self._recipe_record)
         return image
 
@@ -52,11 +66,6 @@ class RootFileSystem:
                 if path.is_symlink():
                     raise SandboxError(f"{path} has been replaced by a link. Delete the link to start the sandbox.")
 
-    def _uses_overlay(self, image: Path) -> bool:
-        if self._upper.exists():
-            return True
-        return not self._copy.exists() and bubblewrap.can_overlay(image, self._folder)
-
     def _make_layers(self) -> None:
         for layer in (self._folder / "work", self._upper):
             if not layer.exists():
@@ -67,7 +76,6 @@ class RootFileSystem:
                 draft.rename(layer)
 
     def _make_copy(self, image: Path) -> None:
-        if not self._copy.exists():
-            draft = self._copy.with_suffix(".part")
-            subprocess.run(["cp", "-aT", "--reflink=auto", image, draft], check=True)
-            draft.rename(self._copy)
+        draft = self._copy.with_suffix(".part")
+        subprocess.run(["cp", "-aT", "--reflink=auto", image, draft], check=True)
+        draft.rename(self._copy)
