@@ -1,13 +1,19 @@
 """Makes Slack's Web API client, and turns its failures into the core's errors."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import json
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from http import HTTPStatus
 
 import aiohttp
+from aiohttp import ClientHandlerType, ClientMiddlewareType, ClientRequest, ClientResponse
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
+from yarl import URL
 
 from core.errors import ChatError, ChatUnavailableError
+from core.settings.connection_failures import explain_failure
+from core.settings.proxies import proxy_for
 
 _TRANSIENT_CODES = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 
@@ -18,13 +24,23 @@ class SlackRefusedError(ChatError):
         self.code = code
 
 
-def web_client(token: str, base_url: str, session: aiohttp.ClientSession) -> AsyncWebClient:
-    # The SDK's own retry after a dropped connection can post twice. The outbox checks for the post first.
-    return AsyncWebClient(token, base_url=base_url, session=session, retry_handlers=[])
+class NotSlackError(ChatUnavailableError):
+    """Something else answered, such as a proxy with a page of its own. That says nothing about the request."""
+
+    def __init__(self, response: ClientResponse) -> None:
+        super().__init__(f"the answer from {response.url.host} is not Slack's (HTTP {response.status})")
+        self.status = response.status
 
 
-def http_session() -> aiohttp.ClientSession:
-    return aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30))
+@asynccontextmanager
+async def web_client(token: str, base_url: str) -> AsyncIterator[AsyncWebClient]:
+    async with http_session(_check_reply) as session:
+        # The SDK's own retry after a dropped connection can post twice. The outbox checks for the post first.
+        yield AsyncWebClient(token, base_url=base_url, session=session, retry_handlers=[])
+
+
+def http_session(middleware: ClientMiddlewareType) -> aiohttp.ClientSession:
+    return aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=30), middlewares=[middleware, _route])
 
 
 @contextmanager
@@ -33,17 +49,51 @@ def slack_errors(*harmless: str) -> Iterator[None]:
     try:
         yield
     except SlackApiError as error:
-        response = error.response
-        # The SDK hands over aiohttp's own response when the body is not JSON.
-        status = getattr(response, "status_code", None) or response.status
-        data = getattr(response, "data", None)
-        code = str(data.get("error") or "") if isinstance(data, dict) else ""
-        if status == 429 or code == "ratelimited":
-            seconds = response.headers.get("Retry-After", "")
-            raise ChatUnavailableError("Slack's rate limit", int(seconds) if seconds.isdecimal() else 1) from error
-        if status >= 500 or code in _TRANSIENT_CODES:
-            raise ChatUnavailableError(f"Slack failed ({code or status})") from error
+        status = error.response.status_code
+        code = str(error.response.get("error") or f"HTTP {status}")
+        if code == "ratelimited":
+            raise _rate_limit(error.response.headers.get("Retry-After", "")) from error
+        if status >= HTTPStatus.INTERNAL_SERVER_ERROR or code in _TRANSIENT_CODES:
+            raise ChatUnavailableError(f"Slack failed ({code})") from error
         if code not in harmless:
-            raise SlackRefusedError(code or f"HTTP {status}") from error
+            raise SlackRefusedError(code) from error
     except (aiohttp.ClientError, TimeoutError) as error:
         raise ChatUnavailableError(f"Slack can't be reached ({str(error) or 'timed out'})") from error
+
+
+async def _route(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
+    """The SDK picks one proxy for every host, and ignores NO_PROXY."""
+    proxy = proxy_for(request.url)
+    request.update_proxy(URL(proxy) if proxy else None, None, None)
+    try:
+        return await send(request)
+    except aiohttp.ClientError as error:
+        if cause := explain_failure(error, request.url):
+            raise ChatUnavailableError(f"Slack can't be reached: {cause}") from None  # The error holds the password.
+        raise
+
+
+async def _check_reply(request: ClientRequest, send: ClientHandlerType) -> ClientResponse:
+    response = await send(request)
+    body = await response.read()
+    if response.status == HTTPStatus.TOO_MANY_REQUESTS:
+        raise _rate_limit(response.headers.get("Retry-After", ""))
+    if "Authorization" in request.headers:
+        is_from_slack = response.content_type == "application/json" and _has_verdict(body)
+    else:  # Only an upload has no token, and its host answers in a few plain words.
+        is_from_slack = not body.lstrip().startswith(b"<") and response.status < HTTPStatus.INTERNAL_SERVER_ERROR
+    if not is_from_slack:
+        raise NotSlackError(response)
+    return response
+
+
+def _has_verdict(body: bytes) -> bool:
+    try:
+        answer = json.loads(body)
+    except ValueError:
+        return False
+    return isinstance(answer, dict) and "ok" in answer
+
+
+def _rate_limit(retry_after: str) -> ChatUnavailableError:
+    return ChatUnavailableError("Slack's rate limit", int(retry_after) if retry_after.isdecimal() else 1)

@@ -1,23 +1,22 @@
 """Implements the core's `Chat` for Slack."""
 
-import re
 from collections.abc import Awaitable, Callable
 from datetime import datetime
 from functools import partial
-from typing import Any
 
 from slack_sdk.errors import SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bots.slack.api import SlackRefusedError, slack_errors
-from bots.slack.conversations import channel_id, replies
+from bots.slack.conversations import channel_id, microseconds, replies
 from bots.slack.credentials import Identity
-from bots.slack.incoming import emoji_in, files_in, microseconds
 from bots.slack.people import People
-from bots.slack.render import fits_as_text, lay_out, render, shows_exactly
-from bots.slack.text import whole_text
-from core.errors import ChatError, ChatUnavailableError
+from bots.slack.reactions import emoji_in
+from bots.slack.reading.reader import Reader
+from bots.slack.render import is_whole_in, lay_out, render, shows_exactly
+from bots.slack.text import fit_for_edit
+from core.errors import ChatError
 from core.ports.chat import Emoji, Member
 from core.ports.posts import Card, Code, File, Post, Progress
 from core.values import Quote, Thread
@@ -38,23 +37,21 @@ class SlackChat:
     lay_out = staticmethod(lay_out)
     shows_exactly = staticmethod(shows_exactly)
 
-    def __init__(self, client: AsyncWebClient, identity: Identity) -> None:
+    def __init__(self, client: AsyncWebClient, identity: Identity, people: People, reader: Reader) -> None:
         self._client = client
         self._identity = identity
-        self._people = People(client, identity)
+        self._people = people
+        self._reader = reader
 
     async def member(self, channel: str, user: str) -> Member | None:
         profile = await self._people.profile(user)
         return Member(profile.person) if profile.is_member else None
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
-        return [
-            Quote(
-                author=await self._author(message), text=whole_text(message), files=files_in(message), ref=message["ts"]
-            )
-            for message in await replies(self._client, channel, thread)
-            if microseconds(message["ts"]) < microseconds(before) and message.get("user") != self._identity.user
-        ]
+        messages = await replies(self._client, channel, thread)
+        return await self._reader.as_quotes(
+            [each for each in messages if microseconds(each["ts"]) < microseconds(before)]
+        )
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if isinstance(post, File):
@@ -92,9 +89,7 @@ class SlackChat:
                 answer = await self._client.files_upload_v2(
                     channel=channel_id(thread.channel), thread_ts=thread.ref, filename=file.name, content=file.data
                 )
-        except SlackRequestError as error:  # The host that stores the file has failed.
-            if re.search(r"status: (?:429|5\d\d)", str(error)):
-                raise ChatUnavailableError(str(error)) from error
+        except SlackRequestError as error:  # The host that stores the file has refused it.
             raise ChatError(str(error)) from error
         return str(answer["files"][0]["id"])
 
@@ -108,22 +103,17 @@ class SlackChat:
             answer = await self._client.reactions_get(channel=channel_id(thread.channel), timestamp=ref, full=True)
         return emoji_in(answer["message"])
 
-    async def _author(self, message: dict[str, Any]) -> str:
-        if message.get("bot_id") or not message.get("user"):
-            bot_profile = message.get("bot_profile") or {}
-            name = message.get("username") or bot_profile.get("name") or "An app"
-            return f"{name} (a bot)"
-        profile = await self._people.profile(message["user"])
-        return profile.person.name if profile.is_member else f"{profile.person.name} (not of this team)"
-
 
 async def _send(
     method: Callable[..., Awaitable[AsyncSlackResponse]], thread: Thread, post: Post, key: str | None
 ) -> AsyncSlackResponse:
+    """A new post has a key, by which it can be found again. An edit has none."""
     assert not isinstance(post, File)
     text, blocks = render(post)
     if key:
         blocks[0]["block_id"] = key
+    else:
+        text = fit_for_edit(text)
     send = partial(method, channel=channel_id(thread.channel), text=text, parse="none")
     try:
         with slack_errors():
@@ -132,7 +122,7 @@ async def _send(
         if error.code not in _BAD_BLOCKS_CODES:
             raise
         # The plain text may be cut short, and nobody must approve what they have not seen.
-        if isinstance(post, Card | Code) and not fits_as_text(post):
+        if isinstance(post, Card | Code) and not is_whole_in(text, post):
             raise
     with slack_errors():  # A plain message is better than a lost message.
         return await send(blocks=[], mrkdwn=False)

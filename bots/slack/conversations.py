@@ -1,5 +1,6 @@
-"""Reads a Slack thread."""
+"""Reads a Slack thread, and the ids by which Slack places a message."""
 
+from decimal import Decimal
 from typing import Any
 
 from slack_sdk.web.async_client import AsyncWebClient
@@ -9,6 +10,10 @@ from bots.slack.api import slack_errors
 
 def channel_id(channel: str) -> str:
     return channel.removeprefix("slack:")
+
+
+def microseconds(ts: str) -> int:
+    return int(Decimal(ts) * 1_000_000)
 
 
 async def replies(client: AsyncWebClient, channel: str, thread: str) -> list[dict[str, Any]]:

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bots.slack.api import SlackRefusedError, slack_errors
+from bots.slack.api import NotSlackError, SlackRefusedError, slack_errors
 from bots.slack.manifest import OPTIONAL_SCOPES, SCOPES
 from core.errors import ChatUnavailableError, SettingsError
 from core.settings.environment import Settings
@@ -78,8 +79,8 @@ def _blame_variable(variable: str, fix: str) -> Iterator[None]:
         with slack_errors():
             yield
     except SlackRefusedError as error:
-        if error.code.startswith("HTTP"):
-            raise SettingsError(f"Slack's API is not at that address ({error.code}). Check SLACK_API_URL.") from None
         raise SettingsError(f"Slack refused {variable} ({error.code}). {fix}") from None
     except ChatUnavailableError as error:
+        if isinstance(error, NotSlackError) and error.status == HTTPStatus.NOT_FOUND:
+            raise SettingsError("Slack's API is not at that address (HTTP 404). Check SLACK_API_URL.") from None
         raise ChatUnavailableError(f"{error}. Check the network and SLACK_API_URL.") from None

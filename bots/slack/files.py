@@ -3,17 +3,41 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from yarl import URL
+
 from bots.downloads import download
+from bots.slack.reading.shared_files import address_of, why_missing, why_refused
 from core.errors import ChatError
 from core.values import Attachment
 
 _FILE_HOSTS = ("files.slack.com", "files-origin.slack.com", "files.slack-gov.com")
+_API_HOSTS = ("slack.com", "www.slack.com", "slack-gov.com")
 
 
 @asynccontextmanager
 async def fetch(token: str, api_url: str, attachment: Attachment) -> AsyncIterator[AsyncIterator[bytes]]:
-    async with download(attachment.url, _FILE_HOSTS, api_url, {"Authorization": f"Bearer {token}"}) as response:
+    address = attachment.url or await _look_up(token, api_url, attachment)
+    # A stand-in for Slack serves its files itself. Slack's own API would take a download with the token for a call.
+    stand_in = f"https://{_FILE_HOSTS[0]}" if URL(api_url).host in _API_HOSTS else api_url
+    async with download(address, _FILE_HOSTS, stand_in, {"Authorization": f"Bearer {token}"}) as response:
         is_page = response.content_type == "text/html" and response.content_length != attachment.size
         if is_page and not attachment.name.lower().endswith((".html", ".htm")):
             raise ChatError("Slack sent its sign-in page instead. The app needs the files:read scope")
         yield response.content.iter_chunked(2**16)
+
+
+async def _look_up(token: str, api_url: str, attachment: Attachment) -> str:
+    """Slack did not say where the file is when its message was read."""
+    from bots.slack.api import SlackRefusedError, slack_errors, web_client  # The console need not load the SDK.
+
+    try:
+        async with web_client(token, api_url) as client:
+            with slack_errors():
+                file = (await client.files_info(file=attachment.id or ""))["file"]
+    except SlackRefusedError as error:
+        raise ChatError(why_refused(error.code)) from error
+    if reason := why_missing(file):
+        raise ChatError(reason)
+    if not address_of(file):
+        raise ChatError("Slack offers no download of it")
+    return address_of(file)

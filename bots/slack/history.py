@@ -8,9 +8,10 @@ from slack_sdk.web.async_client import AsyncWebClient
 from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attempt
 
 from bots.slack.api import slack_errors
-from bots.slack.conversations import channel_id, replies
+from bots.slack.conversations import channel_id, microseconds, replies
 from bots.slack.credentials import Identity
-from bots.slack.incoming import emoji_in, microseconds, read_message
+from bots.slack.reactions import emoji_in
+from bots.slack.reading.reader import Reader
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
 from core.errors import ChatUnavailableError
@@ -43,10 +44,14 @@ _patiently = retry(
 
 
 class SlackHistory:
-    def __init__(self, client: AsyncWebClient, identity: Identity, is_connected: Callable[[], Awaitable[bool]]) -> None:
+    def __init__(
+        self, client: AsyncWebClient, identity: Identity, reader: Reader, is_connected: Callable[[], Awaitable[bool]]
+    ) -> None:
         self._client = client
         self._identity = identity
+        self._reader = reader
         self._is_connected = is_connected
+        self._channel_types: dict[str, str] = {}  # Only a live event says whether its channel is public.
 
     async def is_connected(self) -> bool:
         return await self._is_connected()
@@ -57,17 +62,19 @@ class SlackHistory:
             return []
         with slack_errors():
             pages = await self._client.users_conversations(types=types, exclude_archived=True, limit=_PAGE_SIZE)
-            return [f"slack:{channel['id']}" async for page in pages for channel in page["channels"]]
+            found = [channel async for page in pages for channel in page["channels"]]
+        self._channel_types = {f"slack:{channel['id']}": _channel_type(channel) for channel in found}
+        return list(self._channel_types)
 
     async def of_channel(self, channel: str, since: datetime) -> list[Incoming]:
         messages = await self._outside_threads(channel, since)
         active_threads = [message["ts"] for message in messages if _is_after(message.get("latest_reply", "0"), since)]
         for thread in active_threads:
             messages += await _patiently(replies)(self._client, channel, thread)
-        return self._read(channel, messages, since)
+        return await self._read(channel, messages, since)
 
     async def of_thread(self, thread: Thread, since: datetime) -> list[Incoming]:
-        return self._read(thread.channel, await replies(self._client, thread.channel, thread.ref), since)
+        return await self._read(thread.channel, await replies(self._client, thread.channel, thread.ref), since)
 
     async def stops_in(self, thread: Thread) -> list[Reaction]:
         return [
@@ -97,10 +104,17 @@ class SlackHistory:
             )
         return page["messages"], (page.get("response_metadata") or {}).get("next_cursor")
 
-    def _read(self, channel: str, messages: Iterable[dict[str, Any]], since: datetime) -> list[Incoming]:
+    async def _read(self, channel: str, messages: Iterable[dict[str, Any]], since: datetime) -> list[Incoming]:
         recent = {message["ts"]: message for message in messages if _is_after(message["ts"], since)}
-        events = [{**recent[ts], "channel": channel_id(channel)} for ts in sorted(recent, key=microseconds)]
-        return [incoming for event in events if (incoming := read_message(event, self._identity.user))]
+        place = {"channel": channel_id(channel), "channel_type": self._channel_types.get(channel)}
+        events = [recent[ts] | place for ts in sorted(recent, key=microseconds)]
+        return [incoming for event in events if (incoming := await self._reader.incoming(event))]
+
+
+def _channel_type(channel: dict[str, Any]) -> str:
+    if channel.get("is_im"):
+        return "im"
+    return "channel" if channel.get("is_private") is False else "group"
 
 
 def _is_after(ts: str, moment: datetime) -> bool:

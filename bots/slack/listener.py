@@ -1,5 +1,6 @@
 """Receives Slack's events over Socket Mode or HTTP, and acknowledges each event only once it is stored."""
 
+import asyncio
 import re
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -7,59 +8,63 @@ from typing import Any
 import structlog
 from aiohttp import web
 from slack_bolt.adapter.aiohttp import to_aiohttp_response, to_bolt_request
-from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncApp
 from slack_bolt.authorization import AuthorizeResult
 from slack_bolt.response import BoltResponse
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bots.slack.credentials import Identity, socket_url
-from bots.slack.incoming import read_message, read_reaction
+from bots.slack.credentials import Identity
+from bots.slack.reactions import read_reaction
+from bots.slack.reading.reader import Reader
+from bots.slack.socket_mode import Socket
 from core.desk import Desk
-from core.errors import ShellhandError
+from core.errors import ChatUnavailableError, ShellhandError
 from core.settings.environment import Settings
 
 logger = structlog.get_logger()
 
+_CLOSING_SECONDS = 1
+
 
 class SlackListener:
-    def __init__(self, settings: Settings, client: AsyncWebClient, identity: Identity, desk: Desk) -> None:
-        self._client = client
-        self._identity = identity
+    def __init__(
+        self, settings: Settings, client: AsyncWebClient, identity: Identity, reader: Reader, desk: Desk
+    ) -> None:
+        self._reader = reader
         self._desk = desk
-        self._app_token = settings.slack_app_token
-        self._socket: AsyncSocketModeHandler | None = None
+        self._under_way: set[asyncio.Task[object]] = set()
+        self._is_closing = False
+        app_token = settings.slack_app_token
         secret = settings.slack_signing_secret
         self._app = AsyncApp(
             name="shellhand",
             client=client,
             authorize=_authorizer(client, identity),
             signing_secret=secret.get_secret_value() if secret else None,
-            request_verification_enabled=not self._app_token,
+            request_verification_enabled=not app_token,
             process_before_response=True,  # Otherwise Bolt acknowledges first, and a crash loses the message.
         )
         self._app.event(re.compile(".*"))(self._on_event)  # An event with no listener would be sent again.
         self._app.error(_on_error)
+        self._socket = Socket(self._app, app_token.get_secret_value()) if app_token else None
 
     async def start(self, on_connect: Callable[[], None]) -> None:
-        async def on_frame(_client: object, frame: dict[str, Any], _raw: object) -> None:
-            if frame.get("type") == "hello":
-                on_connect()
-
-        if self._app_token:
-            url = await socket_url(self._client, self._app_token.get_secret_value())
-            self._socket = AsyncSocketModeHandler(self._app, self._app_token.get_secret_value(), ping_interval=5)
-            self._socket.client.wss_uri = url
-            self._socket.client.message_listeners.append(on_frame)
-            await self._socket.client.connect()  # type: ignore[no-untyped-call]
+        if self._socket:
+            await self._socket.connect(on_hello=on_connect)
         on_connect()
 
     async def is_connected(self) -> bool:
-        return await self._socket.client.is_connected() if self._socket else not self._app_token
+        return not self._is_closing and (not self._socket or await self._socket.is_connected())
 
     async def close(self) -> None:
+        """The events that are under way get a moment to be stored and acknowledged. Slack sends any other again."""
+        self._is_closing = True
+        if self._under_way:
+            await asyncio.wait(self._under_way, timeout=_CLOSING_SECONDS)
+        for task in self._under_way:
+            task.cancel()
         if self._socket:
-            await self._socket.client.close()  # type: ignore[no-untyped-call]
+            await self._socket.close()
 
     async def on_request(self, request: web.Request) -> web.Response:
         try:
@@ -70,21 +75,27 @@ class SlackListener:
             return web.Response(status=400, text="This is not a request from Slack.")
 
     async def _on_event(self, event: dict[str, Any]) -> None:
+        if self._is_closing:
+            raise ChatUnavailableError("the bot is shutting down")
+        if task := asyncio.current_task():
+            self._under_way.add(task)
+            task.add_done_callback(self._under_way.discard)
+        await self._receive(event)
+
+    async def _receive(self, event: dict[str, Any]) -> None:
         if event.get("subtype") == "message_changed":
-            await self._on_edit(event)
+            await self._receive_edit(event)
         elif event["type"] in ("message", "app_mention"):
-            if incoming := read_message(event, self._identity.user):
+            if incoming := await self._reader.incoming(event):
                 await self._desk.inbox.receive(incoming)
         elif event["type"] in ("reaction_added", "reaction_removed"):
             reaction = read_reaction(event)
             if reaction:
                 await self._desk.reactions.receive(reaction)
 
-    async def _on_edit(self, event: dict[str, Any]) -> None:
+    async def _receive_edit(self, event: dict[str, Any]) -> None:
         message = event.get("message") or {}
-        before = event.get("previous_message") or {}
-        is_altered = any(message.get(part) != before.get(part) for part in ("text", "blocks", "attachments", "files"))
-        if is_altered and message.get("user") != self._identity.user:
+        if self._reader.is_altered(event.get("previous_message") or {}, message):
             thread = message.get("thread_ts") or message["ts"]
             await self._desk.inbox.note_edit(f"slack:{event['channel']}", thread, message["ts"])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import structlog
+from cachetools import LRUCache
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bots.slack.api import SlackRefusedError, slack_errors
@@ -15,6 +16,7 @@ from core.values import Person
 logger = structlog.get_logger()
 
 _CACHE_SECONDS = 300
+_CACHE_SIZE = 5000
 _NON_MEMBER_FLAGS = ("is_bot", "is_app_user", "is_restricted", "is_ultra_restricted", "is_stranger", "deleted")
 
 
@@ -29,7 +31,7 @@ class People:
     def __init__(self, client: AsyncWebClient, identity: Identity) -> None:
         self._client = client
         self._identity = identity
-        self._profiles: dict[str, Profile] = {}
+        self._profiles: LRUCache[str, Profile] = LRUCache(_CACHE_SIZE)  # A stale profile still serves in an outage.
 
     async def profile(self, user: str) -> Profile:
         if user == self._identity.user:

@@ -12,7 +12,7 @@ from core.text.markdown import tables_as_code
 from core.text.split import split_markdown
 
 ANSWER_LIMIT = 3500
-_TEXT_LIMIT = 3900  # chat.update refuses more than 4,000.
+_TEXT_LIMIT = 3900  # Slack would split a longer text into several messages.
 
 
 class Rendered(NamedTuple):
@@ -50,9 +50,9 @@ def render(post: Step | Answer | Note | Card | Code) -> Rendered:
             return Rendered(escape(post.text, _TEXT_LIMIT), [_rich_text(preformatted(post.text))])
 
 
-def fits_as_text(post: Card | Code) -> bool:
+def is_whole_in(text: str, post: Card | Code) -> bool:
     whole = post.text if isinstance(post, Code) else _card_command(post)
-    return escape(whole, 10 * ANSWER_LIMIT) in render(post).text
+    return escape(whole, 10 * ANSWER_LIMIT) in text
 
 
 def _render_card(card: Card) -> Rendered:

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from bots.setup_model import ask_for_model
 from bots.setup_prompts import ask_for_token, save_variable
-from bots.slack.api import http_session, web_client
+from bots.slack.api import web_client
 from bots.slack.credentials import identify, socket_url
 from bots.slack.manifest import manifest
 from bots.stderr import say
@@ -29,13 +29,13 @@ def run_setup_slack() -> None:
     say(_STEPS.format(manifest=quote(compact_manifest)))
 
     async def check_bot_token(token: str) -> None:
-        async with http_session() as session:
-            identity = await identify(web_client(token, settings.slack_api_url, session))
+        async with web_client(token, settings.slack_api_url) as client:
+            identity = await identify(client)
         say(identity.scope_problem or f"That is the bot of {identity.workspace}.")
 
     async def check_app_token(token: str) -> None:
-        async with http_session() as session:
-            await socket_url(web_client(token, settings.slack_api_url, session), token)
+        async with web_client(token, settings.slack_api_url) as client:
+            await socket_url(client, token)
 
     for variable, prefix, check in (
         ("SLACK_BOT_TOKEN", "xoxb-", check_bot_token),

@@ -12,11 +12,13 @@ from aiohttp import web
 
 from bots.slack.manifest import OPTIONAL_SCOPES, SCOPES
 from tests.fakes.chat import BOT, LOSE_REPLY, ChatMessage, FakeChat
+from tests.fakes.slack_shapes import typed
 from tests.support import until
 
 TEAM, CHANNEL = "T1", "C1"
 BOT_TOKEN, APP_TOKEN = "xoxb-test-bot", "xapp-test-app"
 _CHANNEL_TYPES = {"D1": "im", "G1": "mpim", "HIDDEN": "group"}
+CHANNEL_NAMES = {"C1": "general", "C2": "ops"}
 USERS = {
     "UALICE": {"name": "alice"},
     "UBOB": {"name": "bob"},
@@ -65,8 +67,13 @@ class Message(ChatMessage):
         is_marked_up = "<" in self.fields["text"] or "mrkdwn" in json.dumps(self.fields["blocks"])
         return is_marked_up or self.fields["unfurl_links"] or self.fields["unfurl_media"]
 
+    @property
+    def json(self):
+        is_typed = self.fields.get("text") and not self.fields.get("bot_id")
+        return {**({"blocks": typed(self.fields["text"])} if is_typed else {}), **self.fields, "ts": self.ts}
+
     def event(self, kind="message"):
-        event = {**self.fields, "type": kind, "channel": self.channel, "ts": self.ts, "event_ts": self.ts}
+        event = {**self.json, "type": kind, "channel": self.channel, "event_ts": self.ts}
         if kind == "message":
             event["channel_type"] = _CHANNEL_TYPES.get(self.channel, "channel")
         return event
@@ -117,6 +124,10 @@ class FakeSlack(FakeChat):
         self._latest_microsecond = 0
         self.burst = 20  # A channel takes this many posts at once, and then one a second.
         self.acked = set()
+        self.greets = True
+        self.fetched = []
+        self.described = {}
+        self._tickets = set()
         self.delays = {}
         self.on_post = lambda fields: None
         self._uploads = {}
@@ -150,21 +161,31 @@ class FakeSlack(FakeChat):
     # What people do
 
     def write(self, text, *, user="UALICE", channel=CHANNEL, thread=None, files=None, **fields):
-        """Adds a message without telling the bot."""
+        """Adds a message without telling the bot. `files` maps names to bytes, or is a list in Slack's form."""
         if thread:
             channel, fields["thread_ts"] = thread.channel, thread.thread
         if user == "UOTHERBOT":
             fields = {"bot_id": "BOTHER", "bot_profile": {"name": "otherbot"}, **fields}
-        for name, data in (files or {}).items():
-            self.downloads[file := f"F{next(self._numbers)}"] = data
-            described = {
-                "id": file,
-                "name": name,
-                "size": len(data),
-                "url_private_download": f"{self.origin}/files/{file}",
-            }
-            fields |= {"subtype": "file_share", "files": [*fields.get("files", ()), described]}
+        if isinstance(files, dict):
+            files = [self.store(name, data) for name, data in files.items()]
+        if files:
+            fields |= {"subtype": "file_share", "files": files}
         return self._add(channel, {"user": user, "text": text, **fields})
+
+    def store(self, name, data, **fields):
+        """Returns the file as a message and `files.info` describe it."""
+        self.downloads[file := f"F{next(self._numbers)}"] = data
+        self.described[file] = {
+            "id": file,
+            "name": name,
+            "title": name,
+            "mode": "hosted",
+            "file_access": "visible",
+            "size": len(data),
+            "url_private_download": f"{self.origin}/files/{file}",
+            **fields,
+        }
+        return self.described[file]
 
     def attachment(self, message):
         return message.fields["files"][0]
@@ -213,13 +234,17 @@ class FakeSlack(FakeChat):
     # The wire
 
     async def _socket(self, request):
+        if request.query["ticket"] not in self._tickets:
+            raise web.HTTPUnauthorized
+        self._tickets.remove(request.query["ticket"])  # A real one expires within a minute, if it is not used up.
         if not self.accepts_sockets:
             raise web.HTTPServiceUnavailable
         socket = web.WebSocketResponse()
         await socket.prepare(request)
         self.sockets.append(socket)
         try:
-            await socket.send_json({"type": "hello"})
+            if self.greets:
+                await socket.send_json({"type": "hello"})
             async for frame in socket:
                 self.acked.add(json.loads(frame.data)["envelope_id"])
         finally:
@@ -264,7 +289,24 @@ class FakeSlack(FakeChat):
         return {"user_id": BOT, "bot_id": "BBOT", "team_id": TEAM, "team": "Test team"}
 
     def _apps_connections_open(self, **_):
-        return {"url": f"ws://{self.host}:{self.port}/socket"}
+        self._tickets.add(ticket := str(next(self._numbers)))
+        return {"url": f"{self.origin.replace('http', 'ws')}/socket?ticket={ticket}"}
+
+    def _conversations_info(self, channel):
+        self._require("channels:read")
+        if channel not in CHANNEL_NAMES:
+            raise RefusedError("channel_not_found")
+        return {"channel": {"id": channel, "name": CHANNEL_NAMES[channel]}}
+
+    def _usergroups_list(self):
+        self._require("usergroups:read")
+        return {"usergroups": [{"id": "S1", "name": "On call", "handle": "oncall"}]}
+
+    def _files_info(self, file):
+        self._require("files:read")
+        if file not in self.described:
+            raise RefusedError("file_not_found")
+        return {"file": self.described[file]}
 
     def _users_info(self, user):
         if user not in USERS:
@@ -279,7 +321,7 @@ class FakeSlack(FakeChat):
 
     def _chat_update(self, channel, ts, **fields):
         check_blocks(fields.get("blocks", []))
-        if len(fields["text"]) > 4000:
+        if len(fields["text"].encode()) > 4000:
             raise RefusedError("msg_too_long")
         message = self._find(channel, ts)
         message.fields |= fields
@@ -312,9 +354,13 @@ class FakeSlack(FakeChat):
             return web.Response(text="<h1>Sign in</h1>", content_type="text/html")
         if "to" in request.query:
             raise web.HTTPFound(request.query["to"])
-        return web.Response(body=self.downloads[request.match_info["id"]])
+        self.fetched.append(file := request.match_info["id"])
+        is_page = self.described.get(file, {}).get("mode") in ("quip", "email")
+        return web.Response(body=self.downloads[file], content_type="text/html" if is_page else None)
 
     async def _upload(self, request):
+        if self.faults["upload"]:
+            return self.faults["upload"].pop(0)
         self._uploads[request.match_info["id"]].append(await request.read())
         return web.Response(text="OK")
 
@@ -343,7 +389,9 @@ class FakeSlack(FakeChat):
         for kind in wanted:
             self._require(f"{kind}s:read" if kind in ("channel", "group") else f"{kind}:read")
         channels = sorted({CHANNEL, *(message.channel for message in self.messages)} - self._locked_out)
-        return {"channels": [{"id": each} for each in channels if _CHANNEL_TYPES.get(each, "channel") in wanted]}
+        listed = {each: kind for each in channels if (kind := _CHANNEL_TYPES.get(each, "channel")) in wanted}
+        flags = {"channel": {"is_private": False}, "im": {"is_im": True}}
+        return {"channels": [{"id": each, **flags.get(kind, {"is_private": True})} for each, kind in listed.items()]}
 
     def _require(self, scope):
         if scope not in self.scopes:
@@ -351,7 +399,7 @@ class FakeSlack(FakeChat):
 
     def _stored(self, message):
         """Returns the message as Slack gives it when it is read back."""
-        stored = {**message.fields, "type": "message", "ts": message.ts}
+        stored = {**message.json, "type": "message"}
         if reactions := message.listed_reactions:
             stored["reactions"] = reactions
         if replies := self._thread(message.channel, message.ts)[1:]:

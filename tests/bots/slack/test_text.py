@@ -1,31 +1,16 @@
+import html
+
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from bots.slack.incoming import read_message
 from bots.slack.render import ANSWER_LIMIT, lay_out, render
 from bots.slack.rich_text import from_markdown, literal, preformatted, section
-from bots.slack.text import escape
+from bots.slack.text import escape, fit_for_edit
 from core.ports.posts import Answer
 from core.text.wording import fenced
 from tests.bots.texts import TEXTS
 from tests.fakes.slack import check_blocks, shown
-
-
-@pytest.mark.parametrize(
-    ("raw", "typed"),
-    [
-        ("<@UBOT> ls &amp;&amp; cat &lt;a &gt;b &amp;lt;", "ls && cat <a >b &lt;"),
-        ("<@UBOT|shellhand>: ping <http://db.example.com|db.example.com>", "ping db.example.com"),
-        ("curl <https://example.com/?a=1&amp;b=2> <@UBOT>", "curl https://example.com/?a=1&b=2"),
-        ("<@UBOT> ssh <mailto:me@example.com|me@example.com>", "ssh me@example.com"),
-        ("<@UBOT> read <https://example.com|this> in <#C1|ops>", "read this (https://example.com) in #ops"),
-        ("hey <@UBOT> tell <@UBOB> <!here>", "hey @shellhand tell @UBOB @here"),
-    ],
-)
-def test_a_message_reaches_the_model_as_typed(raw, typed):
-    incoming = read_message({"channel": "C1", "ts": "1.000001", "user": "U1", "text": raw}, "UBOT")
-    assert (incoming.text, incoming.to) == (typed, "bot")
 
 
 def test_code_is_never_altered():
@@ -91,3 +76,20 @@ def test_deep_nesting_is_no_problem(unit):
 @given(st.text("&<>a", max_size=400), st.integers(10, 200))
 def test_limits_count_after_escaping(text, limit):
     assert len(escape(text, limit)) <= limit
+
+
+@given(st.text("&<a日🛑", min_size=1, max_size=9), st.integers(1, 3000))
+def test_an_edit_is_cut_between_characters_and_escapes(unit, times):
+    escaped = escape(unit * times, 3900)
+    fitted = fit_for_edit(escaped)
+    assert len(fitted.encode()) <= 4000
+    assert html.escape(html.unescape(fitted), quote=False) == fitted
+    assert set(html.unescape(fitted)) <= {*html.unescape(escaped), "…"}
+
+
+def test_a_wide_table_stays_narrow_and_keeps_its_alignment():
+    heading = "|".join(f"measurement {number}" for number in range(8))
+    [post] = lay_out(Answer(f"{heading}\n{'--:|' * 8}\n{'1234.5|' * 8}", None))
+    lines = shown(render(post)._asdict()).splitlines()
+    assert max(map(len, lines)) <= 72
+    assert lines[2].startswith("       1234.5  ")
