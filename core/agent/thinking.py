@@ -9,10 +9,12 @@ from core.agent import limits
 from core.agent.asking import ask_model
 from core.agent.failures import records_failures
 from core.agent.guard import find_repetition
+from core.agent.linked_files import with_linked_files
 from core.agent.runtime import Runtime
 from core.errors import ModelError
 from core.events import Answered, Failed, Nudged, Reply
 from core.ports.model import UserTurn
+from core.ports.posts import output_for_people
 from core.settings.channel_settings import ChannelSettings
 from core.text.cutting import clip
 from core.text.wording import fenced
@@ -80,7 +82,8 @@ async def _take_turn(runtime: Runtime, task: Task) -> None:
     words = reply.text.strip()
     question = task.question.ref
     if words and not (reply.calls or reply.cut_off or reply.is_commentary):  # Words alone are the answer.
-        await runtime.log.append(reply, Answered(question=question, through=reply.seen_through, text=words))
+        answer = Answered(question=question, through=reply.seen_through, text=words)
+        await runtime.log.append(reply, await with_linked_files(runtime, task, answer))
     elif reply.is_filtered and task.blank_replies_in_a_row + 1 >= _MAX_BLANK_REPLIES:
         await runtime.log.append(reply, Failed(question=question, through=reply.seen_through, text=_FILTERED))
     else:
@@ -110,7 +113,7 @@ def _failure(task: Task, text: str, so_far: str = "") -> Failed:
 def _last_step(task: Task) -> str:
     if not task.last_result:
         return ""
-    output = fenced(clip(task.last_result.output, 1500))
+    output = fenced(clip(output_for_people(task.last_result), 1500))
     return f"The last step ({task.last_result.status}) gave:\n\n{output}"
 
 

@@ -7,7 +7,7 @@ import openai
 from core.events import Reply
 from core.models.api import Json
 from core.models.calls import valid_json
-from core.models.chat_quirks import CHAT_QUIRKS
+from core.models.chat_quirks import BRIDGE, CHAT_QUIRKS
 from core.models.chat_reply import read_completion
 from core.models.endpoint import Endpoint
 from core.models.thoughts import without_leading_thinking
@@ -26,7 +26,8 @@ class ChatCompletionsModel:
         said = without_leading_thinking(reply.text)
         if reply.cut_off or (said is None and not reply.calls):
             return Reply(cut_off=True, is_filtered=reply.is_filtered, usage=reply.usage)
-        return reply.model_copy(update={"text": (said or "").strip()})
+        words = (said or "").strip().removeprefix(BRIDGE)  # A small model copies what it seems to have said.
+        return reply.model_copy(update={"text": words.lstrip()})
 
     def _body(self, request: Request) -> Json:
         history = (message for turn in request.turns for message in _to_messages(turn))

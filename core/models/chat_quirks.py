@@ -11,9 +11,12 @@ from core.models.endpoint import Quirk, refused_parameter, without
 # A message may bring these, and its model may need them to go on. A call may bring `extra_content` too.
 REASONING_FIELDS = ("reasoning_content", "reasoning_details", "reasoning", "thinking_blocks", "extra_content")
 
-_BRIDGE = "(I have read that.)"
+BRIDGE = "(I have read that.)"  # The model is made to say this where a user may not follow a result.
+
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google documents this value.
-_MISSING = "missing|passed back|required"
+_WANTS_REASONING = r"reasoning_content[\w`' ]{0,40}(?:missing|passed back|required)|missing\W+reasoning_content"
+_WANTS_SIGNATURE = r"missing [\w`'. ]{0,40}thought.signature|thought.signature\W+is (?:missing|required)"
+_FOREIGN_REASONING = r"(?:invalid|corrupted)\W+(?:thought.)?signature|signature is (?:not |in)valid|encrypted.content"
 
 
 def _each_message(mend: Callable[[Json], Json]) -> Callable[[Json], Json]:
@@ -35,7 +38,8 @@ def _drop_fields(names: tuple[str, ...], message: Json) -> Json:
 
 
 def _refused_field(name: str) -> Quirk:
-    refusal = rf"^(?!.*(?:{_MISSING})).*\b{name}\b"
+    """Any other refusal that names the field is taken to mean that it is not wanted."""
+    refusal = rf"^(?!.*(?:{_WANTS_REASONING}|{_WANTS_SIGNATURE}|{_FOREIGN_REASONING})).*\b{name}\b"
     return Quirk(f"no {name}", refusal, _each_message(partial(_drop_fields, (name,))))
 
 
@@ -62,7 +66,7 @@ def _bridge_results_and_user(messages: list[Json]) -> Iterator[Json]:
     previous_role = None
     for message in messages:
         if previous_role == "tool" and message["role"] == "user":
-            yield {"role": "assistant", "content": _BRIDGE}
+            yield {"role": "assistant", "content": BRIDGE}
         previous_role = message["role"]
         yield message
 
@@ -105,7 +109,7 @@ CHAT_QUIRKS = (
     *map(_refused_field, REASONING_FIELDS),
     Quirk(
         "reasoning from another model or key",
-        r"(?:invalid|corrupted)\W+(?:thought.)?signature|signature is (?:not |in)valid|encrypted.content",
+        _FOREIGN_REASONING,
         _each_message(partial(_drop_fields, REASONING_FIELDS)),
         is_lasting=False,
     ),
@@ -128,10 +132,6 @@ CHAT_QUIRKS = (
         _each_message(_shorten_call_ids),
     ),
     Quirk("no null content", r"\bcontent\b.{0,60}(?:null|\bnil\b|\bnone|string)", _each_message(_fill_content)),
-    Quirk(
-        "reasoning in each reply",
-        rf"reasoning_content.*(?:{_MISSING})|missing\W+reasoning_content",
-        _each_message(_fill_reasoning),
-    ),
-    Quirk("signed calls", r"missing (?:a )?\W*thought.signature", _each_message(_fill_signature)),
+    Quirk("reasoning in each reply", _WANTS_REASONING, _each_message(_fill_reasoning)),
+    Quirk("signed calls", _WANTS_SIGNATURE, _each_message(_fill_signature)),
 )

@@ -20,6 +20,7 @@ def _drop_reasoning(body: Json) -> Json:
 _QUIRKS = (
     refused_parameter("prompt_cache_key"),
     refused_parameter("tool_choice"),
+    refused_parameter("include"),
     Quirk(
         "reasoning from another model or key",
         "encrypted.content|reasoning|item with id",
@@ -42,6 +43,7 @@ class ResponsesModel:
             "tools": [{"type": "function", "strict": False, **tool.declaration} for tool in request.tools],
             "tool_choice": "none" if request.words_only else "auto",
             "store": False,
+            "include": ["reasoning.encrypted_content"],  # Older versions of the API send it only when asked.
         }
         if request.cache_key:
             body["prompt_cache_key"] = request.cache_key

@@ -61,9 +61,11 @@ def read_response(answer: Json) -> Reply:
                 items.append(item)
 
     final = [message for message in messages if message.phase != "commentary"]
-    text = without_leading_thinking("\n\n".join(message.content for message in final or messages))
+    text = "\n\n".join(message.content for message in final or messages)
+    if not any(item.get("type") == "reasoning" for item in items):  # Then the server may have left it in the text.
+        text = without_leading_thinking(text) or ""
     return Reply(
-        text=(text or "").strip(),
+        text=text.strip(),
         is_commentary=bool(messages) and not final,
         calls=tuple(calls),
         items=tuple(items),

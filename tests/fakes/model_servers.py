@@ -143,7 +143,8 @@ class Mistral(OpenAI):
     def refusal(self, seen):
         if unknown := unknown_fields(seen):
             problem = {"type": "extra_forbidden", "msg": "Extra inputs are not permitted"}
-            return self._refuse({"detail": [{**problem, "loc": ["body", name]} for name in unknown]}, 422)
+            found = [{**problem, "loc": ["body", name], "input": "A file is missing."} for name in unknown]
+            return self._refuse({"detail": found}, 422)
         if has_odd_call_id(seen):
             return self._refuse("Tool call id was call_1 but must be a-z, A-Z, 0-9, with a length of 9.")
         if ("tool", "user") in itertools.pairwise(message["role"] for message in seen.items):

@@ -93,6 +93,13 @@ async def test_only_the_final_messages_are_the_answer(converse, model):
     assert (await (await converse())("try")).text == "It is full.\n\nVery."
 
 
+async def test_only_a_reply_with_no_reasoning_of_its_own_can_have_it_in_its_text(converse, model):
+    text = "It may be 41.\n</think>\n42"
+    model.script(response(message(text)), Says(text=text))
+    say = await converse()
+    assert [(await say("try")).text for _ in range(2)] == ["42", text]
+
+
 async def test_what_can_be_used_of_an_odd_reply_is_used(converse, model, variables):
     variables["SHELLHAND_MODEL_API"] = "chat"
     say = await converse()

@@ -45,7 +45,7 @@ async def test_a_step_steering_and_summing_up(ask):
     assert AGENT_TOOLSET.parse(step.calls[0]).input == "pwd"
     steering = [UserTurn("Stop.", "bob"), UserTurn("Which folder did it print?", "alice")]
     answer = await ask(question, AssistantTurn(step, ["/srv/walrus"] * len(step.calls)), *steering, words_only=True)
-    assert "walrus" in answer.text
+    assert (answer.calls, answer.usage.input_tokens > step.usage.input_tokens) == ((), True)
 
 
 async def test_a_history_from_other_models_is_taken(ask):

@@ -101,6 +101,13 @@ async def test_a_quirk_costs_one_refusal(use, converse, model):
     assert len(model.requests) == 5
 
 
+async def test_words_that_were_put_in_the_models_mouth_are_no_answer(use, converse, model):
+    use(Mistral)
+    say = await converse()
+    model.script(done("one"), lambda seen: Says(text=replies_in(seen)[-1]["content"]), done("two"))
+    assert [(await say("go")).text for _ in range(2)] == ["one", "two"]
+
+
 async def test_reasoning_goes_back_unchanged_also_when_empty(use, converse, model):
     use(DeepSeek)
     model.script(run("echo one"), run("echo two"), done("ok"))
