@@ -78,7 +78,7 @@ async def log_in(client: discord.Client, token: str) -> None:
         if error.status == HTTPStatus.NOT_FOUND:
             raise SettingsError(_WRONG_ADDRESS) from None
         raise
-    except (DiscordRefusedError, TypeError, KeyError):
+    except (ChatError, TypeError):
         raise SettingsError(_WRONG_ADDRESS) from None
 
 
@@ -99,6 +99,8 @@ def discord_errors(needs: str = "view_channel") -> Iterator[None]:
         if error.status == 429 or error.status >= 500:
             raise ChatUnavailableError(f"Discord failed (HTTP {error.status})") from error
         raise DiscordRefusedError(error, needs) from error
+    except KeyError as error:
+        raise ChatError(f"Discord sent something that discord.py can't read, as it has no field {error}") from error
     except (aiohttp.ClientError, OSError) as error:
         cause = explain_failure(error, Route.BASE) or str(error) or "timed out"
         raise ChatUnavailableError(f"Discord can't be reached ({cause})") from None  # It may hold a proxy's password.

@@ -30,12 +30,6 @@ def unsigned(url: str) -> str:
 
 
 @asynccontextmanager
-async def fetch(api_url: str, attachment: Attachment) -> AsyncIterator[AsyncIterator[bytes]]:
-    async with download(attachment.url, FILE_HOSTS, api_url, headers={}) as response:
-        yield response.content.iter_chunked(2**16)
-
-
-@asynccontextmanager
 async def stream(settings: Settings, attachment: Attachment) -> AsyncIterator[AsyncIterator[bytes]]:
     get = partial(download, hosts=FILE_HOSTS, api_base=settings.discord_api_url, headers={})
     async with AsyncExitStack() as stack:

@@ -93,8 +93,8 @@ class Reader:
 def _addressee(message: discord.Message, target: Target | None, bot: int) -> Literal["bot", "someone else"] | None:
     mention = own_mention(message, bot)
     replied_to = target.author if isinstance(target, discord.Message) else None
-    # A reply can ping with no mention in its text.
-    pings_bot = any(user.id == bot for user in message.mentions) and not re.search(mention, message.content)
+    is_pinged = any(user.id == bot for user in message.mentions) and not message.message_snapshots
+    pings_bot = is_pinged and not re.search(mention, message.content)  # A reply can ping with no mention in its text.
     if not message.guild or pings_bot or re.search(mention, own_words(message.content)):
         return "bot"
     if message.content.lstrip().startswith("<@"):

@@ -43,6 +43,11 @@ class People:
         membership = Membership(roles=roles, is_vouched_for=any(member.membership.is_vouched_for for member in members))
         return Member(members[0].person, membership) if members else None
 
+    def nickname(self, guild: discord.Guild | None, user: int) -> str | None:
+        """Returns the name in that server of someone who has been heard there. This costs no request."""
+        _, member = self._cache.get((guild.id, user), (None, None)) if guild else (None, None)
+        return member.person.name if member else None
+
     async def name(self, guild: discord.Guild | None, user: int) -> str | None:
         """Finds a name for a mention, also of a bot or an outsider. A message is not held up for want of one."""
         with suppress(ChatUnavailableError):

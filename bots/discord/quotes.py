@@ -58,7 +58,8 @@ class Quoter:
         return quote.model_copy(update={"author": f"{quote.author}, in the message replied to"})
 
     def author(self, message: discord.Message) -> str:
-        name = message.author.display_name
+        # Only a live message says what its author is called in the server.
+        name = self._people.nickname(message.guild, message.author.id) or message.author.display_name
         if message.author.id == self.bot:
             return f"{name} (you)"
         # Only this field has the command's name, and its public property warns that Discord may drop it.

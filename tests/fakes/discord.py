@@ -33,6 +33,7 @@ class FakeDiscord(Servers, Gateway, Rest, FakeChat):
 
     def __init__(self):
         super().__init__()
+        self.nicknames = {}
         self._unannounced = set()  # The gateway has not told of these new threads yet.
 
     def routes(self):
@@ -101,8 +102,10 @@ class FakeDiscord(Servers, Gateway, Rest, FakeChat):
 
     def event_json(self, message):
         in_guild = self.guild_of(message.channel)
-        has_member = in_guild and "webhook_id" not in message.extra
-        return {**self.message_json(message), **in_guild, **({"member": member(message.user)} if has_member else {})}
+        data = {**self.message_json(message), **in_guild}
+        if in_guild and "webhook_id" not in message.extra:
+            data["member"] = {**member(message.user), "nick": self.nicknames.get(message.user)}
+        return data
 
     async def announce(self, message):
         if message.channel in self._unannounced:

@@ -4,7 +4,9 @@ import pytest
 
 from bots.discord.bot import DiscordBot
 from core.errors import ChatUnavailableError
+from core.ports.posts import Note
 from core.settings.environment import Settings
+from core.values import Thread
 from tests.fakes.model import done
 from tests.fakes.proxy import CompanyProxy
 
@@ -61,18 +63,21 @@ async def test_serve_names_a_gateway_that_is_blocked_from_the_start(connect, dis
 
 
 @pytest.mark.parametrize("page", ["proxy's 403", "proxy's 200", "proxy's JSON"])
-async def test_a_proxys_page_at_login_is_an_outage_and_no_wrong_setting(discord, variables, page):
+async def test_a_proxys_page_is_an_outage_and_no_refusal_or_wrong_setting(connect, discord, variables, page):
+    chat = (await connect()).chat
+    discord.faults["post"] += [discord.fault(page)]
+    with pytest.raises(ChatUnavailableError, match="sent something else"):
+        await chat.post(Thread("t", "discord:205", "205"), Note("failed", "sorry"), "key")
     discord.faults["login"] += [discord.fault(page)]
     with pytest.raises(ChatUnavailableError, match="sent something else"):
         await check(variables)
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("page", ["proxy's 403", "proxy's 200"])
 @pytest.mark.parametrize("call", ["thread", "post"])
-async def test_an_answer_waits_while_a_proxy_answers_for_discord(serve, discord, model, page, call):
+async def test_an_answer_waits_while_a_proxy_answers_for_discord(serve, discord, model, call):
     await serve()
-    discord.faults[call] += [discord.fault(page)]
+    discord.faults[call] += [discord.fault("proxy's 403")]
     model.script(done("after all"))
     question = await discord.ask("hi")
     await discord.outcome(question)

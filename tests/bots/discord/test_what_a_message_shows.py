@@ -199,5 +199,15 @@ async def test_only_a_change_that_shows_is_noted_as_an_edit(connect, discord):
 
 async def test_a_message_that_the_library_cannot_parse_ends_nothing(connect, discord):
     core = await connect()
-    await discord.say("", components=[{"type": 17}], sticker_items=[{}])
-    await core.heard(await discord.ask("still there?"))
+    first = discord.write("first")
+    await discord.say("", thread=first, sticker_items=[{}])
+    with pytest.raises(ChatError, match="can't read"):
+        await core.earlier_than(await discord.ask("still there?", thread=first))
+
+
+async def test_an_earlier_message_has_its_authors_nickname(connect, discord):
+    core = await connect()
+    discord.nicknames["UBOB"] = "Bobby"
+    first = discord.write("first")
+    await discord.say("mine", user="UBOB", thread=first)
+    assert (await core.earlier_than(await discord.ask("whose?", thread=first)))[-1].author == "Bobby"
