@@ -30,7 +30,7 @@ class FakeSandboxPool:
             self._sandboxes[channel] = FakeSandbox(self._scripts, self.unknown)
         return self._sandboxes[channel]
 
-    async def keep_networks(self, is_wanted):
+    async def keep_networks(self):
         """A sandbox in memory has no network."""
 
     async def close(self):
