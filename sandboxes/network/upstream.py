@@ -13,6 +13,7 @@ from yarl import URL
 from core.settings.connection_failures import describe_absence, describe_refusal
 from sandboxes.network.messages import END_OF_HEAD, TUNNEL_ESTABLISHED, ProxyRequest, RefusalError
 
+_TUNNEL_SECONDS = 70  # Squid tries a host for a minute, and its own answer then says more.
 _STATUS_LINE = re.compile(rb"HTTP/1\.[01] (\d{3})")
 _SQUIDS_OWN_PAGE = b"\r\nx-squid-error:"  # In some releases, such a page quotes the password.
 
@@ -53,7 +54,8 @@ class UpstreamProxy:
     async def _read_head(self, request: ProxyRequest, reader: asyncio.StreamReader) -> tuple[int, bytes]:
         """Returns the status of the next response, and the head that the sandbox should get for it."""
         try:
-            head = await reader.readuntil(END_OF_HEAD)
+            async with asyncio.timeout(_TUNNEL_SECONDS if request.is_tunnel else None):
+                head = await reader.readuntil(END_OF_HEAD)
         except (OSError, EOFError, asyncio.LimitOverrunError):
             raise self.absence() from None
         status_line = _STATUS_LINE.match(head)

@@ -6,7 +6,7 @@ import base64
 import pytest
 import trustme
 
-from sandboxes.network import mirrors, resolver
+from sandboxes.network import mirrors, resolver, upstream
 from sandboxes.network.certificates import trusted_certificates
 from tests.fakes.mirror import Site
 from tests.fakes.proxy import CompanyProxy
@@ -141,7 +141,9 @@ async def test_a_request_that_would_echo_the_password_is_refused(rig):
     assert rig.dialled == []
 
 
-async def test_a_proxy_that_is_down_is_named(rig, monkeypatch):
+async def test_a_proxy_that_is_silent_or_down_is_named(rig, monkeypatch):
+    monkeypatch.setattr(upstream, "_TUNNEL_SECONDS", 0.01)
+    assert "can't be reached. Check HTTPS_PROXY" in await rig.status_line("CONNECT outside.test:443")
     monkeypatch.setenv("HTTPS_PROXY", f"127.0.0.1:{free_port()}")
     assert "can't be reached. Check HTTPS_PROXY" in await rig.status_line("CONNECT outside.test:443")
 
