@@ -1,4 +1,4 @@
-# Each bash in a sandbox reads this, so that the first use of a missing program says how to get it.
+# `run` and the terminal read this, so that the first use of a missing program says how to get it.
 # missing_programs.txt has a program and its command on each line, for Debian 12 and 13. There, `apt` is short for an
 # update and an install.
 
@@ -14,4 +14,3 @@ command_not_found_handle() {
   done </run/shellhand/missing_programs.txt
   return 127
 }
-export -f command_not_found_handle
