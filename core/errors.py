@@ -55,5 +55,10 @@ class StoreError(ShellhandError):
     """The database failed, but may work again later. The transaction may or may not have been committed."""
 
 
+class DamagedStoreError(StoreError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"The database {name} is damaged. Restore it from a backup.")
+
+
 class SupersededError(Exception):
     """Another worker has taken over the thread."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import gc
-from collections.abc import AsyncIterator, Coroutine, Iterator
+from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
@@ -15,8 +15,10 @@ from bots.app.runner import Runner
 from bots.app.service import log_task, prepare_sandboxes, require_model, run_until_signalled
 from bots.app.wiring import Core, Wiring
 from bots.platform import Platform
-from bots.web.server import CountWorkers, web_server
+from bots.web.health import CountWorkers
+from bots.web.server import web_server
 from core.desk import OpenDesk
+from core.dispatch.background import in_background
 from core.errors import SettingsError, StoreError
 from core.settings.environment import Settings
 from core.settings.user_files import private_folder
@@ -65,16 +67,19 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
         else:
             model = await stack.enter_async_context(wiring.model())
             open_desk = partial(core.desk, drive=core.driver(model), model_name=model.name)
+        if core.file:
+            await stack.enter_async_context(in_background("database file", core.file.keep_watching))
         if settings.port:
             await stack.enter_async_context(web_server(settings.port, core.database, platforms, count_workers))
         if settings.shellhand_retention_days:
-            _run_in_background(stack, _keep_pruning(core.database, settings.shellhand_retention_days))
+            pruning = partial(_keep_pruning, core.database, settings.shellhand_retention_days)
+            await stack.enter_async_context(in_background("retention", pruning))
 
         runners = [Runner(platform, open_desk) for platform in platforms]
         for runner in runners:
             stack.push_async_callback(runner.close)
         await _check_first_tries(runners)
-        _run_in_background(stack, _say_when_ready(runners))
+        stack.callback(asyncio.create_task(_say_when_ready(runners)).cancel)
         yield [runner.task for runner in runners]
 
 
@@ -83,20 +88,18 @@ async def _hand_over_to_workers(
 ) -> tuple[OpenDesk, CountWorkers]:
     """With workers, to drive a thread only means to queue a job for it."""
     from core.dispatch.peers import PostgresPeers  # These need the `postgres` extra.
-    from core.dispatch.queue import Queue
+    from core.dispatch.queue import Queue, count_workers
     from core.dispatch.stand_in import StandIn
 
     settings = core.wiring.settings
-    queue = await stack.enter_async_context(Queue(core.database).opened())
+    queue = await stack.enter_async_context(Queue(core.database).opened(listeners=len(platforms)))
     stand_in = StandIn(queue, core.logs, core.sandboxes.get, WebSearch(settings))
-    _run_in_background(stack, stand_in.run([platform.name.lower() for platform in platforms]))
+    stack.push_async_callback(stand_in.close)
+    standing_in = partial(stand_in.run, [platform.name.lower() for platform in platforms])
+    await stack.enter_async_context(in_background("stand-in", standing_in))
     model_name = "a local one" if settings.uses_local_model else settings.model_name
     peers = PostgresPeers(core.logs)
-    return partial(core.desk, drive=queue.add, model_name=model_name, peers=peers), queue.count_workers
-
-
-def _run_in_background(stack: AsyncExitStack, job: Coroutine[None, None, None]) -> None:
-    stack.callback(asyncio.create_task(job).cancel)
+    return partial(core.desk, drive=queue.add, model_name=model_name, peers=peers), count_workers
 
 
 async def _check_first_tries(runners: list[Runner]) -> None:

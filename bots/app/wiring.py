@@ -1,8 +1,7 @@
 """The one file that knows every part."""
 
-import asyncio
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager
+from contextlib import AbstractAsyncContextManager, AsyncExitStack, asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -17,6 +16,7 @@ from bots.stderr import say
 from core.agent.loop import drive
 from core.agent.runtime import Services
 from core.desk import Desk
+from core.dispatch.background import in_background
 from core.dispatch.catch_up import LocalCatchUp
 from core.errors import SettingsError
 from core.models.local.weights import check_extra, fetch_weights
@@ -31,6 +31,7 @@ from core.settings.user_files import make_private
 from core.store.database import Database
 from core.store.engines import database_url, is_postgres
 from core.store.opening import open_database
+from core.store.sqlite_file import SqliteFile
 from core.thread.log import ThreadLogs
 from core.thread.privacy import Audiences
 from core.thread.slots import TaskSlots
@@ -104,17 +105,19 @@ class Wiring:
 
     @asynccontextmanager
     async def core(self) -> AsyncIterator["Core"]:
-        async with open_database(self.settings) as database:
+        async with open_database(self.settings) as database, AsyncExitStack() as stack:
+            file = None if self.has_workers else SqliteFile(database)
+            if file:
+                stack.push_async_callback(_rescue_at_the_end, file)
             if self.settings.database_url:  # Such a database may be shared, or outlast SHELLHAND_HOME.
                 await self.share_identity(database)
             await Audiences(database, self.channels).load()
             sandboxes = SandboxPool(self.settings, self.channels)
-            reloading = asyncio.create_task(keep_reloading(self.settings, self.channels, self.loaded_from))
-            try:
-                yield Core(self, ThreadLogs(database, self.settings.masker), sandboxes)
-            finally:
-                reloading.cancel()
-                await sandboxes.close()
+            stack.push_async_callback(sandboxes.close)
+            reloading = partial(keep_reloading, self.settings, self.channels, self.loaded_from)
+            await stack.enter_async_context(in_background("reloading", reloading))
+            await stack.enter_async_context(in_background("database log", database.condition.keep_logging))
+            yield Core(self, ThreadLogs(database, self.settings.masker), sandboxes, file)
 
     async def share_identity(self, database: Database) -> None:
         """Agrees with the database on what marks containers as this bot's."""
@@ -144,6 +147,7 @@ class Core:
     wiring: Wiring
     logs: ThreadLogs
     sandboxes: SandboxPool
+    file: SqliteFile | None
     catch_up: LocalCatchUp = field(default_factory=LocalCatchUp)
 
     @property
@@ -171,6 +175,11 @@ class Core:
         is_caught_up = self.catch_up.flag_for(chat.platform)
         desk = Desk(chat, self.logs, self.wiring.channels, self.sandboxes.get, drive, model_name, is_caught_up, peers)
         return desk.opened()
+
+
+async def _rescue_at_the_end(file: SqliteFile) -> None:
+    if problem := await file.rescue_if_lost():
+        say(problem)
 
 
 @contextmanager

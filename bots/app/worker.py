@@ -28,18 +28,18 @@ def run_worker(port: int | None) -> None:
 
 async def work(wiring: Wiring, port: int | None = None) -> None:
     from core.dispatch.peers import PostgresCatchUp, PostgresPeers  # These need the `postgres` extra.
-    from core.dispatch.queue import Queue
+    from core.dispatch.queue import Queue, count_workers
     from core.dispatch.worker import Worker
 
     async with AsyncExitStack() as stack:
         core = await stack.enter_async_context(wiring.core())
         stack.enter_context(core.logs.bus.follow_all(log_task))
         model = await stack.enter_async_context(wiring.model())
-        queue = await stack.enter_async_context(Queue(core.database).opened())
+        queue = await stack.enter_async_context(Queue(core.database).opened(listeners=2))
         if port:
-            await stack.enter_async_context(web_server(port, core.database, count_workers=queue.count_workers))
+            await stack.enter_async_context(web_server(port, core.database, count_workers=count_workers))
         gc.freeze()
         logger.info("ready")
         peers = PostgresPeers(core.logs)
         drive = core.driver(model, PostgresCatchUp(core.database))
-        await Worker(queue, peers, core.logs.bus, drive).run()
+        await Worker(queue, peers, core.logs, drive).run()

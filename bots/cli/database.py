@@ -1,6 +1,7 @@
 """`shellhand database`."""
 
 import asyncio
+import json
 import sqlite3
 import tempfile
 from contextlib import closing
@@ -16,6 +17,7 @@ from core.errors import SettingsError
 from core.store.engines import default_file, name_of, sqlite_url
 from core.store.move import copy_all
 from core.store.opening import open_database
+from core.store.sqlite_file import check_for_damage
 from core.text.wording import count
 
 
@@ -39,7 +41,7 @@ def run_move(file: Path | None) -> None:
     async def move(snapshot: Path) -> dict[str, int]:
         async with open_database(settings, sqlite_url(snapshot)) as migrated, open_database(settings) as target:
             await wiring.share_identity(migrated)
-            engine = sa.create_engine(sqlite_url(snapshot), poolclass=sa.NullPool)
+            engine = sa.create_engine(sqlite_url(snapshot), poolclass=sa.NullPool, json_deserializer=_json_or_text)
             with engine.connect() as source:
                 return await target.run(partial(copy_all, source=source))
 
@@ -56,4 +58,13 @@ def _snapshot(file: Path, copy: Path) -> Path:
             source.backup(target)
     except sqlite3.Error as error:
         raise SettingsError(f"{file} can't be copied as a database of shellhand's: {error}.") from None
+    check_for_damage(file)
     return copy
+
+
+def _json_or_text(text: str) -> object:
+    """PostgreSQL takes only JSON, so a damaged event is kept as a string."""
+    try:
+        return json.loads(text)
+    except ValueError:
+        return text

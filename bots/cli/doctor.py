@@ -4,6 +4,7 @@ import asyncio
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -15,6 +16,8 @@ from core.errors import SandboxError, ShellhandError
 from core.ports.sandbox import ActionId, TaskId
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
+from core.store.engines import name_of
+from core.store.sqlite_file import check_for_damage
 from core.text.masking.masker import Masker
 from core.text.wording import count
 from sandboxes.client.pool import SandboxPool
@@ -72,16 +75,19 @@ def run_doctor() -> int:
 
 
 async def _check_database(wiring: Wiring) -> str:
-    async with wiring.core():
+    async with wiring.core() as core:
+        if not wiring.has_workers:
+            check_for_damage(Path(name_of(core.database.url)))
+        await core.database.run(lambda db: db.facts.check_writable())
         return "opens, and is up to date"
 
 
 async def _check_workers(wiring: Wiring) -> str:
     from core.dispatch.peers import PostgresCatchUp  # These need the `postgres` extra.
-    from core.dispatch.queue import Queue
+    from core.dispatch.queue import count_workers
 
     async with wiring.core() as core:
-        if workers := await Queue(core.database).count_workers():
+        if workers := await core.database.run(count_workers):
             return f"{count(workers, 'worker')} running"
         catch_up = PostgresCatchUp(core.database)
         is_serving = any([await catch_up.is_caught_up(platform.name.lower()) for platform in wiring.platforms()])

@@ -1,22 +1,19 @@
 """Serves `/healthz`, `/metrics`, and the routes that the platforms need."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from functools import partial
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bots.platform import Platform
+from bots.web.health import DATABASE_SECONDS, CountWorkers, Health
 from core import metrics
 from core.errors import SettingsError, StoreError
 from core.store.database import Database
 from core.values import CONSOLE
-
-CountWorkers = Callable[[], Awaitable[int]]
-
-_DATABASE_SECONDS = 3
 
 
 @asynccontextmanager
@@ -24,7 +21,7 @@ async def web_server(
     port: int, database: Database, platforms: Sequence[Platform] = (), count_workers: CountWorkers | None = None
 ) -> AsyncIterator[None]:
     app = web.Application()
-    app.router.add_get("/healthz", partial(_health, database, platforms, count_workers))
+    app.router.add_get("/healthz", Health(database, platforms, count_workers).answer)
     app.router.add_get("/metrics", partial(_metrics, database))
     for platform in platforms:
         app.add_routes(platform.routes)
@@ -44,29 +41,11 @@ async def _listen(runner: web.AppRunner, port: int) -> None:
         raise SettingsError(f"PORT {port} can't be used: {error.strerror}. Choose another.") from None
 
 
-async def _health(
-    database: Database, platforms: Sequence[Platform], count_workers: CountWorkers | None, _request: web.Request
-) -> web.Response:
-    states = {}
-    for platform in platforms:
-        states[platform.name.lower()] = "ok" if await platform.is_connected() else "disconnected"
-    states["database"] = "failing"
-    counts = {}
-    with suppress(StoreError, TimeoutError):
-        async with asyncio.timeout(_DATABASE_SECONDS):
-            await database.run(lambda db: db.facts.check_writable())
-            if count_workers:
-                counts["workers"] = await count_workers()
-            states["database"] = "ok"
-    is_healthy = all(state == "ok" for state in states.values())
-    return web.json_response(states | counts, status=200 if is_healthy else 503)
-
-
 async def _metrics(database: Database, _request: web.Request) -> web.Response:
     try:
-        async with asyncio.timeout(_DATABASE_SECONDS):
-            slots = await database.run(lambda db: db.slots.all())
-            backlog = await database.run(lambda db: db.threads.count_undelivered_events(except_on=CONSOLE))
+        async with asyncio.timeout(DATABASE_SECONDS):
+            slots = await database.probe(lambda db: db.slots.all())
+            backlog = await database.probe(lambda db: db.threads.count_undelivered_events(except_on=CONSOLE))
     except (StoreError, TimeoutError):
         for gauge in (metrics.RUNNING, metrics.WAITING, metrics.BACKLOG):
             gauge.set(float("nan"))

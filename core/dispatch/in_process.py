@@ -4,14 +4,18 @@ import asyncio
 import contextvars
 
 import structlog
+from cachetools import TTLCache
 
-from core.errors import ShellhandError
+from core.errors import DamagedStoreError, ShellhandError, StoreError
 from core.ports.dispatcher import Drive
 from core.values import Thread
 
 logger = structlog.get_logger()
 
 _RETRY_SECONDS = 2
+_SLOW_RETRY_SECONDS = 30
+_LOG_AGAIN_SECONDS = 3600
+_MAX_LOGGED = 1000
 _CANCEL_AGAIN_SECONDS = 1
 
 
@@ -21,6 +25,7 @@ class InProcessDispatcher:
         self._drivers: dict[Thread, asyncio.Task[None]] = {}
         self._woken: set[Thread] = set()  # These were woken while they were being driven, and get another turn.
         self._alarms: dict[Thread, asyncio.TimerHandle] = {}
+        self._logged: TTLCache[tuple[Thread, type[Exception]], bool] = TTLCache(_MAX_LOGGED, _LOG_AGAIN_SECONDS)
         self._closed = False
 
     def wake(self, thread: Thread) -> None:
@@ -71,11 +76,20 @@ class InProcessDispatcher:
             seconds = await self._drive(thread)
             if seconds is not None:
                 self.wake_within(thread, seconds)
-        except Exception as error:  # The database may be down, for example. Nothing is lost by trying again.
+        except ShellhandError as error:  # The database may be down, for example. Nothing is lost by trying again.
+            if not isinstance(error, StoreError):  # The database's failures are logged once for all threads.
+                self._log_once(thread, error)
+            self._woken.add(thread)
+            await asyncio.sleep(_SLOW_RETRY_SECONDS if isinstance(error, DamagedStoreError) else _RETRY_SECONDS)
+        except Exception as error:  # This is unlikely to pass, so nobody is kept waiting for the next try.
+            self._log_once(thread, error)
+            self.wake_within(thread, _SLOW_RETRY_SECONDS)
+
+    def _log_once(self, thread: Thread, error: Exception) -> None:
+        if (thread, type(error)) not in self._logged:
+            self._logged[thread, type(error)] = True
             fault = None if isinstance(error, ShellhandError) else error
             logger.error("thread will be tried again", cause=str(error), exc_info=fault)
-            self._woken.add(thread)
-            await asyncio.sleep(_RETRY_SECONDS)
 
     def _ring(self, thread: Thread) -> None:
         del self._alarms[thread]

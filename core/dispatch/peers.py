@@ -3,16 +3,15 @@
 import asyncio
 import zlib
 from collections.abc import Awaitable, Callable
-from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 import psycopg
 import sqlalchemy as sa
 import structlog
-from tenacity import RetryCallState, retry, retry_if_exception_type, wait_fixed
 
 from core.store.database import Database
 from core.store.engines import first_line, libpq_arguments
+from core.store.faults import fix_for
 from core.store.transaction import NOTIFY_CHANNEL
 from core.thread.bus import Signal
 from core.thread.log import ThreadLogs
@@ -23,6 +22,7 @@ Connection = psycopg.AsyncConnection[Any]
 
 _POLL_SECONDS = 0.1
 _POLLS_PER_PING = 10
+_RECONNECT_SECONDS = 1
 # A `serve` that has caught up with a platform shares a lock of this class. The lock goes with its connection, as at
 # a crash or a restart of the database, and that tells the workers to wait.
 _CAUGHT_UP = 0x5E11
@@ -47,46 +47,65 @@ class PostgresCatchUp:
             await asyncio.sleep(2 * _POLL_SECONDS)
 
 
-def _log_lost_connection(attempt: RetryCallState) -> None:
-    if attempt.outcome and (error := attempt.outcome.exception()):
-        logger.warning("database connection lost", cause=first_line(error))
-
-
 class PostgresPeers:
     def __init__(self, logs: ThreadLogs) -> None:
         self._arguments = libpq_arguments(logs.database.url)
         self._logs = logs
+        self._last_cause: str | None = None
 
     async def serve(self, platform: str, on_change: Callable[[bool], None], is_caught_up: Callable[[], bool]) -> None:
-        listen = partial(self._listen_as_server, platform=platform, on_change=on_change, is_caught_up=is_caught_up)
-        await self._stay_connected(listen, on_gap=lambda: on_change(False))
+        condition = self._logs.database.condition
+        subject = f"listener for {platform}"
 
-    async def work(self, on_gap: Callable[[], None]) -> None:
-        """Passes all signals to the bus, for ever. `on_gap` is called whenever some may have been missed."""
-        await self._stay_connected(self._listen_as_worker, on_gap)
+        async def listen(connection: Connection) -> NoReturn:
+            condition.clear(subject)
+            await self._listen_as_server(connection, platform, on_change, is_caught_up)
 
-    @retry(retry=retry_if_exception_type(psycopg.Error), wait=wait_fixed(1), before_sleep=_log_lost_connection)
-    async def _stay_connected(
-        self, listen: Callable[[Connection], Awaitable[None]], on_gap: Callable[[], None]
-    ) -> None:
-        async with await psycopg.AsyncConnection.connect(autocommit=True, **self._arguments) as connection:
-            try:
-                await connection.execute("SET idle_session_timeout = '10s'")  # A frozen process loses its locks.
-                await connection.execute(f"LISTEN {NOTIFY_CHANNEL}")
-                self._logs.forget_all()
-                on_gap()
-                await listen(connection)
-            finally:
-                on_gap()
+        while True:
+            cause = await self._listen_until_lost(listen, on_gap=lambda: on_change(False))
+            condition.report(subject, f"Nothing is posted without a connection to listen on: {cause}")
+            await asyncio.sleep(_RECONNECT_SECONDS)
 
-    async def _listen_as_worker(self, connection: Connection) -> None:
+    async def work(self, on_gap: Callable[[], None], while_deaf: Callable[[], Awaitable[None]]) -> None:
+        """Passes all signals to the bus, for ever. `on_gap` is called whenever some may have been missed.
+
+        While there is no connection to listen on, `while_deaf` is called about once a second.
+        """
+        while True:
+            cause = await self._listen_until_lost(self._listen_as_worker, on_gap)
+            if cause != self._last_cause:
+                logger.warning("not listening, so stops are looked for each second", cause=cause)
+            self._last_cause = cause
+            await while_deaf()
+            await asyncio.sleep(_RECONNECT_SECONDS)
+
+    async def _listen_until_lost(
+        self, listen: Callable[[Connection], Awaitable[NoReturn]], on_gap: Callable[[], None]
+    ) -> str:
+        """Returns why the connection was lost, or could not be made."""
+        try:
+            async with await psycopg.AsyncConnection.connect(autocommit=True, **self._arguments) as connection:
+                try:
+                    await connection.execute("SET idle_session_timeout = '10s'")  # A frozen process loses its locks.
+                    await connection.execute(f"LISTEN {NOTIFY_CHANNEL}")
+                    self._last_cause = None
+                    self._logs.forget_all()
+                    on_gap()
+                    await listen(connection)
+                finally:
+                    on_gap()
+        except psycopg.Error as error:
+            cause = first_line(error)
+            return f"{cause}. {fix_for(cause)}".strip()
+
+    async def _listen_as_worker(self, connection: Connection) -> NoReturn:
         while True:
             await connection.execute("SELECT 1")
             await self._pass_on_signals(connection, _POLLS_PER_PING * _POLL_SECONDS)
 
     async def _listen_as_server(
         self, connection: Connection, platform: str, on_change: Callable[[bool], None], is_caught_up: Callable[[], bool]
-    ) -> None:
+    ) -> NoReturn:
         may_post = False
         workers_may_go_on = False
         while True:
@@ -105,7 +124,7 @@ class PostgresPeers:
     async def _pass_on_signals(self, connection: Connection, seconds: float, only_on: str | None = None) -> None:
         async for notification in connection.notifies(timeout=seconds):
             signal = Signal.from_payload(notification.payload)
-            if only_on in (None, signal.thread.platform):  # Each platform has a connection of its own.
+            if signal and only_on in (None, signal.thread.platform):  # Each platform has a connection of its own.
                 self._logs.bus.deliver(signal)
 
 

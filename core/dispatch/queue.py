@@ -3,27 +3,28 @@
 A job only says "look at this thread". The log has the rest, so a job can be dropped and made anew at any time.
 """
 
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import astuple
 from typing import Any
 
 import sqlalchemy as sa
-import structlog
 from procrastinate import App, JobContext, PsycopgConnector
 from procrastinate.exceptions import AlreadyEnqueued, ConnectorException
 from procrastinate.jobs import Job, Status
-from procrastinate.manager import JobManager
-from psycopg import AsyncConnection
+from procrastinate.manager import JobManager, NotificationCallback
+from psycopg import AsyncConnection, OperationalError
+from psycopg.errors import ReadOnlySqlTransaction
 from psycopg_pool import AsyncConnectionPool
 from tenacity import retry, retry_if_exception_type, wait_fixed
 
 from core.errors import StoreError, SupersededError
 from core.store.database import Database
 from core.store.engines import libpq_arguments
+from core.store.faults import explain_outage
+from core.store.opening import explain_failure_to_open
+from core.store.transaction import Transaction
 from core.values import Thread
-
-logger = structlog.get_logger()
 
 HEARTBEAT_SECONDS = 2
 _DEAD_SECONDS = 8
@@ -45,26 +46,34 @@ class _Jobs(JobManager):
         """Unlike the library's own method, this waits out an outage and does not mind a job that was taken away."""
         await self.connector.execute_query_async("DELETE FROM procrastinate_jobs WHERE id = %(id)s", id=job.id)
 
+    @retry(retry=retry_if_exception_type(ConnectorException), wait=wait_fixed(1))
+    async def listen_for_jobs(
+        self, *, on_notification: NotificationCallback, queues: Iterable[str] | None = None
+    ) -> None:
+        """Jobs are polled for too, so a listener that can't connect is no reason to drop those that are running."""
+        await super().listen_for_jobs(on_notification=on_notification, queues=queues)
+
 
 class Queue:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._app = App(
-            connector=PsycopgConnector(
-                kwargs=libpq_arguments(database.url),
-                configure=_autocommit,
-                min_size=1,
-                max_size=3,
-                timeout=5,
-                # The pool doubles its pause between tries. It gives up early and starts over, so that stays short.
-                reconnect_timeout=1,
-                reconnect_failed=AsyncConnectionPool.check,
-            )
+        self._connector = PsycopgConnector(
+            kwargs=libpq_arguments(database.url),
+            configure=_autocommit,
+            min_size=1,
+            max_size=3,
+            timeout=5,
+            # The pool doubles its pause between tries. It gives up early and starts over, so that stays short.
+            reconnect_timeout=1,
+            reconnect_failed=AsyncConnectionPool.check,
         )
-        self._app.job_manager = _Jobs(self._app.connector)
+        self._app = App(connector=self._connector)
+        self._app.job_manager = _Jobs(self._connector)
 
     @asynccontextmanager
-    async def opened(self) -> AsyncIterator["Queue"]:
+    async def opened(self, listeners: int = 0) -> AsyncIterator["Queue"]:
+        """Refuses to open unless the server also has room for the connections that the process will listen on."""
+        await self._check_room(1 + listeners)
         async with self._app.open_async():
             yield self
 
@@ -75,7 +84,7 @@ class Queue:
             with suppress(AlreadyEnqueued):
                 await job.defer_async(thread=list(astuple(thread)))
         except ConnectorException as error:
-            raise StoreError(f"The queue can't be reached: {error.__cause__}") from error
+            raise await self._note_failure(error) from error
 
     def on_job(self, work: Callable[[Thread, int], Awaitable[None]]) -> None:
         @self._app.task(name="drive", pass_context=True)
@@ -93,10 +102,10 @@ class Queue:
                 fetch_job_polling_interval=_POLL_SECONDS,
                 update_heartbeat_interval=HEARTBEAT_SECONDS,
             )
-            cause = "its heartbeat or its listener failed"
         except ConnectorException as error:
-            cause = str(error.__cause__ or error).partition("\n")[0]
-        logger.warning("not taking jobs; will try again", cause=cause)
+            await self._note_failure(error)
+        else:
+            await self._note_failure(StoreError("the worker's heartbeat or its queue is out of reach"))
 
     async def take_from_dead_workers(self) -> list[Thread]:
         """Deletes their jobs, which frees each thread's lock and raises the fence. Returns the jobs' threads."""
@@ -105,8 +114,26 @@ class Queue:
         deleted = await self._database.run(lambda db: db.connection.scalars(delete).all())
         return [Thread(*arguments["thread"]) for arguments in deleted]
 
-    async def count_workers(self) -> int:
-        return len(await self._database.run(lambda db: db.connection.scalars(_LIVING).all()))
+    async def _check_room(self, count: int) -> None:
+        """The pool itself would try for half a minute, and then not say why it failed."""
+        url = self._database.url
+        try:
+            async with AsyncExitStack() as connections:
+                for _ in range(count):
+                    await connections.enter_async_context(await AsyncConnection.connect(**libpq_arguments(url)))
+        except OperationalError as error:
+            raise explain_failure_to_open(url, error) from None
+
+    async def _note_failure(self, error: Exception) -> StoreError:
+        failure = explain_outage(self._database.url, error.__cause__ or error)
+        self._database.condition.note_failure(failure)
+        if isinstance(error.__cause__, ReadOnlySqlTransaction):
+            await self._connector.pool.drain()  # After a failover, only a new connection reaches the new primary.
+        return failure
+
+
+def count_workers(db: Transaction) -> int:
+    return len(db.connection.scalars(_LIVING).all())
 
 
 def fence(job: int, db: sa.Connection) -> None:

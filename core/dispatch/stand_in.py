@@ -12,7 +12,7 @@ from core.agent.stopping import stop
 from core.chat.inbound.incoming import Envelope
 from core.chat.inbound.intake import Intake
 from core.dispatch.in_process import InProcessDispatcher
-from core.dispatch.queue import Queue
+from core.dispatch.queue import Queue, count_workers
 from core.errors import StoreError
 from core.events import Message, Notice
 from core.ports.sandbox import Sandbox
@@ -42,19 +42,19 @@ class StandIn:
         self._has_warned = False
 
     async def run(self, platforms: Sequence[str]) -> None:
-        try:
-            while True:
-                await asyncio.sleep(_POLL_SECONDS)
-                with suppress(StoreError):
-                    if await self._is_alone():
-                        await self._stand_in(platforms)
-        finally:
-            await self._drivers.close()
+        while True:
+            await asyncio.sleep(_POLL_SECONDS)
+            with suppress(StoreError):
+                if await self._is_alone():
+                    await self._stand_in(platforms)
+
+    async def close(self) -> None:
+        await self._drivers.close()
 
     async def _is_alone(self) -> bool:
         alone_since = self._alone_since
         self._alone_since = None  # If the database is down, the workers get their time anew once it is back.
-        if await self._queue.count_workers():
+        if await self._logs.database.run(count_workers):
             self._has_warned = False
             return False
         self._alone_since = alone_since or time.monotonic()

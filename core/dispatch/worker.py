@@ -6,13 +6,15 @@ from functools import partial
 
 import structlog
 
+from core.dispatch.background import keep_running
 from core.dispatch.in_process import InProcessDispatcher
 from core.dispatch.peers import PostgresPeers
 from core.dispatch.queue import HEARTBEAT_SECONDS, Queue, fence
 from core.errors import StoreError, SupersededError
 from core.ports.dispatcher import Drive
 from core.store.database import FENCE
-from core.thread.bus import Bus, Signal
+from core.thread.bus import Signal
+from core.thread.log import ThreadLogs
 from core.values import Thread
 
 logger = structlog.get_logger()
@@ -21,29 +23,41 @@ _MAX_JOBS = 10_000  # This is no limit in effect: tasks have their own, and a st
 
 
 class Worker:
-    def __init__(self, queue: Queue, peers: PostgresPeers, bus: Bus, drive: Drive) -> None:
+    def __init__(self, queue: Queue, peers: PostgresPeers, logs: ThreadLogs, drive: Drive) -> None:
         self._queue = queue
         self._peers = peers
-        self._bus = bus
+        self._logs = logs
         self._drive = drive
         self._drivers = InProcessDispatcher(self._drive_or_queue)
         self._jobs: dict[Thread, int] = {}
         self._given_up: set[Thread] = set()
+        self._stops_found: set[tuple[str, int]] = set()
         queue.on_job(self._do_job)
 
     async def run(self) -> None:
         """Works until it is cancelled. Its threads then go back in the queue, and their commands go on."""
         try:
-            with self._bus.follow_all(self._on_signal):
+            with self._logs.bus.follow_all(self._on_signal):
                 async with asyncio.TaskGroup() as group:
-                    # After a gap in the signals, each driver reads its log again, since a stop may have gone unheard.
-                    group.create_task(self._peers.work(on_gap=self._drivers.interrupt_all))
-                    group.create_task(self._adopt_orphans())
-                    group.create_task(self._keep_taking_jobs())
+                    group.create_task(keep_running("listener", self._listen))
+                    group.create_task(keep_running("takeover", self._adopt_orphans))
+                    group.create_task(keep_running("queue", self._keep_taking_jobs))
         finally:
             for thread in self._given_up:
                 await self._drivers.until_done(thread)
             await self._drivers.close()
+
+    async def _listen(self) -> None:
+        """After a gap in the signals, each driver reads its log again, since a stop may have gone unheard."""
+        await self._peers.work(on_gap=self._drivers.interrupt_all, while_deaf=self._look_for_stops)
+
+    async def _look_for_stops(self) -> None:
+        threads = {thread.id: thread for thread in self._jobs}
+        with suppress(StoreError):
+            stops = await self._logs.database.run(lambda db: db.events.open_stops(list(threads)))
+            for thread_id, _ in stops - self._stops_found:  # A second interruption would cut the stop itself short.
+                self._drivers.interrupt(threads[thread_id])
+            self._stops_found = stops
 
     async def _keep_taking_jobs(self) -> None:
         while True:

@@ -1,6 +1,8 @@
 """Runs transactions on a thread of their own, so that the event loop never waits for the database."""
 
 import asyncio
+import math
+import time
 from collections import deque
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -12,8 +14,10 @@ from typing import Any, TypeVar
 
 import sqlalchemy as sa
 
-from core.errors import StoreError
-from core.store.engines import engine_for, first_line, is_postgres
+from core.errors import DamagedStoreError, StoreError
+from core.store.condition import Condition
+from core.store.engines import engine_for, is_postgres
+from core.store.faults import explain_outage, is_outage
 from core.store.transaction import Transaction
 
 T = TypeVar("T")
@@ -23,7 +27,6 @@ Fence = Callable[[sa.Connection], None]
 FENCE: ContextVar[Fence | None] = ContextVar("fence", default=None)
 _IS_URGENT = ContextVar("is_urgent", default=False)
 
-_OUTAGES = (sa.exc.OperationalError, sa.exc.InternalError, sa.exc.InterfaceError)
 _MAX_GROUP_SIZE = 4  # A stop takes several transactions, and each of them may wait for one group.
 
 
@@ -56,14 +59,16 @@ class Database:
 
     def __init__(self, url: sa.URL) -> None:
         self.url = url
+        self.condition = Condition()
         self.on_failure: list[Callable[[], None]] = []
         self._engine = engine_for(url)
         # PostgreSQL groups commits by itself, and two processes' groups could each wait for the other's locks.
         self._max_group_size = 1 if is_postgres(url) else _MAX_GROUP_SIZE
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="database")
+        self._probes: deque[_Job] = deque()
         self._urgent: deque[_Job] = deque()
         self._waiting: deque[_Job] = deque()
-        self._last_group_was_urgent = False
+        self._queues = [self._probes, self._urgent, self._waiting]  # The one that was served last is at the end.
         self._running: asyncio.Future[list[_Outcome]] | None = None
 
     async def run(self, work: Callable[[Transaction], T]) -> T:
@@ -71,31 +76,50 @@ class Database:
 
         If the caller is cancelled, the work either never starts or finishes before any later work does.
         """
-        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        queue = self._urgent if _IS_URGENT.get() else self._waiting
-        queue.append(_Job(work, FENCE.get(), future))
-        self._start_next_group()
-        return await future
+        return await self._enqueue(self._urgent if _IS_URGENT.get() else self._waiting, work)
+
+    async def probe(self, work: Callable[[Transaction], T]) -> T:
+        """Like `run`, but in a line of its own, so that a monitor gets its answer however much work is waiting."""
+        return await self._enqueue(self._probes, work)
+
+    async def switch(self, copy: Callable[[sa.Connection], sa.URL]) -> None:
+        """Between two transactions, has `copy` make a copy of the database, and goes on in that."""
+
+        def copy_and_connect() -> None:
+            with self._engine.connect() as connection:
+                self.url = copy(connection)
+            self._engine.dispose()
+            self._engine = engine_for(self.url)
+            with self._engine.begin():
+                pass  # This opens the journal.
+
+        await asyncio.get_running_loop().run_in_executor(self._thread, copy_and_connect)
 
     async def close(self) -> None:
         while self._running:
             await asyncio.wait([self._running])
         await asyncio.get_running_loop().run_in_executor(self._thread, self._engine.dispose)
 
+    def _enqueue(self, queue: deque[_Job], work: Callable[[Transaction], T]) -> asyncio.Future[T]:
+        future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+        queue.append(_Job(work, FENCE.get(), future))
+        self._start_next_group()
+        return future
+
     def _start_next_group(self) -> None:
         if self._running:
             return
         group = self._next_group()
+        self.condition.busy_since = time.monotonic() if group else math.inf
         if group:
             self._running = asyncio.get_running_loop().run_in_executor(self._thread, self._commit, group)
             self._running.add_done_callback(partial(self._finish, group))
 
     def _next_group(self) -> list[_Job]:
-        """Urgent work goes first, but never twice in a row while other work waits, or a burst could starve that."""
-        queues = [self._waiting, self._urgent] if self._last_group_was_urgent else [self._urgent, self._waiting]
-        for queue in queues:
+        """The queues take turns. So urgent work passes a long line, and yet a burst of it starves nothing."""
+        for index, queue in enumerate(self._queues):
             if group := self._take_group(queue):
-                self._last_group_was_urgent = queue is self._urgent
+                self._queues.append(self._queues.pop(index))
                 return group
         return []
 
@@ -108,25 +132,34 @@ class Database:
         return group
 
     def _commit(self, group: list[_Job]) -> list[_Outcome]:
-        """This is the only method that runs on the database's thread."""
+        """This runs on the database's thread."""
         try:
             with self._engine.begin() as connection:
                 if len(group) == 1:
                     return [_perform(group[0], connection)]
                 return [_perform_in_savepoint(job, connection) for job in group]
-        except _OUTAGES as error:
-            raise StoreError(f"The database failed: {first_line(error)}.") from error
+        except sa.exc.DBAPIError as error:
+            if is_outage(error):
+                raise explain_outage(self.url, error) from error
+            raise
 
     def _finish(self, group: list[_Job], running: asyncio.Future[list[_Outcome]]) -> None:
         self._running = None
         error = running.exception()
         if isinstance(error, StoreError):
-            for notify in self.on_failure:
-                notify()
+            self._note_failure(error)
         outcomes = [_Outcome(error=error)] * len(group) if error else running.result()
+        if any(outcome.after_commit for outcome in outcomes):  # Only work that has written has anything to announce.
+            self.condition.note_write()
         for job, outcome in zip(group, outcomes, strict=True):
             _report(job, outcome)
         self._start_next_group()
+
+    def _note_failure(self, error: StoreError) -> None:
+        self.condition.note_failure(error)
+        if not isinstance(error, DamagedStoreError):  # To start over would only meet the same damage again.
+            for notify in self.on_failure:
+                notify()
 
 
 def _perform(job: _Job, connection: sa.Connection) -> _Outcome:
@@ -142,9 +175,9 @@ def _perform_in_savepoint(job: _Job, connection: sa.Connection) -> _Outcome:
     savepoint = connection.begin_nested()
     try:
         outcome = _perform(job, connection)
-    except _OUTAGES:
-        raise
     except Exception as error:
+        if is_outage(error):
+            raise
         savepoint.rollback()
         return _Outcome(error=error)
     savepoint.commit()

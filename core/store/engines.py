@@ -12,6 +12,7 @@ from core.settings.environment import Settings
 
 # With these, a server that has gone silent is noticed in ten seconds. The URL may say otherwise.
 _TIMEOUTS = {"connect_timeout": "10", "tcp_user_timeout": "10000", "keepalives_idle": "5", "keepalives_interval": "2"}
+_READ_ONLY = "25006"
 _EXAMPLES = "DATABASE_URL should be like sqlite:////var/lib/shellhand.db or postgresql://user:password@host/shellhand."
 
 
@@ -69,7 +70,7 @@ def _postgres_url(url: sa.URL) -> sa.URL:
         raise SettingsError("DATABASE_URL has an @ in its password. Write that as %40.")
     if not find_spec("procrastinate"):
         raise MissingExtraError("PostgreSQL", "postgres")
-    return url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query})
+    return url.set(drivername="postgresql+psycopg", query={**_TIMEOUTS, **url.query, "client_encoding": "utf8"})
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
@@ -80,6 +81,12 @@ def _postgres_engine(url: sa.URL) -> sa.Engine:
         # A process that is frozen in the middle of a transaction must not keep its locks.
         connection.execute("SET idle_in_transaction_session_timeout = '5s'")
         connection.commit()
+
+    @sa.event.listens_for(engine, "handle_error")
+    def leave_read_only_server(context: sa.engine.ExceptionContext) -> None:
+        # After a failover, only a new connection reaches the new primary.
+        if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+            context.is_disconnect = True
 
     return engine
 

@@ -48,6 +48,17 @@ class EventStore:
         query = sa.select(events.c.data).where(events.c.thread_id.in_(thread_ids), events.c.type.in_(types))
         return [EVENT.validate_python(data) for data in self._db.scalars(query.order_by(events.c.seq))]
 
+    def open_stops(self, thread_ids: Collection[str]) -> set[tuple[str, int]]:
+        """Returns the thread's id and the seq of each stop that no ending of a stop has followed yet."""
+        later = events.alias("later")
+        is_over = sa.exists().where(
+            later.c.thread_id == events.c.thread_id, later.c.seq > events.c.seq, later.c.type == "stopped"
+        )
+        query = sa.select(events.c.thread_id, events.c.seq).where(
+            events.c.thread_id.in_(thread_ids), events.c.type == "stop_requested", ~is_over
+        )
+        return {(row.thread_id, row.seq) for row in self._db.execute(query)}
+
     def first_message_seq(self, thread: Thread) -> int | None:
         return self._db.scalars(
             sa.select(sa.func.min(events.c.seq)).filter_by(thread_id=thread.id, type="message")

@@ -22,9 +22,13 @@ class Signal:
         return json.dumps([astuple(self.thread), self.kind])
 
     @classmethod
-    def from_payload(cls, payload: str) -> Self:
-        thread, kind = json.loads(payload)
-        return cls(Thread(*thread), kind)
+    def from_payload(cls, payload: str) -> Self | None:
+        """Returns None for what another program has sent on the same channel."""
+        try:
+            thread, kind = json.loads(payload)
+            return cls(Thread(*thread), kind)
+        except (ValueError, TypeError):
+            return None
 
 
 Follower = Callable[[Signal], None]
