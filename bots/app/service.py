@@ -14,6 +14,7 @@ from core.errors import SandboxError, SettingsError
 from core.events import ApprovalDecided, ApprovalRequested, Ending, TaskStarted
 from core.settings.environment import Settings
 from core.thread.bus import Signal
+from sandboxes.providers.registry import engine_problems
 
 logger = structlog.get_logger()
 
@@ -37,6 +38,8 @@ def prepare_sandboxes(wiring: Wiring) -> None:
             wiring.prepare_image()
         except SandboxError as error:  # Channels that have an SSH host can do without.
             logger.error("no local sandboxes", cause=str(error))
+    for kind, problem in engine_problems(wiring.channels.all.values(), wiring.settings).items():
+        logger.error(f"no {kind} sandboxes", cause=problem)
 
 
 def run_until_signalled(work: Callable[[], Awaitable[None]]) -> None:
