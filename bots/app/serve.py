@@ -67,6 +67,7 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
         else:
             model = await stack.enter_async_context(wiring.model())
             open_desk = partial(core.desk, drive=core.driver(model), model_name=model.name)
+            await stack.enter_async_context(in_background("networks", core.sandboxes.keep_networks))
         if core.file:
             await stack.enter_async_context(in_background("database file", core.file.keep_watching))
         if settings.port:

@@ -10,6 +10,7 @@ from bots.app.logs import configure_logs
 from bots.app.service import log_task, prepare_sandboxes, require_model, run_until_signalled
 from bots.app.wiring import Wiring
 from bots.web.server import web_server
+from core.dispatch.background import in_background
 from core.errors import SettingsError
 
 logger = structlog.get_logger()
@@ -36,6 +37,7 @@ async def work(wiring: Wiring, port: int | None = None) -> None:
         stack.enter_context(core.logs.bus.follow_all(log_task))
         model = await stack.enter_async_context(wiring.model())
         queue = await stack.enter_async_context(Queue(core.database).opened(listeners=2))
+        await stack.enter_async_context(in_background("networks", core.sandboxes.keep_networks))
         if port:
             await stack.enter_async_context(web_server(port, core.database, count_workers=count_workers))
         gc.freeze()
