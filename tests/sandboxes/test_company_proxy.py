@@ -171,6 +171,7 @@ async def test_programs_trust_the_companys_ca_and_never_see_its_password(
     await earlier.sandbox.close()
 
     company.apply(monkeypatch)
+    monkeypatch.setenv("NO_PROXY", "127.0.0.0/8")  # The cluster's API is there.
     hands = open_sandbox(made_sandbox)
     assert await hands.output(PROGRAMS) == "hello\n" * 5 + "refs/heads/main\n0\n"
     assert int(await hands.output('grep -c BEGIN "$SSL_CERT_FILE"')) > 1  # Hosts in NO_PROXY need the usual ones.
