@@ -131,7 +131,8 @@ class DockerProvider(ContainerProvider):
         image = _original_image(details)
         container = docker.containers.container(details["Id"])
         with suppress_status(404, 409):  # Another process is doing the same.
-            await container.commit(repository=self._snapshot, changes=[f"LABEL {IMAGE_LABEL}={image}"])
+            label = f"LABEL {IMAGE_LABEL}={image}"
+            await container.commit(repository=self._snapshot, changes=[label], config={})  # Podman wants a body.
             await container.delete()
         config = self._config(image, base=self._snapshot)
         # An image may declare volumes of its own, which no snapshot holds.
@@ -150,10 +151,13 @@ class DockerProvider(ContainerProvider):
         async def try_to_create() -> bool:
             if await self._inspect(docker):
                 return True
-            with suppress_status(409):  # Another process has taken the name, and is not done yet.
+            try:
                 await docker.containers.create(config, name=self._container_name)
-                return True
-            return False
+            except DockerError as error:
+                if error.status != 409 and "already in use" not in error.message:  # Podman's status is 500.
+                    raise
+                return False  # Another process has taken the name, and is not done yet.
+            return True
 
         await docker.volumes.create({"Name": self._container_name, "Labels": self._labels})
         async with asyncio.timeout(_CREATION_SECONDS):

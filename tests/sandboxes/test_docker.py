@@ -4,6 +4,7 @@ import re
 import pytest
 
 from core.errors import SandboxError
+from sandboxes.providers.docker import DockerProvider
 from sandboxes.providers.local import bubblewrap
 from tests.sandboxes.marks import IN_DOCKER
 from tests.support import ROOT, free_port
@@ -109,3 +110,19 @@ async def test_with_no_image_named_it_builds_the_one_in_deploy(open_sandbox, on_
     docker_engine.derive_image(base, "rm", "/etc/apt/sources.list")
     assert "/usr/games" in await open_sandbox('sandbox = "docker"').output("sudo printenv PATH")
     assert our_container()["Config"]["Image"].startswith("shellhand-sandbox:")
+
+
+async def test_an_engine_that_drops_the_cpu_limit_is_named_once(open_sandbox, on_docker, our_container, monkeypatch):
+    """A rootless engine with no cgroup of its own stores no quota."""
+
+    def config_without_quota(*arguments, config=DockerProvider._config, **options):
+        made = config(*arguments, **options)
+        made["HostConfig"]["CpuQuota"] = 0
+        return made
+
+    monkeypatch.setattr(DockerProvider, "_config", config_without_quota)
+    hands = open_sandbox(on_docker)
+    assert "can't enforce cpus" in (await hands.run("true")).status
+    first = our_container()["Id"]
+    assert await hands.sandbox.stop_if_idle()
+    assert ((await hands.run("true")).status, our_container()["Id"]) == ("exit 0", first)

@@ -14,7 +14,6 @@ from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.docker import DockerProvider
 from tests.fakes.server import LoopbackServer
 from tests.program import SHELLHAND
-from tests.support import until
 
 
 class Engine(LoopbackServer):
@@ -112,7 +111,7 @@ async def test_each_way_in_says_that_the_engine_is_missing(launch, shellhand, sl
     (tmp_path / "shellhand.toml").write_text(f'[defaults]\nsandbox = "{sandbox}"\nimage = "any"')
     assert line in (await shellhand("sandboxes", "list")).stderr
     bot = await (await launch("serve")).ready()
-    await until(lambda: line in bot.stderr, seconds=5)
+    assert line in bot.stderr
     await slack.reply(await slack.say("!run true"), line)
     assert line in (await shellhand("doctor")).stdout
 
