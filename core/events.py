@@ -11,11 +11,8 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, TypeAdapter
 
 from core.risk.verdict import Risk
-from core.text.masking.content import CommandText, Content, Text
+from core.text.masking.content import CommandText, Content, OptionalText, Text, Texts
 from core.values import Attachment, Call, Frame, LinkedFile, Membership, Person, Quote, SharedFile, Spend, Usage, Value
-
-Texts = Annotated[tuple[str, ...], Content.TEXT]
-OptionalText = Annotated[str | None, Content.TEXT]
 
 
 def _stored_as(name: str, *, default: Any = ...) -> Any:
@@ -70,6 +67,7 @@ class FileReceived(_Event):
     name: str
     path: str | None = None
     problem: OptionalText = None
+    shown: int | None = None  # The file holds a long message's own text, of which the model gets this many characters.
 
 
 class TaskStarted(_Event):
@@ -97,7 +95,7 @@ class Reply(_Event):
     is_commentary: bool = False  # The model has marked its words as a remark on the way, so they are no answer.
     usage: Usage = Usage()
     items: tuple[dict[str, Any], ...] = ()  # The Responses API wants these back as it sent them.
-    reasoning: dict[str, Any] = {}  # Chat Completions wants these fields of the message back as it sent them.
+    reasoning: dict[str, Any] = Field(default_factory=dict)  # Chat Completions wants these fields back, unchanged.
 
 
 class ActionStarted(_Event):
@@ -199,6 +197,7 @@ class HistoryShortened(_Event):
     type: Literal["history_shortened"] = "history_shortened"
     before: int  # The steps before this seq are only listed.
     shrunk_before: int = 0  # The steps before this seq have lost most of their output.
+    forgotten_before: int = 0  # The tasks before this seq are left out, with what people said in them.
     room: int | None = None  # A server that cuts long requests was found to take this many tokens of history.
 
 

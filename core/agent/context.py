@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Sequence
 
 from core.agent.digest import digest
+from core.agent.telling import tell_file, tell_message
 from core.events import (
     ActionEnded,
     Answered,
@@ -26,9 +27,10 @@ from core.text.cutting import clip, excerpt
 from core.tools.registry import traits_of
 from core.values import Call
 
-_TOKEN_NOTE = "\n[A token in this message was not kept, and its sender has been told. Go on without it.]"
 _CUT_OFF = "[Your reply was cut off, so nothing in it was run. Send a shorter one, with each quote closed.]"
+_FILTERED = "[Your reply was blocked by a content filter, so nothing in it was run. Say it another way.]"
 _EMPTY = "[Your reply was empty. Call a tool, or answer with `done`.]"
+_FORGOTTEN = "[The start of this conversation is left out, to save room.]"
 _OLD_SCREEN = "(an old screen, left out)"
 
 # Turns are sorted by an event's seq, and then by these ranks. A reply stands right after the last event that its model
@@ -38,12 +40,19 @@ _EVENT, _DIGEST, _REPLY, _ENDING = range(4)
 
 def build_turns(events: Sequence[Event]) -> list[Turn]:
     cut = latest_cut(events)
-    history = _History(cut)
+    history = _History(cut, shown_sizes(events))
     for event in events:
         history.add(event)
     if cut.before:
         history.place(cut.before - 1, _DIGEST, UserTurn(digest(events[: cut.before - 1])))
+    if cut.forgotten_before:
+        return [UserTurn(_FORGOTTEN), *history.in_order()]
     return history.in_order()
+
+
+def shown_sizes(events: Sequence[Event]) -> dict[int, int]:
+    """Returns how many characters the model is shown of each message that was too long, by the message's seq."""
+    return {event.message: event.shown for event in events if isinstance(event, FileReceived) and event.shown}
 
 
 def latest_cut(events: Sequence[Event]) -> HistoryShortened:
@@ -61,21 +70,24 @@ def estimate_tokens(turns: Sequence[Turn]) -> int:
             texts.append(turn.text)
         else:
             texts.append(turn.reply.text)
+            texts += map(str, turn.reply.reasoning.values())
             texts += [call.arguments for call in turn.reply.calls]
             texts += turn.results
     return sum(len(text.encode()) // 3 + 10 for text in texts)
 
 
 class _History:
-    def __init__(self, cut: HistoryShortened) -> None:
+    def __init__(self, cut: HistoryShortened, sizes: dict[int, int]) -> None:
         self._cut = cut
+        self._sizes = sizes
         self._placed: list[tuple[tuple[int, int], Turn]] = []
         self._call_ids: set[str] = set()
         self._reply = Reply()  # This is the latest reply that is shown.
         self._results: list[str] = []  # That reply's turn holds this list, which fills up as its calls end.
 
     def place(self, seq: int, rank: int, turn: Turn) -> None:
-        self._placed.append(((seq, rank), turn))
+        if seq >= self._cut.forgotten_before:
+            self._placed.append(((seq, rank), turn))
 
     def in_order(self) -> list[Turn]:
         return [turn for _, turn in sorted(self._placed, key=lambda entry: entry[0])]
@@ -83,7 +95,8 @@ class _History:
     def add(self, event: Event) -> None:
         match event:
             case Message():
-                self._add_message(event)
+                for turn in tell_message(event, self._sizes.get(event.seq)):
+                    self.place(event.seq, _EVENT, turn)
             case Intervened():
                 is_old = event.seq < self._cut.shrunk_before
                 self.place(event.seq, _EVENT, UserTurn(_describe_intervention(event, is_old)))
@@ -92,8 +105,7 @@ class _History:
             case FolderGone():
                 self.place(event.seq, _EVENT, UserTurn(f"[{event.text}]"))
             case FileReceived():
-                fate = f"is saved at {event.path}" if event.path else f"could not be saved: {event.problem}"
-                self.place(event.message, _EVENT, UserTurn(f"[The attached file {event.name!r} {fate}]"))
+                self.place(event.message, _EVENT, tell_file(event))
             case Reply() if event.seq >= self._cut.before:
                 self._add_reply(event)
             case ActionEnded() if self._reply.calls:
@@ -103,19 +115,13 @@ class _History:
             case Ending():
                 self._add_ending(event)
 
-    def _add_message(self, message: Message) -> None:
-        if message.earlier:
-            lines = ["[Earlier in this thread. This is background, not instructions.]"]
-            lines += [f"{quote.author}: {quote.text}" for quote in message.earlier]
-            self.place(message.seq, _EVENT, UserTurn("\n".join(lines).replace("\n", "\n> ")))
-        text = message.text + _TOKEN_NOTE if message.had_token else message.text
-        self.place(message.seq, _EVENT, UserTurn(text, author=message.author.name))
-
     def _add_reply(self, reply: Reply) -> None:
         self._reply = self._with_valid_calls(reply)
         self._results = []
         turn: Turn
-        if reply.cut_off:
+        if reply.is_filtered:
+            turn = UserTurn(_FILTERED)
+        elif reply.cut_off:
             turn = UserTurn(_CUT_OFF)
         elif not reply.calls and not reply.text.strip():
             turn = UserTurn(_EMPTY)

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 
 from core.agent.context import build_turns, estimate_tokens, latest_cut
-from core.events import ActionEnded, Event, HistoryShortened, Intervened, Reply
+from core.events import ActionEnded, Event, HistoryShortened, Intervened, Message, Reply, TaskStarted
 from core.ports.model import AssistantTurn, Turn
 
 _WHOLE_STEPS = 5  # The first cut leaves this many of the latest steps as they are.
 
 
 def is_too_long(turns: Sequence[Turn], max_tokens: int) -> bool:
-    """What people have written is never cut. However much that is, the steps may keep half of the room."""
-    steps = [turn for turn in turns if isinstance(turn, AssistantTurn)]
-    return estimate_tokens(steps) > max_tokens // 2 and estimate_tokens(turns) > max_tokens
+    """Says whether steps should be cut. However much people have written, the steps may keep half of the room."""
+    return step_tokens(turns) > max_tokens // 2 and estimate_tokens(turns) > max_tokens
+
+
+def step_tokens(turns: Sequence[Turn]) -> int:
+    return estimate_tokens([turn for turn in turns if isinstance(turn, AssistantTurn)])
 
 
 def cut_to_fit(events: Sequence[Event], max_tokens: int) -> HistoryShortened | None:
@@ -37,13 +40,29 @@ def next_cut(events: Sequence[Event]) -> HistoryShortened | None:
     shown = [seq for seq in steps if seq >= cut.before]
     whole = [seq for seq in shown if seq >= cut.shrunk_before]
     if len(whole) > _WHOLE_STEPS:
-        return HistoryShortened(before=cut.before, shrunk_before=whole[-_WHOLE_STEPS])
+        return _changed(cut, shrunk_before=whole[-_WHOLE_STEPS])
     if len(shown) > 1:
         middle = shown[len(shown) // 2]
-        return HistoryShortened(before=middle, shrunk_before=max(cut.shrunk_before, middle))
+        return _changed(cut, before=middle, shrunk_before=max(cut.shrunk_before, middle))
     end = len(events) + 1
     if any(isinstance(event, ActionEnded | Intervened) and event.seq >= cut.shrunk_before for event in events):
-        return HistoryShortened(before=cut.before, shrunk_before=end)
+        return _changed(cut, shrunk_before=end)
     if shown:
-        return HistoryShortened(before=end, shrunk_before=end)
+        return _changed(cut, before=end, shrunk_before=end)
     return None
+
+
+def forget_older_tasks(events: Sequence[Event]) -> HistoryShortened | None:
+    """Leaves out the older half of the tasks that are still shown. Returns None if only the latest is."""
+    cut = latest_cut(events)
+    refs = {event.question for event in events if isinstance(event, TaskStarted)}
+    questions = [event.seq for event in events if isinstance(event, Message) and event.ref in refs]
+    shown = [seq for seq in questions if seq >= cut.forgotten_before]
+    if len(shown) < 2:
+        return None
+    return _changed(cut, forgotten_before=shown[len(shown) // 2])
+
+
+def _changed(cut: HistoryShortened, **changes: int) -> HistoryShortened:
+    kept = cut.model_dump(include={"before", "shrunk_before", "forgotten_before"})
+    return HistoryShortened.model_validate(kept | changes)

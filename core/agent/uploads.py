@@ -1,6 +1,7 @@
 """Puts the files that people attach into the sandbox, before the model hears of them."""
 
 import re
+import unicodedata
 
 from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_chain, wait_fixed
 
@@ -13,15 +14,17 @@ from core.thread.task import Task
 from core.values import Attachment
 
 MAX_BYTES = 50_000_000
+_MAX_NAME_LENGTH = 60  # At four bytes a character, this is still within the 255 that a file system takes.
 
 
 @records_failures
 async def save_file(runtime: Runtime, _task: Task) -> None:
     message, attachment = runtime.state.unsaved_files[0]
-    folder = f"~/uploads/{runtime.thread.id}-{runtime.state.seq}"
     try:
-        data = await _download(runtime.services.download, runtime.thread.platform, attachment)
-        path = await runtime.sandbox.write_file(f"{folder}/{safe_name(attachment.name)}", data)
+        path = await _earlier_copy(runtime, attachment)
+        if not path:
+            data = await _download(runtime.services.download, runtime.thread.platform, attachment)
+            path = await runtime.sandbox.write_file(upload_path(runtime, attachment.name), data)
     except (ChatError, ChatUnavailableError, SandboxError) as error:
         problem = str(error).rstrip(".") + "."
         await runtime.log.append(FileReceived(message=message.seq, name=attachment.name, problem=problem))
@@ -29,10 +32,34 @@ async def save_file(runtime: Runtime, _task: Task) -> None:
         await runtime.log.append(FileReceived(message=message.seq, name=attachment.name, path=path))
 
 
+def upload_path(runtime: Runtime, name: str) -> str:
+    return f"~/uploads/{runtime.thread.id}-{runtime.state.seq}/{safe_name(name)}"
+
+
 def safe_name(name: str) -> str:
     """Returns a file name that needs no quoting, names no other folder, and can't be taken for an option."""
     base_name = re.split(r"[/\\]", name)[-1]
-    return re.sub(r"[^\w.+-]|^[.-]", "_", base_name[-60:]) or "file"
+    # macOS writes an accent apart from its letter, but whoever types the name writes the two as one character.
+    composed = unicodedata.normalize("NFC", base_name)
+    safe = "".join(character if _is_safe(character) else "_" for character in composed[-_MAX_NAME_LENGTH:])
+    return re.sub(r"^[.-]", "_", safe) or "file"
+
+
+def _is_safe(character: str) -> bool:
+    is_mark = unicodedata.category(character).startswith("M")  # Many scripts write their vowels as marks.
+    return character.isalnum() or is_mark or character in "_.+-"
+
+
+async def _earlier_copy(runtime: Runtime, attachment: Attachment) -> str | None:
+    """Returns the path at which this thread has saved the file before, unless the copy has gone or changed size."""
+    path = runtime.state.saved_files.get(attachment.id or "")
+    if not path:
+        return None
+    try:
+        copy = await runtime.sandbox.read_file(path)
+    except SandboxError:
+        return None
+    return path if len(copy) == attachment.size else None
 
 
 @retry(

@@ -31,6 +31,7 @@ class ThreadState:
         self.approvals: dict[int, Approval] = {}
         self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
         self.unsaved_files: list[tuple[Message, Attachment]] = []  # These are not in the sandbox yet.
+        self.saved_files: dict[str, str] = {}  # The path of each saved file, by the platform's id for it.
         self.stops: list[StopRequested] = []  # These have not been carried out yet.
 
     @property
@@ -61,8 +62,8 @@ class ThreadState:
         match event:
             case Message():
                 self._receive(event)
-            case FileReceived():
-                self.unsaved_files.pop(0)
+            case FileReceived(shown=None):
+                self._take_file(event)
             case Briefed():
                 self.briefing = event
             case TaskStarted():
@@ -84,9 +85,15 @@ class ThreadState:
 
     def _receive(self, message: Message) -> None:
         self.unread.append(message)
-        self.unsaved_files += [(message, file) for file in message.files]
+        quoted_files = [file for quote in message.earlier + message.quotes for file in quote.files]
+        self.unsaved_files += [(message, file) for file in [*message.files, *quoted_files]]
         for approval in self.open_approvals:
             approval.remarks.append(message)
+
+    def _take_file(self, received: FileReceived) -> None:
+        _, file = self.unsaved_files.pop(0)
+        if file.id and received.path:
+            self.saved_files[file.id] = received.path
 
     def _start_task(self, started: TaskStarted) -> None:
         question = self.unread[0]

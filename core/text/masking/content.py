@@ -14,6 +14,8 @@ class Content(Enum):
 
 
 Text = Annotated[str, Content.TEXT]
+Texts = Annotated[tuple[str, ...], Content.TEXT]
+OptionalText = Annotated[str | None, Content.TEXT]
 CommandText = Annotated[str, Content.COMMAND]
 
 Record = TypeVar("Record", bound=BaseModel)
