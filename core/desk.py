@@ -8,6 +8,7 @@ from typing import Self
 from core.chat.inbound.history import History
 from core.chat.inbound.inbox import Inbox
 from core.chat.inbound.missed import MissedMessages
+from core.chat.inbound.missed_in_channels import MissedInChannels
 from core.chat.inbound.reactions import Reactions
 from core.chat.inbound.unstored import Unstored
 from core.chat.outbound.outbox import Outbox
@@ -80,8 +81,9 @@ class Desk:
     def resume(self, history: History) -> None:
         """A platform calls this after each connection. It goes on with whatever is undone, unposted or unheard."""
         if not self._background:
-            missed = MissedMessages(self._database, self.inbox, history)
-            jobs = [self._keep_up(missed), self._apply_settings()]
+            missed = MissedMessages(self._database, self.inbox, self.reactions, history)
+            in_channels = MissedInChannels(self._database, self._platform, history, missed)
+            jobs = [self._keep_up(missed, in_channels), in_channels.keep_reading(), self._apply_settings()]
             if self._peers:
                 jobs.append(self._peers.serve(self._platform, self._on_role_change, self._is_caught_up.is_set))
             self._background = [asyncio.create_task(job) for job in jobs]
@@ -97,6 +99,7 @@ class Desk:
     async def _close(self) -> None:
         for dispatcher in (self._recounts, self._drivers, self._deliveries):
             await dispatcher.close()
+        await self._outbox.close()
         for job in self._background:  # These end last, so that no peer posts before this process has ceased to.
             job.cancel()
         await asyncio.gather(*self._background, return_exceptions=True)
@@ -133,7 +136,7 @@ class Desk:
             self._must_catch_up.set()
             self._is_caught_up.clear()
 
-    async def _keep_up(self, missed: MissedMessages) -> None:
+    async def _keep_up(self, missed: MissedMessages, in_channels: MissedInChannels) -> None:
         readers = InProcessDispatcher(missed.pick_up)
         try:
             while True:
@@ -142,7 +145,7 @@ class Desk:
                 try:
                     await self._unstored.store()
                     if must_catch_up:
-                        await self._catch_up(missed, readers)
+                        await self._catch_up(missed, in_channels, readers)
                     await self._wake_unfinished(recount=must_catch_up)  # A wake may be lost with a process.
                 except StoreError:
                     await asyncio.sleep(1)  # The failure has set `_must_catch_up` again.
@@ -152,15 +155,21 @@ class Desk:
         finally:
             await readers.close()
 
-    async def _catch_up(self, missed: MissedMessages, readers: InProcessDispatcher) -> None:
+    async def _catch_up(
+        self, missed: MissedMessages, in_channels: MissedInChannels, readers: InProcessDispatcher
+    ) -> None:
+        in_channels.read_all_soon()
         recent = await missed.threads_to_read(self._platform)
         await self._database.run(lambda db: db.facts.check_writable())  # Nothing is read back until it can be stored.
         for thread in recent:
             readers.wake(thread)
+        unfinished = await self._unfinished()
         with suppress(TimeoutError):
             async with asyncio.timeout(_HEAD_START_SECONDS):  # A stop that was missed should come before the next step.
-                for thread in await self._unfinished():
+                for thread in unfinished:
                     await readers.until_done(thread.main)
+                for channel in {thread.channel for thread in unfinished}:
+                    await in_channels.read_now(channel)
         if not self._must_catch_up.is_set():
             self._is_caught_up.set()
 

@@ -22,8 +22,11 @@ class FactStore:
         self._db.execute(facts.insert().values(name=name, value=value))
         return value
 
-    def check_writable(self) -> None:
-        """A check of health must write, since a full disk can still be read."""
+    def set(self, name: str, value: str) -> None:
         self._lock("facts")
-        self._db.execute(facts.delete().filter_by(name="probed_at"))
-        self._db.execute(facts.insert().values(name="probed_at", value=str(time.time())))
+        self._db.execute(facts.delete().filter_by(name=name))
+        self._db.execute(facts.insert().values(name=name, value=value))
+
+    def check_writable(self) -> None:
+        """This writes, since a full disk can still be read."""
+        self.set("probed_at", str(time.time()))

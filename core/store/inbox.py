@@ -33,6 +33,9 @@ class InboxStore:
         found = self._select(inbox.c.channel == channel, inbox.c.ref == ref)
         return found[0] if found else None
 
+    def has_ref_starting(self, channel: str, start: str) -> bool:
+        return bool(self._select(inbox.c.channel == channel, inbox.c.ref.startswith(start, autoescape=True)))
+
     def of_threads(self, of: Collection[Thread]) -> list[InboxEntry]:
         return self._select(inbox.c.thread_id.in_([thread.id for thread in of]))
 

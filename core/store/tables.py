@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-SCHEMA_VERSION = "6"  # This is the revision of the latest migration.
+SCHEMA_VERSION = "7"  # This is the revision of the latest migration.
 
 metadata = sa.MetaData()
 
@@ -19,6 +19,8 @@ threads = sa.Table(
     sa.Column("active_at", sa.BigInteger, nullable=False, server_default="0"),  # Unix seconds.
     # A private thread is hidden from the rest of its channel.
     sa.Column("is_private", sa.Boolean, nullable=False, server_default=sa.false()),
+    # A closed thread has given its ref up to a fresh one. It keeps a copy here, and its `ref` repeats its id.
+    sa.Column("former_ref", sa.Text),
     sa.UniqueConstraint("channel", "ref", name="threads_by_ref"),
 )
 IS_BUSY = threads.c.driven_seq < threads.c.last_seq
@@ -46,6 +48,14 @@ inbox = sa.Table(
     sa.Column("stops", sa.Text),
     sa.Index("inbox_by_time", "channel", "sent_at"),
     sa.Index("inbox_by_thread", "thread_id"),
+)
+
+overheard = sa.Table(
+    "overheard",
+    metadata,
+    sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), primary_key=True),
+    sa.Column("ref", sa.Text, primary_key=True),
+    sa.Column("sent_at", sa.BigInteger),
 )
 
 posts = sa.Table(

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Callable, Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 
 import sqlalchemy as sa
 
@@ -12,8 +12,10 @@ from core.values import Thread
 
 # A manual command's row holds only its own id as its ref, so the platform's ref comes from its parent.
 _parents = threads.alias("parents")
-_PARENT_REF = sa.select(_parents.c.ref).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
-_SELECT = sa.select(threads.c.id, threads.c.channel, sa.func.coalesce(_PARENT_REF, threads.c.ref), threads.c.parent_id)
+_REF_OF_PARENT = sa.func.coalesce(_parents.c.former_ref, _parents.c.ref)
+_PARENT_REF = sa.select(_REF_OF_PARENT).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
+_REF = sa.func.coalesce(_PARENT_REF, threads.c.former_ref, threads.c.ref)
+_SELECT = sa.select(threads.c.id, threads.c.channel, _REF, threads.c.parent_id)
 
 
 class ThreadStore:
@@ -34,6 +36,25 @@ class ThreadStore:
         row = {"id": thread.id, "channel": thread.channel, "ref": thread.id, "parent_id": parent.id}
         self._db.execute(threads.insert(), row)
         return thread
+
+    def close(self, thread: Thread) -> None:
+        """Frees the thread's ref for a fresh thread. What the closed one has left to post still goes there."""
+        self._db.execute(threads.update().filter_by(id=thread.id).values(ref=thread.id, former_ref=thread.ref))
+
+    def last_active(self, thread: Thread) -> datetime:
+        """Returns the time of the latest event in the thread or its manual commands."""
+        is_of_thread = (threads.c.id == thread.id) | (threads.c.parent_id == thread.id)
+        seconds = self._db.scalar(sa.select(sa.func.max(threads.c.active_at)).where(is_of_thread))
+        return datetime.fromtimestamp(seconds or 0, UTC)
+
+    def last_active_on(self, platform: str) -> datetime | None:
+        seconds = self._db.scalar(sa.select(sa.func.max(threads.c.active_at)).where(_is_on(platform)))
+        return datetime.fromtimestamp(seconds, UTC) if seconds else None
+
+    def channels(self, platform: str) -> Sequence[str]:
+        """Returns the channels that have a thread, the most recently active first."""
+        query = sa.select(threads.c.channel).where(_is_on(platform)).group_by(threads.c.channel)
+        return self._db.scalars(query.order_by(sa.func.max(threads.c.active_at).desc())).all()
 
     def find(self, channel: str, ref: str) -> Thread | None:
         return self._first(threads.c.channel == channel, threads.c.ref == ref)
@@ -71,13 +92,13 @@ class ThreadStore:
         return self._select(_is_on(platform), IS_UNFINISHED)
 
     def recently_active(self, platform: str, since: datetime, limit: int) -> Sequence[Thread]:
-        """Returns every busy conversation, and then up to `limit` of the latest ones."""
+        """Returns every busy conversation, and then up to `limit` of the latest ones. Closed ones are left out."""
         main_id = sa.func.coalesce(threads.c.parent_id, threads.c.id)
         on_platform = sa.select(main_id).where(_is_on(platform))
         recent = on_platform.where(threads.c.active_at > int(since.timestamp())).group_by(main_id)
         latest = recent.order_by(sa.func.max(threads.c.active_at).desc()).limit(limit)
         ids = [*self._db.scalars(on_platform.where(IS_BUSY)), *self._db.scalars(latest)]
-        found = {thread.id: thread for thread in self._select(threads.c.id.in_(ids))}
+        found = {thread.id: thread for thread in self._select(threads.c.id.in_(ids), threads.c.former_ref.is_(None))}
         return [found[thread_id] for thread_id in dict.fromkeys(ids) if thread_id in found]
 
     def is_private(self, thread: Thread) -> bool:

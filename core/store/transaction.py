@@ -10,6 +10,7 @@ from core.store.facts import FactStore
 from core.store.inbox import InboxStore
 from core.store.keyboards import KeyboardStore
 from core.store.notes import NoteStore
+from core.store.overheard import OverheardStore
 from core.store.posts import PostStore
 from core.store.slots import SlotStore
 from core.store.spending import SpendingStore
@@ -28,6 +29,7 @@ class Transaction:
         self.threads = ThreadStore(connection, self.lock)
         self.events = EventStore(connection)
         self.inbox = InboxStore(connection)
+        self.overheard = OverheardStore(connection)
         self.posts = PostStore(connection)
         self.keyboards = KeyboardStore(connection)
         self.slots = SlotStore(connection)

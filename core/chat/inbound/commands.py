@@ -4,10 +4,12 @@ A new command is an async function that returns the event to log, an entry in `_
 """
 
 import re
+import unicodedata
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from difflib import get_close_matches
 
-from core.chat.inbound import manual_commands, notes, status
+from core.chat.inbound import fresh_start, manual_commands, notes, status
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, ExportRequested, Failed, Message, Notice, Stopped
 from core.ports.posts import TOKEN_ADVICE
@@ -23,6 +25,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • !run COMMAND runs it yourself. !keys KEYS types in the terminal (\\n is Enter; or name keys, such as Ctrl+C), and !screen shows it.
 • !export gives the thread as a web page, and !export cast as a terminal recording.
 • !reset gives a fresh sandbox, after approval.
+• !new starts a fresh conversation where there are no threads, as in a direct message on Discord.
 • !remember TEXT keeps a note for every later task in this channel, and !forget TEXT drops it.
 • !continue goes on past a task's limit. !cost shows what was spent.
 • !status shows the channel's key, sandbox, tasks, spend and notes.
@@ -60,6 +63,7 @@ _COMMANDS = {
     "reset": _Command(manual_commands.reset),
     "remember": _Command(notes.remember, "Say what to remember, as in: !remember The logs are in /srv/logs"),
     "forget": _Command(notes.forget, "Say which note to drop, by its words or by its number in !status."),
+    "new": _Command(fresh_start.new),
     "continue": _Command(_continue),
     "export": _Command(_export),
     "status": _Command(status.status),
@@ -74,11 +78,27 @@ _PATTERN = re.compile(
     rf"(?P<opening>[\s`*_]*)!(?P<name>(?:{_PLAIN_NAMES})(?![a-z0-9])|(?:{_NAMES_WITH_ARGUMENT})(?![^\s`*_]))",
     re.IGNORECASE,
 )
+_ATTEMPT = re.compile(r"[\s`*_]*! ?(?P<word>[^\W\d_]+)")
+_SYNONYMS = dict.fromkeys(["abort", "cancel", "halt"], STOP)
 
 
 def command_in(text: str) -> str | None:
     found = _PATTERN.match(text)
     return found["name"].lower() if found else None
+
+
+def command_meant(text: str) -> str | None:
+    """Returns the command that a message resembles, although it is none."""
+    found = _ATTEMPT.match(unicodedata.normalize("NFKC", text[:100]))  # Some keyboards type a wide "!".
+    if not found or command_in(text):
+        return None
+    word = found["word"].lower()
+    if word in _SYNONYMS:
+        return _SYNONYMS[word]
+    names = [STOP, *_COMMANDS]
+    # Swapped letters change a short word too much for `difflib`.
+    matches = [name for name in names if sorted(name) == sorted(word)] or get_close_matches(word, names, cutoff=0.75)
+    return matches[0] if matches else None
 
 
 def argument_in(text: str) -> str:

@@ -3,20 +3,19 @@
 import asyncio
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from weakref import WeakValueDictionary
 
-import structlog
-
+from core.chat.inbound import background, fresh_start
 from core.chat.inbound.access import Access
-from core.chat.inbound.commands import HELP, STOP, argument_in, command_in, handle_command
+from core.chat.inbound.commands import HELP, STOP, argument_in, command_in, command_meant, handle_command
 from core.chat.inbound.flood import FloodLimit
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.intake import Intake
 from core.chat.inbound.privacy import Privacy
 from core.chat.inbound.request import CommandRequest
 from core.chat.inbound.unstored import Unstored
-from core.errors import ChatError
 from core.events import Event, Message, Notice
 from core.ports.chat import Chat
 from core.ports.dispatcher import Dispatcher
@@ -24,14 +23,10 @@ from core.ports.sandbox import Sandbox
 from core.settings.channels import Channels
 from core.store.database import urgently
 from core.store.transaction import Transaction
-from core.text.cutting import clip
 from core.thread.log import ThreadLogs
 from core.values import CONSOLE, Person, Quote, Thread
 
-logger = structlog.get_logger()
-
-_MAX_QUOTES = 40
-_MAX_QUOTE_LENGTH = 2000
+_DID_YOU_MEAN = "Did you mean `!{command}`? I did nothing with that message. `!help` lists the commands."
 _TOO_MANY = (
     "Sorry, {name}: that is more than {limit} messages in a minute (messages_per_minute), so I am dropping this one "
     "and any more for now. !stop and approvals still work."
@@ -72,13 +67,10 @@ class Inbox:
 
     async def note_edit(self, channel: str, thread: str, ref: str) -> None:
         """An edit starts nothing, but the next request in that thread brings the message as it is then."""
+        await self._database.run(partial(_note_edit, channel=channel, thread_ref=thread, ref=ref))
 
     async def _receive(self, message: Incoming) -> None:
-        if message.to == "someone else":
-            if message.in_thread:  # This is remembered, so that catching up won't take it if it is edited.
-                await self._intake.refuse(message)
-            return
-        command = command_in(message.text)
+        command = None if message.to == "someone else" else command_in(message.text)
         if command == STOP:  # A stop waits for no lock. If it comes before its question, the intake still applies it.
             await self._stop(message)
             return
@@ -96,15 +88,17 @@ class Inbox:
     async def _accept(self, message: Incoming, command: str | None) -> Thread | None:
         """Returns the thread to wake, if anything was logged."""
         has_joined = message.in_thread and await self._database.run(partial(_has_joined, message=message))
-        is_reply_to_bot = has_joined and bool(message.text or message.files)
-        if not (command or message.to or is_reply_to_bot):
-            if message.in_thread and not has_joined:
+        if not (command or await self._is_for_the_bot(message, has_joined)):
+            if has_joined:
+                await self._intake.overhear(message)
+            elif message.in_thread:
                 self._passed_over.append(message)
             return None
 
         member = await self._access.user(message, message.user)
         if not member:
-            await self._intake.refuse(message)
+            is_request = command or message.to == "bot"
+            await (self._intake.refuse if is_request else self._intake.overhear)(message)
             return None
         await self._privacy.note_audience(message, member)
         limit = self._channels[message.channel].messages_per_minute
@@ -113,10 +107,34 @@ class Inbox:
 
         if command:
             request = self._command_request(message, member.person, argument_in(message.text))
-            event = await handle_command(command, request)
-        else:
-            event = await self._as_event(message, member.person, has_joined)
-        return await self._intake.accept(message, event)
+            return await self._intake.accept(message, await handle_command(command, request))
+        if meant := command_meant(message.text):
+            return await self._intake.accept(message, Notice(text=_DID_YOU_MEAN.format(command=meant)))
+        return await self._accept_request(message, member.person, has_joined)
+
+    async def _is_for_the_bot(self, message: Incoming, has_joined: bool) -> bool:
+        if message.to:
+            return message.to == "bot"
+        if has_joined:
+            return bool(message.text or message.files or message.quotes)
+        # Other bots have commands too, so elsewhere a near miss counts only if it may be meant to stop a task.
+        if command_meant(message.text) == STOP:
+            return bool(await self._database.run(lambda db: db.threads.busy(message.channel)))
+        return False
+
+    async def _accept_request(self, message: Incoming, author: Person, has_joined: bool) -> Thread | None:
+        earlier: list[Quote] = []
+        overheard: dict[str, bool] = {}
+        if message.is_threadless:
+            if await self._database.run(partial(fresh_start.close_after_silence, envelope=message)):
+                await self._intake.accept(replace(message, ref=f"{message.ref}/fresh"), fresh_start.AFTER_SILENCE)
+        elif has_joined:
+            overheard = await self._database.run(partial(_overheard_before, message=message))
+            if overheard:
+                earlier = await background.earlier_messages(self._chat, message, only=overheard)
+        elif message.in_thread:
+            earlier = await background.earlier_messages(self._chat, message)
+        return await self._intake.accept(message, _as_event(message, author, earlier), brings=overheard)
 
     async def _drop_as_flood(self, message: Incoming, author: Person, limit: int) -> Thread | None:
         if self._flood_limit.should_warn(message.user):
@@ -132,29 +150,39 @@ class Inbox:
         for thread in await self._intake.accept_stop(message, person):
             self._dispatcher.interrupt(thread)
 
-    async def _as_event(self, message: Incoming, author: Person, has_joined: bool) -> Event:
-        earlier = await self._earlier_messages(message) if message.in_thread and not has_joined else ()
-        if not (message.text or message.files or earlier):
-            return Notice(text=HELP)
-        text = message.text or "(no words)"
-        return Message(
-            ref=message.ref, author=author, text=text, earlier=earlier, quotes=message.quotes, files=message.files
-        )
 
-    async def _earlier_messages(self, message: Incoming) -> tuple[Quote, ...]:
-        try:
-            quotes = await self._chat.earlier_messages(message.channel, message.thread, before=message.ref)
-        except ChatError as error:
-            logger.warning("thread not read", channel=message.channel, cause=str(error))
-            return (Quote(author="shellhand", text=f"The earlier messages could not be read: {error}"),)
-        quotes = [quote for quote in quotes if not command_in(quote.text)]
-        extra = len(quotes) - _MAX_QUOTES
-        if extra > 0:  # The first message says what the thread is about, so it stays.
-            quotes[1 : 1 + extra] = [Quote(author="shellhand", text=f"({extra} messages left out)")]
-        return tuple(Quote(author=quote.author, text=clip(quote.text, _MAX_QUOTE_LENGTH)) for quote in quotes)
+def _as_event(message: Incoming, author: Person, earlier: list[Quote]) -> Event:
+    if not (message.text or message.files or message.quotes or earlier):
+        return Notice(text=HELP)
+    quoted = background.with_files_to_fetch([*earlier, *message.quotes], fetched=message.files)
+    return Message(
+        ref=message.ref,
+        author=author,
+        text=message.text or "(no words)",
+        earlier=tuple(quoted[: len(earlier)]),
+        quotes=tuple(quoted[len(earlier) :]),
+        files=message.files,
+    )
 
 
 def _has_joined(db: Transaction, message: Incoming) -> bool:
-    """Says whether the bot has been asked something in the message's thread."""
+    return _joined_thread(db, message.channel, message.thread) is not None
+
+
+def _overheard_before(db: Transaction, message: Incoming) -> dict[str, bool]:
     thread = db.threads.find(message.channel, message.thread)
-    return thread is not None and db.events.first_message_seq(thread) is not None
+    return db.overheard.before(thread, message.sent_at) if thread else {}
+
+
+def _note_edit(db: Transaction, channel: str, thread_ref: str, ref: str) -> None:
+    db.lock(channel)
+    if thread := _joined_thread(db, channel, thread_ref):
+        db.overheard.add(thread, ref, sent_at=None)
+
+
+def _joined_thread(db: Transaction, channel: str, ref: str) -> Thread | None:
+    """Returns the thread if the bot has been asked something in it."""
+    thread = db.threads.find(channel, ref)
+    if thread and db.events.first_message_seq(thread) is not None:
+        return thread
+    return None

@@ -22,6 +22,11 @@ class Envelope:
     def in_thread(self) -> bool:
         return self.thread != self.ref
 
+    @property
+    def is_threadless(self) -> bool:
+        """Whether the whole channel is one conversation, as a direct message on Discord is."""
+        return self.channel.partition(":")[2] == self.thread
+
 
 @dataclass(frozen=True)
 class Incoming(Envelope):

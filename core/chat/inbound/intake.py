@@ -1,5 +1,6 @@
 """Logs each thing that people send exactly once, however often and in whatever order it is delivered."""
 
+from collections.abc import Collection
 from functools import partial
 
 from core.chat.inbound import ordering
@@ -20,9 +21,9 @@ class Intake:
         self._logs = logs
         self._database = logs.database
 
-    async def accept(self, envelope: Envelope, event: Event) -> Thread | None:
-        """Returns the thread to wake."""
-        return await self._database.run(partial(self._accept, envelope=envelope, event=event))
+    async def accept(self, envelope: Envelope, event: Event, brings: Collection[str] = ()) -> Thread | None:
+        """Returns the thread to wake. `brings` has the refs of the overheard messages that come with the event."""
+        return await self._database.run(partial(self._accept, envelope=envelope, event=event, brings=brings))
 
     async def accept_vote(self, envelope: Envelope, thread: Thread, vote: Voted) -> None:
         await self._database.run(partial(self._accept_vote, envelope=envelope, thread=thread, vote=vote))
@@ -35,12 +36,18 @@ class Intake:
         """Remembers a message that was not taken, so that a restart does not take it for a missed one."""
         await self._database.run(partial(_refuse, envelope=envelope))
 
-    def _accept(self, db: Transaction, envelope: Envelope, event: Event) -> Thread | None:
+    async def overhear(self, envelope: Envelope) -> None:
+        """Refuses a message that was not for the bot, and keeps its ref for the thread's next request."""
+        await self._database.run(partial(_overhear, envelope=envelope))
+
+    def _accept(self, db: Transaction, envelope: Envelope, event: Event, brings: Collection[str]) -> Thread | None:
         if _is_known(db, envelope):
             return None
         thread = db.threads.get_or_create(envelope.channel, envelope.thread)
         if envelope.in_private_thread is not None:
             db.threads.set_private(thread, envelope.in_private_thread)
+        if brings:
+            db.overheard.remove(thread, brings)
         if isinstance(event, Message) and event.call:
             thread = db.threads.create_manual(thread)
         self._record(db, envelope, thread, event)
@@ -89,6 +96,14 @@ def _refuse(db: Transaction, envelope: Envelope) -> None:
         return
     if thread := db.threads.find(envelope.channel, envelope.thread):
         db.inbox.add(InboxEntry(envelope.channel, envelope.ref, thread.id, seq=0, sent_at=envelope.sent_at))
+
+
+def _overhear(db: Transaction, envelope: Envelope) -> None:
+    if _is_known(db, envelope):
+        return
+    _refuse(db, envelope)
+    if thread := db.threads.find(envelope.channel, envelope.thread):
+        db.overheard.add(thread, envelope.ref, envelope.sent_at)
 
 
 def _is_known(db: Transaction, envelope: Envelope) -> bool:

@@ -12,6 +12,7 @@ from core.chat.inbound import ordering
 from core.chat.inbound.history import History
 from core.chat.inbound.inbox import Inbox
 from core.chat.inbound.incoming import Incoming
+from core.chat.inbound.reactions import Reaction, Reactions
 from core.errors import ChatError, ChatUnavailableError
 from core.store.database import Database
 from core.store.transaction import Transaction
@@ -21,14 +22,15 @@ logger = structlog.get_logger()
 
 
 _LOOK_BACK = timedelta(days=7)
-_RETRY_SECONDS = 2
+RETRY_SECONDS = 2
 _MAX_THREADS = 100  # Slack lets an app read about 50 a minute.
 
 
 class MissedMessages:
-    def __init__(self, database: Database, inbox: Inbox, history: History) -> None:
+    def __init__(self, database: Database, inbox: Inbox, reactions: Reactions, history: History) -> None:
         self._database = database
         self._inbox = inbox
+        self._reactions = reactions
         self._history = history
         self._readers = asyncio.Semaphore(3)
 
@@ -44,20 +46,47 @@ class MissedMessages:
                 await self._read(thread)
             except ChatUnavailableError as error:
                 # The pause keeps its place, since another thread would only be refused too.
-                await asyncio.sleep(error.retry_after or _RETRY_SECONDS)
+                await asyncio.sleep(error.retry_after or RETRY_SECONDS)
                 raise
             except ChatError as error:
                 logger.info("thread not read", cause=str(error))
 
+    async def take(self, channel: str, thread_ref: str, history: Sequence[Incoming]) -> None:
+        """Takes those of a thread's messages that the bot has not dealt with, and then the 🛑 on any of them."""
+        messages = await self._database.run(partial(_missed, channel=channel, thread_ref=thread_ref, history=history))
+        is_busy = await self._database.run(partial(_is_busy, channel=channel, thread_ref=thread_ref))
+        may_be_stopped = is_busy or any(message.to == "bot" for message in messages)
+        stops = await self._history.stops_in(Thread("", channel, thread_ref)) if may_be_stopped else []
+        await self._take_stops(stops)  # A 🛑 on an older message must not end a task that these messages begin.
+        for message in messages:
+            await self._inbox.receive(message)
+        await self._take_stops(stops)
+
     async def _read(self, thread: Thread) -> None:
         history = await self._history.of_thread(thread, datetime.now(UTC) - _LOOK_BACK)
-        for message in await self._database.run(partial(_missed, thread=thread, history=history)):
-            await self._inbox.receive(message)
+        await self.take(thread.channel, thread.ref, history)
+
+    async def _take_stops(self, stops: Sequence[Reaction]) -> None:
+        for stop in stops:
+            if not await self._database.run(partial(_was_heard, reaction=stop)):
+                await self._reactions.receive(stop)
 
 
-def _missed(db: Transaction, thread: Thread, history: Sequence[Incoming]) -> list[Incoming]:
+def _missed(db: Transaction, channel: str, thread_ref: str, history: Sequence[Incoming]) -> list[Incoming]:
+    unknown = [message for message in history if not db.inbox.find(channel, message.ref)]
+    thread = db.threads.find(channel, thread_ref)
+    if not thread:
+        return unknown
     own_entries = db.inbox.of_threads([thread])
     manual_entries = db.inbox.of_threads(db.threads.manual_commands(thread))
     first_seq = db.events.first_message_seq(thread)
     first_question = next((entry for entry in own_entries if entry.seq == first_seq), None)
-    return ordering.missed_messages(history, own_entries + manual_entries, first_question)
+    return ordering.sent_after_joining(unknown, own_entries + manual_entries, first_question)
+
+
+def _is_busy(db: Transaction, channel: str, thread_ref: str) -> bool:
+    return any(thread.ref == thread_ref for thread in db.threads.busy(channel))
+
+
+def _was_heard(db: Transaction, reaction: Reaction) -> bool:
+    return db.inbox.has_ref_starting(reaction.channel, reaction.ref_prefix)

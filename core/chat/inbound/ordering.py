@@ -28,13 +28,12 @@ def overtaking_stop(thread: Thread, later_stops: Sequence[InboxEntry]) -> InboxE
     return None
 
 
-def missed_messages(
+def sent_after_joining(
     history: Sequence[Incoming], entries: Sequence[InboxEntry], first_question: InboxEntry | None
 ) -> list[Incoming]:
-    """Returns the messages that were sent after the bot had joined the thread, and that it has not dealt with."""
+    """Returns the messages that were sent after the bot had joined the thread."""
     messages = [entry for entry in entries if entry.sent_at > 0]
     if not messages:
         return []
     joined_at = first_question.sent_at if first_question in messages else min(entry.sent_at for entry in messages)
-    known = {entry.ref for entry in messages}
-    return [message for message in history if message.sent_at > joined_at and message.ref not in known]
+    return [message for message in history if message.sent_at > joined_at]

@@ -37,8 +37,13 @@ class Reaction:
     sent_at: int
     taken_back: bool = False
 
+    @property
+    def ref_prefix(self) -> str:
+        """The start of the ref under which the inbox has this person's emoji, whenever it was added."""
+        return f"{self.message}/{self.emoji.user}/{self.emoji.name}/"
+
     def envelope(self, thread: Thread) -> Envelope:
-        ref = f"{self.message}/{self.emoji.user}/{self.emoji.name}/{self.sent_at}/{self.taken_back}"
+        ref = f"{self.ref_prefix}{self.sent_at}/{self.taken_back}"
         # Its message is here already, so a reaction can't have overtaken anything, and its time plays no part.
         return Envelope(self.channel, thread.ref, ref, sent_at=0)
 

@@ -39,14 +39,14 @@ def test_a_stop_overtakes_a_message_only_in_its_own_thread_or_in_the_whole_chann
     assert ordering.overtaking_stop(ELSEWHERE, [in_channel]) == in_channel
 
 
-def test_only_unknown_messages_since_the_first_question_were_missed():
+def test_only_messages_since_the_first_question_can_have_been_missed():
     history = [Incoming(CHANNEL, HERE.ref, str(sent_at), sent_at, "U1", "hi", None) for sent_at in (5, 10, 15, 20, 25)]
     question = entry(HERE, 20)
     entries = [entry(MANUAL, 10), question]
 
     def missed(entries, first_question):
-        return [message.sent_at for message in ordering.missed_messages(history, entries, first_question)]
+        return [message.sent_at for message in ordering.sent_after_joining(history, entries, first_question)]
 
     assert missed(entries, question) == [25]
-    assert missed(entries, None) == [15, 25]
+    assert missed(entries, None) == [15, 20, 25]
     assert missed([], None) == []
