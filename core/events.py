@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, TypeAdapter
+from pydantic import AwareDatetime, Field, TypeAdapter
 
 from core.risk.verdict import Risk
 from core.text.masking.content import CommandText, Content, OptionalText, Text, Texts
@@ -22,7 +22,7 @@ def _stored_as(name: str, *, default: Any = ...) -> Any:
 
 class _Event(Value):
     seq: int = 0  # The store numbers each thread's events from 1.
-    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
 
 
 class Message(_Event):
@@ -213,6 +213,7 @@ class Notice(_Event):
 
     type: Literal["notice"] = "notice"
     text: Text
+    damaged: tuple[int, ...] = ()  # The notice tells that the events with these seqs can't be read.
 
 
 class NotesChanged(_Event):
@@ -261,6 +262,13 @@ class Stopped(Ending):
     unchecked: OptionalText = None  # Why the sandbox could not be asked.
 
 
+class Unreadable(_Event):
+    """Stands in for an event that is damaged or missing, or does not fit those before it. It is never stored."""
+
+    type: Literal["unreadable"] = "unreadable"
+    stored_type: str | None = None
+
+
 Event = Annotated[
     Message
     | Intervened
@@ -284,7 +292,8 @@ Event = Annotated[
     | StopRequested
     | Answered
     | Failed
-    | Stopped,
+    | Stopped
+    | Unreadable,
     Field(discriminator="type"),
 ]
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)

@@ -38,6 +38,9 @@ class Person(Value):
     name: str
 
 
+UNKNOWN_PERSON = Person(id="unknown", name="someone")  # The event that named them can't be read.
+
+
 class Membership(Value):
     """What the platform says about a person, besides their id."""
 

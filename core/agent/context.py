@@ -21,6 +21,7 @@ from core.events import (
     Nudged,
     Reply,
     Stopped,
+    Unreadable,
 )
 from core.ports.model import ANSWER_DELIVERED, AssistantTurn, Turn, UserTurn
 from core.text.cutting import clip, excerpt
@@ -31,6 +32,7 @@ _CUT_OFF = "[Your reply was cut off, so nothing in it was run. Send a shorter on
 _FILTERED = "[Your reply was blocked by a content filter, so nothing in it was run. Say it another way.]"
 _EMPTY = "[Your reply was empty. Call a tool, or answer with `done`.]"
 _FORGOTTEN = "[The start of this conversation is left out, to save room.]"
+_LOST = "The record of this call is damaged, so its outcome is unknown. It may have run."
 _OLD_SCREEN = "(an old screen, left out)"
 
 # Turns are sorted by an event's seq, and then by these ranks. A reply stands right after the last event that its model
@@ -112,6 +114,9 @@ class _History:
                 self._add_result(event)
             case CallRefused() if self._reply.calls:
                 self._results.append(event.reason)
+            case Unreadable():
+                self._results += [_LOST] * (len(self._reply.calls) - len(self._results))
+                self._reply = Reply()
             case Ending():
                 self._add_ending(event)
 

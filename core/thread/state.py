@@ -10,6 +10,7 @@ from core.events import (
     Event,
     FileReceived,
     Message,
+    Notice,
     Reply,
     Stopped,
     StopRequested,
@@ -33,6 +34,7 @@ class ThreadState:
         self.unsaved_files: list[tuple[Message, Attachment]] = []  # These are not in the sandbox yet.
         self.saved_files: dict[str, str] = {}  # The path of each saved file, by the platform's id for it.
         self.stops: list[StopRequested] = []  # These have not been carried out yet.
+        self.untold_damage: list[int] = []  # These events can't be read, and the thread has not been told.
 
     @property
     def seq(self) -> int:
@@ -80,6 +82,8 @@ class ThreadState:
                 self.approvals[event.approval].decision = event
             case StopRequested():
                 self.stops.append(event)
+            case Notice():
+                self.untold_damage = [seq for seq in self.untold_damage if seq not in event.damaged]
             case Ending():
                 self._end_task(event)
 

@@ -40,6 +40,7 @@ class Task:
     started_at: datetime
     seen_through: int  # The seq of the last event that the model has been shown.
     ending: Ending | None = None
+    damaged_seq: int | None = None  # This event can't be read, so what the task has done is not known.
 
     # What the task has spent.
     steps: int = 0
@@ -75,7 +76,7 @@ class Task:
 
     @property
     def has_acted(self) -> bool:
-        return bool(self.action or self.last_result)
+        return bool(self.action or self.last_result or self.damaged_seq)
 
     def spend(self, now: datetime) -> Spend:
         seconds = (now - self.started_at).total_seconds() - self.seconds_waiting_for_approval
@@ -133,7 +134,8 @@ class Task:
             self.first_wait_seq = action.continues or action.seq
 
     def _finish_call(self, outcome: ActionEnded | CallRefused) -> None:
-        self.attempts.append(Attempt(self.calls.pop(0), self.action, outcome))
+        if not self.damaged_seq:
+            self.attempts.append(Attempt(self.calls.pop(0), self.action, outcome))
         self.approval = None
         self.steps += 1
         if isinstance(outcome, ActionEnded):

@@ -9,7 +9,7 @@ from core.events import Event, Message, Notice, StopRequested, TaskStarted, Vote
 from core.store.inbox import InboxEntry, StopScope
 from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
-from core.values import Person, Thread
+from core.values import UNKNOWN_PERSON, Person, Thread
 
 _STOP_CAME_LATE = "A !stop from before that task was asked for came late, so I left it."
 
@@ -59,8 +59,8 @@ class Intake:
         later_stops = db.inbox.stops_sent_after(message.channel, message.sent_at)
         if stop := ordering.overtaking_stop(thread, later_stops):
             request = db.events.get(stop.thread_id, stop.seq)
-            assert isinstance(request, StopRequested)
-            self._logs.record(db, thread, StopRequested(by=request.by))
+            by = request.by if isinstance(request, StopRequested) else UNKNOWN_PERSON
+            self._logs.record(db, thread, StopRequested(by=by))
 
     def _accept_vote(self, db: Transaction, envelope: Envelope, thread: Thread, vote: Voted) -> None:
         if not _is_known(db, envelope):
