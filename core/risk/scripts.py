@@ -30,6 +30,10 @@ class ShellContext:
     exported: Sequence[str] = ()
     # If the thread's folder no longer exists, this names it, and `folder` only stands in for it.
     gone_folder: str | None = None
+    # The thread or the account's profile has defined these. Each function is whole, as `declare -f` prints it.
+    functions: Mapping[str, str] = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+    arrays: Mapping[str, str] = field(default_factory=dict)
 
 
 class Files:
