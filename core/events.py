@@ -213,6 +213,7 @@ class Notice(_Event):
 
     type: Literal["notice"] = "notice"
     text: Text
+    is_progress: bool = False  # It says why a task waits, so a console keeps it out of the answer.
     damaged: tuple[int, ...] = ()  # The notice tells that the events with these seqs can't be read.
 
 
