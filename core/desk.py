@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, contextmanager, suppress
+from functools import partial
 from typing import Self
 
 from core.chat.inbound.history import History
@@ -12,6 +13,7 @@ from core.chat.inbound.missed_in_channels import MissedInChannels
 from core.chat.inbound.reactions import Reactions
 from core.chat.inbound.unstored import Unstored
 from core.chat.outbound.outbox import Outbox
+from core.dispatch.background import Job, keep_running
 from core.dispatch.in_process import InProcessDispatcher
 from core.errors import StoreError
 from core.ports.chat import Chat
@@ -83,10 +85,16 @@ class Desk:
         if not self._background:
             missed = MissedMessages(self._database, self.inbox, self.reactions, history)
             in_channels = MissedInChannels(self._database, self._platform, history, missed)
-            jobs = [self._keep_up(missed, in_channels), in_channels.keep_reading(), self._apply_settings()]
+            jobs: dict[str, Job] = {
+                "sweep": partial(self._keep_up, missed, in_channels),
+                "channel reader": in_channels.keep_reading,
+                "settings": self._apply_settings,
+            }
             if self._peers:
-                jobs.append(self._peers.serve(self._platform, self._on_role_change, self._is_caught_up.is_set))
-            self._background = [asyncio.create_task(job) for job in jobs]
+                is_caught_up = self._is_caught_up.is_set
+                jobs["listener"] = partial(self._peers.serve, self._platform, self._on_role_change, is_caught_up)
+            for name, job in jobs.items():
+                self._background.append(asyncio.create_task(keep_running(f"{self._platform} {name}", job)))
         self._request_catch_up()
 
     async def until_idle(self, thread: Thread) -> None:
@@ -137,6 +145,7 @@ class Desk:
             self._is_caught_up.clear()
 
     async def _keep_up(self, missed: MissedMessages, in_channels: MissedInChannels) -> None:
+        self._request_catch_up()  # This may be a restart after a fault.
         readers = InProcessDispatcher(missed.pick_up)
         try:
             while True:
@@ -148,7 +157,8 @@ class Desk:
                         await self._catch_up(missed, in_channels, readers)
                     await self._wake_unfinished(recount=must_catch_up)  # A wake may be lost with a process.
                 except StoreError:
-                    await asyncio.sleep(1)  # The failure has set `_must_catch_up` again.
+                    self._request_catch_up()
+                    await asyncio.sleep(1)
                 with suppress(TimeoutError):
                     async with asyncio.timeout(_SWEEP_SECONDS):
                         await self._must_catch_up.wait()

@@ -33,6 +33,7 @@ _FILTERED = "[Your reply was blocked by a content filter, so nothing in it was r
 _EMPTY = "[Your reply was empty. Call a tool, or answer with `done`.]"
 _FORGOTTEN = "[The start of this conversation is left out, to save room.]"
 _LOST = "The record of this call is damaged, so its outcome is unknown. It may have run."
+_LOST_MESSAGE = "[A message here can't be read any more.]"
 _OLD_SCREEN = "(an old screen, left out)"
 
 # Turns are sorted by an event's seq, and then by these ranks. A reply stands right after the last event that its model
@@ -117,6 +118,8 @@ class _History:
             case Unreadable():
                 self._results += [_LOST] * (len(self._reply.calls) - len(self._results))
                 self._reply = Reply()
+                if event.stored_type == "message":  # Some servers refuse a history that the model's turn begins.
+                    self.place(event.seq, _EVENT, UserTurn(_LOST_MESSAGE))
             case Ending():
                 self._add_ending(event)
 

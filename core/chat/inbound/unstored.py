@@ -40,4 +40,8 @@ class Unstored:
                     continue
                 except ChatError as error:
                     logger.error("event not stored", cause=str(error))
+                except StoreError:
+                    raise
+                except Exception:  # It would fail again each time, and hold up the others.
+                    logger.exception("event not stored")
                 del kept[sent]
