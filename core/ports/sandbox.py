@@ -133,7 +133,7 @@ class Sandbox(Protocol):
     async def discard_line(self) -> None: ...
 
     async def inspect(self, thread: str, names: Sequence[str]) -> ShellContext:
-        """Returns the thread's folder and variables, and the named files."""
+        """Returns the thread's folder, variables, functions and aliases, and the named files."""
 
     async def reset_folder(self, thread: str) -> None:
         """Moves a thread whose folder is gone to the home folder."""
@@ -154,7 +154,10 @@ class Sandbox(Protocol):
     async def snapshot_file(self, action: ActionId, path: str, max_bytes: int) -> FileCopy: ...
 
     async def change_file(self, action: ActionId, path: str, old: bytes | None, new: bytes) -> FileChange:
-        """Replaces the one occurrence of `old` in the file, or the whole file if `old` is None."""
+        """Replaces the one occurrence of `old` in the file, or the whole file if `old` is None.
+
+        Unless `old` has a carriage return, its lines match those that end in CRLF too, and `new` follows the file.
+        """
 
     async def reset(self) -> bool:
         """Returns False on a team's own host, where only shellhand's state is cleared."""

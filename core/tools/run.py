@@ -17,12 +17,13 @@ from core.tools.share_file import MAX_BYTES
 from core.values import SharedFile
 
 _CHANGES_THE_SHELL = re.compile(r"(?:^|[\s;&|])(?:cd|pushd|export|source)\s")
+_UTF_16 = re.compile(r"\A\ufffd\ufffd.{0,200}\0|\r\0\n|(?:[ -~]\0){8}", re.DOTALL)
 
 
 class Run(Action):
     """Run bash in the sandbox, with no stdin and no terminal. Returns the output and the exit status.
 
-    The folder and exported variables carry over to your next command. A job started with & keeps running.
+    The folder, variables and functions carry over to your next command. A job started with & keeps running.
     """
 
     name = "run"
@@ -57,6 +58,8 @@ class Run(Action):
         remarks = [self._ending(result)]
         if result.cut:
             remarks.append(_where_it_is_saved(result.cut))
+        if _UTF_16.search(result.head):
+            remarks.append("the output looks like UTF-16, which `iconv -f UTF-16 -t UTF-8` makes readable")
         if result.pipelines:
             remarks += await asyncio.to_thread(failed_parts, self.command, result.pipelines, output)
         if result.stays_in and result.ending != "stopped" and _CHANGES_THE_SHELL.search(self.command):

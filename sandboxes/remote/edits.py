@@ -1,14 +1,16 @@
-"""Writes a file, or replaces one piece of it, byte for byte."""
+"""Writes a file, or replaces one piece of it. The rest stays byte for byte."""
 
 from __future__ import annotations
 
+import codecs
 import difflib
 import errno
 import os
 import shutil
 from pathlib import Path
+from typing import Iterator
 
-from . import ownership, wire
+from . import line_ends, ownership, wire
 from .messages import ChangeFileRequest, FileChange
 from .state import State
 from .threads import folder_of
@@ -18,6 +20,11 @@ _MAX_COMPARED_LINES = 3000  # difflib is quadratic.
 _MAX_DIFF_LINES = 200
 _MAX_DIFF_COLUMNS = 300
 _CONTEXT_LINES = 3
+# The first mark of UTF-32 starts with that of UTF-16.
+_WIDE_ENCODINGS = {
+    "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),
+    "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
 
 
 class _RefusedError(Exception):
@@ -61,7 +68,22 @@ def _change(target: Path, old: bytes | None, new: bytes) -> FileChange:
         outcome = "changed"
     else:
         outcome = "no change to"
-    return FileChange(ok=True, status=f"{outcome} {target}, {len(after):,} bytes", diff=_diff(before, after))
+    status = "; ".join([f"{outcome} {target}, {len(after):,} bytes", *_unseen_changes(before, after, new)])
+    return FileChange(ok=True, status=status, diff=_diff(before, after))
+
+
+def _unseen_changes(before: bytes, after: bytes, new: bytes) -> Iterator[str]:
+    """Yields what a diff does not show."""
+    if b"\r\n" in before and b"\r\n" not in after and b"\n" in after:
+        yield "its lines ended in CRLF, and now end in LF"
+    if before.startswith(codecs.BOM_UTF8) and not after.startswith(codecs.BOM_UTF8):
+        yield "its byte order mark is gone"
+    if (new == after or not new.isascii()) and not _is_utf8(before):
+        yield "it was not UTF-8, and the new text is"
+
+
+def _is_utf8(data: bytes) -> bool:
+    return data.decode(errors="ignore").encode() == data
 
 
 def _read(target: Path) -> bytes:
@@ -73,6 +95,16 @@ def _read(target: Path) -> bytes:
 
 
 def _replace_once(data: bytes, old: bytes, new: bytes) -> bytes:
+    for encoding, marks in _WIDE_ENCODINGS.items():
+        if data.startswith(marks):
+            raise _RefusedError(f"it is {encoding}. Convert it to UTF-8 with iconv, edit that, and convert it back")
+    if b"\r" in old:  # Whoever spells a carriage return out means exactly these bytes.
+        start = _find_once(data, old)
+        return data[:start] + new + data[start + len(old) :]
+    return line_ends.replace(data, _find_once(line_ends.as_shown(data), old), old, new)
+
+
+def _find_once(data: bytes, old: bytes) -> int:
     first = data.find(old)
     if first < 0:
         raise _RefusedError(_explain_no_match(data, old))
@@ -85,17 +117,15 @@ def _replace_once(data: bytes, old: bytes, new: bytes) -> bytes:
             f"`old` is ambiguous: it is in the file {count} times, first on lines {first_line} and {second_line}. "
             "Include more of the text around it"
         )
-    return data.replace(old, new)
+    return first
 
 
 def _explain_no_match(data: bytes, old: bytes) -> str:
     if b"[secret]" in old and b"[secret]" not in data:
         return "[secret] stands for a hidden value, and is not in the file. Edit around it"
-    hint = ""
-    if b"".join(old.split()) in b"".join(data.split()):
-        hint = ", though it is with other whitespace"
-        if b"\r\n" in data and b"\r\n" not in old and b"\n" in old:
-            hint += "; its lines end in \\r\\n"
+    if not old.isascii() and not _is_utf8(data):
+        return "`old` was not found, and the file is not UTF-8. Edit around what is not ASCII, or convert it with iconv"
+    hint = ", though it is with other whitespace" if b"".join(old.split()) in b"".join(data.split()) else ""
     return f"`old` was not found in the file{hint}. Read the file, and copy the text exactly"
 
 

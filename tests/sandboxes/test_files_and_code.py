@@ -27,7 +27,7 @@ async def test_an_edit_that_cannot_be_made_says_why_and_changes_nothing(hands):
     await hands.output(r"printf 'aaa\r\nb\r\nb\r\n' > f; mkfifo pipe")
     for path, old, words in [
         ("f", "zzz", "not found in the file. Read"),
-        ("f", "aaa\nb", r"its lines end in \r\n"),
+        ("f", "aaa b", "with other whitespace"),
         ("f", "b", "2 times, first on lines 2 and 3"),
         ("f", "aa", "ambiguous"),
         ("gone", "a", "there is no /root/gone"),
