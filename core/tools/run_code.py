@@ -80,7 +80,8 @@ class RunCode(Action):
         if self.language == "javascript" and "require(" in code and not _DEFINES_REQUIRE.search(code):
             code += _REQUIRE
         end_marker = hashlib.sha256(code.encode()).hexdigest()  # No code can hold its own hash.
-        return f"{_INTERPRETERS[self.language]} <<'{end_marker}'\n{code}\n{end_marker}"
+        # The gate judges only the code, so no function or alias of the thread may stand in for the interpreter.
+        return f"command {_INTERPRETERS[self.language]} <<'{end_marker}'\n{code}\n{end_marker}"
 
     def _line(self, number: int | None) -> str:
         lines = self.code.split("\n")

@@ -10,6 +10,7 @@ import structlog
 from tenacity import AsyncRetrying, retry_if_exception_type, stop_after_attempt, wait_exponential
 
 from core.errors import SandboxError
+from sandboxes.client.bootstrap import Bootstrap
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.link import Link, LinkLostError
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext, folder_name
@@ -26,6 +27,7 @@ _MAX_CALL_ATTEMPTS = 4
 _REPLY_GRACE_SECONDS = 30  # A reply that is this late is not coming.
 _FIRST_CONNECT_SECONDS = 1
 _RECONNECT_SECONDS = 60  # A host that has answered before gets long enough for its sshd to restart.
+_SAVED_SHARE_OF_DISK = 0.1  # Long outputs and the copies of shared files may take this much of `disk_mb`.
 _CONNECT_ERRORS = (OSError, asyncssh.Error, LinkLostError)
 
 
@@ -157,8 +159,15 @@ class Connection:
         async with self._reserve_slot(self.provider):
             ssh = await self.provider.connect()
         self._link_env = self._channel_env()
+        bootstrap = Bootstrap(
+            host=self.provider.name,
+            channel=folder_name(self._context.channel),
+            variables=self._link_env,
+            max_saved_bytes=int(self._context.rules.disk_mb * 2**20 * _SAVED_SHARE_OF_DISK),
+            report=self._incidents.add,
+        )
         async with asyncio.timeout(_REPLY_GRACE_SECONDS):
-            self._link = await Link.start(ssh, self.provider.name, folder_name(self._context.channel), self._link_env)
+            self._link = await Link.start(ssh, bootstrap)
         if self.provider.linger_seconds:
             self._link.close_when_unused(self.provider.linger_seconds)
 

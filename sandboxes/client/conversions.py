@@ -19,7 +19,7 @@ def to_command_result(result: messages.CommandResult, incidents: Sequence[str]) 
         survivors=result.survivors,
         pipelines=[Pipeline(pipeline.started, pipeline.codes, pipeline.is_repeat) for pipeline in result.pipelines],
         stays_in=result.stays_in,
-        incidents=incidents,
+        incidents=[*result.remarks, *incidents],
     )
 
 
@@ -71,6 +71,9 @@ def to_shell_context(context: messages.ShellContext) -> ShellContext:
         variables=context.variables,
         exported=context.exported,
         gone_folder=context.gone_folder,
+        functions=context.functions,
+        aliases=context.aliases,
+        arrays=context.arrays,
     )
 
 

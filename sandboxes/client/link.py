@@ -3,17 +3,15 @@
 import asyncio
 import itertools
 import time
-from collections.abc import Sequence
 from typing import Self
 
 import asyncssh
 
-from core.errors import SandboxError
-from sandboxes.client import bootstrap
+from sandboxes.client.bootstrap import Bootstrap
 from sandboxes.remote import wire
 
 _MAX_ANSWER_BYTES = 2**26
-_COMMAND_NOT_FOUND = 127
+_ANSWER_START = b'{"id": '
 
 
 class LinkLostError(Exception):
@@ -38,14 +36,10 @@ class Link:
         self._used_at = time.monotonic()
 
     @classmethod
-    async def start(
-        cls, connection: asyncssh.SSHClientConnection, host: str, channel: str, variables: dict[str, str]
-    ) -> Self:
+    async def start(cls, connection: asyncssh.SSHClientConnection, bootstrap: Bootstrap) -> Self:
         """Starts the remote program. The link owns the connection from here on, and closes it if the start fails."""
         try:
-            process = await connection.create_process(bootstrap.COMMAND, encoding=None)
-            process.stdin.write(bootstrap.stdin_lines(channel, variables))
-            greeting = await _read_greeting(process, host)
+            process, greeting = await bootstrap.start(connection)
         except BaseException:
             connection.abort()
             raise
@@ -104,6 +98,8 @@ class Link:
     async def _read_answers(self) -> None:
         try:
             while line := await self._read_line():
+                if not line.startswith(_ANSWER_START):  # A job that a start-up file left behind may print at any time.
+                    continue
                 answer = wire.from_line(wire.Answer, line)
                 future = self._pending.get(answer.id)
                 if future and not future.done():
@@ -115,28 +111,3 @@ class Link:
             for future in self._pending.values():
                 if not future.done():
                     future.set_exception(LinkLostError())
-
-
-async def _read_greeting(process: asyncssh.SSHClientProcess[bytes], host: str) -> wire.Greeting:
-    prefix = wire.GREETING_PREFIX.encode()
-    while line := await process.stdout.readline():
-        if line.startswith(prefix):
-            greeting = wire.from_line(wire.Greeting, line.removeprefix(prefix))
-            if greeting.missing:
-                raise _missing_programs_error(host, greeting.missing)
-            return greeting
-    stderr = (await process.stderr.read()).decode(errors="replace").strip()
-    await process.wait_closed()
-    if process.exit_status == _COMMAND_NOT_FOUND or ("python3" in stderr and "not found" in stderr.lower()):
-        raise _missing_programs_error(host, ["python3"])
-    if not stderr:
-        raise LinkLostError("the connection closed")
-    last_line = stderr.splitlines()[-1]
-    raise SandboxError(f"shellhand could not start on {host}: {last_line[:300]}")
-
-
-def _missing_programs_error(host: str, missing: Sequence[str]) -> SandboxError:
-    return SandboxError(
-        f"{host} lacks {' and '.join(missing)}. A sandbox needs Linux with bash, python3 and tmux "
-        "(on Debian or Ubuntu: sudo apt-get install python3 tmux)."
-    )

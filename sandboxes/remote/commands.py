@@ -17,12 +17,13 @@ _POLL_SECONDS = 0.02
 
 def run(state: State, request: RunRequest) -> CommandResult:
     """Starts the command unless it has been started before, and waits for its result either way."""
+    command = SupervisedCommand(state, request)  # This may wait for a slow login, which must not hold up a stop.
     supervisor = None
     with state.locked():
         if state.is_stopped(request.task) and not state.find(request.action):
             return CommandResult("stopped")
         if state.take_receipt(request.action):
-            supervisor = Supervisor(SupervisedCommand(state, request).supervise)
+            supervisor = Supervisor(command.supervise)
             state.write(f"{request.action}/supervisor", supervisor.identity)
             supervisor.wait(_START_TIMEOUT_SECONDS)  # Keep the lock until bash is there for a stop to find.
     if supervisor:

@@ -1,4 +1,4 @@
-"""Reads a thread's folder and variables, and the scripts that a command would run, for the risk gate to judge."""
+"""Reads a thread's folder and shell, and the scripts that a command would run, for the risk gate to judge."""
 
 from __future__ import annotations
 
@@ -16,13 +16,20 @@ _SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/games/", 
 
 def inspect(state: State, request: InspectRequest) -> ShellContext:
     folder = threads.folder_of(state, request.thread)
-    variables = threads.variables_of(state, request.thread)
+    (environment, definitions), _remarks = threads.shell_of(state, request.thread)
+    scalars = {name: variable.value for name, variable in definitions.variables.items() if not variable.is_array}
+    variables = {**environment, **scalars, **state.channel_env}
     return ShellContext(
         folder=folder,
         files={name: _inspect_file(name, folder, variables.get("PATH")) for name in request.names},
         variables=variables,
         exported=threads.exported_names(state, request.thread),
         gone_folder=threads.gone_folder(state, request.thread),
+        functions={
+            name: function.code for name, function in definitions.functions.items() if not function.is_installed
+        },
+        aliases=definitions.aliases,
+        arrays={name: variable.value for name, variable in definitions.variables.items() if variable.is_array},
     )
 
 

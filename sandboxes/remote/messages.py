@@ -51,6 +51,7 @@ class CommandResult(NamedTuple):
     survivors: Sequence[str] = ()
     pipelines: Sequence[Pipeline] = ()
     stays_in: Optional[str] = None
+    remarks: Sequence[str] = ()  # These say what was missing from the shell, or could not be kept of it.
 
 
 class StopRequest(NamedTuple):
@@ -162,6 +163,9 @@ class ShellContext(NamedTuple):
     variables: Dict[str, str]
     exported: Sequence[str]
     gone_folder: Optional[str]
+    functions: Dict[str, str]
+    aliases: Dict[str, str]
+    arrays: Dict[str, str]
 
 
 class Target(NamedTuple):

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import codecs
+import os
 import re
 import shutil
 import time
 from contextlib import suppress
 from typing import IO
 
+from . import retention
 from .messages import TruncatedOutput
 from .state import State
 
 _EXCERPT_BYTES = 6000  # The head and the tail each get this many.
 _MAX_SAVED_BYTES = 256 * 2**20
+_ROOM_STEPS = 16  # A growing file makes room for this fraction of the allowance at a time.
 _PUBLISH_INTERVAL_SECONDS = 1
 _FIRST_WORD = re.compile(rb"\A[\w.+/=-]{1,1000}(?![\w.+/=-])")
 _LAST_WORD = re.compile(rb"(?<![\w.+/=-])[\w.+/=-]{1,1000}\Z")
@@ -32,7 +35,8 @@ class Output:
         self._publish_after = time.monotonic() + _PUBLISH_INTERVAL_SECONDS
         self._file: IO[bytes] | None = None
         self._saved_size = 0
-        self._save_limit = _MAX_SAVED_BYTES
+        self._save_limit = min(_MAX_SAVED_BYTES, state.max_saved_bytes // 2)
+        self._room_made = 0
 
     def add(self, data: bytes) -> None:
         self._size += len(data)
@@ -67,22 +71,40 @@ class Output:
             tail=tail.decode(errors="replace"),
             lines=self._lines - head.count(b"\n") - tail.count(b"\n"),
             size=self._size - len(head) - len(tail),
-            path=str(self._file.name) if self._file else None,
+            path=str(self._file.name) if self._file and not _is_deleted(self._file) else None,
             saved_whole=self._saved_size == self._size,
         )
         decoder = codecs.getincrementaldecoder("utf-8")("replace")  # This holds back half a character at the end.
         return decoder.decode(head), cut
 
     def _save(self, data: bytes) -> None:
+        if self._saved_size >= self._save_limit:
+            return
         try:
-            if not self._file and self._save_limit:
-                path = self._state.place(f"{self._action}/output")
-                self._save_limit = min(self._save_limit, shutil.disk_usage(path.parent).free // 2)
-                self._file = path.open("wb", buffering=0)
-            if self._file and self._saved_size < self._save_limit:
-                self._saved_size += self._file.write(data[: self._save_limit - self._saved_size])
+            self._file = self._file or self._open_file()
+            if self._saved_size >= self._room_made:
+                self._make_room(self._file)
+            self._saved_size += self._file.write(data[: self._save_limit - self._saved_size])
         except OSError:
             self._save_limit = 0
+
+    def _open_file(self) -> IO[bytes]:
+        name = self._action.replace("tasks/", "").replace("/", "-")
+        path = self._state.place(f"{retention.SAVED_FOLDER}/{name}")
+        self._save_limit = min(self._save_limit, shutil.disk_usage(path.parent).free // 2)
+        return path.open("wb", buffering=0)
+
+    def _make_room(self, file: IO[bytes]) -> None:
+        step = self._state.max_saved_bytes // _ROOM_STEPS
+        retention.make_room(self._state, step)
+        self._room_made += step
+        if _is_deleted(file):  # Newer outputs have pushed it out. It would take up its space while it is open.
+            file.truncate(0)
+            raise FileNotFoundError(file.name)
+
+
+def _is_deleted(file: IO[bytes]) -> bool:
+    return os.fstat(file.fileno()).st_nlink == 0
 
 
 def _trim_head(head: bytes) -> bytes:

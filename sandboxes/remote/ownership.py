@@ -25,6 +25,7 @@ _statx = getattr(ctypes.CDLL(None), "statx", lambda *_: -1)
 
 _MAX_CREATION_DELAY_SECONDS = 10  # This may pass between the gate's look at a typed line and the file that it makes.
 _MAX_CHECKED_FILES = 20_000  # Any further file counts as at risk.
+_MAX_STEPS_BYTES = 2**23  # This holds 200,000 steps. What a later step makes counts as at risk.
 
 # These say what a file was when the thread turned to it. They are stored on the host.
 _MISSING = "missing"
@@ -155,10 +156,11 @@ def _read_steps(state: State, thread: str) -> list[list[float]]:
     if not file:
         return []
     steps = []
-    for line in file.read_text().splitlines():
-        numbers = [float(field) for field in line.split()]
-        if len(numbers) == 3:  # A full disk may have cut a line short.
-            steps.append(numbers)
+    with suppress(OSError), file.open("rb") as stream:
+        for line in stream.read(_MAX_STEPS_BYTES).splitlines():
+            with suppress(ValueError):  # A full disk may have cut a line short.
+                began, ended, user = map(float, line.split())
+                steps.append([began, ended, user])
     return steps
 
 

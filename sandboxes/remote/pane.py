@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Iterator
 
-from . import bashrc, processes
+from . import bashrc, login, processes
 from .messages import CursorLine, Screen
 from .state import State
 from .supervisor import Supervisor
@@ -53,7 +53,7 @@ class Pane:
         self._socket = socket
         shell_pid, self.tty = self._tmux("display", "-p", "#{pane_pid} #{pane_tty}").split()
         self.shell_pid = int(shell_pid)
-        self.supervisor: str = state.read(SUPERVISOR)
+        self.supervisor: str = state.read(SUPERVISOR) or ""
 
     @classmethod
     def open(cls, state: State) -> Pane:
@@ -69,7 +69,10 @@ class Pane:
             *("sh", "-c", f"exec bash --rcfile {shlex.quote(str(bashrc_path))}"),
         ]
 
+        environment = login.read(state).shell.environment
+
         def start_tmux(_report: object) -> None:
+            os.environ.update(environment)
             _run_tmux(socket, *arguments)
 
         supervisor = Supervisor(start_tmux)

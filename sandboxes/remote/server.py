@@ -20,6 +20,7 @@ from . import (
     ownership,
     processes,
     repositories,
+    retention,
     setup_script,
     stop,
     terminal,
@@ -71,7 +72,7 @@ HANDLERS = dict(
 )
 
 
-def serve(channel: str, variables: dict[str, str]) -> None:
+def serve(channel: str, variables: dict[str, str], max_saved_bytes: int) -> None:
     missing = [program for program in ("bash", "tmux") if not shutil.which(program)]
     if sys.platform != "linux":
         missing.append("Linux")
@@ -82,10 +83,9 @@ def serve(channel: str, variables: dict[str, str]) -> None:
     processes.rename("shellhand")
     os.environ.setdefault("LANG", "C.UTF-8")
     os.environ.update(variables)
-    state = State(channel, variables)
+    state = State(channel, variables, max_saved_bytes)
     instance_id, start_id = lifecycle.note_start(state)
     _greet(wire.Greeting(instance_id=instance_id, start_id=start_id))
-    state.prune()
     transfer.make_uploads_private()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     for line in sys.stdin.buffer:
@@ -110,6 +110,7 @@ def _answer_in_child(state: State, call: wire.Call) -> None:
         processes.die_with_parent()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         _answer(state, call)
+        retention.prune_if_due(state)
     finally:
         os._exit(0)
 
@@ -122,7 +123,7 @@ def _answer(state: State, call: wire.Call) -> None:
         answer = wire.Answer(call.id, error=str(error) or type(error).__name__)
     line = wire.to_line(answer)
     fcntl.lockf(state.replies_lock, fcntl.LOCK_EX)
-    print(line, end="", flush=True)
+    print(f"\n{line}", end="", flush=True)  # A job that a start-up file left behind may have printed half a line.
     fcntl.lockf(state.replies_lock, fcntl.LOCK_UN)
 
 

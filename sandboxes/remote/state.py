@@ -6,20 +6,26 @@ import fcntl
 import json
 import os
 import shutil
-import time
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any, Iterator
 
-_TASK_RETENTION_SECONDS = 7 * 24 * 3600
+_MAX_FILE_BYTES = 2**24  # Nothing that is written here comes near this.
 _MIN_FREE_BYTES = 4 * 2**20
 _MIN_FREE_INODES = 16
 
 
-class State:
-    """Keeps small files by name. They go to memory while the disk is full, because people need help just then."""
+def path_of(scratch_file: IO[bytes]) -> str:
+    """Returns the path by which another process can open the file, for as long as this process lives."""
+    return f"/proc/{os.getpid()}/fd/{scratch_file.fileno()}"
 
-    def __init__(self, channel: str, channel_env: dict[str, str]) -> None:
+
+class State:
+    """Keeps small files by name. They go to memory while the disk is full or read-only: people need help just then."""
+
+    def __init__(self, channel: str, channel_env: dict[str, str], max_saved_bytes: int) -> None:
+        self.max_saved_bytes = max_saved_bytes  # Long outputs and the copies of shared files may take this much.
         self.channel_env = channel_env  # These are the variables of the channel's `env`. They are never saved.
         self._disk = Path.home() / ".local/state/shellhand" / channel
         self._memory = Path(f"/dev/shm/shellhand-{os.getuid()}") / channel
@@ -29,13 +35,14 @@ class State:
             self._disk.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._disk.mkdir(exist_ok=True)
         self.replies_lock = self.scratch_file()
+        self.login_cache = self.scratch_file()
 
     def find(self, name: str) -> Path | None:
         """Returns the file of this name. If both the disk and memory have it, the newer file counts."""
         modified_at = {}
         for root in self._roots:
             path = f"{root}/{name}"  # Each request looks up many names, and joining a `Path` is slow.
-            with suppress(FileNotFoundError, NotADirectoryError):
+            with suppress(OSError):
                 modified_at[path] = os.stat(path).st_mtime
         if not modified_at:
             return None
@@ -46,35 +53,38 @@ class State:
         with suppress(OSError):
             path = self._disk / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            if self._disk_has_room():
+            if self._disk_has_room() and os.access(path.parent, os.W_OK):
                 return path
-        self._make_memory_folder()
-        path = self._memory / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        return path
+        return self._place_in_memory(name)
 
     def read(self, name: str) -> Any:
-        """Returns the file's JSON data, or None if there is no such file."""
+        """Returns the file's JSON data, or None if it is missing or damaged."""
         path = self.find(name)
-        return json.loads(path.read_bytes()) if path else None
+        return _read_json(path) if path else None
 
     def names(self, pattern: str) -> list[str]:
         return sorted({str(path.relative_to(root)) for root in self._roots for path in root.glob(pattern)})
 
+    def paths(self, pattern: str) -> list[Path]:
+        return [path for root in self._roots for path in root.glob(pattern)]
+
     def read_all(self, pattern: str) -> list[Any]:
-        return [json.loads(path.read_bytes()) for path in self._glob(pattern)]
+        return [data for data in map(_read_json, self.paths(pattern)) if data is not None]
 
     def write(self, name: str, value: Any) -> None:
-        path = self.place(name)
-        draft = path.with_name(f".{path.name}.{os.getpid()}")
-        draft.write_text(json.dumps(value))
-        draft.replace(path)
+        try:
+            _write_json(self.place(name), value)
+        except OSError:  # A quota or a failing disk shows only now.
+            _write_json(self._place_in_memory(name), value)
 
     def take_receipt(self, action: str) -> bool:
         """Returns True only to the first caller, so an action that is asked for twice happens once."""
         if self.find(action):
             return False
-        self.place(action).mkdir()
+        try:
+            self.place(action).mkdir()
+        except OSError:
+            self._place_in_memory(action).mkdir()
         return True
 
     def forget(self, name: str) -> None:
@@ -105,15 +115,11 @@ class State:
             fcntl.lockf(lock, fcntl.LOCK_EX)  # Unlike flock, this lock is not inherited by a supervisor.
             yield
 
-    def prune(self) -> None:
-        """Deletes the records of old tasks."""
-        for task in self._glob("tasks/*"):
-            with suppress(OSError):
-                if time.time() - task.stat().st_mtime > _TASK_RETENTION_SECONDS:
-                    shutil.rmtree(task)
-
-    def _glob(self, pattern: str) -> list[Path]:
-        return [path for root in self._roots for path in root.glob(pattern)]
+    def _place_in_memory(self, name: str) -> Path:
+        self._make_memory_folder()
+        path = self._memory / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
 
     def _disk_has_room(self) -> bool:
         disk = os.statvfs(self._disk)
@@ -127,3 +133,21 @@ class State:
         if info.st_uid != os.getuid() or info.st_mode & 0o077:
             raise PermissionError(f"{self._memory.parent} is open to other users. Remove it.")
         self._memory.mkdir(exist_ok=True)
+
+
+def _read_json(path: Path) -> Any:
+    with suppress(OSError, ValueError):
+        if path.stat().st_size <= _MAX_FILE_BYTES:
+            return json.loads(path.read_bytes())
+    return None
+
+
+def _write_json(path: Path, value: Any) -> None:
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        with open(draft, "w", opener=partial(os.open, mode=0o600)) as file:  # A thread's variables may hold secrets.
+            file.write(json.dumps(value))
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise

@@ -8,31 +8,18 @@ import shutil
 import signal
 import subprocess
 import time
-from contextlib import suppress
-from typing import IO, Callable
+from contextlib import closing, suppress
+from typing import Callable
 
-from . import bash_script, ownership, pipelines, processes, threads, wire
-from .bash_script import SCRIPT_VARIABLE
+from . import ownership, processes, threads, wire
+from .bash_script import SCRIPT_VARIABLE, BashScript
+from .carry_over import CarryOver
 from .messages import CommandResult, RunRequest
 from .output import Output
 from .state import State
 
 TASK_VARIABLE = "SHELLHAND_TASK"  # Marks each process with the task that started it.
 
-_NON_INTERACTIVE_VARIABLES = {
-    "TERM": "dumb",
-    "PAGER": "cat",
-    "GIT_PAGER": "cat",
-    "MANPAGER": "cat",
-    "SYSTEMD_PAGER": "cat",
-    "EDITOR": "false",
-    "VISUAL": "false",
-    "GIT_EDITOR": "false",
-    "GIT_TERMINAL_PROMPT": "0",
-    "DEBIAN_FRONTEND": "noninteractive",
-    "PYTHONUNBUFFERED": "1",
-}
-_UNSAVED_VARIABLES = ("_", "SHLVL", "SSH_CLIENT", "SSH_CONNECTION", TASK_VARIABLE)
 _QUIET_SECONDS = 1  # After this long without output, look for a program that is waiting for keys.
 _KILL_TIMEOUT_SECONDS = 2
 _MAX_DESCRIPTION_CHARACTERS = 200
@@ -42,8 +29,11 @@ class SupervisedCommand:
     def __init__(self, state: State, request: RunRequest) -> None:
         self._state = state
         self._request = request
+        self._shell, self._remarks = threads.shell_of(state, request.thread)
+        self._unused_functions = self._shell.definitions.unused_by(request.command)
         self._output = Output(state, request.action)
-        self._wait_statuses: dict[int, int] = {}
+        self._bash_pid: int | None = None
+        self._wait_status: int | None = None
 
     def supervise(self, report: Callable[[], None]) -> None:
         """Calls `report` once when bash has started, and again when the result is stored."""
@@ -52,22 +42,20 @@ class SupervisedCommand:
         self._open_pipes = [self._output_pipe, self._sigchld_pipe]
         request = self._request
         began = ownership.now()
-        scratch_file = self._state.scratch_file
-        with scratch_file() as command_file, scratch_file() as variables_file, scratch_file() as pipelines_file:
-            variables = self._state.read(request.thread) or {**os.environ, **_NON_INTERACTIVE_VARIABLES}
-            try:
-                _write_command(command_file, request.command)
-                script = bash_script.build(request.command, command_file, variables_file, pipelines_file)
-                bash = self._start_bash(variables, script, output_writer)
-            except OSError as error:
-                self._store(CommandResult("exited", status=126, head=f"bash could not start: {error}\n"))
-                return
-            os.close(output_writer)
-            report()
-            result = self._await_bash(bash.pid)
-            if not self._save_variables(variables, variables_file.read()):
+        try:
+            script = BashScript(self._state, request.command, self._shell.definitions.without(self._unused_functions))
+            bash = self._start_bash(script.text, output_writer)
+        except OSError as error:
+            self._store(CommandResult("exited", status=126, head=f"bash could not start: {error}\n"))
+            return
+        self._bash_pid = bash.pid
+        os.close(output_writer)
+        report()
+        with closing(script):
+            result = self._await_bash()
+            if not self._save_shell(script):
                 result = result._replace(stays_in=threads.folder_of(self._state, request.thread))
-            result = result._replace(pipelines=pipelines.parse_failures(pipelines_file.read()))
+            result = result._replace(pipelines=script.failed_pipelines(), remarks=self._remarks or ())
         if not request.is_read_only:
             ownership.note_step(self._state, request.thread, began, as_root="sudo" in request.command)
         self._store(result)
@@ -79,15 +67,16 @@ class SupervisedCommand:
     def _store(self, result: CommandResult) -> None:
         self._state.write(f"{self._request.action}/result", wire.encode(result))
 
-    def _start_bash(self, variables: dict[str, str], script: str, output: int) -> subprocess.Popen[bytes]:
+    def _start_bash(self, script: str, output: int) -> subprocess.Popen[bytes]:
         folder = threads.folder_of(self._state, self._request.thread)
         gone_folder = threads.gone_folder(self._state, self._request.thread)
         if gone_folder:
             self._output.add(f"[{gone_folder} is gone, so this ran in {folder}]\n".encode(errors="replace"))
+        variables = {**self._shell.environment, **self._state.channel_env}
         return subprocess.Popen(
             ["bash", "--norc", "-c", f'eval "${SCRIPT_VARIABLE}"'],  # Under sshd, bash would read .bashrc again.
             executable=shutil.which("bash"),  # The thread may have changed its own PATH.
-            env={**variables, **self._state.channel_env, SCRIPT_VARIABLE: script, TASK_VARIABLE: self._request.task},
+            env={**variables, SCRIPT_VARIABLE: script, TASK_VARIABLE: self._request.task},
             cwd=folder,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -95,19 +84,19 @@ class SupervisedCommand:
             start_new_session=True,
         )
 
-    def _await_bash(self, pid: int) -> CommandResult:
+    def _await_bash(self) -> CommandResult:
         deadline = time.monotonic() + self._request.timeout
-        while self._reap_children() and pid not in self._wait_statuses and time.monotonic() < deadline:
+        while self._reap_children() and self._wait_status is None and time.monotonic() < deadline:
             seconds_left = max(deadline - time.monotonic(), 0)
             if not self._read_output(timeout=min(seconds_left, _QUIET_SECONDS)):
                 self._end_keyboard_readers()
             self._output.publish()
-        if pid not in self._wait_statuses:
+        if self._wait_status is None:
             result = CommandResult("timed_out", survivors=self._kill_descendants())
         elif self._state.is_stopped(self._request.task):
             result = CommandResult("stopped")
         else:
-            result = CommandResult("exited", status=_exit_code(self._wait_statuses[pid]))
+            result = CommandResult("exited", status=_exit_code(self._wait_status))
         self._read_output(timeout=0)  # One read empties the pipe of all that bash wrote.
         head, cut = self._output.excerpt()
         return result._replace(head=head, cut=cut)
@@ -146,33 +135,31 @@ class SupervisedCommand:
         return bool(ready)
 
     def _reap_children(self) -> bool:
-        """Records the status of each child that has ended. Returns whether any child is left."""
+        """Collects each child that has ended, and notes the status of bash. Returns whether any child is left."""
         with suppress(ChildProcessError):
             while True:
                 pid, status = os.waitpid(-1, os.WNOHANG)
                 if not pid:
                     return True
-                self._wait_statuses.setdefault(pid, status)
+                if pid == self._bash_pid and self._wait_status is None:
+                    self._wait_status = status
         return False
 
-    def _save_variables(self, before: dict[str, str], env_output: bytes) -> bool:
-        """Keeps the variables for the thread's next command. Returns False if bash was killed or replaced first."""
-        if not env_output.endswith(b"\0"):
+    def _save_shell(self, script: BashScript) -> bool:
+        """Keeps the shell for the thread's next command. Returns False if that could not be done."""
+        records = script.reported_shell()
+        if records is None:
             return False
-        after = {}
-        for entry in env_output[:-1].split(b"\0"):
-            name, _, value = os.fsdecode(entry).partition("=")
-            after[name] = value
-        threads.save_variables(self._state, self._request.thread, self._savable(before), self._savable(after))
+        carried = CarryOver(self._shell, withheld={TASK_VARIABLE, *self._state.channel_env})
+        carried.shell.definitions.functions.update(self._unused_functions)
+        carried.take(records)
+        try:
+            if carried.shell != self._shell or self._remarks:  # A remark may be about a file that needs mending.
+                threads.save_shell(self._state, self._request.thread, self._shell, carried.shell)
+        except OSError:
+            return False
+        self._remarks += carried.remarks
         return True
-
-    def _savable(self, variables: dict[str, str]) -> dict[str, str]:
-        unsaved = {*_UNSAVED_VARIABLES, *self._state.channel_env}
-        return {
-            name: value
-            for name, value in variables.items()
-            if name not in unsaved and not name.startswith("_shellhand_")
-        }
 
 
 def describe(process: processes.Process) -> str:
@@ -191,13 +178,6 @@ def _exit_code(wait_status: int) -> int:
     if os.WIFEXITED(wait_status):
         return os.WEXITSTATUS(wait_status)
     return 128 + os.WTERMSIG(wait_status)
-
-
-def _write_command(file: IO[bytes], command: str) -> None:
-    """A full disk may take only a part, and a part of a command must never run."""
-    data = command.encode()
-    if file.write(data) != len(data):
-        raise OSError("there is no room for the command")
 
 
 def _open_sigchld_pipe() -> int:

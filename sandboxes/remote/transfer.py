@@ -6,6 +6,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from . import retention
 from .messages import FileCopy, ReadChunkRequest, SnapshotRequest, WriteChunkRequest
 from .state import State
 from .threads import folder_of
@@ -19,9 +20,7 @@ def write_chunk(_state: State, request: WriteChunkRequest) -> str:
     for folder in reversed(target.parents):
         if not folder.exists():
             folder.mkdir(mode=0o700, exist_ok=True)  # The host may have other accounts.
-    with target.open("r+b" if request.offset else "wb") as file:
-        file.seek(request.offset)
-        file.write(request.data)
+    _write_or_delete(target, request.offset, request.data)
     return str(target)
 
 
@@ -55,8 +54,21 @@ def snapshot_file(state: State, request: SnapshotRequest) -> FileCopy:
             return FileCopy(problem="it is empty")
         if len(data) > request.max_bytes:
             return FileCopy(problem=f"it is larger than the limit of {request.max_bytes // 10**6} MB")
-        copy = state.place(f"{request.action}/shared-{os.urandom(6).hex()}")  # An answer may share several files.
-        copy.write_bytes(data)
+        retention.make_room(state, len(data))
+        copy = state.place(f"{retention.SAVED_FOLDER}/{retention.COPY_PREFIX}{os.urandom(8).hex()}")
+        _write_or_delete(copy, 0, data)
     except OSError as error:
         return FileCopy(problem=str(error))
     return FileCopy(path=str(copy), size=len(data))
+
+
+def _write_or_delete(target: Path, offset: int, data: bytes) -> None:
+    """A part of a file would pass for the whole, and would keep a full disk full."""
+    file = target.open("r+b" if offset else "wb")
+    try:
+        with file:
+            file.seek(offset)
+            file.write(data)
+    except OSError:
+        target.unlink()
+        raise

@@ -45,6 +45,7 @@ async def test_a_jump_host_may_have_a_key_and_known_hosts_of_its_own(run_with, j
     assert await run_with(f"ProxyJump jump\n{entry_for(jump)}") == "agent\n"
 
 
+@pytest.mark.slow
 async def test_an_error_names_the_host_that_failed(run_with, team_host, jump):
     through_jump = f"ProxyJump jump\n{entry_for(jump)}"
     trusted = f"{through_jump}UserKnownHostsFile {jump.known_hosts}\n"

@@ -75,7 +75,7 @@ async def test_folder_and_exports_carry_over_within_a_thread_only(hands):
     await hands.output("cd /tmp; export A=$'one\\ntwo' B=gone; C=local")
     await hands.run("unset B; trap 'true' EXIT")
     await hands.run("export D=kept; exit 3")
-    assert await hands.another_task().output('echo "$PWD $A [$B$C] $D"') == "/tmp one\ntwo [] kept\n"
+    assert await hands.another_task().output('echo "$PWD $A [$B$C] $D"') == "/tmp one\ntwo [local] kept\n"
     assert await hands.another_task("other").output('[ "$PWD" = ~ ] && echo "[$A$D]"') == "[]\n"
 
 
