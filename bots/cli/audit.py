@@ -8,7 +8,9 @@ from rich.console import Console
 from rich.text import Text
 
 from bots.app.wiring import Wiring
+from bots.stderr import say
 from core.errors import SettingsError
+from core.events import Unreadable
 from core.reports.audit import Entry, audit_trail
 from core.settings.channels_file import CHANNEL_KEY
 from core.settings.environment import Settings
@@ -17,9 +19,10 @@ from core.store.transaction import Transaction
 from core.text.cutting import clip
 from core.text.escapes import reveal_invisible
 from core.text.masking.content import masked
-from core.values import Thread
+from core.values import Person, Thread
 
-_COLOURS = {"read": "green", "write": "yellow", "risky": "bold red", None: "dim"}
+_COLOURS = {"read": "green", "write": "yellow", "risky": "bold red", "keys": "dim", "in": "cyan", "out": "magenta"}
+_DIRECTIONS = {"message": "in", "file_in": "in", "file_out": "out"}
 
 
 def run_log(channel: str | None, *, as_json: bool) -> None:
@@ -45,33 +48,59 @@ async def _read(settings: Settings, channel: str | None) -> list[Entry]:
 
 
 def _read_thread(db: Transaction, thread: Thread) -> list[Entry]:
-    return audit_trail(thread.main, db.events.after(thread, 0))
+    events = db.events.after(thread, 0)
+    if damaged := [str(event.seq) for event in events if isinstance(event, Unreadable)]:
+        say(f"Warning: thread {thread.id} has events that can't be read, and are left out: {', '.join(damaged)}.")
+    return audit_trail(thread.main, events)
 
 
 def _print_trail(trail: list[Entry]) -> None:
     console = Console(soft_wrap=True)
     tasks = groupby(trail, key=lambda entry: (entry.channel, entry.thread, entry.asked_by, entry.question))
     for (channel, thread, asked_by, question), entries in tasks:
-        asker = f"{reveal_invisible(asked_by.name)} ({asked_by.id})"
-        shown = reveal_invisible(clip(" ".join(question.split()), 200))
-        console.print(Text(f"{channel} {thread}  {asker} asked: {shown}", "bold"))
+        heading = f"{channel} {thread}  {_name(asked_by)} asked: {_in_one_line(question)}"
+        console.print(Text(reveal_invisible(heading), "bold"))
         for entry in entries:
             console.print(_line(entry))
 
 
 def _line(entry: Entry) -> Text:
+    label = _DIRECTIONS.get(entry.kind) or entry.risk or "keys"
+    outcome = _outcome(entry)
     return Text.assemble(
         (f"  {entry.at.astimezone():%Y-%m-%d %H:%M:%S}  ", "dim"),
-        (f"{entry.risk or 'keys':5}", _COLOURS[entry.risk]),
-        "  " + reveal_invisible(entry.command).replace("\n", "\n" + " " * 30),
-        (f"  [{reveal_invisible(_outcome(entry))}]", "dim"),
+        (f"{label:5}", _COLOURS[label]),
+        "  " + reveal_invisible(_subject(entry)).replace("\n", "\n" + " " * 30),
+        (f"  [{reveal_invisible(outcome)}]" if outcome else "", "dim"),
     )
 
 
+def _subject(entry: Entry) -> str:
+    if not entry.sent_by:
+        return entry.file or entry.command or "(a look at the screen)"
+    if entry.kind == "message":
+        return f"{_name(entry.sent_by)} wrote: {_in_one_line(entry.text or '')}"
+    if entry.quoted_from:
+        return f"{entry.quoted_from} sent {entry.file}, which came with a message of {_name(entry.sent_by)}"
+    return f"{_name(entry.sent_by)} sent {entry.file}"
+
+
 def _outcome(entry: Entry) -> str:
+    if entry.kind == "message":
+        return ""
+    if entry.kind == "file_in":
+        return entry.status or "not saved"
     status = entry.status or ("running" if entry.ran else "not run")
     if entry.approval == "not needed":
         return status
-    people = " and ".join(f"{person.name} ({person.id})" for person in entry.decided_by)
+    people = " and ".join(map(_name, entry.decided_by))
     decision = f"{entry.approval} by {people}" if people else entry.approval
     return f"{decision}, {status}"
+
+
+def _name(person: Person) -> str:
+    return f"{person.name} ({person.id})"
+
+
+def _in_one_line(text: str) -> str:
+    return clip(" ".join(text.split()), 200)

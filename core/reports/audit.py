@@ -1,27 +1,29 @@
-"""The audit trail, read from a thread's log: who asked, what ran, its class and who approved."""
+"""The audit trail, read from a thread's log: who asked, what ran and who approved, and what came in and went out."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
 
 from core.events import (
     ActionEnded,
     ActionStarted,
+    Answered,
     ApprovalDecided,
     ApprovalRequested,
     CallRefused,
     Cleared,
     Ending,
     Event,
+    FileReceived,
     Message,
     TaskStarted,
 )
 from core.risk.verdict import Risk
-from core.text.masking.content import CommandText, Content, Text
+from core.text.masking.content import CommandText, Content, OptionalText, Text
 from core.tools.registry import traits_of
-from core.values import Person, Thread
+from core.values import UNKNOWN_PERSON, Person, Thread
 
 
 class Entry(BaseModel):
@@ -30,29 +32,37 @@ class Entry(BaseModel):
     thread: str
     asked_by: Person
     question: Text
-    tool: str
-    command: CommandText
+    tool: str = ""
+    command: CommandText = ""
     risk: Risk | None = Field(None, serialization_alias="class")  # Keys that submitted no command have none.
     reason: Annotated[str | None, Content.COMMAND] = None
     approval: str = "not needed"  # The others are pending, approved, denied, expired or withdrawn.
     decided_by: tuple[Person, ...] = ()
     ran: bool = False
-    status: Annotated[str | None, Content.TEXT] = None
+    status: OptionalText = None
+    kind: Literal["command", "message", "file_in", "file_out"] = "command"
+    sent_by: Person | None = None
+    quoted_from: str | None = None  # The file is this author's, and came with a message that quotes or follows theirs.
+    text: OptionalText = None
+    file: OptionalText = None
 
 
 def audit_trail(thread: Thread, events: Sequence[Event]) -> list[Entry]:
-    trail = _Trail(thread)
+    """An event may be missing from a damaged log. What comes after it is listed all the same."""
+    trail = _Trail(thread, question_refs={event.question for event in events if isinstance(event, TaskStarted)})
     for event in events:
         trail.read(event)
     return trail.entries
 
 
 class _Trail:
-    def __init__(self, thread: Thread) -> None:
+    def __init__(self, thread: Thread, question_refs: set[str]) -> None:
         self.entries: list[Entry] = []
         self._thread = thread
+        self._question_refs = question_refs
         self._messages: dict[str, Message] = {}
-        self._question_ref = ""
+        self._question: Message | None = None  # The question of the task that is running, or is about to.
+        self._unsaved_files: dict[int, list[Entry]] = {}  # The key is the seq of their message.
         self._by_approval: dict[int, Entry] = {}
         self._of_this_call: list[Entry] = []  # One call of keys may submit several lines.
         self._has_call_started = False
@@ -60,14 +70,14 @@ class _Trail:
     def read(self, event: Event) -> None:
         match event:
             case Message():
-                self._messages[event.ref] = event
+                self._read_message(event)
+            case FileReceived():
+                self._read_file(event)
             case TaskStarted():
-                self._question_ref = event.question
+                self._question = self._messages.get(event.question)
             case ApprovalRequested():
-                entry = self._add(event, event.subject, event.risk, event.reason)
-                entry.approval = "pending"
-                self._by_approval[event.seq] = entry
-            case ApprovalDecided():
+                self._by_approval[event.seq] = self._add_judged(event, approval="pending")
+            case ApprovalDecided() if event.approval in self._by_approval:
                 entry = self._by_approval[event.approval]
                 entry.approval = event.outcome
                 entry.decided_by = event.by
@@ -75,45 +85,81 @@ class _Trail:
                 self._read_clearance(event)
             case ActionStarted():
                 self._read_start(event)
-            case ActionEnded() | CallRefused() | Ending():
-                for entry in self._of_this_call:
-                    entry.status = event.status if isinstance(event, ActionEnded) else None
-                self._of_this_call = []
-                self._has_call_started = False
+            case ActionEnded():
+                self._read_result(event)
+            case CallRefused():
+                self._end_call()
+            case Ending():
+                self._read_ending(event)
+
+    def _read_message(self, message: Message) -> None:
+        self._messages[message.ref] = message
+        self._question = self._question or message
+        is_question = message.ref in self._question_refs or message is self._question
+        question = message if is_question else self._question
+        if not is_question:
+            self._add(message, question, kind="message", sent_by=message.author, text=message.text)
+        files: list[tuple[str, str | None]] = [(file.name, None) for file in message.files]
+        files += [(file.name, quote.author) for quote in message.earlier + message.quotes for file in quote.files]
+        self._unsaved_files[message.seq] = [
+            self._add(message, question, kind="file_in", sent_by=message.author, quoted_from=author, file=name)
+            for name, author in files
+        ]
+
+    def _read_file(self, received: FileReceived) -> None:
+        for entry in self._unsaved_files.get(received.message, ()):
+            if entry.file == received.name and not entry.status:
+                entry.status = f"saved as {received.path}" if received.path else f"not saved: {received.problem}"
+                return
 
     def _read_clearance(self, cleared: Cleared) -> None:
-        if cleared.approval:
-            entry = self._by_approval[cleared.approval]
+        if not cleared.approval:
+            entry = self._add_judged(cleared)
         else:
-            entry = self._add(cleared, cleared.subject, cleared.risk, cleared.reason)
+            entry = self._by_approval.get(cleared.approval) or self._add_judged(cleared, approval="approved")
         entry.ran = self._has_call_started
         self._of_this_call.append(entry)
 
     def _read_start(self, action: ActionStarted) -> None:
         self._has_call_started = True
         if traits_of(action.tool).uses_terminal:  # The gate sees only whole lines, so the keys get an entry too.
-            self._of_this_call.append(self._add(action, action.input))
+            self._of_this_call.append(self._add(action, self._question, tool=action.tool, command=action.input))
         for entry in self._of_this_call:
             entry.ran = True
 
-    def _add(
-        self,
-        event: ApprovalRequested | Cleared | ActionStarted,
-        command: str,
-        risk: Risk | None = None,
-        reason: str | None = None,
-    ) -> Entry:
-        question = self._messages[self._question_ref]
+    def _read_result(self, result: ActionEnded) -> None:
+        for entry in self._of_this_call:
+            entry.status = result.status
+            if result.file:
+                entry.kind = "file_out"
+                entry.file = entry.command
+        self._end_call()
+
+    def _read_ending(self, ending: Ending) -> None:
+        self._end_call()
+        for linked in ending.files if isinstance(ending, Answered) else ():
+            if linked.file:
+                status = f"attached to the answer. {linked.remark}".removesuffix(". ")
+                self._add(ending, self._question, kind="file_out", file=linked.path, status=status)
+        if ending.question:
+            self._question = None
+
+    def _end_call(self) -> None:
+        self._of_this_call = []
+        self._has_call_started = False
+
+    def _add_judged(self, event: ApprovalRequested | Cleared, approval: str = "not needed") -> Entry:
+        verdict = {"risk": event.risk, "reason": event.reason, "approval": approval}
+        return self._add(event, self._question, tool=event.tool, command=event.subject, **verdict)
+
+    def _add(self, event: Event | Ending, question: Message | None, **fields: Any) -> Entry:
         entry = Entry(
             at=event.at,
             channel=self._thread.channel,
             thread=self._thread.id,
-            asked_by=question.author,
-            question=question.topic,
-            tool=event.tool,
-            command=command,
-            risk=risk,
-            reason=reason,
+            asked_by=question.author if question else UNKNOWN_PERSON,
+            question=question.topic if question else "",
+            **fields,
         )
         self.entries.append(entry)
         return entry

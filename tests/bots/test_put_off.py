@@ -34,12 +34,11 @@ async def test_an_edit_that_is_put_off_is_the_only_one_made_later(serve, slack, 
 
 
 async def test_an_edit_that_is_always_slow_is_made_in_the_end(serve, slack, model, fake_sandbox, tune, tmp_path):
-    tune(edit_timeout_seconds=0.01)
+    tune(edit_timeout_seconds=0.01, live_output_seconds=0.05)
     await serve()
     slack.delays["chat.update"] = 0.1
     model.script(run(sleep := fake_sandbox.sleep()), done("over"))
     step = await slack.reply(await slack.ask("wait"), "running")
-    tune(live_output_seconds=0.05)
     await sleep.end()
     await until(lambda: "exit 0" in step.shown and is_all_delivered(tmp_path))
 

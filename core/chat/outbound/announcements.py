@@ -41,7 +41,7 @@ def announcements_of(event: Event) -> list[Announcement]:
 def _attachments(linked: tuple[LinkedFile, ...]) -> list[Announcement]:
     posts: list[Announcement] = [each.file for each in linked if each.file]
     if remarks := [each.remark for each in linked if each.remark]:
-        posts.append(Note("info", "\n".join(remarks)))
+        posts.append(Note("failed", "\n".join(remarks)))
     return posts
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from datetime import datetime
 
 from core.ports.posts import Step
-from core.reports.export.story import Story
+from core.reports.export.story import Entry, Story, describe_fault
 from core.terminal.cells import COLUMNS, ROWS
 from core.text.escapes import escape_controls
 from core.values import Frame
@@ -30,13 +30,21 @@ def render_cast(story: Story) -> str:
 
 def _events(story: Story, start: datetime) -> Iterator[tuple[float, str, str]]:
     time = -_MIN_STEP_SECONDS
-    for _, step in story.steps:
+    for entry, step in story.steps:
         if step.result:
             real_time = (step.result.at - start).total_seconds()
             time = round(max(real_time, time + _MIN_STEP_SECONDS), 3)
-            frame = step.result.screen or _as_a_screen(step)
-            yield time, "m", step.headline
-            yield time, "o", _CLEAR + _draw(frame).replace("\n", "\r\n")
+            marker, drawing = _scene(entry, step, step.result.screen)
+            yield time, "m", marker
+            yield time, "o", _CLEAR + drawing.replace("\n", "\r\n")
+
+
+def _scene(entry: Entry, step: Step, screen: Frame | None) -> tuple[str, str]:
+    """Returns the step's marker, and what draws it."""
+    try:
+        return step.headline, _draw(screen or _as_a_screen(step))
+    except Exception as error:  # One step must not cost the whole recording.
+        return "", describe_fault(entry, error)
 
 
 def _as_a_screen(step: Step) -> Frame:

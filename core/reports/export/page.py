@@ -6,36 +6,48 @@ import itertools
 from importlib.resources import files
 
 import jinja2
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from core.reports.export.story import Story
+from core.ports.posts import Note, Step, output_for_people
+from core.reports.export.markdown import markdown_as_html
+from core.reports.export.story import Entry, Story, describe_fault
 from core.terminal.cells import Cell, CellStyle, grid
-from core.text.escapes import escape_controls, strip_escapes
+from core.text.escapes import escape_controls
 from core.text.wording import count, duration
-from core.values import Frame
-
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+from core.values import Frame, Usage
 
 
 def render_page(story: Story) -> str:
+    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
+    environment.filters |= {
+        "count": count,
+        "duration": duration,
+        "markdown": markdown_as_html,
+        "output_for_people": output_for_people,
+        "text": escape_controls,
+        "tokens": _tokens,
+    }
+    template = environment.from_string(_resource("entry.html"))
     looks: dict[CellStyle, int] = {}
-    screens = {}
-    for entry, step in story.steps:
-        if step.result and step.result.screen:
-            screens[id(entry)] = _runs(step.result.screen, looks)
+    articles = [Markup(_article(template, entry, looks)) for entry in story.entries]
     style = _resource("page.css") + "".join(f".l{number}{{{_css(look)}}}\n" for look, number in looks.items())
     script = _resource("player.js")
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    environment.filters |= {"markdown": _markdown, "count": count, "duration": duration, "text": escape_controls}
     return environment.from_string(_resource("page.html")).render(
         story=story,
-        entries=[(entry, screens.get(id(entry))) for entry in story.entries],
-        has_screens=bool(screens),
+        articles=articles,
+        has_screens=any("<template>" in article for article in articles),
         style=Markup(style),
         script=Markup(script),
         policy=f"default-src 'none'; base-uri 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
     )
+
+
+def _article(template: jinja2.Template, entry: Entry, looks: dict[CellStyle, int]) -> str:
+    result = entry.what.result if isinstance(entry.what, Step) else None
+    try:
+        return template.render(entry=entry, screen=_runs(result.screen, looks) if result and result.screen else None)
+    except Exception as error:  # One entry must not cost the whole page.
+        return template.render(entry=Entry(entry.at, Note("failed", describe_fault(entry, error))))
 
 
 def _runs(frame: Frame, looks: dict[CellStyle, int]) -> list[list[tuple[str, str]]]:
@@ -73,9 +85,8 @@ def _css(look: CellStyle) -> str:
     return ";".join(rule for rule, applies in rules.items() if applies)
 
 
-def _markdown(text: str) -> Markup:
-    html = _MARKDOWN.render(escape_controls(strip_escapes(text)))
-    return Markup(html.replace(' style="text-align:', ' align="'))  # The page's policy forbids inline styles.
+def _tokens(usage: Usage) -> str:
+    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
 
 
 def _resource(name: str) -> str:

@@ -4,8 +4,20 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Ending, Event, Message, Reply
-from core.ports.posts import Card, Step
+from core.events import (
+    ActionEnded,
+    ActionStarted,
+    ApprovalDecided,
+    ApprovalRequested,
+    Ending,
+    Event,
+    FileReceived,
+    Message,
+    Reply,
+    StopRequested,
+    Unreadable,
+)
+from core.ports.posts import Card, Note, Step
 from core.reports.looks import card_for, step_for
 from core.text.cutting import clip
 from core.values import Thread, Usage
@@ -14,8 +26,8 @@ from core.values import Thread, Usage
 @dataclass(frozen=True)
 class Entry:
     at: datetime
-    what: Message | Step | Card | Ending
-    by: str | None = None  # This person took the step. With None, the agent did.
+    what: Message | Step | Card | Ending | Note
+    by: str | None = None  # This person did it. With None, the agent did.
     usage: Usage | None = None  # The model's reply that led to the entry used this much.
 
     @property
@@ -37,6 +49,11 @@ class Story:
     @property
     def steps(self) -> list[tuple[Entry, Step]]:
         return [(entry, entry.what) for entry in self.entries if isinstance(entry.what, Step)]
+
+
+def describe_fault(entry: Entry, error: Exception) -> str:
+    """Returns what is shown in place of an entry that can't be rendered."""
+    return f"This {entry.kind} could not be shown, because of a fault in shellhand ({type(error).__name__})."
 
 
 def build_story(thread: Thread, logs: Sequence[Sequence[Event]]) -> Story:
@@ -63,6 +80,12 @@ def _entries(log: Sequence[Event]) -> Iterator[Entry]:
                 usage = None
             case ApprovalRequested():
                 yield Entry(event.at, card_for(event, decisions.get(event.seq)))
+            case FileReceived(problem=str()):
+                yield Entry(event.at, Note("failed", f"I could not take {event.name}: {event.problem}"))
+            case StopRequested():
+                yield Entry(event.at, Note("stopped", "Asked to stop."), event.by.name)
+            case Unreadable():
+                yield Entry(event.at, Note("failed", f"Event {event.seq} of this thread can't be read."))
             case Ending() if event.text:
                 yield Entry(event.at, event, usage=usage)
                 usage = None

@@ -69,3 +69,16 @@ async def test_hostile_text_stays_text_and_nothing_is_loaded(tab, tmp_path, stac
     assert (await tab.locator("main").inner_text()).count(evil) >= 12
     assert await tab.locator("img, [onerror], a[href^=javascript], main script").count() == 0
     assert (seen, site.hits) == ([page.as_uri()], 0)
+
+
+async def test_a_wide_table_scrolls_and_breaks_no_word(tab, tmp_path):
+    row = "|1,234,567,890.12" * 8
+    answer = events.Answered(question="1", through=1, text=f"{row}\n{'|--:' * 8}\n{row}")
+    (page := tmp_path / "page.html").write_bytes(render(Thread("t", "c", "1"), [[answer]], "html", Masker()))
+    await tab.goto(page.as_uri())
+    count_lines = (
+        "cell => { const text = new Range(); text.selectNodeContents(cell); return text.getClientRects().length }"
+    )
+    assert await tab.locator("td").first.evaluate(count_lines) == 1
+    await tab.locator("td").last.scroll_into_view_if_needed()
+    assert await tab.locator("table").evaluate("table => table.scrollLeft") > 0
