@@ -37,7 +37,8 @@ class FilePoster:
             action = state.start_of(result)  # Waits in a row share one message, and so one picture.
             await self._post_picture(PostId(thread, action.continues or action.seq, part=1), result.screen)
         elif thread.kind is ThreadKind.MANUAL and not result.screen and is_cut_short(result):
-            await self._poster.post(post_id, File("output.txt", self._logs.masker.hide(result.output).encode()))
+            output = await asyncio.to_thread(self._logs.masker.hide, result.output)
+            await self._poster.post(post_id, File("output.txt", output.encode()))
 
     async def post_export(self, thread: Thread, request: ExportRequested) -> None:
         post_id = PostId(thread, request.seq)

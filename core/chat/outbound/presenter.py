@@ -11,7 +11,7 @@ from core.chat.outbound.edits import Editor
 from core.chat.outbound.errands import Errands
 from core.chat.outbound.files import FilePoster
 from core.chat.outbound.gaps import Gaps
-from core.chat.outbound.poster import Poster
+from core.chat.outbound.poster import Posted, Poster
 from core.errors import ChatUnavailableError
 from core.events import (
     ActionEnded,
@@ -32,6 +32,7 @@ from core.text.masking.masker import Masker
 from core.thread.state import ThreadState
 from core.values import SharedFile, Thread
 
+_LONG_OUTPUT = 100_000  # Masking more characters than this would hold up other threads.
 _PROGRESS: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopped": "stopped"}
 
 
@@ -47,8 +48,11 @@ class Presenter:
 
     async def post_step(self, thread: Thread, action: ActionStarted, result: ActionEnded | None) -> bool:
         """Returns whether the message shows just this, and not an earlier try's version of it."""
-        post_id = PostId(thread, action.seq)
-        posted = await self.gaps.guard(thread, action, lambda: self.poster.post(post_id, self._step(action, result)))
+
+        async def post() -> Posted:
+            return await self.poster.post(PostId(thread, action.seq), await self._step(action, result))
+
+        posted = await self.gaps.guard(thread, action, post)
         return posted is not None and posted.is_current
 
     async def show_outcome(self, state: ThreadState, outcome: ActionEnded | ApprovalDecided) -> None:
@@ -71,9 +75,13 @@ class Presenter:
         with suppress(ChatUnavailableError):  # To wait for another try could keep the last emoji waiting too.
             await self.chat.show_progress(thread, ref, "working")
 
-    def _step(self, action: ActionStarted, result: ActionEnded | None) -> Step:
+    async def _step(self, action: ActionStarted, result: ActionEnded | None) -> Step:
         hide = self.masker.hide
-        return step_for(masked(action, hide), masked(result, hide) if result else None)
+        if result and len(result.output) > _LONG_OUTPUT:
+            result = await asyncio.to_thread(masked, result, hide)
+        elif result:
+            result = masked(result, hide)
+        return step_for(masked(action, hide), result)
 
     async def _show_outcome(self, state: ThreadState, outcome: ActionEnded | ApprovalDecided) -> None:
         post: Post
@@ -84,7 +92,7 @@ class Presenter:
         else:
             action = state.start_of(outcome)
             seq = action.continues or action.seq
-            post = self._step(action, outcome)
+            post = await self._step(action, outcome)
         await self.editor.show(PostId(state.thread, seq), outcome, post)
 
     async def _announce(self, state: ThreadState, event: Event) -> None:
