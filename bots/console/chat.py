@@ -22,7 +22,7 @@ from core.text.escapes import escape_controls, plain_text
 from core.text.markdown import parse
 from core.values import CONSOLE, Person, Quote, Thread, ThreadKind
 
-_NOTE_STYLES = {"info": "", "stopped": "bold yellow", "failed": "bold red"}
+_NOTE_STYLES = {"info": "", "progress": "dim", "stopped": "bold yellow", "failed": "bold red"}
 _NONCE = secrets.token_hex(2)  # A console that died may have had this process's id.
 
 

@@ -98,12 +98,12 @@ class Answer:
 class Note:
     """A message of plain text."""
 
-    kind: Literal["info", "stopped", "failed"]
+    kind: Literal["info", "progress", "stopped", "failed"]
     text: str
 
     @property
     def icon(self) -> str:
-        return {"info": "", "stopped": "🛑 ", "failed": "⚠️ "}[self.kind]
+        return {"info": "", "progress": "", "stopped": "🛑 ", "failed": "⚠️ "}[self.kind]
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,8 @@ def announcements_of(event: Event) -> list[Announcement]:
             return [Note("failed", f"{problem} {TOKEN_ADVICE}")]
         case FolderGone():
             return [Note("failed", event.text)]
+        case Notice(is_progress=True):
+            return [Note("progress", event.text)]
         case Notice() | NotesChanged():
             return [Note("info", event.text)]
         case FileReceived() if event.problem is not None:
