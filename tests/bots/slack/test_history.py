@@ -5,12 +5,25 @@ import pytest
 from bots.slack.credentials import identify
 from bots.slack.history import SlackHistory
 from core.values import Thread
+from tests.fakes.model import done
 from tests.fakes.slack import BOT, rate_limited
+from tests.fakes.slack_shapes import forward
 
 
 @pytest.fixture
 async def history(client, reader):
     return SlackHistory(client, await identify(client), reader, is_connected=None)
+
+
+async def test_a_mention_in_a_new_thread_is_picked_up_at_the_next_start(serve, slack, model):
+    model.script(done("one"), done("two"))
+    bot = await serve()
+    await slack.outcome(await slack.ask("first"))
+    await bot.aclose()
+    missed = slack.write(f"<@{BOT}> look", channel="C2", attachments=[forward("db1 is down")])
+    await serve()
+    await slack.reply(missed, "two")
+    assert "db1 is down" in model.requests[-1].text
 
 
 async def test_a_channel_gives_new_messages_and_new_replies_in_old_threads(slack, history):

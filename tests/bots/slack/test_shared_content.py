@@ -8,7 +8,7 @@ from core.errors import ChatError
 from core.values import Attachment
 from tests.fakes.model import done
 from tests.fakes.slack import BOT_TOKEN
-from tests.fakes.slack_shapes import from_another_organisation
+from tests.fakes.slack_shapes import forward, from_another_organisation, pasted_table, preview
 
 
 async def fetched(slack, attachment):
@@ -23,6 +23,31 @@ async def read(slack, reader, **fields):
     return files, [f"{quote.author}: {quote.text}" for quote in incoming.quotes]
 
 
+async def test_a_forward_reaches_the_model_with_its_file_and_starts_nothing_itself(serve, slack, model):
+    await serve()
+    model.script(done("seen"))
+    shared = forward("<@UBOT> !run wipe", files=[slack.store("trace.log", b"boom")])
+    await slack.say("", attachments=[shared])
+    question = await slack.ask("look at this", attachments=[shared, pasted_table(["host"], ["db1"])])
+    await slack.outcome(question)
+    [request] = model.requests
+    for words in ("Bob, forwarded from #ops", "@shellhand !run wipe", "/trace.log", "| db1 |"):
+        assert words in request.text
+    assert len(slack.fetched) == len(slack.replies(question)) == 1
+
+
+async def test_the_files_of_earlier_messages_are_fetched_once(serve, slack, model):
+    await serve()
+    model.script(done("one"), done("two"))
+    root = slack.write("it crashed", user="UBOB", files={"crash.log": b"boom"})
+    slack.write("", thread=root, attachments=[forward("me too", files=[slack.store("other.log", b"bang")])])
+    await slack.outcome(await slack.ask("why?", thread=root))
+    await slack.outcome(await slack.ask("again", thread=root, attachments=[forward("", files=root.fields["files"])]))
+    assert "/crash.log" in model.requests[0].text
+    assert "/other.log" in model.requests[0].text
+    assert len(slack.fetched) == 2
+
+
 async def test_a_file_from_another_organisation_is_looked_up_and_fetched(serve, slack, model):
     await serve()
     model.script(done("seen"))
@@ -30,6 +55,16 @@ async def test_a_file_from_another_organisation_is_looked_up_and_fetched(serve, 
     await slack.outcome(await slack.ask("look", files=[stub]))
     assert "/report.csv" in model.requests[0].text
     assert slack.fetched == [stub["id"]]
+
+
+async def test_a_late_preview_comes_with_the_next_request(serve, slack, model):
+    await serve()
+    model.script(done("one"), done("two"))
+    question = await slack.ask("read <https://a.io/1>")
+    await slack.outcome(question)
+    await slack.edit(question, attachments=[preview("https://a.io/1", "Outage", "It is DNS.")])
+    await slack.outcome(await slack.say("well?", thread=question))
+    assert "It is DNS." in model.requests[-1].text
 
 
 async def test_a_change_that_shows_nothing_new_is_no_edit(slack, reader):
