@@ -87,7 +87,9 @@ async def test_a_follow_up_has_the_history_and_the_folder(serve, slack, model):
     await slack.say("<@UBOB> look at this", thread=question)
     await slack.outcome(await slack.say("where are you?", thread=question))
 
-    assert model.requests[-1].said == ["alice: go to work", "alice: where are you?"]
+    first, background, second = model.requests[-1].said
+    assert (first, second) == ("alice: go to work", "alice: where are you?")
+    assert background.endswith("> alice: @bob look at this")
     assert "Moved." in model.requests[-1].text
     assert model.requests[-1].results[-1] == "/root/work\n[exit 0]"
 
