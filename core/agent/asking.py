@@ -1,22 +1,18 @@
 """Sends the model the thread's history, shortened until it fits."""
 
 import hashlib
-import json
-from collections.abc import Sequence
 from dataclasses import replace
 
-from core.agent import shortening
-from core.agent.context import build_turns, estimate_tokens
+from core.agent.context import estimate_tokens
+from core.agent.fitting import fitted_turns, make_room
 from core.agent.patience import explaining_the_wait
 from core.agent.prompt import build_prompt
 from core.agent.runtime import Runtime
 from core.errors import ContextOverflowError
-from core.events import Event, HistoryShortened, Reply
+from core.events import Reply
 from core.ports.model import AssistantTurn, Request, Turn, UserTurn
 from core.thread.task import Task
 from core.values import Usage
-
-_MIN_HISTORY_TOKENS = 500
 
 
 async def ask_model(runtime: Runtime, task: Task, last_word: UserTurn | None = None) -> Reply:
@@ -27,12 +23,9 @@ async def ask_model(runtime: Runtime, task: Task, last_word: UserTurn | None = N
     if task.history_token_limit:
         max_tokens = min(max_tokens, task.history_token_limit)
 
-    turns = build_turns(state.events)
-    cut = shortening.cut_to_fit(state.events, max_tokens) if shortening.is_too_long(turns, max_tokens) else None
+    was_refused = False
     while True:
-        if cut:
-            await runtime.log.append(cut)
-            turns = build_turns(state.events)
+        turns = await fitted_turns(runtime, max_tokens)
         seen_through = state.seq  # The log may grow while the model thinks.
         if last_word:
             turns.append(last_word)
@@ -42,34 +35,18 @@ async def ask_model(runtime: Runtime, task: Task, last_word: UserTurn | None = N
             runtime.toolset.specs,
             words_only=last_word is not None,
             from_the_team=prompt.from_the_team,
-            tokens_before=task.last_input_tokens,
+            tokens_before=0 if was_refused else task.last_input_tokens,
             cache_key=hashlib.sha256(runtime.thread.id.encode()).hexdigest(),
         )
         try:
             with explaining_the_wait(runtime) as on_retry:
                 reply = await runtime.services.model.reply(replace(request, on_retry=on_retry))
         except ContextOverflowError as overflow:
-            cut = _cut_after_overflow(state.events, request, overflow.window)
-            if not cut:
+            if not await make_room(runtime, request, overflow.window):
                 raise
+            was_refused = True
         else:
             return reply.model_copy(update={"seen_through": seen_through, "usage": _usage_of(reply, request)})
-
-
-def _cut_after_overflow(events: Sequence[Event], request: Request, window: int | None) -> HistoryShortened | None:
-    """Cuts the history to half its size at once, since every try that is refused takes time."""
-    max_tokens = estimate_tokens(request.turns) * 9 // 10
-    room = _room_for_history(request, window) if window else None
-    if room:
-        max_tokens = min(max_tokens, room)
-    cut = shortening.cut_to_fit(events, max_tokens) or shortening.next_cut(events)
-    return cut.model_copy(update={"room": room}) if cut else None
-
-
-def _room_for_history(request: Request, window: int) -> int:
-    """Returns the tokens that are left of the window beside the prompt and the tools."""
-    fixed_characters = len(request.prompt) + sum(len(json.dumps(tool.declaration)) for tool in request.tools)
-    return max(window - fixed_characters // 4, _MIN_HISTORY_TOKENS)
 
 
 def _usage_of(reply: Reply, request: Request) -> Usage:

@@ -39,7 +39,8 @@ class _Explanation:
             async with asyncio.timeout(_SILENT_SECONDS):
                 await self._is_due.wait()
         if not self._was_told():
-            await self._runtime.log.append(Notice(text=f"{_WAITING} {self._cause} !stop ends the task."))
+            text = f"{_WAITING} {self._cause} !stop ends the task."
+            await self._runtime.log.append(Notice(text=text, is_progress=True))
 
     def _was_told(self) -> bool:
         for event in reversed(self._runtime.state.events):

@@ -31,4 +31,5 @@ async def _connect(runtime: Runtime) -> None:
 
 async def _explain_the_silence(runtime: Runtime) -> None:
     await asyncio.sleep(_SILENT_SECONDS)
-    await runtime.log.append(Notice(text="Waiting for the sandbox to start, or for its set-up script."))
+    text = "Waiting for the sandbox to start, or for its set-up script."
+    await runtime.log.append(Notice(text=text, is_progress=True))

@@ -10,7 +10,7 @@ from core.events import Reply
 from core.models.api import Json, unreadable_reply
 from core.models.chat_quirks import REASONING_FIELDS
 from core.models.reading import Arguments, CallId, Words, read_as, read_usage
-from core.models.refusals import BadReplyError, TransientError
+from core.models.refusals import LARGER_WINDOW, BadReplyError, TransientError
 from core.values import Call
 
 # Each of these finds a kind of `finish_reason`.
@@ -73,7 +73,7 @@ def _check_finish(reason: str) -> None:
     if _BROKEN_OFF.search(reason):
         raise TransientError(f"The model's server broke off its reply ({reason}).")
     if _WINDOW_FULL.search(reason):
-        raise ContextOverflowError("This thread no longer fits in the model's context. Start a new one.")
+        raise ContextOverflowError(f"This no longer fits in the model's context ({reason}). {LARGER_WINDOW}")
 
 
 def _reasoning_of(message: _Message) -> Json:

@@ -10,6 +10,9 @@ from typing import Any
 from core.errors import ContextOverflowError, ModelError
 from core.text.cutting import clip
 
+# People read this only once the history has been cut as far as it can be.
+LARGER_WINDOW = "The model needs a larger context window, or the channel a shorter prompt."
+
 _MAX_WORDS_LENGTH = 8000
 
 _BAD_CALL = r"tool_use_failed|output_parse_failed|(?:error parsing|failed to parse) (?:tool call:|input at pos)"
@@ -75,7 +78,7 @@ class RefusalError(Exception):
         if self._is_out_of_quota():
             return ModelError(f"The model's account is out of credit or over its quota {detail}. Check its billing.")
         if self._is_overflow():
-            return ContextOverflowError(f"This thread no longer fits in the model's context {detail}. Start a new one.")
+            return ContextOverflowError(f"This no longer fits in the model's context {detail}. {LARGER_WINDOW}")
         if self.status < 500 and self.says(_FILTER):
             return ModelError(f"The provider's content filter blocked this thread {detail}. Start a new one.")
         if self.status in (401, 403) or self.says(_BAD_KEY):

@@ -41,10 +41,11 @@ async def test_a_reply_to_a_cut_prompt_is_dropped_and_the_history_shortened(
     assert "quick brown fox" in model.requests[-1].results[0]
 
 
-async def test_what_cannot_fit_ends_the_task_and_names_the_setting(converse, model, ollama):
+async def test_what_cannot_fit_ends_the_task_and_names_the_setting(converse, model, ollama, tmp_path):
     ollama(2050)
     model.script(*[done("From half of it.")] * 3)
-    ending = await (await converse())("a long question " * 1500)
+    (tmp_path / "rules.md").write_text("a long rule " * 1500)
+    ending = await (await converse('extra_prompt = "rules.md"'))("go")
     assert (ending.type, "OLLAMA_CONTEXT_LENGTH" in ending.text, len(model.requests)) == ("failed", True, 1)
 
 

@@ -35,6 +35,14 @@ async def test_a_long_pause_is_told_with_its_cause_and_a_stop_ends_it(serve, sla
     assert (await slack.outcome(question), len(model.requests)) == ("black_square_for_stop", 1)
 
 
+@pytest.mark.slow
+async def test_a_console_keeps_the_wait_out_of_the_answer(shellhand, model, tune, image):
+    tune(model_notice_seconds=3600)
+    model.script(error(429, headers={"Retry-After": "2"}), done("ok"))
+    program = await shellhand("ask", "go")
+    assert (program.stdout, "Waiting for the model" in program.stderr) == ("ok\n", True)
+
+
 async def test_padding_does_not_keep_a_try_alive(converse, model, tune):
     tune(model_timeout_seconds=0.5)
     model.script(PADDING, *[done("ok")] * 5)
