@@ -37,6 +37,7 @@ async def test_the_channels_key_and_known_hosts_apply_to_every_hop(run_with, tea
     assert await run_with(f"ProxyJump {hops}\n{second}{entry_for(team_host, 'First')}") == "agent\n"
 
 
+@pytest.mark.slow
 async def test_a_jump_host_may_have_a_key_and_known_hosts_of_its_own(run_with, jump, tmp_path):
     own = f"IdentityFile {jump.key_file}\nUserKnownHostsFile {jump.known_hosts}"
     assert await run_with(f"ProxyJump jump\n{entry_for(jump)}{own}") == "agent\n"
@@ -66,6 +67,7 @@ async def test_an_error_names_the_host_that_failed(run_with, team_host, jump):
         await run_with(f"{trusted}IdentityFile {jump.key_file}")
 
 
+@pytest.mark.slow
 async def test_a_proxy_command_runs_in_a_shell_and_its_complaint_is_shown(run_with, tmp_path):
     relay = tmp_path / "relay"
     relay.write_text("#!/bin/bash\nexec 3<>/dev/tcp/$1/$2\necho Connected >&2\nexec 2>&-\ncat <&3 & exec cat >&3\n")

@@ -20,7 +20,7 @@ async def test_a_thread_whose_folder_became_a_file_goes_on_at_home(open_sandbox,
     "damage",
     [
         "truncate -s 0",
-        "truncate -s 3",
+        pytest.param("truncate -s 3", marks=pytest.mark.slow),
         pytest.param("truncate -s 900M", marks=pytest.mark.slow),
         pytest.param("shred -n 1", marks=pytest.mark.slow),
         pytest.param("chmod 0", marks=pytest.mark.slow),
@@ -63,6 +63,7 @@ async def test_a_failed_save_of_the_variables_keeps_the_result(open_sandbox, on_
     assert result.status.startswith("exit 0; its folder and variables were not kept")
 
 
+@pytest.mark.slow
 async def test_saved_outputs_stay_within_a_tenth_of_the_disk_and_the_oldest_go_first(open_sandbox, on_local):
     hands = open_sandbox(f"{on_local}disk_mb = 1000")
     results = [await hands.run(f"head -c {size}M /dev/zero") for size in (40, 40, 120)]
