@@ -30,8 +30,8 @@ def observe(event: Event, log: Sequence[Event]) -> None:
                 _TOKENS.labels(kind).inc(getattr(event.usage, f"{kind}_tokens"))
         case ActionEnded():
             action = log[event.action - 1]
-            assert isinstance(action, ActionStarted)
-            _STEPS.labels(action.tool).observe(_seconds(action.at, event.at))
+            if isinstance(action, ActionStarted):
+                _STEPS.labels(action.tool).observe(_seconds(action.at, event.at))
         case ApprovalDecided():
             _APPROVALS.labels(event.outcome).inc()
         case Ending() if event.question:

@@ -8,6 +8,7 @@ from datetime import UTC, datetime
 
 from core.agent import moves
 from core.agent.acting import act
+from core.agent.failures import giving_up_on_faults, report_damage
 from core.agent.lifecycle import rest, start_task
 from core.agent.manual import finish_manual_command
 from core.agent.observing import observe
@@ -21,6 +22,13 @@ from core.values import Thread
 async def drive(services: Services, thread: Thread) -> float | None:
     """Works until there is nothing to do. If an approval is open, returns the seconds until it expires."""
     runtime = await Runtime.open(services, thread)
+    while True:
+        async with giving_up_on_faults(runtime):
+            return await _work(runtime)
+
+
+async def _work(runtime: Runtime) -> float | None:
+    services = runtime.services
     while True:
         match moves.next_move(runtime.state, runtime.settings, datetime.now(UTC)):
             case moves.Start(question):
@@ -40,6 +48,8 @@ async def drive(services: Services, thread: Thread) -> float | None:
                 await runtime.log.append(decision)
             case moves.Stop(request):
                 await stop(services.logs, runtime.log, request, runtime.sandbox, services.search)
+            case moves.ReportDamage(seqs):
+                await report_damage(runtime, seqs)
             case moves.Wait(seconds):
                 return seconds
             case moves.Rest() as move:

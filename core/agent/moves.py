@@ -51,6 +51,11 @@ class Stop:
 
 
 @dataclass(frozen=True)
+class ReportDamage:
+    seqs: tuple[int, ...]
+
+
+@dataclass(frozen=True)
 class Wait:
     """The task can't go on until people decide. A vote wakes the thread, or else the end of these seconds does."""
 
@@ -65,12 +70,14 @@ class Rest:
     wake_in: float | None = None  # An approval that no task waits for is open for this many more seconds.
 
 
-Move = Start | Think | Act | Observe | SaveFile | FinishManualCommand | Decide | Stop | Wait | Rest
+Move = Start | Think | Act | Observe | SaveFile | FinishManualCommand | Decide | Stop | ReportDamage | Wait | Rest
 
 
 def next_move(state: ThreadState, settings: ChannelSettings, now: datetime) -> Move:
     if state.stops:
         return Stop(state.stops[0])
+    if state.untold_damage:
+        return ReportDamage(tuple(state.untold_damage))
     for approval in state.open_approvals:
         if decision := approval.decide(now, settings):
             return Decide(decision)

@@ -77,7 +77,8 @@ async def _stop_task(log: ThreadLog, task: Task, request: StopRequested, context
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
             await _end_processes(task, context.sandbox, processes)
-            if task.action and traits_of(task.action.tool).can_be_joined and not processes.survivors:
+            has_output_to_fetch = not processes.survivors and not task.damaged_seq
+            if has_output_to_fetch and task.action and traits_of(task.action.tool).can_be_joined:
                 action = toolset_for(log.thread).parse(task.calls[0])
                 assert isinstance(action, Action)
                 # The action can't start any more, so this only fetches its output so far.

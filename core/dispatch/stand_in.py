@@ -80,8 +80,8 @@ class StandIn:
         while state.stops:
             await stop(self._logs, log, state.stops[0], self._sandboxes(thread.channel), self._search)
         if is_overdue and _needs_a_worker(state):
-            asked = next(event for event in reversed(state.events) if isinstance(event, Message))
-            once = Envelope(thread.channel, thread.ref, f"told/no worker/{asked.ref}", sent_at=0)
+            asked = next((event.ref for event in reversed(state.events) if isinstance(event, Message)), thread.id)
+            once = Envelope(thread.channel, thread.ref, f"told/no worker/{asked}", sent_at=0)
             await Intake(self._logs).accept(once, Notice(text=NO_WORKER))
 
 

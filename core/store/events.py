@@ -1,11 +1,14 @@
-"""Each thread's events, in order."""
+"""Each thread's events, in order. An `Unreadable` is returned in place of one that is damaged."""
 
+import json
 import time
 from collections.abc import Collection
+from contextlib import suppress
+from typing import Any
 
 import sqlalchemy as sa
 
-from core.events import EVENT, Event
+from core.events import EVENT, Event, Unreadable
 from core.store.tables import events, threads
 from core.values import Thread
 
@@ -17,10 +20,14 @@ _NEXT_SEQ = (
     .returning(threads.c.last_seq)
 )
 _INSERT = events.insert()
+# The data is parsed here and not by the driver, for which one bad byte would fail the whole query.
+_RAW_DATA = sa.cast(events.c.data, sa.Text().with_variant(sa.LargeBinary(), "sqlite"))
+_SELECT = sa.select(events.c.seq, events.c.type, _RAW_DATA.label("data"))
+_IS_NEW = (events.c.thread_id == threads.c.id) & (events.c.seq > sa.bindparam("after"))
 _AFTER = (
-    sa.select(events.c.data)
-    .where(events.c.thread_id == sa.bindparam("thread"), events.c.seq > sa.bindparam("after"))
-    .order_by(events.c.seq)
+    _SELECT.add_columns(threads.c.last_seq)
+    .select_from(threads.outerjoin(events, _IS_NEW))
+    .where(threads.c.id == sa.bindparam("thread"))
 )
 
 
@@ -37,16 +44,25 @@ class EventStore:
         return event
 
     def after(self, thread: Thread, seq: int) -> list[Event]:
-        stored = self._db.scalars(_AFTER, {"thread": thread.id, "after": seq})
-        return [EVENT.validate_python(data) for data in stored]
+        """Returns one event for each later seq, even if its row is gone."""
+        rows = self._db.execute(_AFTER, {"thread": thread.id, "after": seq}).all()
+        stored = {row.seq: _parse(row) for row in rows if row.seq}
+        last_seq = rows[0].last_seq if rows else 0
+        log: list[Event] = []
+        for number in range(seq + 1, last_seq + 1):
+            event = stored.get(number) or Unreadable(seq=number)
+            if isinstance(event, Unreadable) and log:
+                event = event.model_copy(update={"at": log[-1].at})
+            log.append(event)
+        return log
 
     def get(self, thread_id: str, seq: int) -> Event:
-        data = self._db.scalar(sa.select(events.c.data).filter_by(thread_id=thread_id, seq=seq))
-        return EVENT.validate_python(data)
+        row = self._db.execute(_SELECT.where(events.c.thread_id == thread_id, events.c.seq == seq)).first()
+        return _parse(row) if row else Unreadable(seq=seq)
 
     def of_types(self, thread_ids: Collection[str], types: Collection[str]) -> list[Event]:
-        query = sa.select(events.c.data).where(events.c.thread_id.in_(thread_ids), events.c.type.in_(types))
-        return [EVENT.validate_python(data) for data in self._db.scalars(query.order_by(events.c.seq))]
+        query = _SELECT.where(events.c.thread_id.in_(thread_ids), events.c.type.in_(types))
+        return [_parse(row) for row in self._db.execute(query.order_by(events.c.seq))]
 
     def open_stops(self, thread_ids: Collection[str]) -> set[tuple[str, int]]:
         """Returns the thread's id and the seq of each stop that no ending of a stop has followed yet."""
@@ -63,3 +79,11 @@ class EventStore:
         return self._db.scalars(
             sa.select(sa.func.min(events.c.seq)).filter_by(thread_id=thread.id, type="message")
         ).first()
+
+
+def _parse(row: sa.Row[*tuple[Any, ...]]) -> Event:
+    with suppress(ValueError, RecursionError):
+        event = EVENT.validate_python(json.loads(row.data))
+        if event.seq == row.seq:
+            return event
+    return Unreadable(seq=row.seq, stored_type=row.type)

@@ -27,6 +27,7 @@ from core.store.transaction import Transaction
 from core.text.masking.content import masked
 from core.text.masking.masker import Masker
 from core.thread.bus import Bus, Signal
+from core.thread.salvage import apply_or_set_aside
 from core.thread.state import ThreadState
 from core.values import Thread
 
@@ -105,7 +106,7 @@ class ThreadLog:
     def _apply(self, events: Sequence[Event]) -> None:
         for event in events:
             if event.seq > self.state.seq:  # Another user of this log may have applied it meanwhile.
-                self.state.apply(event)
+                apply_or_set_aside(self.state, event)
 
 
 def is_repeat(new: Sequence[Event], known: Sequence[Event], missed: Sequence[Event]) -> bool:
