@@ -90,10 +90,10 @@ async def bash(sandbox: Sandbox, script: str, thread: str | None = None) -> Comm
     return await sandbox.run(ActionId(TaskId(name, 1, parent=thread), 1), script, 60)
 
 
-async def with_shellhand(desk: Desk, model: Model, task: Task, channel: str, sandbox: Sandbox) -> Outcome:
+async def with_shellhand(desk: Desk, home: Path, model: Model, task: Task, channel: str, sandbox: Sandbox) -> Outcome:
     if isinstance(model, ReferenceModel):
         model.solution = task.reference
-    async with open_conversation(desk, channel) as conversation:
+    async with open_conversation(desk, channel, home) as conversation:
         await bash(sandbox, task.prelude, conversation.thread.id)
         await conversation.say(task.question)
         if await conversation.finish():
@@ -137,7 +137,7 @@ async def solver(options: argparse.Namespace, core: Core) -> AsyncIterator[Solve
             console = Console(quiet=not options.verbose)
             chat = ConsoleChat(console, console, wiring.shared_files)
             desk = await stack.enter_async_context(core.desk(chat, core.driver(model), model.name))
-            yield partial(with_shellhand, desk, model)
+            yield partial(with_shellhand, desk, settings.shellhand_home, model)
 
 
 async def attempt(solve: Solver, task: Task, channel: str, sandbox: Sandbox) -> tuple[Outcome, int] | None:

@@ -37,7 +37,7 @@ async def record(home: Path) -> Path:
         wiring = Wiring(Settings.parse(variables), Channels.parse(""))
         async with wiring.desk(ConsoleChat(Console(), Console(), wiring.shared_files)) as desk:
             for lines in ([_SET_THE_SCENE], ["Why is the disk full? Free some space.", "!export"]):
-                async with open_conversation(desk, "console:main") as conversation:
+                async with open_conversation(desk, "console:main", home) as conversation:
                     for line in lines:
                         await conversation.say(line)
                         await desk.until_idle(conversation.thread)

@@ -31,7 +31,10 @@ def run_ask(question: str, name: str, *, yolo: bool, as_json: bool) -> int:
 
     async def ask() -> int:
         chat = ConsoleChat(Console(stderr=True, quiet=as_json), Console(quiet=as_json), wiring.shared_files)
-        async with wiring.desk(chat) as desk, open_conversation(desk, channel) as conversation:
+        async with (
+            wiring.desk(chat) as desk,
+            open_conversation(desk, channel, wiring.settings.shellhand_home) as conversation,
+        ):
             printing = desk.logs.bus.follow_all(partial(_print_json, desk.logs.masker)) if as_json else nullcontext()
             with printing:
                 await conversation.say(question.strip())
@@ -50,7 +53,7 @@ def run_chat(name: str, *, yolo: bool) -> None:
         console = Console()
         async with (
             wiring.desk(ConsoleChat(console, console, wiring.shared_files)) as desk,
-            open_conversation(desk, channel) as conversation,
+            open_conversation(desk, channel, wiring.settings.shellhand_home) as conversation,
         ):
             if lines is not None:
                 return await chat_from_lines(conversation, lines)

@@ -7,9 +7,11 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
+from pathlib import Path
 from signal import SIGHUP, SIGINT, SIGTERM, Signals
 
 from bots.console.chat import own_ref_prefix
+from bots.console.presence import Presence
 from bots.console.question import ask_yes_or_no
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
@@ -25,8 +27,9 @@ _STOP_SIGNALS = (SIGINT, SIGTERM, SIGHUP)
 
 
 class Conversation:
-    def __init__(self, desk: Desk, thread: Thread) -> None:
+    def __init__(self, desk: Desk, thread: Thread, presence: Presence) -> None:
         self._desk = desk
+        self._presence = presence
         self.thread = thread
         self.outcome: Ending | CommandReply | None = None
         self.signals: asyncio.Queue[Signals] = asyncio.Queue()
@@ -43,6 +46,8 @@ class Conversation:
         return self._open_cards[-1] if self._open_cards else None
 
     async def say(self, text: str) -> None:
+        if not self.is_working:
+            await _stop_abandoned(self._desk, self.thread.channel, self._presence)
         await _say(self._desk, self.thread, text)
 
     async def answer(self, line: str) -> None:
@@ -103,37 +108,31 @@ class Conversation:
 
 
 @asynccontextmanager
-async def open_conversation(desk: Desk, channel: str) -> AsyncIterator[Conversation]:
-    await _stop_abandoned(desk, channel)
+async def open_conversation(desk: Desk, channel: str, home: Path) -> AsyncIterator[Conversation]:
+    presence = Presence(home)
+    await _stop_abandoned(desk, channel, presence)
     ref = own_ref_prefix() + secrets.token_hex(4)
     thread = await desk.logs.database.run(lambda db: db.threads.get_or_create(channel, ref))
-    conversation = Conversation(desk, thread)
+    conversation = Conversation(desk, thread, presence)
     loop = asyncio.get_running_loop()
     for number in _STOP_SIGNALS:
         loop.add_signal_handler(number, conversation.signals.put_nowait, number)
     try:
-        with desk.logs.bus.follow(thread, conversation.keep_track):
+        with presence.attending(thread), desk.logs.bus.follow(thread, conversation.keep_track):
             yield conversation
     finally:
         for number in _STOP_SIGNALS:
             loop.remove_signal_handler(number)
 
 
-async def _stop_abandoned(desk: Desk, channel: str) -> None:
+async def _stop_abandoned(desk: Desk, channel: str, presence: Presence) -> None:
     """A console that was killed leaves a task that nobody can stop, and that may hold the keyboard."""
-    for thread in await desk.logs.database.run(lambda db: db.threads.busy(channel)):
-        pid = int(thread.ref.partition("-")[0])
-        if not _is_alive(pid):
+    busy = await desk.logs.database.run(lambda db: db.threads.busy(channel))
+    attended = presence.attended_thread_ids()
+    for thread in busy:
+        if thread.main.id not in attended:
             await _say(desk, thread, "!stop")
             await desk.until_idle(thread.main)
-
-
-def _is_alive(pid: int) -> bool:
-    try:
-        os.kill(pid, 0)
-    except OSError:
-        return False
-    return True
 
 
 async def _say(desk: Desk, thread: Thread, text: str) -> None:

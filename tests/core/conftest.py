@@ -22,7 +22,8 @@ def converse(wire, model, stack, tune):
         wiring = wire(defaults)
         console = Console(file=io.StringIO())
         desk = await stack.enter_async_context(wiring.desk(ConsoleChat(console, console, wiring.shared_files)))
-        conversation = await stack.enter_async_context(open_conversation(desk, "console:test"))
+        home = wiring.settings.shellhand_home
+        conversation = await stack.enter_async_context(open_conversation(desk, "console:test", home))
 
         async def say(text):
             await conversation.say(text)

@@ -1,0 +1,35 @@
+"""Tells which consoles are alive. Each holds a lock, which ends with its process, whereas a pid is used again."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from core.settings.user_files import private_folder
+from core.values import Thread
+
+
+class Presence:
+    def __init__(self, home: Path) -> None:
+        self._folder = home / "consoles"
+
+    @contextmanager
+    def attending(self, thread: Thread) -> Iterator[None]:
+        path = private_folder(self._folder) / thread.id
+        with FileLock(path, mode=0o600):
+            try:
+                yield
+            finally:
+                path.unlink(missing_ok=True)
+
+    def attended_thread_ids(self) -> set[str]:
+        """Also deletes the files of the consoles that were killed."""
+        attended = set()
+        for path in self._folder.glob("*"):
+            try:
+                with FileLock(path, mode=0o600, blocking=False):
+                    path.unlink(missing_ok=True)
+            except Timeout:
+                attended.add(path.name)
+        return attended
