@@ -40,7 +40,8 @@ def _configure(masker: Masker, level: int, processors: list[Processor]) -> None:
 
     libraries = logging.StreamHandler()
     libraries.setFormatter(MaskingFormatter("%(asctime)s [%(levelname)s] %(name)s: %(message)s"))
-    logging.getLogger("procrastinate").setLevel(logging.CRITICAL)  # Its errors are an outage's, which is logged anyway.
+    for library in ("procrastinate", "psycopg"):  # They tell of each try in an outage, which is logged once anyway.
+        logging.getLogger(library).setLevel(logging.CRITICAL)
     logging.basicConfig(level=logging.ERROR, handlers=[libraries])
 
 

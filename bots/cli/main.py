@@ -252,3 +252,5 @@ def main() -> None:
     except ShellhandError as error:
         print(error, file=sys.stderr)
         sys.exit(2 if isinstance(error, SettingsError) else 1)
+    except KeyboardInterrupt:  # Typer does the same, but only once it has read the arguments.
+        sys.exit(130)

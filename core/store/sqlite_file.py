@@ -21,6 +21,7 @@ from core.store.faults import is_damage
 _POLL_SECONDS = 0.5
 _MIN_SCAN_SECONDS = 5
 _SCAN_PAUSE_FACTOR = 1000  # Scanning for damage takes a thousandth of the time, however large the file grows.
+_FAILED_RESCUE_SECONDS = 5  # The next try comes before this is over.
 _DELETION_SECONDS = 60  # A deletion is mended at once, but shows for long enough that a monitor sees it.
 
 
@@ -73,7 +74,7 @@ class SqliteFile:
             await self._database.switch(partial(self._copy, target=target))
         except (OSError, sqlite3.Error) as error:
             problem = f"{path} was deleted or replaced while in use, and can't be written anew: {error}."
-            self._condition.report("file", problem)
+            self._condition.report("rescue", problem, _FAILED_RESCUE_SECONDS)
             return problem
         self._path = target
         self._in_use = _inodes(target)

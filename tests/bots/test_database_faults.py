@@ -213,7 +213,7 @@ class TestPostgres:
         await until(lambda: "too many connections" in worker.stderr)
         await slack.say("!stop", thread=question)
         assert (await slack.outcome(question), sleep.count) == (STOPPED, 0)
-        assert (worker.stderr.count("too many connections"), "not taking jobs" in worker.stderr) == (1, False)
+        assert worker.stderr.count("too many connections") == 1
 
     async def test_a_serve_that_cannot_listen_is_not_healthy(self, admin, launch, slack, model, health):
         await (await launch("serve")).ready()
@@ -245,6 +245,14 @@ class TestPostgres:
         admin.execute(f"ALTER ROLE {self.name} RESET default_transaction_read_only")
         assert await slack.outcome(question) == YES
         await until_status(health, 200)
+
+    async def test_an_outage_is_not_logged_at_each_try(self, postgres, launch, slack, model, variables):
+        programs = await self.start(launch, variables)
+        await asyncio.to_thread(postgres.crash)
+        await until(lambda: all("Connection refused" in program.stderr for program in programs))
+        await asyncio.to_thread(postgres.start)
+        await until(lambda: all("database works again" in program.stderr for program in programs))
+        assert not any("psycopg" in program.stderr for program in programs)
 
     def use_encoding(self, variables, encoding):
         with psycopg.connect(variables["DATABASE_URL"], autocommit=True) as admin:

@@ -109,3 +109,14 @@ async def test_a_bad_url_is_explained_without_its_password(connect, variables, u
     with pytest.raises(SettingsError, match=words) as refusal:
         await connect()
     assert "secret" not in str(refusal.value)
+
+
+@pytest.mark.slow
+async def test_a_damaged_event_is_moved_as_it_is(connect, postgres_server, variables, shellhand, tmp_path):
+    await add_note(await connect(), "kept")
+    with closing(sqlite3.connect(tmp_path / "home/shellhand.db")) as database, database:
+        database.execute("""UPDATE events SET data = '{"half' WHERE seq = 1""")
+    variables["DATABASE_URL"] = postgres_server.new_database()
+    assert "Copied 1 thread with 2 events" in (await shellhand("database", "move")).stderr
+    with psycopg.connect(variables["DATABASE_URL"]) as database:
+        assert database.execute("SELECT data FROM events WHERE seq = 1").fetchall() == [('{"half',)]
