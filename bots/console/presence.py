@@ -13,11 +13,15 @@ from core.values import Thread
 class Presence:
     def __init__(self, home: Path) -> None:
         self._folder = home / "consoles"
+        # Without this, a file that is made but not yet locked could be taken for a dead console's.
+        self._guard = FileLock(home / "consoles.lock", mode=0o600)
 
     @contextmanager
     def attending(self, thread: Thread) -> Iterator[None]:
         path = private_folder(self._folder) / thread.id
-        with FileLock(path, mode=0o600):
+        with self._guard:
+            held = FileLock(path, mode=0o600).acquire()
+        with held:
             try:
                 yield
             finally:
@@ -26,10 +30,11 @@ class Presence:
     def attended_thread_ids(self) -> set[str]:
         """Also deletes the files of the consoles that were killed."""
         attended = set()
-        for path in self._folder.glob("*"):
-            try:
-                with FileLock(path, mode=0o600, blocking=False):
-                    path.unlink(missing_ok=True)
-            except Timeout:
-                attended.add(path.name)
+        with self._guard:
+            for path in self._folder.glob("*"):
+                try:
+                    with FileLock(path, mode=0o600, blocking=False):
+                        path.unlink(missing_ok=True)
+                except Timeout:
+                    attended.add(path.name)
         return attended
