@@ -34,7 +34,7 @@ def waiting_notice(running_in_channel: int, channel_limit: int, total_limit: int
         limit = f"This channel is running its limit of {count(channel_limit, 'task')} (max_tasks)"
     else:
         limit = f"I am running my limit of {count(total_limit, 'task')} (SHELLHAND_MAX_TASKS)"
-    return Notice(text=f"Waiting. {limit}, and this one starts when there is room.")
+    return Notice(text=f"Waiting. {limit}, and this one starts when there is room.", is_progress=True)
 
 
 class TaskSlots:

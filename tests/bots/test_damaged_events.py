@@ -134,3 +134,14 @@ async def test_a_fault_in_a_stop_is_told_and_a_second_stop_tries_again(serve, sl
         await slack.reply(question, "could not check")
     await slack.say("!stop", thread=question)
     await slack.reply(question, "Ended 1 process")
+
+
+@pytest.mark.slow
+async def test_the_audit_trail_and_the_export_keep_the_rest(serve, shellhand, slack, model, sql):
+    bot = await serve()
+    model.script(run("echo one"), run("echo two"), done("over"))
+    await slack.outcome(question := await slack.ask("go"))
+    await bot.aclose()
+    sql(f"{DAMAGE['broken JSON']} WHERE seq IN (1, 5)")
+    for program in (await shellhand("log"), await shellhand("export", question.ts)):
+        assert (program.status, "echo two" in program.stdout) == (0, True)
