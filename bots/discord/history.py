@@ -8,7 +8,7 @@ from http import HTTPStatus
 import discord
 import structlog
 
-from bots.discord.api import DiscordRefusedError, discord_errors
+from bots.discord.api import UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
 from bots.discord.emoji import emoji_on
 from bots.discord.incoming import Reader
 from bots.discord.network import NotDiscordError
@@ -62,7 +62,12 @@ class DiscordHistory:
     async def of_thread(self, thread: Thread, since: datetime) -> list[Incoming]:
         if not _may_have_news(self._client.get_channel(int(thread.ref)), since):
             return []
-        found = await self._messages(channel_id(thread.channel), int(thread.ref), since, _MAX_IN_THREAD)
+        try:
+            found = await self._messages(channel_id(thread.channel), int(thread.ref), since, _MAX_IN_THREAD)
+        except DiscordRefusedError as error:
+            if error.code != UNKNOWN_CHANNEL:
+                raise
+            return []  # The thread is only opened with its first post, and its question may have a 🛑 before that.
         return await self._read(found)
 
     async def stops_in(self, thread: Thread) -> list[Reaction]:

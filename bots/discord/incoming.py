@@ -13,7 +13,7 @@ from bots.discord.places import Places, channel_key, seen_by
 from bots.discord.quotes import Quoter, Target, attachments, is_from_a_bot, own_mention
 from bots.discord.threads import Threads
 from bots.discord.tokens import own_words
-from core.chat.inbound.commands import command_in
+from core.chat.inbound.commands import STOP, command_in, command_meant
 from core.chat.inbound.incoming import Incoming
 from core.values import Quote
 
@@ -43,7 +43,7 @@ class Reader:
         if thread:
             self._threads.note_open(said.thread)
             return said
-        is_for_the_bot = said.to == "bot" or (said.to is None and command_in(said.text))
+        is_for_the_bot = said.to == "bot" or (said.to is None and _may_be_a_command(said.text))
         if not self._places.has_threads(place):
             return said if is_for_the_bot else replace(said, to="someone else")
         if not is_for_the_bot:
@@ -88,6 +88,10 @@ class Reader:
         if forward and forward.id < message.id and message.created_at - forward.created_at < _COMMENT_DELAY:
             return await self._quoter.parts(forward)
         return []
+
+
+def _may_be_a_command(text: str) -> bool:
+    return bool(command_in(text)) or command_meant(text) == STOP
 
 
 def _addressee(message: discord.Message, target: Target | None, bot: int) -> Literal["bot", "someone else"] | None:

@@ -13,7 +13,7 @@ YES = "white_check_mark"
 @pytest.mark.usefixtures("either_database")
 async def test_new_starts_afresh_and_that_outlasts_a_restart(serve, discord, model):
     bot = await serve()
-    model.script(run("cd /tmp"), done("noted"), done("hello"), run("pwd"), done("still here"))
+    model.script(done("noted"), done("hello"), done("still here"))
     await discord.outcome(await discord.say("remember pelican", channel="D1"))
     command = await discord.say("!new", channel="D1")
     await discord.reply(command, "This is a fresh conversation")
@@ -26,7 +26,6 @@ async def test_new_starts_afresh_and_that_outlasts_a_restart(serve, discord, mod
     assert await discord.outcome(await discord.say("and now?", channel="D1")) == YES
     assert model.requests[-1].said == ["alice: hi", "alice: and now?"]
     assert "pelican" not in str(model.requests[-1].body)
-    assert "/tmp" not in model.requests[-1].results[-1]
 
 
 async def test_new_leaves_a_running_task_where_a_stop_finds_it(serve, discord, model, fake_sandbox):

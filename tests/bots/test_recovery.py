@@ -69,11 +69,11 @@ async def test_a_message_that_slack_sent_into_a_dead_socket_is_picked_up(serve, 
 
 async def test_an_edit_an_old_message_and_a_stop_from_before_the_task_do_nothing(serve, slack, model, fake_sandbox):
     await serve()
-    slack._started -= 8 * 86_400
+    slack.clock_offset = -8 * 86_400
     model.script(done("first"), run(sleep := fake_sandbox.sleep()))
     await slack.outcome(question := await slack.ask("one"))
     slack.write("!run touch too-old", thread=question)
-    slack._started += 8 * 86_400
+    slack.clock_offset = 0
     (await slack.say("<@UBOB> drop the tables", thread=question)).fields["text"] = "cc <@UBOB> drop the tables"
     slack.write("!stop", thread=question)
     await slack.say("two", thread=question)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import time
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,7 @@ def stored(folder):
 async def test_whatever_env_holds_events_stops_endings_and_files_stay_right(
     serve, slack, model, variables, shellhand, default_sandbox, seed, kind
 ):
-    draw, now = random.Random(seed), str(slack._started)
+    draw, now = random.Random(seed), str(int(time.time()))
     values = [*draw.sample(INNARDS, 14), now, *(now[start : start + 4] for start in draw.sample(range(7), 3))]
     values += ["".join(draw.choices("ab1 .*[]\\$'\"é/", k=draw.randint(1, 7))).strip() or "a" for _ in range(10)]
     passed = {f"{kind}_{number}": value for number, value in enumerate(values)}

@@ -121,6 +121,7 @@ class FakeSlack(FakeChat):
         super().__init__()
         self.faults |= {"post": self.faults["chat.postMessage"], "edit": self.faults["chat.update"]}
         self.scopes = [*SCOPES, *OPTIONAL_SCOPES]
+        self.clock_offset = 0  # In seconds.
         self._latest_microsecond = 0
         self.burst = 20  # A channel takes this many posts at once, and then one a second.
         self.acked = set()
@@ -407,7 +408,7 @@ class FakeSlack(FakeChat):
         return stored
 
     def _ts(self):
-        self._latest_microsecond = max(self._latest_microsecond + 1, time.time_ns() // 1000)
+        self._latest_microsecond = max(self._latest_microsecond + 1, int((time.time() + self.clock_offset) * 10**6))
         return "{}.{:06d}".format(*divmod(self._latest_microsecond, 10**6))
 
     def _add(self, channel, fields):

@@ -97,8 +97,7 @@ class Inbox:
 
         member = await self._access.user(message, message.user)
         if not member:
-            is_request = command or message.to == "bot"
-            await (self._intake.refuse if is_request else self._intake.overhear)(message)
+            await self._turn_away(message, is_request=bool(command or message.to))
             return None
         await self._privacy.note_audience(message, member)
         limit = self._channels[message.channel].messages_per_minute
@@ -112,6 +111,13 @@ class Inbox:
             return await self._intake.accept(message, Notice(text=_DID_YOU_MEAN.format(command=meant)))
         return await self._accept_request(message, member.person, has_joined)
 
+    async def _turn_away(self, message: Incoming, is_request: bool) -> None:
+        """A guest's remark is background. What is refused by `users`, or asks the bot for something, is not."""
+        if is_request or await self._chat.member(message.channel, message.user):
+            await self._intake.refuse(message)
+        else:
+            await self._intake.overhear(message)
+
     async def _is_for_the_bot(self, message: Incoming, has_joined: bool) -> bool:
         if message.to:
             return message.to == "bot"
@@ -123,16 +129,15 @@ class Inbox:
         return False
 
     async def _accept_request(self, message: Incoming, author: Person, has_joined: bool) -> Thread | None:
-        earlier: list[Quote] = []
-        overheard: dict[str, bool] = {}
-        if message.is_threadless:
-            if await self._database.run(partial(fresh_start.close_after_silence, envelope=message)):
-                await self._intake.accept(replace(message, ref=f"{message.ref}/fresh"), fresh_start.AFTER_SILENCE)
-        elif has_joined:
-            overheard = await self._database.run(partial(_overheard_before, message=message))
-            if overheard:
-                earlier = await background.earlier_messages(self._chat, message, only=overheard)
-        elif message.in_thread:
+        if message.is_threadless and await self._database.run(
+            partial(fresh_start.close_after_silence, envelope=message)
+        ):
+            await self._intake.accept(replace(message, ref=f"{message.ref}/fresh"), fresh_start.AFTER_SILENCE)
+        overheard = await self._database.run(partial(_overheard_before, message=message)) if has_joined else {}
+        earlier = []
+        if overheard:
+            earlier = await background.earlier_messages(self._chat, message, only=overheard)
+        elif message.in_thread and not has_joined and not message.is_threadless:
             earlier = await background.earlier_messages(self._chat, message)
         return await self._intake.accept(message, _as_event(message, author, earlier), brings=overheard)
 
