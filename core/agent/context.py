@@ -107,7 +107,7 @@ class _History:
                 self.place(event.seq, _EVENT, UserTurn(event.text))
             case FolderGone():
                 self.place(event.seq, _EVENT, UserTurn(f"[{event.text}]"))
-            case FileReceived():
+            case FileReceived() if event.shown in (None, self._sizes.get(event.message)):  # Only its last cut counts.
                 self.place(event.message, _EVENT, tell_file(event))
             case Reply() if event.seq >= self._cut.before:
                 self._add_reply(event)
