@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Annotated, Any, Literal
 
-from pydantic import AwareDatetime, Field, TypeAdapter
+from pydantic import AwareDatetime, Field
 
 from core.risk.verdict import Risk
 from core.text.masking.content import CommandText, Content, OptionalText, Text, Texts
@@ -297,5 +297,3 @@ Event = Annotated[
     | Unreadable,
     Field(discriminator="type"),
 ]
-EVENT: TypeAdapter[Event] = TypeAdapter(Event)
-CommandReply = Notice | NotesChanged | ExportRequested  # A chat command that starts no task leads to one of these.

@@ -11,12 +11,12 @@ from rich.console import Console
 from bots.app.logs import configure_console_logs
 from bots.app.wiring import Wiring
 from bots.console.chat import ConsoleChat
-from bots.console.conversation import open_conversation
+from bots.console.conversation import CommandReply, open_conversation
 from bots.console.prompt import chat_at_terminal, chat_from_lines
 from bots.console.streams import guard_streams
 from bots.stderr import say
 from core.errors import SettingsError
-from core.events import Answered, CommandReply
+from core.events import Answered
 from core.settings.channels_file import CHANNEL_KEY
 from core.settings.user_files import private_file
 from core.text.masking.content import masked

@@ -16,7 +16,16 @@ from bots.console.question import ask_yes_or_no
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
 from core.desk import Desk
-from core.events import ApprovalDecided, ApprovalRequested, CommandReply, Ending, Message, TaskStarted
+from core.events import (
+    ApprovalDecided,
+    ApprovalRequested,
+    Ending,
+    ExportRequested,
+    Message,
+    NotesChanged,
+    Notice,
+    TaskStarted,
+)
 from core.ports.chat import Emoji
 from core.store.posts import PostId
 from core.thread.bus import Signal
@@ -24,6 +33,8 @@ from core.thread.waiting import wait_for_decision
 from core.values import Thread, ThreadKind
 
 _STOP_SIGNALS = (SIGINT, SIGTERM, SIGHUP)
+
+CommandReply = Notice | NotesChanged | ExportRequested  # A chat command that starts no task leads to one of these.
 
 
 class Conversation:

@@ -7,10 +7,13 @@ from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
+from pydantic import TypeAdapter
 
-from core.events import EVENT, Event, Unreadable
+from core.events import Event, Unreadable
 from core.store.tables import events, threads
 from core.values import Thread
+
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
 # Every step runs these, and building a statement takes longer than running it.
 _NEXT_SEQ = (

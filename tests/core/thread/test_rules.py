@@ -2,7 +2,8 @@
 
 import pytest
 
-from core.events import EVENT, ActionStarted, Intervened, Reply
+from core.events import ActionStarted, Intervened, Reply
+from core.store.events import EVENT
 from core.store.slots import Slot
 from core.thread.interventions import threads_to_tell
 from core.thread.slots import slots_to_admit
