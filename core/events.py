@@ -134,6 +134,7 @@ class ApprovalRequested(_Event):
     folder: str | None = None
     repositories: Texts = ()  # One line describes each repository.
     variables: Texts = ()  # The variables that the action reads, each as NAME=value.
+    definitions: Annotated[tuple[str, ...], Content.COMMAND] = ()  # The thread's functions and aliases that it runs.
     approvers: tuple[str, ...] | None  # None stands for everyone whom the platform vouches for.
     needed: int  # This many different people must approve.
     expires_at: datetime
