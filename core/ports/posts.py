@@ -148,6 +148,7 @@ class Card:
         if request.folder and not typed:
             lines.append(f"Folder: {request.folder}")
         lines += [f"Repository: {repository}" for repository in request.repositories]
+        lines += [f"Defined earlier: {definition}" for definition in request.definitions]
         lines += [f"Variable: {variable}" for variable in request.variables]
         return "\n".join(reveal_invisible(line).replace("\n", "⟨U+000A⟩") for line in lines)
 

@@ -19,11 +19,11 @@ _PROMPT_VARIABLE = re.compile(r"PS[0-4]")
 
 def judge_shell_code(walk: Walk, call: Invocation, text: str) -> None:
     try:
-        commands = commands_in(text, call.stdin)
+        commands = commands_in(text, call.stdin, call.parameters)
     except UnreadableError:
         walk.findings.add(Finding("risky", "it can't be parsed as bash, so what it would run is unknown", (text,)))
         return
-    walk.functions.update(command.defines for command in commands if command.defines)
+    walk.definitions.new_functions.update(command.defines for command in commands if command.defines)
     # After `cd x &&`, a command is surely in x. Any other command may be in any folder that was entered so far.
     places = walk.places
     all_folders = places.here
@@ -59,8 +59,16 @@ def _judge_command(walk: Walk, command: Command, in_bulk: bool) -> None:
     if _pipes_into_own_function(command):
         walk.findings.note(call, "risky", "a function pipes into itself, as a fork bomb does")
     folders_before = walk.places.here
+    command.is_redefined = walk.judge_definitions(call, command)
+    folders_after_definition = walk.places.here
+
+    # A definition may be gone by now, or be unknown to a child shell, so the program of that name counts too.
+    walk.places.here = folders_before
+    walk.places.loops = command.loops
     walk.judge_program(call)
     folders_after = walk.places.here
+    if command.is_redefined and folders_after_definition != folders_before:
+        folders_after = walk.places.here_or(folders_after_definition)
 
     # The shell opens the output files before the program starts, so a `cd` in the program does not move them.
     walk.places.here = folders_before

@@ -15,6 +15,7 @@ class Invocation:
     words: list[Word]
     stdin: Input | None = None
     in_bulk: bool = False  # A program such as find or xargs runs it once for each item.
+    parameters: list[Word] | None = None  # Its shell code gets these as `$@`, if they are known.
 
     @property
     def argv(self) -> tuple[str, ...]:

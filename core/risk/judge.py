@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from core.risk.budget import OverBudgetError
+from core.risk.definitions import Definition
 from core.risk.invocation import NO_PROGRAM
 from core.risk.losses import Loss
 from core.risk.scripts import ShellContext
@@ -24,6 +25,8 @@ class Judgement:
     changed: dict[str, bool] = field(default_factory=dict)
     # The command may run in any of these folders. The likeliest comes first.
     folders: list[str] = field(default_factory=list)
+    # The command calls these functions and aliases, which were defined before it.
+    definitions: list[Definition] = field(default_factory=list)
 
     @property
     def verdict(self) -> Finding:
@@ -44,4 +47,5 @@ def judge(text: str, context: ShellContext | None = None, language: str = "shell
         losses=walker.disk.losses,
         changed=walker.disk.changed,
         folders=walker.disk.folders,
+        definitions=walker.definitions.used,
     )

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from core.risk import paths
+from core.risk.scripts import ShellContext
 from core.risk.verdict import Finding
 from core.risk.words import Word
 
@@ -50,10 +51,10 @@ class Loss:
 class Places:
     """Tracks the folders that the current command may run in, and resolves the command's paths there."""
 
-    def __init__(self, folder: str, variables: Mapping[str, str]) -> None:
-        self.here: Folders = (glob.escape(folder),)
+    def __init__(self, context: ShellContext) -> None:
+        self.here: Folders = (glob.escape(context.folder),)
         self.loops: Mapping[str, Sequence[Word]] = {}
-        self._variables = variables
+        self._variables = {**(context.variables or {}), **dict.fromkeys(context.arrays, _UNKNOWN_PART)}
 
     def enter(self, folder: Word) -> None:
         self.here = (None,) if folder.text == "-" else tuple(self._resolve(folder))

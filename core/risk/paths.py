@@ -30,6 +30,10 @@ _STREAM = re.compile(r"/dev/(?:null|zero|stdout|stderr|tty|fd/\d+)|/proc/self/fd
 _SHARED_MEMORY = re.compile(r"/dev/shm/")
 _INSTALLED = re.compile(r"^/(?:usr/)?(?:s?bin|games)/[^/]+$|(?:^|/)(?:\.?v?env/bin|node_modules/\.bin)/[^/]+$")
 _PACKAGED = re.compile(r"^/usr/(?:lib|share)/|(?:^|/)(?:node_modules|site-packages|dist-packages)/")
+_LOADS_A_TOOL = re.compile(
+    r"(?:bin/activate|(?:nvm|NVM_DIR\}?)/nvm\.sh|etc/profile\.d/(?:conda|mamba)\.sh|asdf/asdf\.sh|bin/sdkman-init\.sh"
+    r"|[rg]vm/scripts/[rg]vm)$"
+)
 _REGENERABLE = re.compile(
     r"node_modules|__pycache__|build|dist|target|\.?venv|\.tox|\.next|htmlcov|coverage|[\w.*-]+\.egg-info|\.\w+_cache"
     r"|package-lock\.json|yarn\.lock"
@@ -63,6 +67,11 @@ def is_installed_program(path: str) -> bool:
 def is_packaged(path: str) -> bool:
     """Tells whether a package manager has installed the file."""
     return is_installed_program(path) or bool(_PACKAGED.search(path))
+
+
+def loads_a_tool(path: str) -> bool:
+    """Tells whether this is the file that people source to use a virtual environment or a version manager."""
+    return bool(_LOADS_A_TOOL.search(path))
 
 
 def is_regenerable(path: str) -> bool:

@@ -72,6 +72,9 @@ class Files:
         self._may_have_new_files = True
         self._unknown_writes.update(posixpath.basename(word.text.rpartition("=")[2]) for word in arguments)
 
+    def has_known_write(self, path: Word) -> bool:
+        return posixpath.basename(path.text) in self._known_writes
+
     def possible_contents(self, path: Word, on_path: bool = False) -> list[File]:
         """Returns everything that the file might be when it runs. With no sandbox, only known writes count."""
         name = posixpath.basename(path.text)

@@ -36,6 +36,8 @@ class Command:
     defines: str | None = None  # The command is in the body of this function.
     after_cd: "Command | None" = None  # The command runs only if this `cd` has succeeded.
     loops: dict[str, list[Word]] = field(default_factory=dict)  # Each enclosing loop's variable takes these values.
+    quoted_words: set[str] = field(default_factory=set)  # These have quotes or escapes, so they name no alias.
+    is_redefined: bool = False  # The judge has found that its name may stand for a function or an alias.
 
 
 @dataclass
@@ -47,8 +49,8 @@ class _Draft:
     following: list[Node] = field(default_factory=list)  # These run later, like the rest of a heredoc's first line.
 
 
-def commands_in(text: str, stdin: Input | None = None) -> list[Command]:
-    reader = _Reader()
+def commands_in(text: str, stdin: Input | None = None, parameters: list[Word] | None = None) -> list[Command]:
+    reader = _Reader(parameters)
     reader.read(text, stdin)
     return reader.commands
 
@@ -59,9 +61,10 @@ def _refuse_if(is_misread: bool) -> None:
 
 
 class _Reader:
-    def __init__(self) -> None:
+    def __init__(self, parameters: list[Word] | None) -> None:
         self.commands: list[Command] = []
-        self._variables: dict[str, Word] = {}
+        self._parameters = parameters
+        self._variables = {str(number): word for number, word in enumerate(parameters or [], 1)}
         self._function: str | None = None
         self._cd: Command | None = None
         self._loops: dict[str, list[Word]] = {}
@@ -161,13 +164,21 @@ class _Reader:
         draft = _Draft(command)
         for node in nodes:
             self._add_node(node, draft)
-        command.words = [read_word(pieces, self._variables) for pieces in draft.words]
+        command.words = [word for pieces in draft.words for word in self._expand(pieces)]
+        spellings = {"".join(map(source, pieces)).replace("\\\n", "") for pieces in draft.words}
+        command.quoted_words = {word.text for word in command.words} - spellings
         if draft.words:
             _refuse_if(grammar.is_false_program_name(draft.words[0][0]))
         self.commands.append(command)
         for node in draft.following:
             self._visit(node, Input(output_of=command) if node.type == "pipeline" else stdin, [])
         return command
+
+    def _expand(self, pieces: list[Node]) -> list[Word]:
+        word = read_word(pieces, self._variables)
+        if self._parameters is not None and word.varies and word.text in ("$@", "${@}"):
+            return self._parameters
+        return [word]
 
     def _add_node(self, node: Node, draft: _Draft) -> None:
         if node.type == "variable_assignment":

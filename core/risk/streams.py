@@ -17,12 +17,14 @@ def file_of(stdin: Input) -> Word | None:
     if stdin.file:
         return stdin.file
     match stdin.output_of:
-        case Command(words=[Word("cat"), file]) if file.text != "-":
+        case Command(words=[Word("cat"), file], is_redefined=False) if file.text != "-":
             return file
     return None
 
 
 def output_of(command: Command) -> Word | None:
+    if command.is_redefined:
+        return None
     match command.words:
         case [Word("cat")] if command.stdin:
             return text_of(command.stdin)

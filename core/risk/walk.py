@@ -7,11 +7,13 @@ so that none of them imports the `Walker` that implements it.
 from abc import ABC, abstractmethod
 
 from core.risk.budget import Budget
+from core.risk.definitions import Definitions
 from core.risk.disk import Disk
 from core.risk.findings import Findings
 from core.risk.invocation import Invocation
 from core.risk.losses import Places
 from core.risk.scripts import Files, ShellContext
+from core.risk.shell import Command
 from core.risk.words import Word
 
 
@@ -20,10 +22,10 @@ class Walk(ABC):
         self.budget = Budget()
         self.findings = Findings()
         self.files = Files(context)
-        self.places = Places(context.folder, context.variables or {}) if context else Places(".", {})
+        self.places = Places(context or ShellContext("."))
         self.disk = Disk(self.files, self.places, self.findings)
         self.runs: list[tuple[str, ...]] = []  # These are the command lines of the programs that were met so far.
-        self.functions: set[str] = set()  # The command has defined these shell functions.
+        self.definitions = Definitions(context)
 
     def has_run(self, *programs: str) -> bool:
         return any(argv[0] in programs for argv in self.runs if argv)
@@ -31,6 +33,10 @@ class Walk(ABC):
     @abstractmethod
     def judge_program(self, call: Invocation, search_path: bool = True) -> None:
         """Judges `call.words` as a command line. With `search_path`, an unknown name may be a script on the PATH."""
+
+    @abstractmethod
+    def judge_definitions(self, call: Invocation, command: Command) -> bool:
+        """Judges each alias and function that the command's name may stand for. Returns whether there is any."""
 
     @abstractmethod
     def judge_code(self, call: Invocation, language: str, code: Word) -> None:

@@ -12,10 +12,12 @@ from core.risk.effects import Effect
 from core.risk.findings import Script
 from core.risk.invocation import Invocation
 from core.risk.languages import language_of_script
+from core.risk.programs import defined
 from core.risk.programs.dispatch import judge_command_line, judge_unknown_program
 from core.risk.python.calls import judge_python
 from core.risk.scanner import scan_code
 from core.risk.scripts import ShellContext
+from core.risk.shell import Command
 from core.risk.streams import file_of, text_of
 from core.risk.verdict import Finding
 from core.risk.walk import Walk
@@ -33,6 +35,9 @@ class Walker(Walk):
 
     def judge_program(self, call: Invocation, search_path: bool = True) -> None:
         judge_command_line(self, call, search_path)
+
+    def judge_definitions(self, call: Invocation, command: Command) -> bool:
+        return defined.judge_definitions(self, call, command)
 
     def judge_code(self, call: Invocation, language: str, code: Word) -> None:
         self.budget.characters_read += len(code.text)
@@ -76,7 +81,8 @@ class Walker(Walk):
         on_path: bool = False,
         arguments: list[Word] | None = None,
     ) -> None:
-        is_installed = path.text.endswith("bin/activate") or (arguments is not None and paths.is_packaged(path.text))
+        loads_a_tool = paths.loads_a_tool(path.text) and not self.files.has_known_write(path)
+        is_installed = loads_a_tool or (arguments is not None and paths.is_packaged(path.text))
         files = [] if is_installed else self.files.possible_contents(path, on_path)
         if path.computed or any(file.kind == "unreadable" for file in files):
             self.findings.note(call, "risky", "runs a script that can't be read beforehand")

@@ -46,6 +46,7 @@ class Draft:
             folder=scope.real_paths.get(scope.folder),
             repositories=scope.repository_lines,
             variables=tuple(clip(masker.hide(line), 1000) for line in scope.variable_lines),
+            definitions=tuple(clip(masker.hide(used.on_one_line), 1000) for used in scope.definitions),
             approvers=settings.who_approves,
             needed=settings.approvals,
             expires_at=datetime.now(UTC) + timedelta(seconds=settings.approval_timeout),

@@ -19,7 +19,7 @@ from core.tools.base import AwaitingApprovalError, NotAllowedError
 from core.values import ThreadKind
 
 _HAS_CHANGED = (
-    "the line, its folder, a variable, the repository or a script has changed since it was approved. "
+    "the line, its folder, a variable, a function, the repository or a script has changed since it was approved. "
     "If it is still right, ask for it again."
 )
 _SETS_A_VARIABLE = re.compile(r"(?m)(?:^|[;&]|export)\s*\w+=")

@@ -9,6 +9,7 @@ from itertools import combinations
 
 from core.ports.sandbox import Sandbox
 from core.risk import variables
+from core.risk.definitions import Definition
 from core.risk.judge import Judgement
 from core.risk.locations import Repository
 from core.risk.scripts import File, ShellContext
@@ -34,6 +35,7 @@ class ApprovalScope:
     variables: Mapping[str, str | None] = field(default_factory=dict)  # The action may read these. None means unset.
     named_variables: frozenset[str] = frozenset()  # The action asks the shell for these by name.
     files_at_risk: Sequence[str] = ()
+    definitions: Sequence[Definition] = ()
 
     @property
     def fingerprint(self) -> str:
@@ -50,6 +52,8 @@ class ApprovalScope:
             variables,
             self.files_at_risk,
         ]
+        if self.definitions:
+            covered.append([[used.kind, used.name, used.text] for used in self.definitions])
         return _VERSION + _sha256(json.dumps(covered, sort_keys=True))
 
     def matches(self, fingerprint: str) -> bool:
@@ -119,21 +123,26 @@ async def find_scope(
         locations.real_paths,
         locations.repositories,
         runs_git=any(program in _GIT_PROGRAMS for program in programs),
-        variables=_variables_read(submission, shell, programs),
+        variables=_variables_read(submission, judgement.definitions, shell, programs),
         named_variables=frozenset(named),
         files_at_risk=files_at_risk,
+        definitions=judgement.definitions,
     )
 
 
-def _variables_read(submission: Submission, shell: ShellContext, programs: list[str]) -> dict[str, str | None]:
+def _variables_read(
+    submission: Submission, definitions: Sequence[Definition], shell: ShellContext, programs: list[str]
+) -> dict[str, str | None]:
     if submission.is_path or shell.variables is None:
         return {}
-    texts = [submission.text, *(file.text for file in shell.files.values())]
+    values = {**shell.variables, **shell.arrays}
+    own_code = "\n".join([submission.text, *(used.text for used in definitions)])
+    texts = [own_code, *(file.text for file in shell.files.values())]
     names = variables.named_in("\n".join(texts))
     names |= variables.read_implicitly(shell.exported, programs if submission.language == "shell" else [])
-    if "${!" in submission.text:  # The command names a variable by another variable's value.
-        names |= {shell.variables.get(name, name) for name in names}
-    return {name: shell.variables.get(name) for name in names}
+    if "${!" in own_code:  # The command names a variable by another variable's value.
+        names |= {values.get(name, name) for name in names}
+    return {name: values.get(name) for name in names}
 
 
 def _sha256(text: str) -> str:

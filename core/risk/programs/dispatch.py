@@ -9,6 +9,7 @@ from core.risk.commands import judge_assignment
 from core.risk.invocation import Invocation
 from core.risk.languages import language_of_extension, without_version
 from core.risk.programs.by_table import judge_by_table
+from core.risk.programs.defined import judge_if_missing
 from core.risk.programs.handlers import HANDLERS
 from core.risk.table import Program, look_up, programs
 from core.risk.walk import Walk
@@ -37,6 +38,8 @@ def judge_command_line(walk: Walk, call: Invocation, search_path: bool) -> None:
     as_written = replace(call, name=path.text)
     walk.runs.append(call.argv)
     with walk.budget.one_level_deeper():
+        if search_path and "/" not in path.text:
+            judge_if_missing(walk, as_written)
         if not path.is_certain and path.text != "[":
             walk.findings.note(as_written, "risky", "is a program whose name can't be known beforehand")
         elif "/" in path.text and not paths.is_installed_program(path.text):
@@ -47,7 +50,7 @@ def judge_command_line(walk: Walk, call: Invocation, search_path: bool) -> None:
             _judge_known_program(walk, call, program)
         elif language := language_of_extension(path.text):  # `uv run` takes a script by its bare name.
             walk.judge_script(call, path, language, arguments=call.words)
-        elif search_path and name not in walk.functions and "/" not in path.text:
+        elif search_path and name not in walk.definitions.new_functions and "/" not in path.text:
             walk.judge_script(call, path, language=None, on_path=True)
         else:
             judge_unknown_program(walk, call)

@@ -54,7 +54,10 @@ def judge_trap(walk: Walk, call: Invocation) -> None:
 
 def judge_alias(walk: Walk, call: Invocation) -> None:
     for word in call.words:
-        code = word.text.partition("=")[2].strip()
+        name, equals_sign, text = word.text.partition("=")
+        if equals_sign:
+            walk.definitions.add_alias(name, text)
+        code = text.strip()
         if not code:
             continue
         if code[-1] not in ";&})":  # Any arguments may follow the alias when it is used.
