@@ -10,6 +10,7 @@ from core.chat.inbound.history import History
 from core.chat.inbound.inbox import Inbox
 from core.chat.inbound.missed import MissedMessages
 from core.chat.inbound.missed_in_channels import MissedInChannels
+from core.chat.inbound.previews import Previews
 from core.chat.inbound.reactions import Reactions
 from core.chat.inbound.unstored import Unstored
 from core.chat.outbound.outbox import Outbox
@@ -59,8 +60,9 @@ class Desk:
         self._deliveries = InProcessDispatcher(self._deliver)
         self._recounts = InProcessDispatcher(self._recount_votes)
         self._unstored = Unstored(on_kept=self._request_catch_up)
-        self.inbox = Inbox(chat, logs, channels, self._drivers, self._unstored, sandboxes, model_name)
-        self.reactions = Reactions(chat, logs, channels, self._drivers, self._unstored)
+        self.previews = Previews()
+        self.inbox = Inbox(chat, logs, channels, self._drivers, self._unstored, self.previews, sandboxes, model_name)
+        self.reactions = Reactions(chat, logs, channels, self._drivers, self._unstored, self.previews)
         self._outbox = Outbox(chat, logs, sandboxes)
 
         self._must_catch_up = asyncio.Event()
@@ -178,8 +180,7 @@ class Desk:
             async with asyncio.timeout(_HEAD_START_SECONDS):  # A stop that was missed should come before the next step.
                 for thread in unfinished:
                     await readers.until_done(thread.main)
-                for channel in {thread.channel for thread in unfinished}:
-                    await in_channels.read_now(channel)
+                await asyncio.gather(*map(in_channels.read_now, {thread.channel for thread in unfinished}))
         if not self._must_catch_up.is_set():
             self._is_caught_up.set()
 

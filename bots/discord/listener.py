@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Collection
+from functools import partial
 from weakref import WeakValueDictionary
 
 import discord
@@ -56,6 +57,7 @@ class DiscordListener:
                 self._fingerprints[message.id] = fingerprint(message)
                 if message.guild:
                     self._people.remember(message.guild.id, message.author)
+                self._desk.previews.expect(said)
                 await self._desk.inbox.receive(said)
 
         await self._in_turn(message, receive)
@@ -77,6 +79,8 @@ class DiscordListener:
                 return
             self._fingerprints[message.id] = fingerprint(message)
 
+        if message.id in self._locks and message.embeds:  # The message itself may be waiting for just this.
+            await _receive_with_retries(partial(self._offer_preview, message))
         await self._in_turn(message, receive)
 
     async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
@@ -100,6 +104,11 @@ class DiscordListener:
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         self._threads.note_deleted(str(event.thread_id))
+
+    async def _offer_preview(self, message: discord.Message) -> None:
+        changed = await self._reader.read(message)
+        if changed and self._desk.previews.offer(changed):
+            self._fingerprints[message.id] = fingerprint(message)
 
     async def _in_turn(self, message: discord.Message, receive: Callable[[], Awaitable[None]]) -> None:
         """A preview follows its message at once, and must not overtake it."""

@@ -21,5 +21,5 @@ async def replies(client: AsyncWebClient, channel: str, thread: str) -> list[dic
     messages: dict[str, dict[str, Any]] = {}  # Every page starts with the parent again.
     with slack_errors():
         async for page in await client.conversations_replies(channel=channel_id(channel), ts=thread, limit=200):
-            messages |= {message["ts"]: message for message in page["messages"]}
+            messages |= {message["ts"]: message for message in page.get("messages", [])}
     return list(messages.values())

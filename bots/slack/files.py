@@ -2,10 +2,12 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from http import HTTPStatus
 
 from yarl import URL
 
 from bots.downloads import download
+from bots.slack.reading.blocks import Node
 from bots.slack.reading.shared_files import address_of, why_missing, why_refused
 from core.errors import ChatError
 from core.values import Attachment
@@ -28,14 +30,19 @@ async def fetch(token: str, api_url: str, attachment: Attachment) -> AsyncIterat
 
 async def _look_up(token: str, api_url: str, attachment: Attachment) -> str:
     """Slack did not say where the file is when its message was read."""
-    from bots.slack.api import SlackRefusedError, slack_errors, web_client  # The console need not load the SDK.
+    # The console need not load the SDK.
+    from bots.slack.api import NotSlackError, SlackRefusedError, slack_errors, web_client
 
     try:
         async with web_client(token, api_url) as client:
             with slack_errors():
-                file = (await client.files_info(file=attachment.id or ""))["file"]
+                file: Node = (await client.files_info(file=attachment.id or "")).get("file", {})
     except SlackRefusedError as error:
         raise ChatError(why_refused(error.code)) from error
+    except NotSlackError as error:
+        if error.status == HTTPStatus.NOT_FOUND:  # A proxy may not pass that method on, so a wait would not help.
+            raise ChatError(str(error)) from error
+        raise
     if reason := why_missing(file):
         raise ChatError(reason)
     if not address_of(file):

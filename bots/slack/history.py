@@ -4,10 +4,11 @@ from collections.abc import Awaitable, Callable, Iterable
 from datetime import datetime
 from typing import Any
 
+import structlog
 from slack_sdk.web.async_client import AsyncWebClient
 from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attempt
 
-from bots.slack.api import slack_errors
+from bots.slack.api import SlackRefusedError, slack_errors
 from bots.slack.conversations import channel_id, microseconds, replies
 from bots.slack.credentials import Identity
 from bots.slack.reactions import emoji_in
@@ -16,6 +17,8 @@ from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
 from core.errors import ChatUnavailableError
 from core.values import Thread
+
+logger = structlog.get_logger()
 
 _LISTING_SCOPES = {
     "public_channel": "channels:read",
@@ -62,7 +65,7 @@ class SlackHistory:
             return []
         with slack_errors():
             pages = await self._client.users_conversations(types=types, exclude_archived=True, limit=_PAGE_SIZE)
-            found = [channel async for page in pages for channel in page["channels"]]
+            found = [channel async for page in pages for channel in page.get("channels", [])]
         self._channel_types = {f"slack:{channel['id']}": _channel_type(channel) for channel in found}
         return list(self._channel_types)
 
@@ -70,7 +73,10 @@ class SlackHistory:
         messages = await self._outside_threads(channel, since)
         active_threads = [message["ts"] for message in messages if _is_after(message.get("latest_reply", "0"), since)]
         for thread in active_threads:
-            messages += await _patiently(replies)(self._client, channel, thread)
+            try:
+                messages += await _patiently(replies)(self._client, channel, thread)
+            except SlackRefusedError as error:  # It may have been deleted just now.
+                logger.info("thread not read", channel=channel, cause=str(error))
         return await self._read(channel, messages, since)
 
     async def of_thread(self, thread: Thread, since: datetime) -> list[Incoming]:
@@ -102,7 +108,7 @@ class SlackHistory:
             page = await self._client.conversations_history(
                 channel=channel_id(channel), cursor=cursor, limit=_PAGE_SIZE
             )
-        return page["messages"], (page.get("response_metadata") or {}).get("next_cursor")
+        return page.get("messages", []), (page.get("response_metadata") or {}).get("next_cursor")
 
     async def _read(self, channel: str, messages: Iterable[dict[str, Any]], since: datetime) -> list[Incoming]:
         recent = {message["ts"]: message for message in messages if _is_after(message["ts"], since)}

@@ -87,6 +87,7 @@ class SlackListener:
             await self._receive_edit(event)
         elif event["type"] in ("message", "app_mention"):
             if incoming := await self._reader.incoming(event):
+                self._desk.previews.expect(incoming)
                 await self._desk.inbox.receive(incoming)
         elif event["type"] in ("reaction_added", "reaction_removed"):
             reaction = read_reaction(event)
@@ -95,9 +96,14 @@ class SlackListener:
 
     async def _receive_edit(self, event: dict[str, Any]) -> None:
         message = event.get("message") or {}
-        if self._reader.is_altered(event.get("previous_message") or {}, message):
-            thread = message.get("thread_ts") or message["ts"]
-            await self._desk.inbox.note_edit(f"slack:{event['channel']}", thread, message["ts"])
+        if not self._reader.is_altered(event.get("previous_message") or {}, message):
+            return
+        channel, ref = f"slack:{event['channel']}", message["ts"]
+        if self._desk.previews.is_expected(channel, ref):
+            changed = await self._reader.incoming(message | {"channel": event["channel"]})
+            if changed and self._desk.previews.offer(changed):
+                return
+        await self._desk.inbox.note_edit(channel, message.get("thread_ts") or ref, ref)
 
 
 def _authorizer(client: AsyncWebClient, identity: Identity) -> Callable[[], Awaitable[AuthorizeResult]]:

@@ -11,13 +11,17 @@ from core.values import Thread
 
 StopScope = Literal["thread", "channel"]
 
+# These stand in for the seq of a message that became no event.
+REFUSED = 0
+OVERHEARD = -1
+
 
 @dataclass(frozen=True)
 class InboxEntry:
     channel: str
     ref: str
     thread_id: str
-    seq: int  # The seq of the event that it became, or 0 if it was refused.
+    seq: int  # The seq of the event that it became.
     sent_at: int  # The time is by the platform's clock, or 0 where order plays no part.
     stops: StopScope | None = None
 

@@ -94,7 +94,7 @@ class ThreadStore:
     def recently_active(self, platform: str, since: datetime, limit: int) -> Sequence[Thread]:
         """Returns every busy conversation, and then up to `limit` of the latest ones. Closed ones are left out."""
         main_id = sa.func.coalesce(threads.c.parent_id, threads.c.id)
-        on_platform = sa.select(main_id).where(_is_on(platform))
+        on_platform = sa.select(main_id).where(_is_on(platform), threads.c.last_seq > 0)
         recent = on_platform.where(threads.c.active_at > int(since.timestamp())).group_by(main_id)
         latest = recent.order_by(sa.func.max(threads.c.active_at).desc()).limit(limit)
         ids = [*self._db.scalars(on_platform.where(IS_BUSY)), *self._db.scalars(latest)]

@@ -86,3 +86,39 @@ async def test_the_emoji_that_stopped_one_task_does_not_stop_the_next(serve, cha
     await serve()
     await second.end()
     assert await chat.outcome(again) == YES
+
+
+async def test_a_follow_up_that_was_stopped_meanwhile_is_stopped(serve, chat, model, fake_sandbox):
+    bot = await serve()
+    model.script(done("hello"), run(fake_sandbox.sleep()))
+    await chat.outcome(question := await chat.ask("before"))
+    await bot.aclose()
+    follow_up = chat.write("now wait", thread=question)
+    follow_up.reactions[STOP_SIGN].append("UALICE")
+    await serve()
+    await until(lambda: STOPPED in follow_up.emoji)
+
+
+async def test_a_channels_stop_is_taken_before_the_mentions_that_it_ends(serve, slack, model):
+    bot = await serve()
+    model.script(*[done("hello")] * 3)
+    await slack.outcome(await slack.ask("before"))
+    await bot.aclose()
+    missed = [slack.write(f"{slack.mention} deploy"), slack.write(f"{slack.mention} migrate")]
+    slack.write("!stop")
+    slack.delays["conversations.replies"] = 0.3
+    await serve()
+    assert [await slack.outcome(message) for message in missed] == [STOPPED] * 2
+
+
+async def test_a_mention_that_was_dropped_as_a_flood_stays_dropped(serve, slack, model):
+    bot = await serve("messages_per_minute = 1")
+    model.script(*[done("hello")] * 2)
+    await slack.outcome(await slack.ask("one"))
+    await slack.reply(await slack.ask("two"), "I am dropping this one")
+    dropped = await slack.ask("three")
+    await bot.aclose()
+    await serve()
+    await settle(slack)
+    await settle(slack)
+    assert (dropped.emoji, len(model.requests)) == (set(), 1)

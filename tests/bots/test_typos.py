@@ -36,3 +36,14 @@ async def test_another_bots_commands_in_an_idle_channel_are_left_alone(serve, ch
     others = [await chat.say("!stats"), await chat.say("!top")]
     await chat.reply(await chat.say("!help"), "I have a Linux computer")
     assert [chat.replies(message) for message in others] == [[], []]
+
+
+@pytest.mark.parametrize("text", ["!host is down", "!post the results", "!news site gives 502", "!test the build"])
+def test_a_sentence_is_no_typo(text):
+    assert command_meant(text) is None
+
+
+async def test_a_lone_word_that_is_no_command_is_answered_without_the_model(serve, chat, model):
+    await serve()
+    await chat.reply(await chat.ask("!foo"), "I have no command `!foo`")
+    assert model.requests == []

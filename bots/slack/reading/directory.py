@@ -35,7 +35,8 @@ class Directory:
         return {mention: name for mention, name in {**known, **found}.items() if name}
 
     async def files(self, ids: Iterable[str]) -> dict[str, Node]:
-        return await _ask_about(list(dict.fromkeys(ids)), self._file)
+        found = await _ask_about(list(dict.fromkeys(ids)), self._file)
+        return {file_id: file for file_id, file in found.items() if file}
 
     async def _name(self, mention: str) -> str:
         if mention.startswith("@"):
@@ -43,15 +44,15 @@ class Directory:
         # A refusal is remembered too, since an app without the optional scopes would get one every time.
         with suppress(ChatError), slack_errors():
             if mention.startswith("#"):
-                channel = (await self._client.conversations_info(channel=mention[1:]))["channel"]
+                channel: Node = (await self._client.conversations_info(channel=mention[1:])).get("channel", {})
                 return str(channel.get("name") or "")
-            groups = (await self._client.usergroups_list())["usergroups"]
-            self._names.update({f"!subteam^{group['id']}": group["handle"] for group in groups})
+            groups: list[Node] = (await self._client.usergroups_list()).get("usergroups", [])
+            self._names.update({f"!subteam^{group['id']}": group.get("handle", "") for group in groups})
         return self._names.get(mention, "")
 
     async def _file(self, file_id: str) -> Node:
         with slack_errors():
-            file: Node = (await self._client.files_info(file=file_id))["file"]
+            file: Node = (await self._client.files_info(file=file_id)).get("file", {})
         return file
 
 

@@ -31,6 +31,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • !status shows the channel's key, sandbox, tasks, spend and notes.
 • !help shows this."""  # noqa: E501
 
+_SEE_HELP = "`!help` lists the commands."
 _GO_ON = "Go on with the task from where you stopped."
 
 
@@ -79,6 +80,7 @@ _PATTERN = re.compile(
     re.IGNORECASE,
 )
 _ATTEMPT = re.compile(r"[\s`*_]*! ?(?P<word>[^\W\d_]+)")
+_LONE_WORD = re.compile(r"[\s`*_]*!(?P<word>[a-z]{1,20})[\s`*_]*", re.IGNORECASE)
 _SYNONYMS = dict.fromkeys(["abort", "cancel", "halt"], STOP)
 
 
@@ -98,7 +100,25 @@ def command_meant(text: str) -> str | None:
     names = [STOP, *_COMMANDS]
     # Swapped letters change a short word too much for `difflib`.
     matches = [name for name in names if sorted(name) == sorted(word)] or get_close_matches(word, names, cutoff=0.75)
-    return matches[0] if matches else None
+    more_words = text[found.end() :].strip("`*_").split(maxsplit=2)
+    return next((name for name in matches if _fits(name, word, more_words)), None)
+
+
+def _fits(name: str, word: str, more_words: list[str]) -> bool:
+    """A sentence such as "!host is down" is no mistyped `!cost`, so more words take a closer likeness."""
+    if not more_words:
+        return True
+    may_go_on = name == STOP or bool(_COMMANDS[name].usage)
+    return word[0] == name[0] and (may_go_on or len(more_words) == 1)
+
+
+def correction_of(text: str) -> Notice | None:
+    """Returns the reply to a message that was meant as a command, although it is none."""
+    if meant := command_meant(text):
+        return Notice(text=f"Did you mean `!{meant}`? I did nothing with that message. {_SEE_HELP}")
+    if unknown := _LONE_WORD.fullmatch(text):
+        return Notice(text=f"I have no command `!{unknown['word']}`. {_SEE_HELP}")
+    return None
 
 
 def argument_in(text: str) -> str:

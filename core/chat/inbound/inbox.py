@@ -9,10 +9,11 @@ from weakref import WeakValueDictionary
 
 from core.chat.inbound import background, fresh_start
 from core.chat.inbound.access import Access
-from core.chat.inbound.commands import HELP, STOP, argument_in, command_in, command_meant, handle_command
+from core.chat.inbound.commands import HELP, STOP, argument_in, command_in, command_meant, correction_of, handle_command
 from core.chat.inbound.flood import FloodLimit
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.intake import Intake
+from core.chat.inbound.previews import Previews
 from core.chat.inbound.privacy import Privacy
 from core.chat.inbound.request import CommandRequest
 from core.chat.inbound.unstored import Unstored
@@ -22,11 +23,11 @@ from core.ports.dispatcher import Dispatcher
 from core.ports.sandbox import Sandbox
 from core.settings.channels import Channels
 from core.store.database import urgently
+from core.store.inbox import REFUSED
 from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
 from core.values import CONSOLE, Person, Quote, Thread
 
-_DID_YOU_MEAN = "Did you mean `!{command}`? I did nothing with that message. `!help` lists the commands."
 _TOO_MANY = (
     "Sorry, {name}: that is more than {limit} messages in a minute (messages_per_minute), so I am dropping this one "
     "and any more for now. !stop and approvals still work."
@@ -41,6 +42,7 @@ class Inbox:
         channels: Channels,
         dispatcher: Dispatcher,
         unstored: Unstored,
+        previews: Previews,
         sandboxes: Callable[[str], Sandbox],
         model_name: str,
     ) -> None:
@@ -49,6 +51,7 @@ class Inbox:
         self._channels = channels
         self._dispatcher = dispatcher
         self._unstored = unstored
+        self._previews = previews
         self._intake = Intake(logs)
         self._access = Access(chat, logs, dispatcher, channels)
         self._privacy = Privacy(logs.database, self._access, channels)
@@ -107,9 +110,9 @@ class Inbox:
         if command:
             request = self._command_request(message, member.person, argument_in(message.text))
             return await self._intake.accept(message, await handle_command(command, request))
-        if meant := command_meant(message.text):
-            return await self._intake.accept(message, Notice(text=_DID_YOU_MEAN.format(command=meant)))
-        return await self._accept_request(message, member.person, has_joined)
+        if correction := correction_of(message.text):
+            return await self._intake.accept(message, correction)
+        return await self._accept_request(await self._previews.added_to(message), member.person, has_joined)
 
     async def _turn_away(self, message: Incoming, is_request: bool) -> None:
         """A guest's remark is background. What is refused by `users`, or asks the bot for something, is not."""
@@ -144,7 +147,7 @@ class Inbox:
     async def _drop_as_flood(self, message: Incoming, author: Person, limit: int) -> Thread | None:
         if self._flood_limit.should_warn(message.user):
             return await self._intake.accept(message, Notice(text=_TOO_MANY.format(name=author.name, limit=limit)))
-        await self._intake.refuse(message)
+        await self._intake.drop(message)
         return None
 
     async def _stop(self, message: Incoming) -> None:
@@ -181,6 +184,9 @@ def _overheard_before(db: Transaction, message: Incoming) -> dict[str, bool]:
 
 def _note_edit(db: Transaction, channel: str, thread_ref: str, ref: str) -> None:
     db.lock(channel)
+    entry = db.inbox.find(channel, ref)
+    if entry and entry.seq == REFUSED:
+        return
     if thread := _joined_thread(db, channel, thread_ref):
         db.overheard.add(thread, ref, sent_at=None)
 

@@ -6,7 +6,7 @@ from functools import partial
 from core.chat.inbound import ordering
 from core.chat.inbound.incoming import Envelope
 from core.events import Event, Message, Notice, StopRequested, TaskStarted, Voted
-from core.store.inbox import InboxEntry, StopScope
+from core.store.inbox import OVERHEARD, REFUSED, InboxEntry, StopScope
 from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
 from core.values import UNKNOWN_PERSON, Person, Thread
@@ -36,8 +36,12 @@ class Intake:
         """Remembers a message that was not taken, so that a restart does not take it for a missed one."""
         await self._database.run(partial(_refuse, envelope=envelope))
 
+    async def drop(self, envelope: Envelope) -> None:
+        """Refuses a message also outside the bot's threads, where one that is read back could be taken after all."""
+        await self._database.run(partial(_drop, envelope=envelope))
+
     async def overhear(self, envelope: Envelope) -> None:
-        """Refuses a message that was not for the bot, and keeps its ref for the thread's next request."""
+        """Keeps the ref of a message that was not for the bot, for the thread's next request."""
         await self._database.run(partial(_overhear, envelope=envelope))
 
     def _accept(self, db: Transaction, envelope: Envelope, event: Event, brings: Collection[str]) -> Thread | None:
@@ -95,14 +99,19 @@ def _refuse(db: Transaction, envelope: Envelope) -> None:
     if _is_known(db, envelope):
         return
     if thread := db.threads.find(envelope.channel, envelope.thread):
-        db.inbox.add(InboxEntry(envelope.channel, envelope.ref, thread.id, seq=0, sent_at=envelope.sent_at))
+        db.inbox.add(InboxEntry(envelope.channel, envelope.ref, thread.id, REFUSED, envelope.sent_at))
+
+
+def _drop(db: Transaction, envelope: Envelope) -> None:
+    db.threads.get_or_create(envelope.channel, envelope.thread)
+    _refuse(db, envelope)
 
 
 def _overhear(db: Transaction, envelope: Envelope) -> None:
     if _is_known(db, envelope):
         return
-    _refuse(db, envelope)
     if thread := db.threads.find(envelope.channel, envelope.thread):
+        db.inbox.add(InboxEntry(envelope.channel, envelope.ref, thread.id, OVERHEARD, envelope.sent_at))
         db.overheard.add(thread, envelope.ref, envelope.sent_at)
 
 

@@ -20,9 +20,8 @@ from core.values import Thread
 
 logger = structlog.get_logger()
 
-
 _LOOK_BACK = timedelta(days=7)
-RETRY_SECONDS = 2
+_RETRY_SECONDS = 2
 _MAX_THREADS = 100  # Slack lets an app read about 50 a minute.
 
 
@@ -46,7 +45,7 @@ class MissedMessages:
                 await self._read(thread)
             except ChatUnavailableError as error:
                 # The pause keeps its place, since another thread would only be refused too.
-                await asyncio.sleep(error.retry_after or RETRY_SECONDS)
+                await asyncio.sleep(error.retry_after or _RETRY_SECONDS)
                 raise
             except ChatError as error:
                 logger.info("thread not read", cause=str(error))
@@ -54,9 +53,8 @@ class MissedMessages:
     async def take(self, channel: str, thread_ref: str, history: Sequence[Incoming]) -> None:
         """Takes those of a thread's messages that the bot has not dealt with, and then the 🛑 on any of them."""
         messages = await self._database.run(partial(_missed, channel=channel, thread_ref=thread_ref, history=history))
-        is_busy = await self._database.run(partial(_is_busy, channel=channel, thread_ref=thread_ref))
-        may_be_stopped = is_busy or any(message.to == "bot" for message in messages)
-        stops = await self._history.stops_in(Thread("", channel, thread_ref)) if may_be_stopped else []
+        needs_stops = partial(_may_be_stopped, channel=channel, thread_ref=thread_ref, missed=messages)
+        stops = await self._stops_in(channel, thread_ref) if await self._database.run(needs_stops) else []
         await self._take_stops(stops)  # A 🛑 on an older message must not end a task that these messages begin.
         for message in messages:
             await self._inbox.receive(message)
@@ -65,6 +63,13 @@ class MissedMessages:
     async def _read(self, thread: Thread) -> None:
         history = await self._history.of_thread(thread, datetime.now(UTC) - _LOOK_BACK)
         await self.take(thread.channel, thread.ref, history)
+
+    async def _stops_in(self, channel: str, thread_ref: str) -> Sequence[Reaction]:
+        try:
+            return await self._history.stops_in(Thread("", channel, thread_ref))
+        except ChatError as error:
+            logger.info("reactions not read", channel=channel, cause=str(error))
+            return []
 
     async def _take_stops(self, stops: Sequence[Reaction]) -> None:
         for stop in stops:
@@ -84,7 +89,11 @@ def _missed(db: Transaction, channel: str, thread_ref: str, history: Sequence[In
     return ordering.sent_after_joining(unknown, own_entries + manual_entries, first_question)
 
 
-def _is_busy(db: Transaction, channel: str, thread_ref: str) -> bool:
+def _may_be_stopped(db: Transaction, channel: str, thread_ref: str, missed: Sequence[Incoming]) -> bool:
+    """Says whether the thread has a task, or is about to get one. Only then is a request for its 🛑 worth making."""
+    needs_no_mention = db.threads.find(channel, thread_ref) is not None
+    if any(message.to == "bot" or (needs_no_mention and message.to is None) for message in missed):
+        return True
     return any(thread.ref == thread_ref for thread in db.threads.busy(channel))
 
 

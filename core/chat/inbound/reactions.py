@@ -10,6 +10,7 @@ import structlog
 from core.chat.inbound.access import Access
 from core.chat.inbound.incoming import Envelope
 from core.chat.inbound.intake import Intake
+from core.chat.inbound.previews import Previews
 from core.chat.inbound.unstored import Unstored
 from core.errors import ChatError, ChatUnavailableError
 from core.events import ApprovalRequested, Voted
@@ -50,13 +51,20 @@ class Reaction:
 
 class Reactions:
     def __init__(
-        self, chat: Chat, logs: ThreadLogs, channels: Channels, dispatcher: Dispatcher, unstored: Unstored
+        self,
+        chat: Chat,
+        logs: ThreadLogs,
+        channels: Channels,
+        dispatcher: Dispatcher,
+        unstored: Unstored,
+        previews: Previews,
     ) -> None:
         self._chat = chat
         self._logs = logs
         self._database = logs.database
         self._dispatcher = dispatcher
         self._unstored = unstored
+        self._previews = previews
         self._intake = Intake(logs)
         self._access = Access(chat, logs, dispatcher, channels)
 
@@ -130,12 +138,14 @@ class Reactions:
         )
 
     async def _thread_of(self, reaction: Reaction) -> Thread | None:
-        """A quick reaction can come before the outbox has heard the id of its own post."""
+        """A quick reaction can come before its message is stored, or the outbox has heard the id of its own post."""
+        self._previews.give_up(reaction.channel, reaction.message)
         deadline = time.monotonic() + _POSTING_SECONDS
         while True:
             is_sending = await self._database.run(lambda db: db.posts.is_sending(reaction.channel))
+            is_arriving = self._previews.is_expected(reaction.channel, reaction.message)
             thread = await self._database.run(lambda db: db.threads.by_message(reaction.channel, reaction.message))
-            if thread or not is_sending:
+            if thread or not (is_sending or is_arriving):
                 return thread
             if time.monotonic() > deadline:
                 raise ChatUnavailableError("a reaction may be on a message that is still being posted")
