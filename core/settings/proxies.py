@@ -22,13 +22,18 @@ _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 
 def proxy_for(url: str | URL) -> str | None:
     """Returns the URL of the proxy that leads to this URL, with its password, or None for a direct connection."""
+    return _unless_socks(proxy_for_model(url))
+
+
+def proxy_for_model(url: str | URL) -> str | None:
+    """Works like `proxy_for`, but may return a SOCKS proxy, which only the model's client can use."""
     target = URL(url)
     return _first_proxy(target, "HTTPS_PROXY" if target.scheme in ("https", "wss") else "HTTP_PROXY", "ALL_PROXY")
 
 
 def proxy_for_outside(url: str | URL) -> str | None:
     """Works like `proxy_for`, but HTTPS_PROXY stands in for a missing HTTP_PROXY. Debian's mirrors use plain HTTP."""
-    return proxy_for(url) or _first_proxy(URL(url), "HTTPS_PROXY")
+    return proxy_for(url) or _unless_socks(_first_proxy(URL(url), "HTTPS_PROXY"))
 
 
 def proxy_passwords() -> set[str]:
@@ -56,8 +61,7 @@ def check_network_variables() -> None:
     """Libraries pass over a value that they can't use, and then fail for what seems another reason."""
     for name in _PROXY_VARIABLES:
         text = _read(name)
-        is_for_the_model_alone = name == "ALL_PROXY" and text.startswith("socks5")
-        if text and not _parse_proxy(text) and not is_for_the_model_alone:
+        if text and not _parse_proxy(text):
             raise SettingsError(
                 f"{name} should be an HTTP proxy's address, such as http://proxy.example.com:3128 or "
                 "http://USER:PASSWORD@proxy.example.com:3128. In a password, write # as %23, / as %2F and ? as %3F."
@@ -86,13 +90,17 @@ def _first_proxy(target: URL, *names: str) -> str | None:
     return str(proxy) if proxy else None
 
 
+def _unless_socks(proxy: str | None) -> str | None:
+    return None if proxy and proxy.startswith("socks") else proxy
+
+
 def _read(name: str) -> str:
     """The name in lower case wins, as it does for curl and Python."""
     return os.environ.get(name.lower(), "").strip() or os.environ.get(name, "").strip()
 
 
 def _parse_proxy(text: str) -> URL | None:
-    url = parse_url(text if "://" in text else f"http://{text}", "http", "https")
+    url = parse_url(text if "://" in text else f"http://{text}", "http", "https", "socks5", "socks5h")
     if not url or url.raw_path_qs != "/" or url.fragment or not re.fullmatch(r"[\w.:-]+", url.raw_host or ""):
         return None
     return url
@@ -103,11 +111,14 @@ def _entries(no_proxy: str) -> list[str]:
 
 
 def _is_exempt(target: URL, entry: str) -> bool:
-    """An entry of NO_PROXY is `*`, an address, a range, or a domain with all below it. It may name a port."""
+    """An entry of NO_PROXY is `*`, an address, a range, or a domain with all below it. It may have a scheme or port."""
     host = (target.raw_host or "").lower().removesuffix(".")
     with suppress(ValueError):
         return ip_address(host) in ip_network(entry, strict=False)
-    listed = parse_url("all://" + entry.lstrip("*."), "all")
+    scheme, _, address = entry.rpartition("://")
+    if scheme not in ("", "all", target.scheme):
+        return False
+    listed = parse_url("all://" + address.lstrip("*."), "all")
     if not listed or not listed.raw_host:
         return entry == "*"
     return f".{host}".endswith("." + listed.raw_host.removesuffix(".")) and listed.port in (None, target.port)

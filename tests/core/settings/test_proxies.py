@@ -9,7 +9,13 @@ import pytest
 
 from core.errors import SettingsError
 from core.settings.connection_failures import explain_failure
-from core.settings.proxies import check_network_variables, export_network_variables, proxy_for, proxy_passwords
+from core.settings.proxies import (
+    check_network_variables,
+    export_network_variables,
+    proxy_for,
+    proxy_for_model,
+    proxy_passwords,
+)
 from tests.fakes.mirror import Site
 from tests.fakes.proxy import CompanyProxy
 from tests.support import free_port
@@ -50,12 +56,24 @@ def test_the_scheme_chooses_the_variable(environment, given, url, expected):
         ("x, .corp.test;*.lab.test <local>", ["corp.test", "a.corp.test", "a.lab.test"], ["a.test"]),
         ("corp.test:8443,[::1]:8443", ["corp.test:8443", "[::1]:8443"], ["corp.test", "[::1]"]),
         ("10.0.0.0/8,::1,192.168.1.5", ["10.2.3.4", "[::1]", "192.168.1.5"], ["11.0.0.1", "192.168.1.50", "a.test"]),
+        ("https://corp.test,http://lab.test", ["corp.test"], ["lab.test", "https", "http"]),
         ("*", ["a.test", "10.0.0.1"], []),
     ],
 )
 def test_no_proxy_names_domains_ports_and_ranges(environment, no_proxy, exempt, proxied):
     environment.update(HTTPS_PROXY=PROXY, no_proxy=no_proxy)
     assert [host for host in exempt + proxied if proxy_for(f"https://{host}/")] == proxied
+
+
+@pytest.mark.parametrize("name", ["HTTPS_PROXY", "all_proxy"])
+def test_a_socks_proxy_is_for_the_model_alone_and_its_password_is_a_secret(environment, name):
+    socks = "socks5h://bot:hunter22@proxy.test:1080"
+    environment.update({name: socks, "NO_PROXY": "[::1],10.0.0.0/8"})
+    check_network_variables()
+    assert proxy_passwords() == {"hunter22"}
+    assert proxy_for("https://a.test") is None
+    assert proxy_for_model("https://a.test") == socks
+    assert proxy_for_model("https://10.0.0.5") is None
 
 
 def test_the_env_file_reaches_the_libraries_and_the_environment_wins(environment, tmp_path):
@@ -69,7 +87,7 @@ def test_the_env_file_reaches_the_libraries_and_the_environment_wins(environment
 
 
 @pytest.mark.parametrize(
-    "value", ["http://", "a b:1", "proxy.test:port", "socks5://a.test", "bot:12#hunter2@a.test", "http://a.test/x.pac"]
+    "value", ["http://", "a b:1", "proxy.test:port", "socks4://a.test", "bot:12#hunter2@a.test", "http://a.test/x.pac"]
 )
 def test_a_bad_proxy_is_refused_without_being_quoted(environment, value):
     environment["HTTPS_PROXY"] = value
