@@ -36,6 +36,10 @@ def allows_public_host(rules: Sequence[str], host: str, port: int) -> bool:
     return PUBLIC in rules or _canonical(host).endswith(domains)
 
 
+def is_own_host(host: str) -> bool:
+    return _canonical(host) in OWN_HOSTS
+
+
 def loopback_ports(rules: Sequence[str]) -> set[tuple[str, int]]:
     """Returns the listed ports of the bot's own loopback, which a sandbox gets on its loopback too."""
     return {(host, port) for _, host, port in _loopback_rules(rules) if port and port != PROXY_PORT}

@@ -67,14 +67,15 @@ class EgressPolicy:
             why = "is not on this channel's list" if self._rules else 'is refused by network = "none"'
             raise self._refuse(host, port, why)
 
-        proxy = proxy_for_outside(request.url)
+        # To the company's proxy, localhost would be its own machine.
+        proxy = None if network.is_own_host(host) else proxy_for_outside(request.url)
         addresses = await (resolver.look_up_briefly if proxy else resolver.look_up)(host, port)
         has_private_address = any(map(is_private, addresses))
         may_be_private = has_private_address or (proxy and not looks_public(host))
         if may_be_private and access == Access.IF_PUBLIC and not await self._is_mirror(host, port):
             raise self._refuse(host, port, "is a private address")
 
-        if has_private_address:
+        if proxy and has_private_address:
             proxy = proxy_for(request.url)
         if not proxy and not addresses:
             raise RefusalError(HTTPStatus.BAD_GATEWAY, f"the name {host} was not found")

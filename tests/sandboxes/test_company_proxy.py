@@ -193,3 +193,10 @@ async def test_the_image_is_fetched_through_the_proxy_unless_its_mirror_is_priva
     rig.answers = [[address]]
     variables = mirrors.apt_proxy_variables([mirrors.Source("http://mirror.test/debian", "stable")])
     assert variables.get("http_proxy", "").endswith(rig.target) == is_proxied
+
+
+async def test_a_listed_localhost_is_the_bots_own_and_never_that_of_the_companys_proxy(rig, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", f"http://{HOST}:{free_port()}")
+    rig.allow([f"localhost:{rig.port}"])
+    rig.answers = [[HOST]]
+    assert await rig.tunnel_status(f"localhost:{rig.port}") == 200
