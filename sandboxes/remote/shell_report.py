@@ -8,12 +8,14 @@ import re
 from typing import NamedTuple
 
 # This uses only builtins, since no program can start once a variable is too large. The variables come first, as one
-# field, and then each function and alias as a field of its own. A field ends in a NUL.
+# field, and then each function and alias as a field of its own. A field ends in a NUL. A command may have used PWD
+# for something else, such as a password, whereas DIRSTACK always starts with the real folder.
 _SCRIPT = r"""
 (
   builtin trap - DEBUG RETURN ERR;
   builtin set +aeuvx;
   builtin unset _shellhand_command;
+  PWD=${DIRSTACK[0]:-$PWD};
   builtin shopt -s extdebug;
   builtin declare -p;
   builtin printf '\0';

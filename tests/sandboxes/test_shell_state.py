@@ -2,6 +2,8 @@
 
 import shlex
 
+import pytest
+
 from core.tools.run_code import RunCode
 from tests.sandboxes.marks import on_every_provider, shares_a_sandbox
 
@@ -99,3 +101,9 @@ async def test_a_thread_of_an_earlier_release_carries_over(hands):
     await hands.another_task("other").output(f"mkdir -p {threads}; echo '{earlier}' > {threads}/thread")
     for _ in range(2):
         assert await hands.output("echo $PWD $A; printenv odd.name; bash -c f") == "/tmp 1\n2\nf\n"
+
+
+@pytest.mark.parametrize("change", ["PWD=a-password", "unset PWD"])
+async def test_the_folder_is_kept_whatever_becomes_of_its_variable(hands, change):
+    await hands.output(f"cd /etc; {change}")
+    assert await hands.output("pwd") == "/etc\n"
