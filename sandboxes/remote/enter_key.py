@@ -14,7 +14,7 @@ from .messages import PendingInput, PressEnterRequest, Reader, Screen, TerminalL
 from .pane import CTRL_C, CTRL_E, CTRL_U, Pane, TerminalClosedError
 from .processes import Process
 from .state import State
-from .terminal import ECHO_SECONDS, clear_typed_keys, open_pane, send_for_task, typed_keys
+from .terminal import ECHO_SECONDS, await_login, clear_typed_keys, open_pane, send_for_task, typed_keys
 
 _READER_TIMEOUT_SECONDS = 0.6
 _POLL_SECONDS = 0.005
@@ -25,6 +25,7 @@ _READ_SYSCALL = {"x86_64": b"0", "aarch64": b"63"}.get(os.uname().machine)
 def type_up_to_enter(state: State, request: TypeLineRequest) -> TypeLineReply:
     receipt = f"{request.action}-{request.part}"
     is_first_line = request.part == 0
+    await_login(state)
     with suppress(TerminalClosedError), state.locked():
         if not state.is_stopped(request.task) and not state.find(f"{receipt}-enter"):
             pane = open_pane(state) if is_first_line else Pane(state)

@@ -6,6 +6,7 @@ import re
 import time
 from contextlib import suppress
 
+from . import login, processes
 from .messages import AttachReply, KeysReply, KeysRequest, PersonTypesRequest, Screen
 from .pane import SUPERVISOR, Pane, TerminalClosedError
 from .state import State
@@ -24,6 +25,7 @@ _POLL_SECONDS = 0.015
 
 def press_keys(state: State, request: KeysRequest) -> KeysReply:
     """Sends the keys, unless they may have been sent before. Returns the screen."""
+    await_login(state)
     try:
         with state.locked():
             if state.is_stopped(request.task):
@@ -46,6 +48,7 @@ def press_keys(state: State, request: KeysRequest) -> KeysReply:
 
 
 def prepare_attach(state: State, _request: None) -> AttachReply:
+    await_login(state)
     with state.locked():
         socket = open_pane(state).prepare_for_viewers()
         return AttachReply(socket, is_new=bool(state.read(_REPLACED)))
@@ -71,6 +74,13 @@ def send_for_task(state: State, task: str, pane: Pane, data: bytes) -> None:
         time.sleep(0.05)
         pane.await_prompt(0.25)
     pane.send(last_piece)
+
+
+def await_login(state: State) -> None:
+    """A new terminal needs a login. Call this before taking the lock, so that a slow one does not hold up a stop."""
+    supervisor = state.read(SUPERVISOR)
+    if not supervisor or not processes.find(supervisor):
+        login.read(state)
 
 
 def open_pane(state: State) -> Pane:

@@ -1,10 +1,12 @@
 """An account's start-up files: commands find what they set up, and nothing that they do breaks a command."""
 
+import asyncio
+
 import pytest
 
 from core.errors import SandboxError
 from tests.fakes.team_host import TeamHost
-from tests.support import Sleep
+from tests.support import Sleep, until
 
 ADD_TO_PATH = 'export PATH="$HOME/tools:$PATH"\n'
 IF_INTERACTIVE = "case $- in *i*) ;; *) return ;; esac\n"
@@ -74,6 +76,18 @@ async def test_a_program_that_hangs_in_a_profile_is_ended_and_the_rest_is_read(l
     assert (result.output, sleep.count) == ("found\n", 0)
     assert "start-up files" in result.status
     assert (await hands.run("tool")).status == "exit 0"
+
+
+@pytest.mark.parametrize("keys", ["a", r"a\n"])
+async def test_a_stop_does_not_wait_for_the_login_of_a_new_terminal(log_in, keys):
+    sleep = Sleep()
+    hands = await log_in(profile="true")
+    await hands.output(f"echo '{sleep}' > .profile")
+    typing = asyncio.create_task(hands.keys(keys))
+    await until(lambda: sleep.count)
+    await hands.stop()
+    assert sleep.count == 1
+    typing.cancel()
 
 
 @pytest.mark.parametrize("profile", ["exit 1", pytest.param("while :; do :; done", marks=pytest.mark.slow)])
