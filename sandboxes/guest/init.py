@@ -58,6 +58,8 @@ def _become_init() -> None:
         score.write("500")
     os.mkdir("/run/sshd")
     os.mkdir("/run/lock")
+    with suppress(OSError):  # It is there already, or the image has no place for it.
+        os.symlink("/run/shellhand/profile.sh", "/etc/profile.d/shellhand.sh")
 
 
 def _announce_ready() -> None:

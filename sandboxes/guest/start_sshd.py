@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import tempfile
+from contextlib import suppress
 
 _FOLDER = "/run/shellhand"
 _SSHD = ["/usr/sbin/sshd", "-i", "-e", "-f", f"{_FOLDER}/sshd_config"]
@@ -22,6 +23,8 @@ def main() -> None:
         os.makedirs(folder, exist_ok=True)
     for name, content in files.items():
         _write_atomically(name, content)
+    with suppress(OSError):  # It is there already, or the image has no place for it.
+        os.symlink(f"{_FOLDER}/profile.sh", "/etc/profile.d/shellhand.sh")
     os.execv(_SSHD[0], _SSHD)
 
 

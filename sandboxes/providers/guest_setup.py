@@ -33,9 +33,15 @@ def guest_files(host_key: asyncssh.SSHKey, client_key: asyncssh.SSHKey) -> dict[
         "sshd_config": guest_file("sshd_config"),
         "host_key": host_key.export_private_key(),
         "authorized_keys": client_key.export_public_key(),
+        "profile.sh": _profile(),
         "missing_programs.sh": guest_file("missing_programs.sh"),
         "missing_programs.txt": guest_file("missing_programs.txt"),
     }
+
+
+def _profile() -> bytes:
+    """`su -` drops all variables, and a program that lacks these has no network."""
+    return "".join(f'export {name}="${{{name}-{value}}}"\n' for name, value in GUEST_VARIABLES.items()).encode()
 
 
 def trust_files() -> dict[str, bytes]:

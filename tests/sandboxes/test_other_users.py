@@ -32,6 +32,13 @@ async def test_another_user_can_read_what_the_variables_name(hands):
     assert await hands.output("cd /; runuser -u games -- sh -c 'test -r $SSL_CERT_FILE && node -p 1'") == "1\n"
 
 
+@shares_a_sandbox
+@on_every_managed_provider
+async def test_a_login_as_another_user_has_the_network_too(hands):
+    show = "printenv https_proxy no_proxy SSL_CERT_FILE"
+    assert (await hands.output(f"runuser -s /bin/sh -l games -c '{show}'")).endswith(await hands.output(show))
+
+
 @pytest.mark.slow
 async def test_postgresql_installs_and_runs_in_debians_usual_way(open_sandbox, tmp_path, stack, monkeypatch):
     assert POSTGRES_PACKAGES.exists(), "PostgreSQL's packages are missing. scripts/test fetches them."
