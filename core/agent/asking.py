@@ -3,8 +3,8 @@
 import hashlib
 from dataclasses import replace
 
-from core.agent.context import estimate_tokens
-from core.agent.fitting import fitted_turns, make_room
+from core.agent.context import estimate_tokens, latest_cut
+from core.agent.fitting import fitted_turns, make_room, undo_cuts
 from core.agent.patience import explaining_the_wait
 from core.agent.prompt import build_prompt
 from core.agent.runtime import Runtime
@@ -23,6 +23,7 @@ async def ask_model(runtime: Runtime, task: Task, last_word: UserTurn | None = N
     if task.history_token_limit:
         max_tokens = min(max_tokens, task.history_token_limit)
 
+    cut_before = latest_cut(state.events)
     was_refused = False
     while True:
         turns = await fitted_turns(runtime, max_tokens)
@@ -43,6 +44,7 @@ async def ask_model(runtime: Runtime, task: Task, last_word: UserTurn | None = N
                 reply = await runtime.services.model.reply(replace(request, on_retry=on_retry))
         except ContextOverflowError as overflow:
             if not await make_room(runtime, request, overflow.window):
+                await undo_cuts(runtime, cut_before)
                 raise
             was_refused = True
         else:

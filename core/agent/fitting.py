@@ -8,7 +8,7 @@ from core.agent.runtime import Runtime
 from core.agent.telling import tell_message, whole_text
 from core.agent.uploads import upload_path
 from core.errors import SandboxError
-from core.events import FileReceived, Message
+from core.events import FileReceived, HistoryShortened, Message
 from core.ports.model import Request, Turn
 
 _MIN_HISTORY_TOKENS = 500
@@ -38,6 +38,12 @@ async def make_room(runtime: Runtime, refused: Request, window: int | None) -> b
     if is_mostly_words and tokens > _MIN_HISTORY_TOKENS and await _cut_words(runtime, tokens):
         return True
     return await _cut_steps(runtime, refused, window)
+
+
+async def undo_cuts(runtime: Runtime, earlier: HistoryShortened) -> None:
+    """No cut has helped, so the fault was not the history's. The thread needs it again once the server is mended."""
+    if latest_cut(runtime.state.events).seq != earlier.seq:
+        await runtime.log.append(shortening.copy_of(earlier))
 
 
 async def _cut_steps(runtime: Runtime, refused: Request, window: int | None) -> bool:

@@ -40,15 +40,15 @@ def next_cut(events: Sequence[Event]) -> HistoryShortened | None:
     shown = [seq for seq in steps if seq >= cut.before]
     whole = [seq for seq in shown if seq >= cut.shrunk_before]
     if len(whole) > _WHOLE_STEPS:
-        return _changed(cut, shrunk_before=whole[-_WHOLE_STEPS])
+        return copy_of(cut, shrunk_before=whole[-_WHOLE_STEPS])
     if len(shown) > 1:
         middle = shown[len(shown) // 2]
-        return _changed(cut, before=middle, shrunk_before=max(cut.shrunk_before, middle))
+        return copy_of(cut, before=middle, shrunk_before=max(cut.shrunk_before, middle))
     end = len(events) + 1
     if any(isinstance(event, ActionEnded | Intervened) and event.seq >= cut.shrunk_before for event in events):
-        return _changed(cut, shrunk_before=end)
+        return copy_of(cut, shrunk_before=end)
     if shown:
-        return _changed(cut, before=end, shrunk_before=end)
+        return copy_of(cut, before=end, shrunk_before=end)
     return None
 
 
@@ -60,9 +60,10 @@ def forget_older_tasks(events: Sequence[Event]) -> HistoryShortened | None:
     shown = [seq for seq in questions if seq >= cut.forgotten_before]
     if len(shown) < 2:
         return None
-    return _changed(cut, forgotten_before=shown[len(shown) // 2])
+    return copy_of(cut, forgotten_before=shown[len(shown) // 2])
 
 
-def _changed(cut: HistoryShortened, **changes: int) -> HistoryShortened:
+def copy_of(cut: HistoryShortened, **changes: int) -> HistoryShortened:
+    """Returns a new event, which has no place in the log yet."""
     kept = cut.model_dump(include={"before", "shrunk_before", "forgotten_before"})
     return HistoryShortened.model_validate(kept | changes)

@@ -1,7 +1,6 @@
 """The OpenAI-style APIs share this client. It makes one try, and reads any server's JSON."""
 
 import json
-import os
 import ssl
 from contextlib import suppress
 from typing import Any
@@ -10,9 +9,10 @@ import openai
 from yarl import URL
 
 from core.models.refusals import BadReplyError, RefusalError, TransientError
+from core.models.streams import is_stream, join_stream
 from core.settings.connection_failures import explain_failure
 from core.settings.model_address import OPENAI_URL, wants_api_key_header
-from core.settings.proxies import proxy_for
+from core.settings.proxies import proxy_for_model
 from core.values import storable
 
 Json = dict[str, Any]
@@ -33,8 +33,8 @@ def connect(base_url: str | None, api_key: str | None, *, is_direct: bool = Fals
         timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
         http_client=openai.DefaultAsyncHttpxClient(
             verify=ssl.create_default_context(),  # Left to itself, httpx would trust SSL_CERT_FILE alone.
-            proxy=None if is_direct else proxy_for(url),
-            trust_env=not is_direct and os.environ.get("ALL_PROXY", "").startswith("socks5"),
+            proxy=None if is_direct else proxy_for_model(url),
+            trust_env=False,
         ),
     )
 
@@ -56,6 +56,10 @@ async def post(client: openai.AsyncOpenAI, path: str, body: Json) -> Json:
             raise RefusalError(failure)
         case {"object": "error"}:
             raise RefusalError(answer)
+        case {"base_resp": {"status_code": code, "status_msg": words}} if code:  # This is MiniMax's way.
+            raise RefusalError(words)
+        case {"message": str()} | {"msg": str()} | {"detail": str()} if not answer.keys() & {"choices", "output"}:
+            raise RefusalError(answer)
         case dict():
             return answer
     raise unreadable_reply()
@@ -76,8 +80,9 @@ def _unreachable(error: openai.APIConnectionError) -> TransientError:
 
 
 def _parse(text: str) -> Any:
+    text = text.removeprefix("\ufeff").strip().removesuffix("data: [DONE]")
     try:
-        return storable(json.loads(text, strict=False))
+        return storable(join_stream(text) if is_stream(text) else json.loads(text, strict=False))
     except (ValueError, RecursionError):
         raise unreadable_reply() from None
 

@@ -1,5 +1,6 @@
 """Talks to a model over the Chat Completions API, which most servers other than OpenAI's speak."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import openai
@@ -14,6 +15,9 @@ from core.models.thoughts import without_leading_thinking
 from core.ports.model import Request, Turn, UserTurn
 from core.settings.model_address import is_openai
 
+# A server that fails to parse a call leaves it in the text, where it starts with the model's own mark.
+_UNPARSED_CALL = re.compile(r"^(?:<(?:\w+:)?tool_call>|<function=|\[TOOL_CALLS]|<\W(?:tool.call|DSML))", re.MULTILINE)
+
 
 class ChatCompletionsModel:
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
@@ -27,6 +31,8 @@ class ChatCompletionsModel:
         if reply.cut_off or (said is None and not reply.calls):
             return Reply(cut_off=True, is_filtered=reply.is_filtered, usage=reply.usage)
         words = (said or "").strip().removeprefix(BRIDGE)  # A small model copies what it seems to have said.
+        if not reply.calls and _UNPARSED_CALL.search(words.partition("```")[0]):
+            return Reply(usage=reply.usage)
         return reply.model_copy(update={"text": words.lstrip()})
 
     def _body(self, request: Request) -> Json:

@@ -14,7 +14,9 @@ REASONING_FIELDS = ("reasoning_content", "reasoning_details", "reasoning", "thin
 BRIDGE = "(I have read that.)"  # The model is made to say this where a user may not follow a result.
 
 _UNSIGNED = {"google": {"thought_signature": "skip_thought_signature_validator"}}  # Google documents this value.
-_WANTS_REASONING = r"reasoning_content[\w`' ]{0,40}(?:missing|passed back|required)|missing\W+reasoning_content"
+_WANTS_REASONING = (
+    r"reasoning_content[\w`' ]{0,60}(?:missing|(?:passed|sent) back|required|preserved)|missing\W+reasoning_content"
+)
 _WANTS_SIGNATURE = r"missing [\w`'. ]{0,40}thought.signature|thought.signature\W+is (?:missing|required)"
 _FOREIGN_REASONING = r"(?:invalid|corrupted)\W+(?:thought.)?signature|signature is (?:not |in)valid|encrypted.content"
 

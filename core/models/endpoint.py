@@ -45,6 +45,7 @@ class Endpoint:
     async def send(self, body: Json) -> Json:
         """Raises `ModelError`."""
         found = set(self._learned)
+        proven = set()
         while True:
             mended = self._mend(body, found)
             try:
@@ -55,8 +56,10 @@ class Endpoint:
                     raise refusal.explain() from refusal
                 logger.info("adapting to the model's server", quirk=quirk.name)
                 found.add(quirk)
+                if quirk.is_lasting and not refusal.may_be_chance:
+                    proven.add(quirk)
             else:
-                self._learned |= {quirk for quirk in found if quirk.is_lasting}
+                self._learned |= proven
                 return answer
 
     def _mend(self, body: Json, found: set[Quirk]) -> Json:

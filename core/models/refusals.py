@@ -12,6 +12,7 @@ from core.text.cutting import clip
 
 # People read this only once the history has been cut as far as it can be.
 LARGER_WINDOW = "The model needs a larger context window, or the channel a shorter prompt."
+_LARGER_BODY = "A proxy in front of it may have to allow larger requests."
 
 _MAX_WORDS_LENGTH = 8000
 
@@ -23,11 +24,19 @@ _FILTER = r"content[_ ](?:filter|policy|management policy|exists risk)|flagged|p
 _OVERFLOW = (
     r"context[ _-](?:length|size|window|limit|overflow)"
     r"|max(?:imum)?[ _](?:allowed )?(?:model|prompt|input|sequence)[ _]len"
-    r"|(?:prompt|input|request|messages?|conversation) (?:is |are |was )?too (?:long|large)"
-    r"|(?:prompt|input)(?: token count| length| tokens)?\b.{0,40}\bexceed"
+    r"|(?:prompt|input|request|messages?|conversation|body|payload|entity) (?:is |are |was )?too (?:long|large|big)"
+    r"|(?:prompt|input|payload size|tokens)\b.{0,40}\b(?:exceed|over the (?:limit|max))"
+    r"|(?:content|output|messages|input)\W+(?:string|array) too long|too many total text bytes"
+    r"|max_tokens must be at least 1, got -"
     r"|reduce the length of the|too many (?:\w+ )?tokens|token limit|range of input length|max_new_tokens"
 )
-_RATE_LIMIT = r"rate[ _]limit|too many requests|throttl|resource_exhausted"
+_TOKEN_COUNT = r"\d[\d,]{3,} (?:\w+ )?tokens"  # A bad request has no other reason to count them.
+_NOT_OVERFLOW = r"deadline exceeded|timed out|loading model|failed to load"  # These may name a size in passing.
+_MINUTE_LIMIT = r"per[ _-]?min"
+_RATE_LIMIT = rf"rate[ _]limit|too many requests|throttl|resource_exhausted|wait before trying|{_MINUTE_LIMIT}"
+_RELOADING = r"model (?:is |was )?(?:un|re)loaded"  # LM Studio says so with the status 400.
+_TEMPLATE_FAULT = r"template|jinja|\brole|tool.call"
+_QUOTING_FIELDS = ("failed_generation", "input")  # They hold what the model or a person wrote.
 # What a server says when it wants each API instead.
 _ASKS_FOR_API = {
     "responses": r"(?:use|only supported in) (?:the )?\W?(?:/?v1/responses|responses api)",
@@ -61,7 +70,7 @@ class RefusalError(Exception):
 
     def __init__(self, error: object, status: int | None = None, retry_after: float = 0) -> None:
         """An error in the body of a successful response has no `status`, so its code stands in."""
-        fields = _fields_of(error)
+        fields = _fields_of(_without_quotes(error))
         self._message = _message_of(fields)
         self._words = json.dumps(fields, ensure_ascii=False)[:_MAX_WORDS_LENGTH]
         self._retry_after = retry_after
@@ -69,6 +78,11 @@ class RefusalError(Exception):
 
     def says(self, pattern: str) -> bool:
         return re.search(pattern, self._words, re.IGNORECASE) is not None
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Says whether the same request might have been taken. llama.cpp gives a 500 for a chat template's rules."""
+        return self.status == 429 or (self.status >= 500 and not self.says(_TEMPLATE_FAULT))
 
     def explain(self) -> ModelError:
         """Returns the error that people can act on."""
@@ -78,9 +92,12 @@ class RefusalError(Exception):
         if self._is_out_of_quota():
             return ModelError(f"The model's account is out of credit or over its quota {detail}. Check its billing.")
         if self._is_overflow():
-            return ContextOverflowError(f"This no longer fits in the model's context {detail}. {LARGER_WINDOW}")
+            advice = f"{LARGER_WINDOW} {_LARGER_BODY}" if self.status == 413 else LARGER_WINDOW
+            return ContextOverflowError(f"This no longer fits in the model's context {detail}. {advice}")
         if self.status < 500 and self.says(_FILTER):
             return ModelError(f"The provider's content filter blocked this thread {detail}. Start a new one.")
+        if self._is_rate_limit():
+            return TransientError(f"The model's rate limit was reached {detail}.", self._retry_after)
         if self.status in (401, 403) or self.says(_BAD_KEY):
             return ModelError(f"The model's server refused the API key {detail}. Check OPENAI_API_KEY.")
         for api, pattern in _ASKS_FOR_API.items():
@@ -91,23 +108,26 @@ class RefusalError(Exception):
         if self.status in (404, 405):
             settings = "SHELLHAND_MODEL, SHELLHAND_MODEL_API and OPENAI_BASE_URL, which mostly ends in /v1"
             return WrongApiError(f"The model was not found {detail}. Check {settings}.", "chat")
-        if self.status == 429:
-            return TransientError(f"The model's rate limit was reached {detail}.", self._retry_after)
-        if self.status in (408, 409, 498) or self.status >= 500:  # Groq says 498 when it has no room.
+        if self.status in (408, 409) or self.status >= 498 or self.says(_RELOADING):  # Groq says 498 when it is full.
             return TransientError(f"The model's server failed {detail}.", self._retry_after)
         return ModelError(f"The model's server refused the request {detail}.")
 
     def _is_out_of_quota(self) -> bool:
-        is_over_soon = 0 < self._retry_after <= 60
+        is_over_soon = 0 < self._retry_after <= 60 or self.says(_MINUTE_LIMIT)
         is_over_for_today = self.status == 429 and self.says(_DAILY_LIMIT) and not is_over_soon
         return self.status == 402 or self.says(_BILLING) or is_over_for_today
+
+    def _is_rate_limit(self) -> bool:
+        return self.status == 429 or (self.status != 401 and self.says(_RATE_LIMIT))
 
     def _is_overflow(self) -> bool:
         if self.status == 413:
             return True
-        if self.status == 429 or self.says(_RATE_LIMIT):
+        if self._is_rate_limit():
             return self.says("request too large")  # It is over a whole minute's tokens, so no wait would help.
-        return self.says(_OVERFLOW)
+        if self.status == 401 or self.says(_NOT_OVERFLOW):
+            return False
+        return self.says(_OVERFLOW) or (self.status in (400, 422) and self.says(_TOKEN_COUNT))
 
     def _status_from(self, code: str) -> int:
         if re.fullmatch(r"[45][0-9][0-9]", code):
@@ -125,13 +145,22 @@ def _fields_of(error: object) -> dict[str, Any]:
             return _fields_of(first)
         case {"error": dict(inner)}:
             return _fields_of(inner)
-        case dict():  # What the model wrote must not be taken for the server's words.
-            return {name: value for name, value in error.items() if name != "failed_generation"}
+        case dict():
+            return error
     return {"message": error or "no reason was given"}
 
 
+def _without_quotes(value: object) -> object:
+    match value:
+        case dict():
+            return {name: _without_quotes(inner) for name, inner in value.items() if name not in _QUOTING_FIELDS}
+        case list():
+            return list(map(_without_quotes, value))
+    return value
+
+
 def _message_of(fields: dict[str, Any]) -> str:
-    message = str(fields.get("message") or fields.get("error") or fields.get("detail") or fields)
+    message = str(fields.get("message") or fields.get("msg") or fields.get("error") or fields.get("detail") or fields)
     match fields:
         case {"metadata": {"raw": upstream}}:  # OpenRouter's own message is only "Provider returned error".
             message = f"{message}: {upstream}"

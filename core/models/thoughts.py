@@ -5,14 +5,14 @@ import re
 _TAG_NAMES = r"(?:\w+:)?think|thinking|thought|reasoning"
 _OPENING = re.compile(rf"<({_TAG_NAMES})>|[\[◁](think)[\]▷]", re.IGNORECASE)
 _CLOSING = re.compile(rf"</(?:{_TAG_NAMES})>|[\[◁]/think[\]▷]", re.IGNORECASE)
-# gpt-oss starts its reasoning and its reply with these marks.
-_ANALYSIS = "<|channel|>analysis"
-_FINAL = "<|channel|>final<|message|>"
+# gpt-oss and Gemma write in channels. A server that strips gpt-oss's marks leaves only their words.
+_THINKING_CHANNEL = re.compile(r"(?s)\s*(?:<\|channel\|>analysis|<\|channel>thought|analysis(?=.*assistantfinal))")
+_ANSWER_CHANNEL = re.compile(r"<\|channel\|>final<\|message\|>|<channel\|>|assistantfinal")
 # After such a label, a tag is a part of a command or an answer.
 _ACTION_OR_ANSWER_LABEL = re.compile(r"(?im)^[ \t#>*_-]{0,8}(?:action|final[ _]answer)(?: ?\d+)?[*_]{0,2} ?:")
 _ANSWER_LABEL = re.compile(r"(?im)^[ \t#>*_-]{0,8}final[ _]answer[*_]{0,2} ?:")
 _LEADING_LABEL = re.compile(r"(?i)\s*[#>*_-]{0,8}(?:thought|action|final[ _]answer)(?: ?\d+)?[*_]{0,2} ?:")
-_QUOTE = re.compile(r"""["'`]""")
+_QUOTE = re.compile(r"""["`]|(?<!\w)'|'(?!\w)""")  # An apostrophe inside a word is none.
 
 
 def has_thinking(text: str) -> bool:
@@ -21,14 +21,13 @@ def has_thinking(text: str) -> bool:
 
 def without_thinking(text: str) -> str | None:
     """Returns None if the reasoning was never closed."""
-    if text.lstrip().startswith(_ANALYSIS):
-        return text.partition(_FINAL)[2] or None
+    if _THINKING_CHANNEL.match(text):
+        return _answer_channel(text)
     text = _without_unopened_thinking(text)
     while opening := _OPENING.search(text):
         if _is_quoted(text, opening):
             break
-        name = opening[1] or opening[2]
-        closing = re.compile(rf"(?i)[<\[◁]/{name}[>\]▷]").search(text, opening.end())
+        closing = _find_closing(opening)
         if not closing:
             return text if _is_in_a_sentence(text, opening) else None
         text = text[: opening.start()] + text[closing.end() :]
@@ -37,10 +36,26 @@ def without_thinking(text: str) -> str | None:
 
 def without_leading_thinking(text: str) -> str | None:
     """Removes reasoning only if the text starts with it. In an answer with no labels, a later tag is just text."""
-    start = text.lstrip()
-    if start.startswith(_ANALYSIS) or _OPENING.match(start) or _find_unopened_closing(text):
-        return without_thinking(text)
+    if _THINKING_CHANNEL.match(text):
+        return _answer_channel(text)
+    if unopened := _find_unopened_closing(text):
+        return text if _is_mentioned(text, unopened) else text[unopened.end() :]
+    while opening := _OPENING.match(text.lstrip()):
+        closing = _find_closing(opening)
+        if not closing:
+            return None
+        text = closing.string[closing.end() :]
     return text
+
+
+def _answer_channel(text: str) -> str | None:
+    mark = _ANSWER_CHANNEL.search(text)
+    return text[mark.end() :] if mark else None
+
+
+def _find_closing(opening: re.Match[str]) -> re.Match[str] | None:
+    name = opening[1] or opening[2]
+    return re.compile(rf"(?i)[<\[◁]/{name}[>\]▷]").search(opening.string, opening.end())
 
 
 def _find_unopened_closing(text: str) -> re.Match[str] | None:
@@ -56,13 +71,18 @@ def _without_unopened_thinking(text: str) -> str:
     before = text[: closing.start()]
     after = text[closing.end() :]
     is_in_a_heredoc = "<<" in before and "\nObservation:" not in before.rpartition("<<")[2]
-    is_in_a_block = before.count("```") % 2
-    is_in_quotes = _QUOTE.search(before.rpartition("\n")[2]) and _QUOTE.search(after.partition("\n")[0])
     is_in_the_answer = _ANSWER_LABEL.search(before) and not _ACTION_OR_ANSWER_LABEL.search(after)
-    is_mentioned = (
-        is_in_a_heredoc or is_in_a_block or is_in_quotes or is_in_the_answer or _is_in_a_sentence(text, closing)
-    )
-    return text if is_mentioned and not _LEADING_LABEL.match(after) else after
+    is_text = is_in_a_heredoc or is_in_the_answer or _is_mentioned(text, closing)
+    return text if is_text and not _LEADING_LABEL.match(after) else after
+
+
+def _is_mentioned(text: str, tag: re.Match[str]) -> bool:
+    before = text[: tag.start()]
+    quotes_before = _QUOTE.findall(before.rpartition("\n")[2])
+    quotes_after = _QUOTE.findall(text[tag.end() :].partition("\n")[0])
+    is_in_quotes = any(quotes_before.count(quote) % 2 for quote in set(quotes_after))
+    is_in_a_block = before.count("```") % 2 == 1
+    return is_in_quotes or is_in_a_block or _is_in_a_sentence(text, tag)
 
 
 def _is_quoted(text: str, tag: re.Match[str]) -> bool:
