@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from core.risk import grammar
+from core.risk import grammar, parsing
 from core.risk.words import Word, read_word, source
 
-_REDIRECTS = ("file_redirect", "heredoc_redirect", "herestring_redirect")
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`|\\.", re.DOTALL)
 
 
@@ -46,7 +45,7 @@ class _Draft:
 
     command: Command
     words: list[list[Node]] = field(default_factory=list)  # Each word is a run of nodes that touch.
-    following: list[Node] = field(default_factory=list)  # These run later, like the rest of a heredoc's first line.
+    following: list[Node] = field(default_factory=list)  # These run later, like the subshell in `time (…)`.
 
 
 def commands_in(text: str, stdin: Input | None = None, parameters: list[Word] | None = None) -> list[Command]:
@@ -60,6 +59,26 @@ def _refuse_if(is_misread: bool) -> None:
         raise UnreadableError
 
 
+def _add_target(command: Command, redirect: Node, operator: str, target: Word) -> None:
+    if operator == "<<<":
+        _add_input(command, redirect, Input(text=target))
+    elif operator.startswith("<"):
+        _add_input(command, redirect, Input(file=target))
+        command.reads.append(target)
+    is_a_descriptor = operator == ">&" and re.fullmatch(r"\d+-?|-", target.text)
+    if ">" in operator and not is_a_descriptor:
+        command.writes.append(target)
+        if not operator.endswith((">>", "<>")):
+            command.replaces.append(target)
+
+
+def _add_input(command: Command, redirect: Node, given: Input) -> None:
+    """Input on another descriptor may be passed on as standard input, but does not take its place."""
+    descriptor = redirect.child_by_field_name("descriptor")
+    if not (descriptor and source(descriptor).strip("0") and command.stdin):
+        command.stdin = given
+
+
 class _Reader:
     def __init__(self, parameters: list[Word] | None) -> None:
         self.commands: list[Command] = []
@@ -68,24 +87,28 @@ class _Reader:
         self._function: str | None = None
         self._cd: Command | None = None
         self._loops: dict[str, list[Word]] = {}
-        self._data = b""
+        self._open_texts: list[parsing.Parsed] = []  # A substitution may have to be parsed apart. It comes last.
 
     def read(self, text: str, stdin: Input | None) -> None:
-        outer_data = self._data
-        self._data = text.encode(errors="replace")
-        _refuse_if(grammar.has_false_blanks(self._data))
-        root = grammar.parse(self._data)
-        if not root:
+        data = text.encode(errors="replace")
+        _refuse_if(grammar.has_false_blanks(data))
+        parsed = parsing.parse(data)
+        if not parsed:
             raise UnreadableError
-        self._visit(root, stdin, [])
-        self._data = outer_data
+        self._open_texts.append(parsed)
+        self._visit(parsed.root, stdin, [])
+        self._open_texts.pop()
+
+    @property
+    def _data(self) -> bytes:
+        return self._open_texts[-1].seen
 
     def _visit(self, node: Node, stdin: Input | None, redirects: list[Node]) -> Command | None:
         """Returns the command if the node is a single command. `redirects` are those written after the node."""
         match node.type:
             case "command" | "declaration_command" | "unset_command":
                 return self._read_command(node.children + redirects, stdin)
-            case "variable_assignment":
+            case "variable_assignment" if not grammar.is_arithmetic(node):
                 return self._read_command([node, *redirects], stdin)
             case "redirected_statement":
                 _refuse_if(grammar.has_text_between(node.children, self._data))
@@ -110,8 +133,10 @@ class _Reader:
                 text_outside_backticks = _BACKTICKS.sub("", source(node)).strip(" \t$")
                 _refuse_if(bool(text_outside_backticks))
                 self._read_backticks(source(node), stdin)
-            case kind if kind in _REDIRECTS:
+            case "file_redirect":
                 self._read_command([node], stdin)
+            case "heredoc_redirect" | "herestring_redirect":  # The grammar is shown only those that are in doubt.
+                raise UnreadableError
             case "comment":
                 _refuse_if(grammar.is_false_comment(node, self._data))
             case "simple_expansion" if grammar.is_false_variable(node):
@@ -143,8 +168,8 @@ class _Reader:
         next_stdin = stdin
         has_alternative = False
         for link in links:
-            if link.type in ("|", "|&"):  # After a heredoc, the pipe is the first link.
-                next_stdin = stdin if link == links[0] else Input(output_of=last)
+            if link.type in ("|", "|&"):
+                next_stdin = Input(output_of=last)
             elif link.type == "||":
                 self._cd = outer_cd
                 has_alternative = True
@@ -166,12 +191,13 @@ class _Reader:
             self._add_node(node, draft)
         command.words = [word for pieces in draft.words for word in self._expand(pieces)]
         spellings = {"".join(map(source, pieces)).replace("\\\n", "") for pieces in draft.words}
-        command.quoted_words = {word.text for word in command.words} - spellings
+        parameters = {word.text for word in self._parameters or []}  # How these were spelled is not known.
+        command.quoted_words = {word.text for word in command.words} - spellings - parameters
         if draft.words:
             _refuse_if(grammar.is_false_program_name(draft.words[0][0]))
         self.commands.append(command)
         for node in draft.following:
-            self._visit(node, Input(output_of=command) if node.type == "pipeline" else stdin, [])
+            self._visit(node, stdin, [])
         return command
 
     def _expand(self, pieces: list[Node]) -> list[Word]:
@@ -183,9 +209,7 @@ class _Reader:
     def _add_node(self, node: Node, draft: _Draft) -> None:
         if node.type == "variable_assignment":
             self._add_assignment(node, draft.command)
-        elif node.type == "heredoc_redirect":
-            self._add_heredoc(node, draft)
-        elif node.type in _REDIRECTS:
+        elif node.type == "file_redirect":
             self._add_redirect(node, draft)
         elif node.type == "subshell":
             draft.following.append(node)
@@ -206,48 +230,30 @@ class _Reader:
 
     def _add_redirect(self, node: Node, draft: _Draft) -> None:
         _refuse_if(grammar.has_text_between(node.children, self._data))
-        operator = next(child.type for child in node.children if not child.is_named)
+        parsed = self._open_texts[-1]
+        sign = next(child for child in node.children if not child.is_named)
+        operator = "<<<" if parsed.data.startswith(b"<<<", sign.start_byte) else source(sign)
+        heredoc = parsed.heredocs.get(sign.start_byte)
         command = draft.command
         targets = _Draft(command, following=draft.following)
-        for child in node.named_children:
-            if child.type != "file_descriptor":
-                self._add_node(child, targets)
+        words = [child for child in node.named_children if child.type != "file_descriptor"]
+        for child in words[1:] if heredoc else words:
+            self._add_node(child, targets)
         # The grammar takes all words after a redirection for its targets. To bash, all but the first are arguments.
-        if operator.endswith("-") or not targets.words:  # `>&-` closes a descriptor, and has no target.
-            draft.words += targets.words
-            return
-        target = read_word(targets.words[0], self._variables)
-        draft.words += targets.words[1:]
-        is_a_descriptor = operator == ">&" and re.fullmatch(r"\d+-?|-", target.text)
-        if operator == "<<<":
-            command.stdin = Input(text=target)
-        elif operator.startswith("<"):
-            command.stdin = Input(file=target)
-            command.reads.append(target)
-        elif not is_a_descriptor:
-            command.writes.append(target)
-            if not operator.endswith(">>"):
-                command.replaces.append(target)
-
-    def _add_heredoc(self, node: Node, draft: _Draft) -> None:
-        for index, child in enumerate(node.children):
-            if child.type in _REDIRECTS or node.field_name_for_child(index) == "argument":
-                self._add_node(child, draft)
-            elif child.is_named and not child.type.startswith(("heredoc", "file_descriptor")):
-                draft.following.append(child)
-        heredoc = grammar.read_heredoc(node, self._data)
-        if not heredoc:
-            raise UnreadableError
-        if not heredoc.is_quoted:
-            self._read_substitutions(heredoc.text)
-        draft.command.stdin = Input(text=heredoc.as_word())
+        if heredoc:
+            if not heredoc.is_quoted:
+                self._read_substitutions(heredoc.text)
+            _add_input(command, node, Input(text=heredoc.as_word()))
+        elif targets.words and not operator.endswith("-"):  # `>&-` closes a descriptor, and has no target.
+            _add_target(command, node, operator, read_word(targets.words.pop(0), self._variables))
+        draft.words += targets.words
 
     def _read_substitutions(self, text: str) -> None:
         """Reads the command substitutions that the grammar left as plain text."""
         self._read_backticks(text, Input())
         for found in re.finditer(r"\\.|\$\(", text, re.DOTALL):
             if found[0] == "$(":
-                substitution = grammar.substitution_at(text, found.start())
+                substitution = parsing.substitution_at(text, found.start())
                 _refuse_if(substitution is None)
                 self.read(f": {substitution}", Input())
 

@@ -51,6 +51,7 @@ def test_quoted_data_is_data(text, template):
 
 PIECES = [*" \t\n;&|()<>{}[]$`\\'\"#!=*", " ", " ", "$(", "${x", "$((", "<<E\n", "<<'E'\n", "\nE\n", ":-", "\\\n"]
 PIECES += ["echo ", "echo ", "x", "x=", "[[ ", " ]]", "if ", "; then ", "; fi", "dropdb", " dropdb ", "dropdb "]
+PIECES += ["<<E", "<<-E", "\n\tE\n", "\nE", "<<<", "<>", " - 2>", "$x/$y", "time ", "))"]
 
 
 @settings(max_examples=3 * settings().max_examples)
@@ -82,6 +83,7 @@ def test_no_input_crashes_it(text, language):
 REPEATED = {
     "": ["(", "$(", "${", "`", '"$(', "a|", "a&&", "<<E ", "sudo ", "eval ", "x=$x$x;", "if ", "\\"],
     "echo ": ["[", "{a,"],
+    "true": ["\ncat <<E\nE", "; echo ' <<E '\nE", " $a/$b/c", " [ "],
     "cat ": ["key", "a "],
     "kubectl ": ["-a b "],
     "find ": ["-exec find "],
