@@ -32,7 +32,8 @@ def judge_shell_code(walk: Walk, call: Invocation, text: str) -> None:
         start_folders = folders_after_cd.get(id(command.after_cd), all_folders)
         places.here = start_folders
         places.loops = command.loops
-        _judge_command(walk, command, call.in_bulk)
+        with walk.findings.at_line(command.line, text):
+            _judge_command(walk, command, call.in_bulk)
         if places.here is not start_folders:
             folders_after_cd[id(command)] = places.here
             all_folders = places.here_or(all_folders)
@@ -41,6 +42,7 @@ def judge_shell_code(walk: Walk, call: Invocation, text: str) -> None:
 
 def judge_assignment(walk: Walk, name: str, value: Word) -> None:
     """Judges the value as code if the variable is one that gets run."""
+    walk.addresses.note_assignment(name, value)
     variable = Invocation(name, [])
     if _COMMAND_VARIABLE.fullmatch(name):
         walk.judge_code(variable, "shell", value)

@@ -28,11 +28,9 @@ class Definition:
 
 
 class Definitions:
-    def __init__(self, context: ShellContext | None) -> None:
-        functions = context.functions if context else {}
-        aliases = context.aliases if context else {}
-        self._functions = {name: Definition("function", name, text) for name, text in functions.items()}
-        self._aliases = {name: [Definition("alias", name, text)] for name, text in aliases.items()}
+    def __init__(self, context: ShellContext) -> None:
+        self._functions = {name: Definition("function", name, text) for name, text in context.functions.items()}
+        self._aliases = {name: [Definition("alias", name, text)] for name, text in context.aliases.items()}
         self._new_aliases: set[Definition] = set()
         self.new_functions: set[str] = set()  # The command defines these, so their bodies are judged where they stand.
         self.used: list[Definition] = []  # The command calls these, and its own text does not show them.

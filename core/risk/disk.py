@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from core.risk import overwrites, paths
+from core.risk.addresses import ports_of_socket
 from core.risk.arguments import Arguments
 from core.risk.findings import Findings
 from core.risk.invocation import Invocation
@@ -43,7 +44,8 @@ class Disk:
             path = path.rpartition("@")[2]
         path = _SCHEME_OR_REVISION.sub("", path)
         if path.startswith(("/dev/tcp/", "/dev/udp/")):
-            self._findings.note(call, "risky", "opens a raw connection to another host")
+            reason = f"{clip(call.name, 60)} opens a raw connection to another host".strip()
+            self._findings.add(Finding("risky", reason, call.argv, local_ports=ports_of_socket(file)))
         elif "://" not in path and any(map(paths.holds_credentials, self._files.possible_paths(path))):
             self._findings.add(Finding("risky", f"{clip(path, 80)} holds credentials", (*call.argv, path), path=path))
 
@@ -57,7 +59,8 @@ class Disk:
         words = (*call.argv, file.text)
         reason = f"{call.name} {verb} {clip(file.text, 80)}".strip()
         if any(map(paths.is_system, possible_paths)):
-            self._findings.add(Finding("risky", f"{reason}, which belongs to the system", words, path=file.text))
+            reason += ", which belongs to the system"
+            self._findings.add(Finding("risky", reason, words, path=file.text, local_ports=ports_of_socket(file)))
         else:
             self._findings.add(Finding("write", reason, call.argv or words))
         self._files.note_write(file.text, content, truncates)

@@ -15,6 +15,7 @@ _KEY_OR_ROUTE = re.compile(r"(?:/(?:api|auth|oauth2?|v\d)(?:/[\w-]+)*/|/)?(?:tok
 class Effect:
     kind: Literal["shell", "imports", "reads", "writes", "replaces", "removes"]
     text: str  # This is a command for `shell`, and a path for every other kind.
+    line: str = ""  # This line of the code has the effect.
 
 
 def is_key_or_route(text: str) -> bool:

@@ -1,5 +1,7 @@
-"""Collects the findings of a command, and labels each finding with the script that it comes from."""
+"""Collects the findings of a command, and labels each finding with the script and the line that it comes from."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from core.risk.invocation import Invocation
@@ -19,6 +21,16 @@ class Findings:
     def __init__(self) -> None:
         self.all: list[Finding] = []
         self.open_scripts: list[Script] = []  # These are being read now. The innermost is last.
+        self._line = ""
+
+    @contextmanager
+    def at_line(self, line: str, code: str) -> Iterator[None]:
+        """Labels findings with this line of `code`. If that is a one-liner, the line that runs it says more."""
+        outer_line = self._line
+        if line and (not outer_line or "\n" in code):
+            self._line = line
+        yield
+        self._line = outer_line
 
     def note(self, call: Invocation, risk: Risk, reason: str) -> None:
         """Adds a finding whose reason starts with the program's name."""
@@ -28,7 +40,8 @@ class Findings:
         self.all.append(self.with_origin(finding))
 
     def with_origin(self, finding: Finding) -> Finding:
-        """Returns the finding labelled with the scripts that are being read."""
+        """Returns the finding labelled with the line and the scripts that are being read."""
+        finding = replace(finding, line=self._line)
         if not self.open_scripts:
             return finding
         inside = tuple(argv for script in self.open_scripts for argv in script.argvs)

@@ -26,10 +26,12 @@ def concerns(judgement: Judgement, ask: str, always_ask: Sequence[str], never_as
     for finding in judgement.findings:
         if RANK[finding.risk] >= _THRESHOLDS[ask] and not any(_exempts(rule, finding) for rule in never_ask):
             found.append(finding)
+    lines = {finding.words: finding.line for finding in reversed(judgement.findings)}
     for rule in always_ask:
         for argv in judgement.runs:
             if argv and _matches_loosely(rule, argv):
-                found.append(Finding(judgement.verdict.risk, f"this channel always asks about {rule}", argv))
+                reason = f"this channel always asks about {rule}"
+                found.append(Finding(judgement.verdict.risk, reason, argv, line=lines.get(argv, "")))
     return sorted(found, key=lambda finding: -RANK[finding.risk])
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from tree_sitter import Node
 
 from core.risk import grammar, parsing
+from core.risk.verdict import MAX_LINE_LENGTH
 from core.risk.words import Word, read_word, source
 
 _BACKTICKS = re.compile(r"`((?:[^`\\]|\\.)*)`|\\.", re.DOTALL)
@@ -35,6 +36,7 @@ class Command:
     defines: str | None = None  # The command is in the body of this function.
     after_cd: "Command | None" = None  # The command runs only if this `cd` has succeeded.
     loops: dict[str, list[Word]] = field(default_factory=dict)  # Each enclosing loop's variable takes these values.
+    line: str = ""  # This is how it was written, up to the end of its first line.
     quoted_words: set[str] = field(default_factory=set)  # These have quotes or escapes, so they name no alias.
     is_redefined: bool = False  # The judge has found that its name may stand for a function or an alias.
 
@@ -186,6 +188,7 @@ class _Reader:
     def _read_command(self, nodes: list[Node], stdin: Input | None) -> Command:
         _refuse_if(grammar.has_text_between(nodes, self._data))
         command = Command(stdin=stdin, defines=self._function, after_cd=self._cd, loops=self._loops)
+        command.line = self._line_of(nodes)
         draft = _Draft(command)
         for node in nodes:
             self._add_node(node, draft)
@@ -199,6 +202,12 @@ class _Reader:
         for node in draft.following:
             self._visit(node, stdin, [])
         return command
+
+    def _line_of(self, nodes: list[Node]) -> str:
+        start = nodes[0].start_byte
+        end = min(nodes[-1].end_byte, start + MAX_LINE_LENGTH)
+        text = self._open_texts[-1].data[start:end].decode(errors="ignore")
+        return re.split(r"(?<!\\)\n", text, maxsplit=1)[0]
 
     def _expand(self, pieces: list[Node]) -> list[Word]:
         word = read_word(pieces, self._variables)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from core.risk.languages import LANGUAGES, without_version
+from core.risk.python import prompts
 from core.risk.submission import Submission
 from core.text.cutting import clip
 
@@ -19,7 +20,6 @@ _HIDDEN_ESCAPE = re.compile(
     r":\s*(?:(?:vert|tab|bel|bo|to)\w*\s+)*(?:ter(?:m|minal)?|py\w*|perl|lua)\b"
     r"|:.*(?:\b(?:system|systemlist|delete|job_start|term_start)\s*\(|\|\s*!|\bexe\w*\b.*!)"
 )
-_PYTHON_PROMPT = re.compile(r"(?:>>>|\.\.\.|\(Pdb\)|i?pdb>|In \[\d+\]:)")
 _QUOTED_HEREDOC = re.compile(r"""<<-?\s*['"](\w+)['"][^\n]*\n(.*?)^\t*\1$""", re.DOTALL | re.MULTILINE)
 _HISTORY_EXPANSION = re.compile(
     r"""\\.|'[^'\n]*'|"(?:[^"\\!]|\\.|!(?=[\s"]))*"|((?<![#$\[{])![!\w$^*?:#-]|^\^)""", re.MULTILINE
@@ -53,10 +53,11 @@ def submitted_by(line: TerminalLine, key: bytes) -> Submission | None:
     submission = _submitted_to_bash(line, key) if line.reader == "shell" else _submitted_to_program(line)
     if not submission or not (submission.text.strip() or submission.doubt):
         return None
-    if submission.language == "shell" and _uses_history(submission.text):
+    if submission.language == "shell" and _uses_history(submission.code):
         submission = replace(submission, doubt="the shell will fill in a command from its history")
     program = clip(" ".join(line.program[:4]), 80)
-    return replace(submission, typed_into=f"{program}, in {line.folder}")
+    is_relayed = _program_name(line.program) in _RELAYS + _MULTIPLEXERS
+    return replace(submission, typed_into=f"{program}, in {line.folder}", is_relayed=is_relayed)
 
 
 def _uses_history(command: str) -> bool:
@@ -71,7 +72,7 @@ def _submitted_to_bash(line: TerminalLine, key: bytes) -> Submission | None:
         return None
     trailing_backslashes = len(line.text) - len(line.text.rstrip("\\"))
     if trailing_backslashes % 2:  # The line is continued, so judge it without the backslash or an open operator.
-        return Submission(re.sub(r"(?:&&|\|\|?)\s*$", "", line.text[:-1]))
+        return Submission(line.text, runs_as=re.sub(r"(?:&&|\|\|?)\s*$", "", line.text[:-1]))
     return Submission(line.text)
 
 
@@ -85,21 +86,16 @@ def _submitted_to_program(line: TerminalLine) -> Submission | None:
             f"{line.shown or ''}\n(the keys: {line.text})",
             doubt="the line that Enter would submit can't be read for certain",
         )
-    return Submission(_as_python_statement(text) if language == "Python" else text, language)
+    if language != "Python":
+        return Submission(text, language)
+    language, code = prompts.code_of(text, line.shown or "")
+    return Submission(text, language, runs_as=code)
 
 
 def _screen_contradicts(line: TerminalLine, text: str) -> bool:
     if line.reader == "nobody" or line.shown is None:
         return False
     return not line.shown.endswith(text.rstrip())
-
-
-def _as_python_statement(line: str) -> str:
-    """Completes one line of a Python block, so that it parses by itself."""
-    line = re.sub(r"^(?:el(?=if\b)|@)", "", line.strip())
-    line = re.sub(r"^(?:else|try|finally|except\b.*):$", "pass", line)
-    opens_a_block = re.search(r":\s*(?:#.*)?$", line)
-    return f"{line}\n pass" if opens_a_block else line
 
 
 def _language_read(line: TerminalLine) -> str | None:
@@ -115,7 +111,7 @@ def _language_read(line: TerminalLine) -> str | None:
         return language
     if language == "shell" and not (runs_a_script and line.reader == "lines"):
         return language
-    if language == "Python" and _PYTHON_PROMPT.match(line.shown or ""):
+    if language == "Python" and prompts.PROMPT.match(line.shown or ""):
         return language
     if language == "Python" and arguments[1:2] == ["shell"]:  # This is `poetry shell` or `pipenv shell`.
         return "shell"

@@ -5,6 +5,8 @@ from typing import Literal
 
 Risk = Literal["read", "write", "risky"]
 RANK: dict[Risk, int] = {"read": 0, "write": 1, "risky": 2}
+Ports = tuple[int | None, ...]  # None stands for a port that can't be known.
+MAX_LINE_LENGTH = 1000  # No more of a finding's line is kept.
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,8 @@ class Finding:
     words: tuple[str, ...] = ()  # This is the part itself, without wrappers such as sudo.
     inside: tuple[tuple[str, ...], ...] = ()  # These command lines started the scripts that contain the part.
     path: str | None = None  # This is set when a file makes the part risky, and its program alone would not.
+    line: str = ""  # This is the part as it was written, or the line of code that holds it.
+    local_ports: Ports = ()  # The part is a request that goes only to these ports of `localhost`.
 
 
 def worst(findings: list[Finding]) -> Finding:

@@ -6,6 +6,7 @@ so that none of them imports the `Walker` that implements it.
 
 from abc import ABC, abstractmethod
 
+from core.risk.addresses import Addresses
 from core.risk.budget import Budget
 from core.risk.definitions import Definitions
 from core.risk.disk import Disk
@@ -19,13 +20,15 @@ from core.risk.words import Word
 
 class Walk(ABC):
     def __init__(self, context: ShellContext | None) -> None:
+        shell = context or ShellContext(".")
         self.budget = Budget()
         self.findings = Findings()
         self.files = Files(context)
-        self.places = Places(context or ShellContext("."))
+        self.places = Places(shell)
         self.disk = Disk(self.files, self.places, self.findings)
         self.runs: list[tuple[str, ...]] = []  # These are the command lines of the programs that were met so far.
-        self.definitions = Definitions(context)
+        self.addresses = Addresses(shell.variables or {})
+        self.definitions = Definitions(shell)
 
     def has_run(self, *programs: str) -> bool:
         return any(argv[0] in programs for argv in self.runs if argv)

@@ -56,7 +56,7 @@ class Walker(Walk):
             elif language == "Python":
                 self._judge_python(call, code.text)
             else:
-                self._judge_effects(call, language, scan_code(language, code.text))
+                self._judge_effects(call, language, code.text, scan_code(language, code.text))
 
     def judge_stdin(self, call: Invocation, language: str) -> None:
         without_stdin = replace(call, stdin=None)
@@ -138,25 +138,30 @@ class Walker(Walk):
         elif scripts[-1].is_imported:
             importers = [script.text for script in scripts[:-1]]
             importing_code = "\n".join([*importers, self._last_inline_python])
-        self._judge_effects(call, "Python", judge_python(code, is_a_file=is_a_file, importing_code=importing_code))
+        effects = judge_python(code, is_a_file=is_a_file, importing_code=importing_code)
+        self._judge_effects(call, "Python", code, effects)
 
-    def _judge_effects(self, call: Invocation, language: str, effects: Iterable[Finding | Effect]) -> None:
+    def _judge_effects(self, call: Invocation, language: str, code: str, effects: Iterable[Finding | Effect]) -> None:
         for effect in effects:
-            match effect:
-                case Finding():
-                    self.findings.add(effect)
-                case Effect("shell", command):
-                    self.judge_code(call, "shell", Word(command))
-                case Effect("imports", module):
-                    self._judge_import(call, language, module)
-                case Effect("reads", path):
-                    self.disk.read(call, Word(path))
-                case Effect("writes", path):
-                    self.disk.write(call, Word(path))
-                case Effect("replaces", path):
-                    self.disk.overwrite(call, Word(path))
-                case Effect("removes", path):
-                    self.disk.remove(call, Word(path))
+            with self.findings.at_line(effect.line, code):
+                self._judge_effect(call, language, effect)
+
+    def _judge_effect(self, call: Invocation, language: str, effect: Finding | Effect) -> None:
+        match effect:
+            case Finding():
+                self.findings.add(effect)
+            case Effect("shell", command):
+                self.judge_code(call, "shell", Word(command))
+            case Effect("imports", module):
+                self._judge_import(call, language, module)
+            case Effect("reads", path):
+                self.disk.read(call, Word(path))
+            case Effect("writes", path):
+                self.disk.write(call, Word(path))
+            case Effect("replaces", path):
+                self.disk.overwrite(call, Word(path))
+            case Effect("removes", path):
+                self.disk.remove(call, Word(path))
 
     def _judge_import(self, call: Invocation, language: str, module: str) -> None:
         """Judges a module that lies beside the program. A large project's imports are followed only part of the way."""

@@ -1,5 +1,6 @@
 """Writes the request on an approval card, and tells the model about a card that was denied."""
 
+import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -17,6 +18,7 @@ from core.thread.task import Task
 from core.tools.base import NotAllowedError
 
 _MAX_REASONS = 3
+_MAX_LINE_LENGTH = 120
 _MAX_REMARKS = 3
 _NO_RETRY = "Don't try the same action again, in any form. Find another way, or say what you need."
 
@@ -40,7 +42,7 @@ class Draft:
             thought=self.thought,
             subject=self.submission.whole,
             risk=self.concerns[0].risk,
-            reason=self._reason(),
+            reason=self._reason(masker),
             typed_into=self.submission.typed_into,
             sandbox=scope.sandbox,
             folder=scope.real_paths.get(scope.folder),
@@ -55,12 +57,27 @@ class Draft:
             fingerprint=scope.fingerprint,
         )
 
-    def _reason(self) -> str:
-        reasons = list(dict.fromkeys(finding.reason for finding in self.concerns))
-        shown = reasons[:_MAX_REASONS]
+    def _reason(self, masker: Masker) -> str:
+        lines: dict[str, str] = {}  # Each reason has the first line that caused it.
+        for finding in self.concerns:
+            lines.setdefault(finding.reason, finding.line)
+        reasons = list(lines)
+        shown = [self._pointer_to(lines[reason], masker) + reason for reason in reasons[:_MAX_REASONS]]
         if len(reasons) > _MAX_REASONS:
             shown.append(f"and {len(reasons) - _MAX_REASONS} more")
         return "; ".join(shown)
+
+    def _pointer_to(self, line: str, masker: Masker) -> str:
+        """Quotes the line, unless people can see it at a glance."""
+        text = self.submission.text.strip()
+        is_short = "\n" not in text and len(text) <= _MAX_LINE_LENGTH
+        if not line or (is_short and line in text):
+            return ""
+        start = line.partition("\n")[0]
+        numbers = [number for number, each in enumerate(self.submission.text.split("\n"), 1) if start in each]
+        where = f" (line {numbers[0]})" if len(numbers) == 1 and "\n" in text else ""
+        joined = re.sub(r" *\\\n\s*", " ", masker.hide(line))
+        return f"`{clip(joined, _MAX_LINE_LENGTH)}`{where}: "
 
 
 def concerning_parts(concerns: list[Finding], judgement: Judgement) -> set[str]:

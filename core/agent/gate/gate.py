@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from core.agent.gate import cards, stray_masks
-from core.agent.gate.judging import MAX_FILES, judge_in_sandbox, weigh_losses
+from core.agent.gate.judging import MAX_FILES, judge_in_sandbox, spare_own_localhost, weigh_losses
 from core.agent.gate.scope import find_scope
 from core.agent.runtime import Runtime
 from core.events import Cleared, FolderGone
@@ -50,6 +50,8 @@ class TaskGate:
         judgement, shell = await judge_in_sandbox(submission, self._sandbox, self._conversation.id, terminal)
         if not terminal:
             await self._check_folder(submission, judgement, shell)
+        if not self._sandbox.is_team_host and not submission.is_relayed:
+            spare_own_localhost(judgement, self._runtime.settings.network)
         await self._check_for_masks(submission, judgement)
         files_at_risk = await weigh_losses(judgement, self._sandbox, self._conversation.id)
         concerns = self._concerns(submission, judgement)

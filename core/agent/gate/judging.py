@@ -1,6 +1,7 @@
 """Judges an action with what the sandbox knows: its folder, its variables, and the scripts that it would run."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import replace
 
 from core.ports.sandbox import Sandbox
@@ -8,6 +9,7 @@ from core.risk.judge import Judgement, judge
 from core.risk.scripts import ShellContext
 from core.risk.submission import Submission
 from core.risk.verdict import Finding
+from core.settings.network import PROXY_PORT, loopback_ports
 from core.text.cutting import clip
 
 MAX_FILES = 200  # The sandbox is asked for no more than this many at once.
@@ -23,7 +25,7 @@ async def judge_in_sandbox(
     shell = terminal or await sandbox.inspect(thread_id, [])
     doubt = submission.doubt
     for _ in range(_MAX_SCRIPT_DEPTH):
-        judgement = await asyncio.to_thread(judge, submission.text, shell, submission.language)
+        judgement = await asyncio.to_thread(judge, submission.code, shell, submission.language)
         if not judgement.wanted:
             break
         more = await sandbox.inspect(thread_id, sorted(judgement.wanted)[:MAX_FILES])
@@ -33,6 +35,17 @@ async def judge_in_sandbox(
     if doubt:
         judgement.findings.insert(0, Finding("risky", doubt, (submission.text,)))
     return judgement, shell
+
+
+def spare_own_localhost(judgement: Judgement, network: Sequence[str]) -> None:
+    """Lowers the class of each request that stays in the sandbox. Ports that `network` lists lead out of it."""
+    ports_leading_out: set[int | None] = {port for _, port in loopback_ports(network)}
+    if ports_leading_out:
+        ports_leading_out.add(None)  # An unknown port may be one of them.
+    ports_leading_out.add(PROXY_PORT)
+    for index, finding in enumerate(judgement.findings):
+        if finding.risk == "risky" and finding.local_ports and ports_leading_out.isdisjoint(finding.local_ports):
+            judgement.findings[index] = replace(finding, risk="write", reason="it talks to a server in the sandbox")
 
 
 async def weigh_losses(judgement: Judgement, sandbox: Sandbox, thread_id: str) -> list[str]:

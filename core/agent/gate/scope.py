@@ -116,7 +116,7 @@ async def find_scope(
     locations = await sandbox.locate(folders, list(judgement.changed)[:_MAX_PATHS])
     named = variables.expected_by(submission.text) if submission.language == "shell" else set()
     return ApprovalScope(
-        submission.text,
+        submission.code,
         sandbox.name,
         shell.folder,
         shell.files,

@@ -72,7 +72,8 @@ def _classify(walk: Walk, call: Invocation, program: Program, arguments: Argumen
     verb = arguments.operands[0].text if arguments.operands else ""
     name = f"{call.name} {verb}" if rule.pattern.has_verb and verb.isalpha() else call.name
     reason = rule.reason or _DEFAULT_REASONS[rule.risk]
-    walk.findings.add(Finding(rule.risk, f"{clip(name, 60)} {reason}", call.argv))
+    ports = walk.addresses.ports_of_program(call.name, arguments)
+    walk.findings.add(Finding(rule.risk, f"{clip(name, 60)} {reason}", call.argv, local_ports=ports))
     if call.in_bulk and "harmful-in-bulk" in program.traits:
         walk.findings.note(call, "risky", "changes every file that is found")
 

@@ -5,13 +5,14 @@ import re
 import shlex
 import warnings
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from core.risk.addresses import local_ports
 from core.risk.effects import DELETES_IN_BULK, SENDS_DATA, UNREADABLE, Effect, is_key_or_route
 from core.risk.python.imports import local_module_files, reachable_statements
 from core.risk.python.values import Values
 from core.risk.sql import judge_sql
-from core.risk.verdict import Finding
+from core.risk.verdict import MAX_LINE_LENGTH, Finding, Ports
 
 _RUNS = re.compile(
     r"system|popen|Popen|check_call|check_output|os\.(?:system|popen|exec\w+|spawn\w+|posix_spawn\w?)"
@@ -68,14 +69,17 @@ def judge_python(code: str, *, is_a_file: bool, importing_code: str | None) -> I
     nodes = [node for statement in statements for node in ast.walk(statement)]
     values = Values(nodes)
     calls = [node for node in nodes if isinstance(node, ast.Call)]
+    lines = [line[:MAX_LINE_LENGTH].strip() for line in re.split(r"\r\n?|\n", code)]
     for node in sorted(calls, key=lambda node: node.lineno):
         call = _read_call(node, values)
-        yield from _files_read(call)
+        line = lines[node.lineno - 1]
+        yield from (replace(effect, line=line) for effect in _files_read(call))
         match _judge_call(call, values, code):
             case Finding(risk, reason):
-                yield Finding(risk, f"{call.name}() {reason}", (code,))
+                ports = _local_ports(call, values) if reason == SENDS_DATA else ()
+                yield Finding(risk, f"{call.name}() {reason}", (code,), line=line, local_ports=ports)
             case Effect() as effect:
-                yield effect
+                yield replace(effect, line=line)
     for file in local_module_files(values.imports.values()):
         yield Effect("imports", file)
 
@@ -166,6 +170,15 @@ def _sends_data(request: _Call) -> bool:
     method = request.keywords.get("method") or request.argument(0) or ""
     has_positional_body = len(request.arguments) > 1 and not request.name.endswith(".request")
     return "data" in request.keywords or has_positional_body or method.upper() in ("POST", "PUT", "PATCH", "DELETE")
+
+
+def _local_ports(request: _Call, values: Values) -> Ports:
+    if not request.keywords.keys().isdisjoint(("proxy", "proxies", None)):
+        return ()
+    position = 1 if request.name.endswith(".request") else 0  # There, the method comes first.
+    named = [keyword.value for keyword in request.node.keywords if keyword.arg == "url"]
+    urls = [values.outline_of(url) for url in named or request.node.args[position : position + 1]]
+    return local_ports(url for url in urls if url.startswith("http"))
 
 
 def _judge_by_name(name: str) -> Finding | None:

@@ -60,6 +60,15 @@ class Values:
                 return "~"
         return None
 
+    def outline_of(self, node: ast.expr) -> str:
+        """Returns the value of a string, with `$unknown` for each part that is not known."""
+        match node:
+            case ast.JoinedStr():
+                return "".join(map(self.outline_of, node.values))
+            case ast.BinOp(op=ast.Add()):
+                return self.outline_of(node.left) + self.outline_of(node.right)
+        return self.text_of(node) or "$unknown"
+
     def is_expendable(self, path: ast.expr) -> bool:
         """Tells whether the expression names a temporary file or a build's output."""
         if names_in([path]) & self._temporary_files or "mkdtemp" in ast.unparse(path):
