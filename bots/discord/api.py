@@ -88,6 +88,18 @@ def invite_link(application: int) -> str:
 
 
 @contextmanager
+def reading_errors() -> Iterator[None]:
+    """This is `discord_errors` for reading messages, which the bot can do without if a proxy lacks the route."""
+    try:
+        with discord_errors("read_message_history"):
+            yield
+    except NotDiscordError as error:
+        if error.status == HTTPStatus.NOT_FOUND:
+            raise ChatError(str(error)) from error
+        raise
+
+
+@contextmanager
 def discord_errors(needs: str = "view_channel") -> Iterator[None]:
     """Raises the core's errors in place of discord.py's. `needs` is the permission to name if Discord refuses.
 

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import discord
 
-from bots.discord.api import discord_errors
+from bots.discord.api import reading_errors
 from bots.discord.parts import merged, title_of
 from bots.discord.places import Places
 from bots.discord.quotes import Quoter
@@ -22,7 +22,7 @@ class EarlierMessages:
         self._places = places
 
     async def read(self, channel: int, place: int, before: int) -> list[Quote]:
-        with discord_errors("read_message_history"):
+        with reading_errors():
             messages = await self._latest(channel, place, before)
             if place != channel and place not in messages:
                 messages |= await self._first(channel, place)

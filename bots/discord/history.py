@@ -3,19 +3,17 @@
 from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
-from http import HTTPStatus
 
 import discord
 import structlog
 
-from bots.discord.api import UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
+from bots.discord.api import UNKNOWN_CHANNEL, DiscordRefusedError, reading_errors
 from bots.discord.emoji import emoji_on
 from bots.discord.incoming import Reader
-from bots.discord.network import NotDiscordError
 from bots.discord.places import Places, channel_id, channel_key
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
-from core.errors import ChatUnavailableError
+from core.errors import ChatError, ChatUnavailableError
 from core.values import Thread
 
 logger = structlog.get_logger()
@@ -55,7 +53,7 @@ class DiscordHistory:
         for thread in await self._threads_with_news(parent, since):
             try:
                 found += await self._messages(parent, thread.id, since, _MAX_IN_THREAD)
-            except DiscordRefusedError as error:
+            except ChatError as error:
                 logger.info("thread not read", channel=channel, cause=str(error))
         return await self._read(found)
 
@@ -73,7 +71,7 @@ class DiscordHistory:
     async def stops_in(self, thread: Thread) -> list[Reaction]:
         parent, place = channel_id(thread.channel), int(thread.ref)
         messages = []
-        with discord_errors("read_message_history"):
+        with reading_errors():
             with suppress(discord.NotFound):  # The thread is only opened with its first post.
                 messages += [
                     each async for each in self._places.messageable(parent, place).history(limit=_MAX_IN_THREAD)
@@ -92,7 +90,7 @@ class DiscordHistory:
         if not self._is_served(channel):
             return []
         history = self._places.messageable(channel, place).history(limit=limit, after=since, oldest_first=False)
-        with discord_errors("read_message_history"):
+        with reading_errors():
             return [message async for message in history]
 
     def _is_served(self, channel: int) -> bool:
@@ -131,13 +129,9 @@ def _may_have_news(place: object, since: datetime) -> bool:
 
 async def _archived_since(channel: discord.TextChannel | discord.ForumChannel, since: datetime) -> list[discord.Thread]:
     threads = []
-    try:
-        with suppress(DiscordRefusedError), discord_errors("read_message_history"):
-            async for thread in channel.archived_threads(limit=None):  # The last to be archived comes first.
-                if thread.archive_timestamp < since:
-                    break
-                threads.append(thread)
-    except NotDiscordError as error:
-        if error.status != HTTPStatus.NOT_FOUND:  # A proxy may not pass that route on.
-            raise
+    with suppress(ChatError), reading_errors():
+        async for thread in channel.archived_threads(limit=None):  # The last to be archived comes first.
+            if thread.archive_timestamp < since:
+                break
+            threads.append(thread)
     return threads

@@ -6,11 +6,12 @@ from contextlib import suppress
 import discord
 
 from bots.discord import tokens
-from bots.discord.api import DiscordRefusedError, discord_errors
+from bots.discord.api import reading_errors
 from bots.discord.files import with_source
 from bots.discord.parts import files_of, merged, parts_of
 from bots.discord.people import People
 from core.chat.inbound.commands import command_in
+from core.errors import ChatError
 from core.values import Attachment, Quote
 
 _MAX_LOOKUPS = 10  # Each name that a message does not bring along costs a request.
@@ -79,9 +80,9 @@ class Quoter:
         if not reference.resolved:
             place = self._client.get_partial_messageable(reference.channel_id, guild_id=reference.guild_id)
             try:
-                with discord_errors("read_message_history"), suppress(discord.NotFound):
+                with reading_errors(), suppress(discord.NotFound):
                     return await place.fetch_message(reference.message_id)
-            except DiscordRefusedError as error:
+            except ChatError as error:
                 return f"(It could not be read: {error}.)"
         return "(It has been deleted.)"
 
