@@ -76,6 +76,19 @@ class _Attacher:
 
     async def _reason_to_ask(self, path: str) -> str | None:
         """An answer ends its task, so no card can be waited for. What would need one stays in the sandbox."""
+        for each in dict.fromkeys([path, await self._real_path(path)]):
+            if concern := await self._concern_about(each):
+                return concern
+        return None
+
+    async def _real_path(self, path: str) -> str:
+        """The gate goes by names, and a symbolic link may give a credentials file a harmless one."""
+        shell = await self._sandbox.inspect(self._runtime.thread.id, [])
+        whole = path if path.startswith("~") else posixpath.join(shell.folder, path)
+        locations = await self._sandbox.locate([], [whole])
+        return locations.real_paths[whole]
+
+    async def _concern_about(self, path: str) -> str | None:
         settings = self._runtime.settings
         submission = ShareFile(path=path).submission
         judgement, _ = await judge_in_sandbox(submission, self._sandbox, self._runtime.thread.id, None)
