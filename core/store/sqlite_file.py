@@ -27,6 +27,9 @@ _DELETION_SECONDS = 60  # A deletion is mended at once, but shows for long enoug
 
 def check_for_damage(path: Path) -> None:
     """Reads every page, on a connection of its own that holds up no writer."""
+    with suppress(OSError):
+        if not path.stat().st_size:  # SQLite would take an emptied file for a new database, and delete its journal.
+            raise DamagedStoreError(str(path))
     try:
         with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
             is_damaged = connection.execute("PRAGMA quick_check(1)").fetchall() != [("ok",)]

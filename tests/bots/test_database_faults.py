@@ -13,7 +13,9 @@ from structlog.testing import capture_logs
 
 from bots.app import serve as serve_module
 from bots.app.serve import serving
+from core.errors import DamagedStoreError
 from core.store.database import Database, urgently
+from core.store.sqlite_file import check_for_damage
 from tests.fakes.model import done, run
 from tests.support import Sleep, free_port, until
 
@@ -130,6 +132,12 @@ async def test_the_doctor_finds_damage_that_nothing_has_read_yet(shellhand, mode
         pages.write(bytes(4096))
     model.script(done("ok"))
     assert f"✗ Database: The database {file} is damaged" in (await shellhand("doctor")).stdout
+
+
+def test_a_file_that_was_emptied_counts_as_damaged(tmp_path):
+    (tmp_path / "emptied.db").touch()
+    with pytest.raises(DamagedStoreError):
+        check_for_damage(tmp_path / "emptied.db")
 
 
 @pytest.mark.parametrize("pattern", ["home/shellhand.db", "home/*-wal", "home"])
