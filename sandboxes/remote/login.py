@@ -22,6 +22,7 @@ _SECONDS_AFTER_A_HANG = 2
 _CHECK_THEM = "Check the account's start-up files, such as ~/.profile and ~/.bashrc"
 _HUNG = f"a program was ended after it had held up the login for {_PATIENCE_SECONDS} s. {_CHECK_THEM}"
 _FAILED = f"a login does not get as far as a prompt, so its PATH and variables are missing. {_CHECK_THEM}"
+_OF_ONE_SESSION = ("PWD", "OLDPWD", "LINES", "COLUMNS", "TMOUT")  # TMOUT would end an idle terminal and its jobs.
 _START_UP_FILES = (
     *("/etc/profile", "/etc/profile.d", "/etc/bash.bashrc", "/etc/bashrc"),
     *("~/.profile", "~/.bash_profile", "~/.bash_login", "~/.bashrc", "~/.bash_aliases", "~/.bashrc.d"),
@@ -127,7 +128,7 @@ def _shell_from(records: list[Record], without_login: Shell, state: State) -> Sh
         wraps_a_tool = program is not None and not program.startswith(("/bin/", "/usr/bin/"))  # As pyenv's does.
         return wraps_a_tool or not file.startswith(str(Path.home())) or carry_over.is_from_a_tool(name, file)
 
-    withheld = {*state.channel_env, "PWD", "OLDPWD", "LINES", "COLUMNS"}
+    withheld = {*state.channel_env, *_OF_ONE_SESSION}
     carried = carry_over.CarryOver(without_login, withheld, is_installed)
     carried.take(records)
     environment, definitions = carried.shell

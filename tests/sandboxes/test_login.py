@@ -39,6 +39,11 @@ async def test_commands_find_what_a_person_finds_and_the_profile_is_read_once(lo
     assert (await hands.sandbox.inspect("new", ["tool"])).files["tool"].text == "echo found\n"
 
 
+async def test_a_logins_idle_timeout_does_not_close_the_terminal(log_in):
+    hands = await log_in(profile="readonly TMOUT=900; export TMOUT TEAM=ops")
+    assert "[ops]" in (await hands.keys(r'echo "[$TEAM$TMOUT]"\n')).output
+
+
 async def test_a_new_thread_sees_a_changed_profile_and_the_sandboxs_own_path(open_sandbox, on_local):
     hands = open_sandbox(on_local)
     path = await hands.output(f"{MAKE_TOOL}; echo 'PATH=~/tools:/usr/bin' >> .bashrc; echo $PATH")
