@@ -24,7 +24,7 @@ from sandboxes.providers.base import ProviderContext
 from sandboxes.providers.local.provider import LocalProvider
 from tests.fakes.model import FakeModel, Says, done, run
 from tests.fakes.slack import CHANNEL, FakeSlack, Message
-from tests.support import Sleep, shared_variables, until
+from tests.support import ROOT, Sleep, shared_variables, until
 
 SHELLHAND = Path(sys.executable).with_name("shellhand")
 
@@ -70,7 +70,10 @@ class Task:
 
 
 class Bot:
-    def __init__(self, slack: FakeSlack, model: PlayedModel, folder: Path, more: Mapping[str, str]) -> None:
+    def __init__(
+        self, slack: FakeSlack, model: PlayedModel, folder: Path, more: Mapping[str, str], program: Path
+    ) -> None:
+        self.program = program
         self.slack, self.model, self.folder = slack, model, folder
         self.variables = shared_variables() | slack.variables | {"PATH": os.environ["PATH"], **more}
         self.variables |= {
@@ -84,7 +87,7 @@ class Bot:
     async def process(self, role: str = "serve") -> AsyncIterator[asyncio.subprocess.Process]:
         with tempfile.NamedTemporaryFile(dir=self.folder) as log:
             process = await asyncio.create_subprocess_exec(
-                SHELLHAND, role, env=self.variables, cwd=self.folder, stdin=subprocess.DEVNULL, stderr=log
+                self.program, role, env=self.variables, cwd=self.folder, stdin=subprocess.DEVNULL, stderr=log
             )
             try:
                 await until(lambda: "ready" in Path(log.name).read_text())
@@ -121,19 +124,37 @@ class Bot:
 
 
 @asynccontextmanager
-async def rig(**variables: str) -> AsyncIterator[Bot]:
+async def rig(program: Path = SHELLHAND, **variables: str) -> AsyncIterator[Bot]:
     """Its processes are for the caller to start. Slack's rate limit is off."""
     async with FakeSlack() as slack, PlayedModel() as model:
         slack.burst = 10**6
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            bot = Bot(slack, model, Path(folder), variables)
+            bot = Bot(slack, model, Path(folder), variables, program)
             # One person asks for all of a benchmark's tasks.
-            (bot.folder / "shellhand.toml").write_text("[defaults]\nmax_steps = 10000\nmessages_per_minute = 10000")
+            (bot.folder / "shellhand.toml").write_text(
+                "[defaults]\nmax_steps = 10000\nmessages_per_minute = 10000\nmax_tokens = 1000000000"
+            )
             try:
                 yield bot
             finally:
                 remove = (SHELLHAND, "sandboxes", "remove", "--all", "--yes")
                 await asyncio.to_thread(subprocess.run, remove, env=bot.variables, cwd=folder, capture_output=True)
+
+
+def install(commit: str) -> Path:
+    """Returns the `shellhand` of that commit, with the dependencies and the sandbox image that it had."""
+    full_id = subprocess.check_output(["git", "rev-parse", "--verify", f"{commit}^{{commit}}"], cwd=ROOT, text=True)
+    subprocess.run([ROOT / "scripts/prepare-releases", full_id.strip()], check=True)
+    return ROOT / ".venv/releases" / full_id.strip() / "venv/bin/shellhand"
+
+
+def processor_seconds(pid: int) -> float:
+    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+def peak_megabytes(pid: int) -> float:
+    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 10**6
 
 
 async def milliseconds_to_die(sleep: Sleep, stop: Awaitable[object]) -> float:

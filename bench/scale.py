@@ -13,9 +13,8 @@ import sys
 import time
 from collections import defaultdict
 from contextlib import AsyncExitStack, closing
-from pathlib import Path
 
-from bench.rig import SHELLHAND, Bot, Task, milliseconds_to_die, print_table, rig
+from bench.rig import SHELLHAND, Bot, Task, milliseconds_to_die, peak_megabytes, print_table, rig
 from tests.support import Sleep, until
 
 ROUNDS, STARTS = 41, 7
@@ -134,10 +133,6 @@ async def crowd() -> None:
             peak = peak_megabytes(process.pid)
             print(f"{threads:7} {rate:8.0f} {median:10.0f} {p99:8.0f} {p99 / alone:8.1f} {peak:8.0f} {lost:5}", end="")
             print(f" {statistics.median(stops):8.0f} {max(stops):11.0f}", flush=True)
-
-
-def peak_megabytes(pid: int) -> float:
-    return int(Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 10**6
 
 
 def is_posted_whole(bot: Bot, task: Task) -> bool:

@@ -9,7 +9,7 @@ from bench.rig import rig
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("name", ["chaos", "risk", "sandboxes", "scale", "speed", "tasks", "workers"])
+@pytest.mark.parametrize("name", ["chaos", "compare", "risk", "sandboxes", "scale", "speed", "tasks", "workers"])
 def test_each_benchmark_loads(name):
     assert importlib.import_module(f"bench.{name}").__doc__
 
