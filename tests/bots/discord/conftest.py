@@ -5,6 +5,7 @@ import pytest
 
 from bots.discord import files
 from bots.discord.bot import DiscordBot
+from core.chat.inbound.previews import Previews
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from tests.support import until
@@ -19,6 +20,7 @@ class Core:
         self.received = {}
         self.edited = []
         self.inbox = SimpleNamespace(receive=self._receive, note_edit=self._note_edit)
+        self.previews = Previews()
         self.chat = self.history = None
 
     @asynccontextmanager

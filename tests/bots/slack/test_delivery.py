@@ -122,6 +122,7 @@ async def test_http_events_need_a_fresh_and_true_signature(serve, slack, model, 
 
     assert "abc" in (await post({"type": "url_verification", "challenge": "abc"}))[1]
     forged = payload(slack.write(f"<@{BOT}> forged").event())
+    slack.messages.clear()  # Slack itself never had that message, so reading back does not find it.
     assert (await post(forged, secret="guess"))[0] == 401
     assert (await post(forged, age=600))[0] == 401
     assert (await post("{broken", secret="guess"))[0] in (400, 401)
