@@ -9,26 +9,20 @@ from . import processes, wire
 from .messages import ActionRequest, CommandResult, RunRequest
 from .state import State
 from .supervised_command import SupervisedCommand
-from .supervisor import Supervisor
 
-_START_TIMEOUT_SECONDS = 5
 _POLL_SECONDS = 0.02
 
 
 def run(state: State, request: RunRequest) -> CommandResult:
     """Starts the command unless it has been started before, and waits for its result either way."""
     command = SupervisedCommand(state, request)  # This may wait for a slow login, which must not hold up a stop.
-    supervisor = None
-    with state.locked():
+    with state.locked():  # The lock is kept until bash is there for a stop to find.
         if state.is_stopped(request.task) and not state.find(request.action):
             return CommandResult("stopped")
-        if state.take_receipt(request.action):
-            supervisor = Supervisor(command.supervise)
-            state.write(f"{request.action}/supervisor", supervisor.identity)
-            supervisor.wait(_START_TIMEOUT_SECONDS)  # Keep the lock until bash is there for a stop to find.
-    if supervisor:
-        supervisor.wait(request.timeout + 1)
-    return _await_result(state, request.action)
+        is_first_request = state.take_receipt(request.action)
+        if is_first_request:
+            command.start()
+    return command.finish() if is_first_request else _await_result(state, request.action)
 
 
 def latest_output(state: State, request: ActionRequest) -> str:
@@ -47,7 +41,7 @@ def read_result(state: State, action: str) -> CommandResult | None:
 
 def _await_result(state: State, action: str) -> CommandResult:
     while True:
-        # Look for the supervisor first: it may store the result and exit between the two reads.
+        # Look for the supervisor first: it may store the result and resign between the two reads.
         identity = state.read(f"{action}/supervisor")
         supervisor = processes.find(identity) if identity else None
         result = read_result(state, action)

@@ -21,7 +21,7 @@ def inspect(state: State, request: InspectRequest) -> ShellContext:
     variables = {**environment, **scalars, **state.channel_env}
     return ShellContext(
         folder=folder,
-        files={name: _inspect_file(name, folder, variables.get("PATH")) for name in request.names},
+        files={name: _inspect_file(name, folder, variables.get("PATH", os.environ["PATH"])) for name in request.names},
         variables=variables,
         exported=threads.exported_names(state, request.thread),
         gone_folder=threads.gone_folder(state, request.thread),
@@ -33,12 +33,12 @@ def inspect(state: State, request: InspectRequest) -> ShellContext:
     )
 
 
-def _inspect_file(name: str, folder: str, search_path: str | None) -> File:
+def _inspect_file(name: str, folder: str, search_path: str) -> File:
     try:
         if "/" in name:
             return _read_script(Path(folder, os.path.expanduser(name)))
-        os.chdir(folder)  # PATH may hold relative folders.
-        found = shutil.which(name, path=search_path)
+        search_folders = [os.path.join(folder, entry) for entry in search_path.split(":")]  # Some may be relative.
+        found = shutil.which(name, path=":".join(search_folders))
         if not found:
             return File("missing")
         if _belongs_to_a_package(os.path.realpath(found)):

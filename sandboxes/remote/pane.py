@@ -71,7 +71,7 @@ class Pane:
 
         environment = login.read(state).shell.environment
 
-        def start_tmux(_report: object) -> None:
+        def start_tmux() -> None:
             os.environ.update(environment)
             _run_tmux(socket, *arguments)
 

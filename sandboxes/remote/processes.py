@@ -80,6 +80,11 @@ def look_up(pid: int) -> Process | None:
     )
 
 
+def identity_of(pid: int) -> str:
+    process = look_up(pid)
+    return process.identity if process else f"{pid}-ended"
+
+
 def find(identity: str) -> Process | None:
     pid, _, _ = identity.partition("-")
     process = look_up(int(pid))
@@ -159,9 +164,26 @@ def rename(name: str) -> None:
     ctypes.memmove(address, name.encode().ljust(size, b"\0"), size)
 
 
-def die_with_parent() -> None:
-    _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL), 0, 0, 0)
+def detach() -> None:
+    """Lets go of the SSH connection's session and streams."""
+    os.setsid()
+    null = os.open(os.devnull, os.O_RDWR)
+    for stream in (0, 1, 2):
+        os.dup2(null, stream)
+    os.close(null)
 
 
-def adopt_orphans() -> None:
-    _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
+
+
+def die_with_parent(is_on: bool) -> None:
+    _prctl(_PR_SET_PDEATHSIG, int(signal.SIGKILL) if is_on else 0, 0, 0, 0)
+
+
+def adopt_orphans(is_on: bool) -> None:
+    _prctl(_PR_SET_CHILD_SUBREAPER, int(is_on), 0, 0, 0)

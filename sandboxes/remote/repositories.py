@@ -58,7 +58,7 @@ def _describe_repository(root: str) -> Repository:
     )
 
 
-@lru_cache(maxsize=None)  # Each request has a process of its own, so this never goes stale.
+@lru_cache(maxsize=None)  # A worker ends after each call that uses this, so it never goes stale.
 def _blob_ids(folder: str) -> dict[str, str]:
     """Returns the blob that git's index holds for each file directly in the folder."""
     blob_ids = {}

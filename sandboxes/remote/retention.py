@@ -26,11 +26,14 @@ def make_room(state: State, size: int) -> None:
     _trim(state.paths(f"{SAVED_FOLDER}/*"), state.max_saved_bytes - size)
 
 
-def prune_if_due(state: State) -> None:
-    """Deletes what is old, once an hour. The connection to a team's own host may last for months."""
+def is_due(state: State) -> bool:
+    """Pruning is due once an hour, since the connection to a team's own host may last for months."""
     last_prune = state.find(_LAST_PRUNE)
-    if last_prune and _age(last_prune) < _HOUR:
-        return
+    return not last_prune or _age(last_prune) >= _HOUR
+
+
+def prune(state: State) -> None:
+    """Deletes what is old."""
     state.write(_LAST_PRUNE, None)
     for task in state.paths("tasks/*"):
         if _age(task) > _TASK_SECONDS:

@@ -1,75 +1,24 @@
-"""Answers the bot's calls. Each is one JSON line in and one out, and is handled in a process of its own."""
+"""Takes the bot's calls, and hands each to a worker. A call is one JSON line in, and its answer one line out."""
 
 from __future__ import annotations
 
-import fcntl
 import os
+import select
 import shutil
 import signal
 import sys
-from typing import Any, Callable
+import time
+from contextlib import suppress
 
-from . import (
-    commands,
-    edits,
-    enter_key,
-    incidents,
-    inspection,
-    lifecycle,
-    operations,
-    ownership,
-    processes,
-    repositories,
-    retention,
-    setup_script,
-    stop,
-    terminal,
-    threads,
-    transfer,
-    wire,
-)
-from .messages import CommandResult, KeysReply
-from .operations import Operation, Reply, Request
+from . import handlers, lifecycle, operations, processes, transfer, wire
 from .state import State
+from .worker import Worker
 
-
-def _route(
-    operation: Operation[Request, Reply], handler: Callable[[State, Request], Reply]
-) -> tuple[str, Callable[[State, Any], object]]:
-    """Pairs an operation with its handler. This signature makes mypy check that their types agree."""
-
-    def handle(state: State, data: Any) -> Reply:
-        return handler(state, wire.decode(operation.request_type, data))
-
-    return operation.name, handle
-
-
-HANDLERS = dict(
-    [
-        _route(operations.RUN, commands.run),
-        _route(operations.LATEST_OUTPUT, commands.latest_output),
-        _route(operations.HAS_RECEIPT, commands.has_receipt),
-        _route(operations.STOP, stop.stop_task),
-        _route(operations.KEYS, terminal.press_keys),
-        _route(operations.TYPE_UP_TO_ENTER, enter_key.type_up_to_enter),
-        _route(operations.PRESS_ENTER, enter_key.press_enter),
-        _route(operations.DISCARD_LINE, enter_key.discard_line),
-        _route(operations.PREPARE_ATTACH, terminal.prepare_attach),
-        _route(operations.PERSON_TYPES, terminal.note_person_typing),
-        _route(operations.INSPECT, inspection.inspect),
-        _route(operations.RESET_FOLDER, threads.reset_folder),
-        _route(operations.FILES_AT_RISK, ownership.files_at_risk),
-        _route(operations.LOCATE, repositories.locate),
-        _route(operations.WRITE_CHUNK, transfer.write_chunk),
-        _route(operations.READ_CHUNK, transfer.read_chunk),
-        _route(operations.SNAPSHOT_FILE, transfer.snapshot_file),
-        _route(operations.CHANGE_FILE, edits.change_file),
-        _route(operations.RUN_SETUP, setup_script.run),
-        _route(operations.STOP_SETUP, setup_script.stop),
-        _route(operations.PREPARE_IDLE_STOP, lifecycle.prepare_idle_stop),
-        _route(operations.CLEAR_STATE, lifecycle.clear_state),
-    ]
-)
+_STDIN = 0
+_MAX_IDLE_WORKERS = 8
+_IDLE_SECONDS = 60  # After this long with no call, the workers give their memory back.
+_THAW_SECONDS = 1
+_MAX_TRIES = 3
 
 
 def serve(channel: str, variables: dict[str, str], max_saved_bytes: int) -> None:
@@ -88,49 +37,102 @@ def serve(channel: str, variables: dict[str, str], max_saved_bytes: int) -> None
     _greet(wire.Greeting(instance_id=instance_id, start_id=start_id))
     transfer.make_uploads_private()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
-    for line in sys.stdin.buffer:
-        lifecycle.note_use()
-        _answer_in_child(state, wire.from_line(wire.Call, line))
+    _Server(state).run()
+
+
+class _Server:
+    def __init__(self, state: State) -> None:
+        self._state = state
+        self._poll = select.poll()
+        self._poll.register(_STDIN, select.POLLIN)
+        self._unread = b""
+        self._idle: list[Worker] = []
+        self._busy: dict[int, tuple[Worker, bytes, int]] = {}  # By its pipe: a worker, its call, and the tries so far.
+        self._thaw_at = 0.0
+
+    def run(self) -> None:
+        """Returns when the connection ends."""
+        while True:
+            ready = self._poll.poll(1000 * (_THAW_SECONDS if self._busy else _IDLE_SECONDS))
+            if not ready and not self._busy:
+                self._dismiss_idle_workers()
+            for pipe, _ in ready:
+                if pipe != _STDIN:
+                    self._pass_on_answer(pipe)
+                elif not self._take_calls():
+                    return
+            self._thaw_workers()
+
+    def _take_calls(self) -> bool:
+        data = os.read(_STDIN, 2**20)
+        *calls, self._unread = (self._unread + data).split(b"\n")
+        for call in calls:
+            self._hand_over(call, tries=1)
+        return bool(data)
+
+    def _hand_over(self, call: bytes, tries: int) -> None:
+        try:
+            worker = self._idle.pop() if self._idle else self._new_worker()
+        except OSError as error:
+            _send(self._answer_alone(wire.from_line(wire.Call, call), error))
+            return
+        self._busy[worker.answers] = (worker, call, tries)
+        self._poll.register(worker.answers, select.POLLIN)
+        worker.send(call)
+        if not self._idle:  # The next call may be a stop, which should not have to wait for a fork.
+            with suppress(OSError):
+                self._idle.append(self._new_worker())
+
+    def _new_worker(self) -> Worker:
+        return Worker(self._state, others=[*self._idle, *(worker for worker, _, _ in self._busy.values())])
+
+    def _answer_alone(self, call: wire.Call, error: OSError) -> bytes:
+        """No process can be started, as in a fork bomb. A stop must still work then."""
+        if call.operation in (operations.RUN.name, operations.RUN_SETUP.name):
+            return wire.to_line(wire.Answer(call.id, error=str(error))).encode()
+        return wire.to_line(handlers.answer(self._state, call)).encode()
+
+    def _pass_on_answer(self, pipe: int) -> None:
+        worker, call, tries = self._busy[pipe]
+        outcome = worker.read()
+        if not outcome:
+            return
+        del self._busy[pipe]
+        self._poll.unregister(pipe)
+        if outcome.answer:
+            _send(outcome.answer)
+        if outcome.stays and len(self._idle) < _MAX_IDLE_WORKERS:
+            self._idle.append(worker)
+        else:
+            worker.dismiss()
+        if not outcome.answer:
+            self._try_again(call, tries)
+
+    def _try_again(self, call: bytes, tries: int) -> None:
+        """The worker was killed. Its action's receipt keeps the next one from repeating what it did."""
+        if tries < _MAX_TRIES:
+            self._hand_over(call, tries + 1)
+        else:
+            failure = wire.Answer(wire.from_line(wire.Call, call).id, error="its processes keep being killed")
+            _send(wire.to_line(failure).encode())
+
+    def _thaw_workers(self) -> None:
+        """A command may freeze its worker, which enforces its timeout."""
+        if time.monotonic() > self._thaw_at:
+            self._thaw_at = time.monotonic() + _THAW_SECONDS
+            for worker, _, _ in self._busy.values():
+                processes.send_signal(worker.pid, signal.SIGCONT)
+
+    def _dismiss_idle_workers(self) -> None:
+        while self._idle:
+            self._idle.pop().dismiss()
 
 
 def _greet(greeting: wire.Greeting) -> None:
-    # The newline separates the greeting from whatever the account's start-up files printed.
-    print(f"\n{wire.GREETING_PREFIX}{wire.to_line(greeting)}", end="", flush=True)
+    _send(f"{wire.GREETING_PREFIX}{wire.to_line(greeting)}".encode())
 
 
-def _answer_in_child(state: State, call: wire.Call) -> None:
-    try:
-        if os.fork():
-            return
-    except OSError:
-        # No process can be started, as in a fork bomb. A stop must still work then.
-        _answer(state, call)
-        return
-    try:
-        processes.die_with_parent()
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        _answer(state, call)
-        retention.prune_if_due(state)
-    finally:
-        os._exit(0)
-
-
-def _answer(state: State, call: wire.Call) -> None:
-    try:
-        reply = HANDLERS[call.operation](state, call.request)
-        answer = wire.Answer(call.id, reply, incidents=_take_incidents(state, reply))
-    except Exception as error:
-        answer = wire.Answer(call.id, error=str(error) or type(error).__name__)
-    line = wire.to_line(answer)
-    fcntl.lockf(state.replies_lock, fcntl.LOCK_EX)
-    print(f"\n{line}", end="", flush=True)  # A job that a start-up file left behind may have printed half a line.
-    fcntl.lockf(state.replies_lock, fcntl.LOCK_UN)
-
-
-def _take_incidents(state: State, reply: object) -> list[str]:
-    """Incidents go only with the result of a command or of keys, because the bot shows them there."""
-    if isinstance(reply, CommandResult):
-        return incidents.take(state, was_killed=reply.status == 128 + signal.SIGKILL)
-    if isinstance(reply, KeysReply):
-        return incidents.take(state, was_killed=False)
-    return []
+def _send(line: bytes) -> None:
+    # A start-up file, or a job that it left behind, may have printed half a line.
+    sys.stdout.buffer.write(b"\n" + line)
+    sys.stdout.buffer.flush()

@@ -9,7 +9,7 @@ import shutil
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, Iterator
+from typing import IO, Any, Callable, Iterator
 
 _MAX_FILE_BYTES = 2**24  # Nothing that is written here comes near this.
 _MIN_FREE_BYTES = 4 * 2**20
@@ -34,7 +34,7 @@ class State:
         with suppress(OSError):
             self._disk.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._disk.mkdir(exist_ok=True)
-        self.replies_lock = self.scratch_file()
+        self.afterwards: Callable[[], None] | None = None  # A worker does this once it has answered, and then ends.
         self.login_cache = self.scratch_file()
 
     def find(self, name: str) -> Path | None:
@@ -86,6 +86,11 @@ class State:
         except OSError:
             self._place_in_memory(action).mkdir()
         return True
+
+    def delete(self, name: str) -> None:
+        for root in self._roots:
+            with suppress(FileNotFoundError):
+                os.unlink(f"{root}/{name}")
 
     def forget(self, name: str) -> None:
         """Deletes the folder of this name."""

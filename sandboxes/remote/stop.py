@@ -50,11 +50,11 @@ class _TaskStop:
 
     def _kill_all(self, also: Sequence[str] = ()) -> list[str]:
         """Kills the task's processes, and the processes with the identities in `also`. Returns the survivors."""
-        supervisor_identities = self._state.read_all(f"{self._task}/*/supervisor")
         deadline = time.monotonic() + _KILL_TIMEOUT_SECONDS
         while True:
             table = processes.Table()
-            supervisors = table.with_identities(supervisor_identities)
+            # These are read after the table. A supervisor that is still listed had no other work's children then.
+            supervisors = table.with_identities(self._state.read_all(f"{self._task}/*/supervisor"))
             victims = table.with_identities(also) + self._find_processes(table, supervisors)
             if not victims and not supervisors:
                 return []

@@ -1,4 +1,4 @@
-"""Runs one bash command inside its supervisor: collects its output, enforces its timeout and stores its result."""
+"""Runs one bash command as its supervisor: collects its output, enforces its timeout and stores its result."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ import signal
 import subprocess
 import time
 from contextlib import closing, suppress
-from typing import Callable
+from functools import lru_cache
 
-from . import ownership, processes, threads, wire
+from . import ownership, processes, supervisor, threads, wire
 from .bash_script import SCRIPT_VARIABLE, BashScript
 from .carry_over import CarryOver
 from .messages import CommandResult, RunRequest
@@ -32,40 +32,57 @@ class SupervisedCommand:
         self._shell, self._remarks = threads.shell_of(state, request.thread)
         self._unused_functions = self._shell.definitions.unused_by(request.command)
         self._output = Output(state, request.action)
-        self._bash_pid: int | None = None
+        self._bash: subprocess.Popen[bytes] | None = None
         self._wait_status: int | None = None
 
-    def supervise(self, report: Callable[[], None]) -> None:
-        """Calls `report` once when bash has started, and again when the result is stored."""
+    def start(self) -> None:
+        """Makes this process the command's supervisor, and starts bash."""
+        supervisor.take_on(self._state, self._request.action)
         self._output_pipe, output_writer = os.pipe()
-        self._sigchld_pipe = _open_sigchld_pipe()
+        self._sigchld_pipe = _sigchld_pipe()
         self._open_pipes = [self._output_pipe, self._sigchld_pipe]
-        request = self._request
-        began = ownership.now()
+        self._began = ownership.now()
+        definitions = self._shell.definitions.without(self._unused_functions)
         try:
-            script = BashScript(self._state, request.command, self._shell.definitions.without(self._unused_functions))
-            bash = self._start_bash(script.text, output_writer)
+            self._script = BashScript(self._state, self._request.command, definitions)
+            self._bash = self._start_bash(self._script.text, output_writer)
         except OSError as error:
-            self._store(CommandResult("exited", status=126, head=f"bash could not start: {error}\n"))
-            return
-        self._bash_pid = bash.pid
+            self._output.add(f"bash could not start: {error}\n".encode())
         os.close(output_writer)
-        report()
-        with closing(script):
+
+    def finish(self) -> CommandResult:
+        """Waits for the result, and stores it."""
+        result = self._collect_result() if self._bash else CommandResult("exited", 126, *self._output.excerpt())
+        self._state.write(f"{self._request.action}/result", wire.encode(result))
+        if not self._try_to_resign():
+            self._state.afterwards = self._outlast_background_jobs
+        return result
+
+    def _collect_result(self) -> CommandResult:
+        request = self._request
+        with closing(self._script):
             result = self._await_bash()
-            if not self._save_shell(script):
+            if not self._save_shell(self._script):
                 result = result._replace(stays_in=threads.folder_of(self._state, request.thread))
-            result = result._replace(pipelines=script.failed_pipelines(), remarks=self._remarks or ())
+            result = result._replace(pipelines=self._script.failed_pipelines(), remarks=self._remarks or ())
         if not request.is_read_only:
-            ownership.note_step(self._state, request.thread, began, as_root="sudo" in request.command)
-        self._store(result)
-        report()
-        # Background jobs still hold the pipe. They would block or die if nobody read it.
+            ownership.note_step(self._state, request.thread, self._began, as_root="sudo" in request.command)
+        return result
+
+    def _try_to_resign(self) -> bool:
+        if self._reap_children():
+            return False
+        try:
+            supervisor.resign(self._state, self._request.action)
+        except OSError:  # The disk may have turned read-only.
+            return False
+        os.close(self._output_pipe)
+        return True
+
+    def _outlast_background_jobs(self) -> None:
+        """They still hold the pipe, and would block or die if nobody read it."""
         while self._reap_children():
             self._read_output(timeout=None)
-
-    def _store(self, result: CommandResult) -> None:
-        self._state.write(f"{self._request.action}/result", wire.encode(result))
 
     def _start_bash(self, script: str, output: int) -> subprocess.Popen[bytes]:
         folder = threads.folder_of(self._state, self._request.thread)
@@ -141,8 +158,9 @@ class SupervisedCommand:
                 pid, status = os.waitpid(-1, os.WNOHANG)
                 if not pid:
                     return True
-                if pid == self._bash_pid and self._wait_status is None:
+                if self._bash and pid == self._bash.pid and self._wait_status is None:
                     self._wait_status = status
+                    self._bash.returncode = status  # Otherwise Popen would wait for whichever child gets that pid next.
         return False
 
     def _save_shell(self, script: BashScript) -> bool:
@@ -180,7 +198,8 @@ def _exit_code(wait_status: int) -> int:
     return 128 + os.WTERMSIG(wait_status)
 
 
-def _open_sigchld_pipe() -> int:
+@lru_cache(maxsize=1)
+def _sigchld_pipe() -> int:
     """Returns a pipe that becomes readable whenever a child ends."""
     reader, writer = os.pipe()
     os.set_blocking(writer, False)

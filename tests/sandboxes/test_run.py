@@ -188,3 +188,10 @@ async def test_what_head_cuts_short_is_no_failure_and_bash_is_as_it_was(hands):
     assert (await hands.run("true | false")).status == "exit 1"
     assert (await hands.run("cat <<E | cat\nopen")).output.endswith("open\n")
     assert "_shellhand" not in (await hands.run("set -a; true | true; env | cut -d= -f1 >/dev/null")).output
+
+
+async def test_a_supervisor_takes_the_next_command_and_keeps_nothing_of_the_last(hands):
+    look = "echo $PPID $(ls /proc/$PPID/fd | wc -l)"
+    await hands.output("true")  # The first call of an hour prunes, and is its worker's last.
+    await hands.output("seq 100000")
+    assert len({await hands.output(look) for _ in range(5)}) == 1

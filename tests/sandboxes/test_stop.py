@@ -163,3 +163,14 @@ async def test_a_late_stop_leaves_alone_what_the_next_typist_started(hands):
     await theirs.started()
     await hands.stop()
     assert (ours.count, theirs.count) == (0, 1)
+
+
+async def test_stop_spares_the_command_that_its_supervisor_took_next(hands):
+    await hands.output("true")
+    supervisor = await hands.output("echo $PPID")
+    other, sleep = hands.another_task(), Sleep()
+    running = asyncio.create_task(other.output(f"echo $PPID; {sleep} || :"))
+    await sleep.started()
+    assert not (await hands.stop()).ended
+    await sleep.end()
+    assert (await running).startswith(supervisor)

@@ -2,12 +2,12 @@
 
 import pytest
 
-from sandboxes.remote import messages, operations, server, wire
+from sandboxes.remote import handlers, messages, operations, wire
 
 
 def test_every_operation_has_a_handler_and_a_name_of_its_own():
     names = [value.name for value in vars(operations).values() if isinstance(value, operations.Operation)]
-    assert sorted(names) == sorted(server.HANDLERS)
+    assert sorted(names) == sorted(handlers.HANDLERS)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,84 @@
+"""Carries out one call of the bot's."""
+
+from __future__ import annotations
+
+import signal
+from typing import Any, Callable
+
+from . import (
+    commands,
+    edits,
+    enter_key,
+    incidents,
+    inspection,
+    lifecycle,
+    operations,
+    ownership,
+    repositories,
+    setup_script,
+    stop,
+    terminal,
+    threads,
+    transfer,
+    wire,
+)
+from .messages import CommandResult, KeysReply
+from .operations import Operation, Reply, Request
+from .state import State
+
+
+def _route(
+    operation: Operation[Request, Reply], handler: Callable[[State, Request], Reply]
+) -> tuple[str, Callable[[State, Any], object]]:
+    """Pairs an operation with its handler. This signature makes mypy check that their types agree."""
+
+    def handle(state: State, data: Any) -> Reply:
+        return handler(state, wire.decode(operation.request_type, data))
+
+    return operation.name, handle
+
+
+HANDLERS = dict(
+    [
+        _route(operations.RUN, commands.run),
+        _route(operations.LATEST_OUTPUT, commands.latest_output),
+        _route(operations.HAS_RECEIPT, commands.has_receipt),
+        _route(operations.STOP, stop.stop_task),
+        _route(operations.KEYS, terminal.press_keys),
+        _route(operations.TYPE_UP_TO_ENTER, enter_key.type_up_to_enter),
+        _route(operations.PRESS_ENTER, enter_key.press_enter),
+        _route(operations.DISCARD_LINE, enter_key.discard_line),
+        _route(operations.PREPARE_ATTACH, terminal.prepare_attach),
+        _route(operations.PERSON_TYPES, terminal.note_person_typing),
+        _route(operations.INSPECT, inspection.inspect),
+        _route(operations.RESET_FOLDER, threads.reset_folder),
+        _route(operations.FILES_AT_RISK, ownership.files_at_risk),
+        _route(operations.LOCATE, repositories.locate),
+        _route(operations.WRITE_CHUNK, transfer.write_chunk),
+        _route(operations.READ_CHUNK, transfer.read_chunk),
+        _route(operations.SNAPSHOT_FILE, transfer.snapshot_file),
+        _route(operations.CHANGE_FILE, edits.change_file),
+        _route(operations.RUN_SETUP, setup_script.run),
+        _route(operations.STOP_SETUP, setup_script.stop),
+        _route(operations.PREPARE_IDLE_STOP, lifecycle.prepare_idle_stop),
+        _route(operations.CLEAR_STATE, lifecycle.clear_state),
+    ]
+)
+
+
+def answer(state: State, call: wire.Call) -> wire.Answer:
+    lifecycle.note_use()
+    try:
+        reply = HANDLERS[call.operation](state, call.request)
+        return wire.Answer(call.id, reply, incidents=_take_incidents(state, reply))
+    except Exception as error:
+        return wire.Answer(call.id, error=str(error) or type(error).__name__)
+
+
+def _take_incidents(state: State, reply: object) -> list[str]:
+    """Incidents go only with the result of a command or of keys, because the bot shows them there."""
+    if isinstance(reply, CommandResult):
+        return incidents.take(state, was_killed=reply.status == 128 + signal.SIGKILL)
+    if isinstance(reply, KeysReply):
+        return incidents.take(state, was_killed=False)
+    return []

@@ -1,0 +1,99 @@
+"""A process that answers calls, one at a time. It is kept, since a fork takes longer than many a command."""
+
+from __future__ import annotations
+
+import os
+import signal
+from contextlib import suppress
+from functools import partial
+from typing import IO, Iterable, NamedTuple
+
+from . import handlers, operations, processes, retention, wire
+from .state import State
+
+# Every step or stop uses these, and they leave nothing behind in a process. Any other call is its worker's last.
+_KEEP_THE_WORKER = {
+    operation.name for operation in (operations.INSPECT, operations.RUN, operations.LATEST_OUTPUT, operations.STOP)
+}
+# One of these comes before each answer.
+_STAYS = b"+"
+_LEAVES = b"-"
+
+
+class Outcome(NamedTuple):
+    answer: bytes | None  # There is none if the worker was killed.
+    stays: bool
+
+
+class Worker:
+    """The server's end of a worker."""
+
+    def __init__(self, state: State, others: Iterable[Worker]) -> None:
+        """Raises `OSError` if no process can be started."""
+        call_reader, self._calls = os.pipe()
+        self.answers, answer_writer = os.pipe()
+        self._received = b""
+        try:
+            self.pid = os.fork()
+            if self.pid == 0:
+                _run(state, call_reader, answer_writer, inherited=[self, *others])
+        except OSError:
+            self.dismiss()
+            raise
+        finally:
+            os.close(call_reader)
+            os.close(answer_writer)
+
+    def send(self, call: bytes) -> None:
+        with suppress(BrokenPipeError):  # `read` then finds that the worker is gone.
+            _write_whole(self._calls, call + b"\n")
+
+    def read(self) -> Outcome | None:
+        """Reads what has come. Returns None while the answer is not whole."""
+        data = os.read(self.answers, 2**20)
+        if not data:
+            return Outcome(answer=None, stays=False)
+        self._received += data
+        if not data.endswith(b"\n"):
+            return None
+        line, self._received = self._received, b""
+        return Outcome(answer=line[1:], stays=line.startswith(_STAYS))
+
+    def dismiss(self) -> None:
+        os.close(self._calls)
+        os.close(self.answers)
+
+
+def _run(state: State, calls: int, answers: int, inherited: Iterable[Worker]) -> None:
+    """This is the whole life of the new process."""
+    try:
+        for worker in inherited:  # Otherwise those workers would not notice that they are dismissed.
+            worker.dismiss()
+        processes.detach()
+        processes.die_with_parent(True)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        with open(calls, "rb") as lines:
+            _answer_calls(state, lines, answers)
+        if state.afterwards:
+            state.afterwards()
+    finally:
+        os._exit(0)
+
+
+def _answer_calls(state: State, lines: IO[bytes], answers: int) -> None:
+    for line in lines:
+        call = wire.from_line(wire.Call, line)
+        answer = handlers.answer(state, call)
+        if not state.afterwards and retention.is_due(state):
+            state.afterwards = partial(retention.prune, state)
+        is_clean = call.operation in _KEEP_THE_WORKER and answer.error is None and not processes.has_children()
+        stays = is_clean and not state.afterwards
+        with suppress(BrokenPipeError):  # A command outlives the connection.
+            _write_whole(answers, (_STAYS if stays else _LEAVES) + wire.to_line(answer).encode())
+        if not stays:
+            return
+
+
+def _write_whole(pipe: int, data: bytes) -> None:
+    while data:
+        data = data[os.write(pipe, data) :]
