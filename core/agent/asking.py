@@ -3,7 +3,7 @@
 import hashlib
 from dataclasses import replace
 
-from core.agent.context import estimate_tokens, latest_cut
+from core.agent.context import estimate_tokens
 from core.agent.fitting import fitted_turns, make_room, undo_cuts
 from core.agent.patience import explaining_the_wait
 from core.agent.prompt import build_prompt
@@ -23,7 +23,7 @@ async def ask_model(runtime: Runtime, task: Task, last_word: UserTurn | None = N
     if task.history_token_limit:
         max_tokens = min(max_tokens, task.history_token_limit)
 
-    cut_before = latest_cut(state.events)
+    cut_before = runtime.history.cut
     was_refused = False
     while True:
         turns = await fitted_turns(runtime, max_tokens)

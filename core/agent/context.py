@@ -2,7 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Iterable, Sequence
 
 from core.agent.digest import digest
 from core.agent.telling import tell_file, tell_message
@@ -38,19 +39,7 @@ _OLD_SCREEN = "(an old screen, left out)"
 
 # Turns are sorted by an event's seq, and then by these ranks. A reply stands right after the last event that its model
 # had seen, so a message that came while the model was thinking comes after that reply.
-_EVENT, _DIGEST, _REPLY, _ENDING = range(4)
-
-
-def build_turns(events: Sequence[Event]) -> list[Turn]:
-    cut = latest_cut(events)
-    history = _History(cut, shown_sizes(events))
-    for event in events:
-        history.add(event)
-    if cut.before:
-        history.place(cut.before - 1, _DIGEST, UserTurn(digest(events[: cut.before - 1])))
-    if cut.forgotten_before:
-        return [UserTurn(_FORGOTTEN), *history.in_order()]
-    return history.in_order()
+_FORGETTING, _EVENT, _DIGEST, _REPLY, _ENDING = range(5)
 
 
 def shown_sizes(events: Sequence[Event]) -> dict[int, int]:
@@ -65,7 +54,7 @@ def latest_cut(events: Sequence[Event]) -> HistoryShortened:
     return HistoryShortened(before=0)
 
 
-def estimate_tokens(turns: Sequence[Turn]) -> int:
+def estimate_tokens(turns: Iterable[Turn]) -> int:
     """Counts three bytes to a token, since command output takes more tokens than prose."""
     texts = []
     for turn in turns:
@@ -79,63 +68,102 @@ def estimate_tokens(turns: Sequence[Turn]) -> int:
     return sum(len(text.encode()) // 3 + 10 for text in texts)
 
 
-class _History:
-    def __init__(self, cut: HistoryShortened, sizes: dict[int, int]) -> None:
-        self._cut = cut
-        self._sizes = sizes
-        self._placed: list[tuple[tuple[int, int], Turn]] = []
+class History:
+    """The turns of a log. They are kept up to date, so that a step costs no more in a long thread."""
+
+    def __init__(self, events: Sequence[Event] = ()) -> None:
+        self._build(events)
+
+    def catch_up(self, events: Sequence[Event]) -> None:
+        new = events[self._events_read :]
+        if any(map(_changes_the_past, new)):
+            self._build(events)
+            return
+        for event in new:
+            self._add(event)
+        self._events_read = len(events)
+
+    def _build(self, events: Sequence[Event]) -> None:
+        self.cut = latest_cut(events)
+        self.turns: list[Turn] = []
+        self.tokens = 0
+        self.step_tokens = 0  # This part of the tokens is the model's own replies and their results.
+        self._events_read: int = len(events)
+        self._sizes = shown_sizes(events)
+        self._places: list[tuple[int, int]] = []  # Each turn has a seq and a rank here.
         self._call_ids: set[str] = set()
         self._reply = Reply()  # This is the latest reply that is shown.
-        self._results: list[str] = []  # That reply's turn holds this list, which fills up as its calls end.
+        self._results: list[str] = []  # These are the results of its calls so far.
+        if self.cut.forgotten_before:
+            self._place(self.cut.forgotten_before, _FORGETTING, UserTurn(_FORGOTTEN))
+        for event in events:
+            self._add(event)
+        if self.cut.before:
+            self._place(self.cut.before - 1, _DIGEST, UserTurn(digest(events[: self.cut.before - 1])))
 
-    def place(self, seq: int, rank: int, turn: Turn) -> None:
-        if seq >= self._cut.forgotten_before:
-            self._placed.append(((seq, rank), turn))
+    def _place(self, seq: int, rank: int, turn: Turn) -> None:
+        if seq < self.cut.forgotten_before:
+            return
+        index = bisect(self._places, (seq, rank))
+        self._places.insert(index, (seq, rank))
+        self.turns.insert(index, turn)
+        tokens = estimate_tokens([turn])
+        self.tokens += tokens
+        if isinstance(turn, AssistantTurn):
+            self.step_tokens += tokens
 
-    def in_order(self) -> list[Turn]:
-        return [turn for _, turn in sorted(self._placed, key=lambda entry: entry[0])]
-
-    def add(self, event: Event) -> None:
+    def _add(self, event: Event) -> None:
         match event:
             case Message():
                 for turn in tell_message(event, self._sizes.get(event.seq)):
-                    self.place(event.seq, _EVENT, turn)
+                    self._place(event.seq, _EVENT, turn)
             case Intervened():
-                is_old = event.seq < self._cut.shrunk_before
-                self.place(event.seq, _EVENT, UserTurn(_describe_intervention(event, is_old)))
-            case Nudged() if event.seq >= self._cut.before:
-                self.place(event.seq, _EVENT, UserTurn(event.text))
+                is_old = event.seq < self.cut.shrunk_before
+                self._place(event.seq, _EVENT, UserTurn(_describe_intervention(event, is_old)))
+            case Nudged() if event.seq >= self.cut.before:
+                self._place(event.seq, _EVENT, UserTurn(event.text))
             case FolderGone():
-                self.place(event.seq, _EVENT, UserTurn(f"[{event.text}]"))
+                self._place(event.seq, _EVENT, UserTurn(f"[{event.text}]"))
             case FileReceived() if event.shown in (None, self._sizes.get(event.message)):  # Only its last cut counts.
-                self.place(event.message, _EVENT, tell_file(event))
-            case Reply() if event.seq >= self._cut.before:
+                self._place(event.message, _EVENT, tell_file(event))
+            case Reply() if event.seq >= self.cut.before:
                 self._add_reply(event)
             case ActionEnded() if self._reply.calls:
                 self._add_result(event)
             case CallRefused() if self._reply.calls:
-                self._results.append(event.reason)
+                self._take_result(event.reason)
             case Unreadable():
-                self._results += [_LOST] * (len(self._reply.calls) - len(self._results))
+                self._end_open_calls(_LOST)
                 self._reply = Reply()
                 if event.stored_type == "message":  # Some servers refuse a history that the model's turn begins.
-                    self.place(event.seq, _EVENT, UserTurn(_LOST_MESSAGE))
+                    self._place(event.seq, _EVENT, UserTurn(_LOST_MESSAGE))
             case Ending():
                 self._add_ending(event)
 
     def _add_reply(self, reply: Reply) -> None:
         self._reply = self._with_valid_calls(reply)
         self._results = []
+        if reply.calls:  # Its turn is placed once they all have their results.
+            return
         turn: Turn
         if reply.is_filtered:
             turn = UserTurn(_FILTERED)
         elif reply.cut_off:
             turn = UserTurn(_CUT_OFF)
-        elif not reply.calls and not reply.text.strip():
+        elif not reply.text.strip():
             turn = UserTurn(_EMPTY)
         else:
-            turn = AssistantTurn(self._reply, self._results)
-        self.place(reply.seen_through, _REPLY, turn)
+            turn = AssistantTurn(reply, [])
+        self._place(reply.seen_through, _REPLY, turn)
+
+    def _take_result(self, result: str) -> None:
+        self._results.append(result)
+        if len(self._results) == len(self._reply.calls):
+            self._place(self._reply.seen_through, _REPLY, AssistantTurn(self._reply, tuple(self._results)))
+
+    def _end_open_calls(self, result: str) -> None:
+        while len(self._results) < len(self._reply.calls):
+            self._take_result(result)
 
     def _with_valid_calls(self, reply: Reply) -> Reply:
         """Some servers use a call's id twice, and a model may make up any name. Stricter servers refuse both."""
@@ -153,20 +181,23 @@ class _History:
     def _add_result(self, result: ActionEnded) -> None:
         call = self._reply.calls[len(self._results)]
         output = result.output
-        if result.seq < self._cut.shrunk_before or traits_of(call.name).echoes_input:
+        if result.seq < self.cut.shrunk_before or traits_of(call.name).echoes_input:
             output = _OLD_SCREEN if result.screen else _shrink(output)
-        self._results.append(f"{output.rstrip() or '(no output)'}\n[{result.status}]")
+        self._take_result(f"{output.rstrip() or '(no output)'}\n[{result.status}]")
 
     def _add_ending(self, ending: Ending) -> None:
         if isinstance(ending, Answered) and self._reply.calls:
-            self._results.append(ANSWER_DELIVERED)
-        while len(self._results) < len(self._reply.calls):
-            self._results.append("Not run: the task ended first.")
-        is_reply_shown = self._reply.seq > 0 or not self._cut.before
+            self._take_result(ANSWER_DELIVERED)
+        self._end_open_calls("Not run: the task ended first.")
+        is_reply_shown = self._reply.seq > 0 or not self.cut.before
         if note := _describe_ending(ending, is_reply_shown):
-            self.place(ending.through, _ENDING, UserTurn(note))
+            self._place(ending.through, _ENDING, UserTurn(note))
         if isinstance(ending, Answered) and (remarks := [file.remark for file in ending.files if file.remark]):
-            self.place(ending.through, _ENDING, UserTurn(f"[{' '.join(remarks)}]"))
+            self._place(ending.through, _ENDING, UserTurn(f"[{' '.join(remarks)}]"))
+
+
+def _changes_the_past(event: Event) -> bool:
+    return isinstance(event, HistoryShortened) or (isinstance(event, FileReceived) and event.shown is not None)
 
 
 def _shrink(output: str) -> str:

@@ -3,7 +3,7 @@
 import json
 
 from core.agent import shortening
-from core.agent.context import build_turns, estimate_tokens, latest_cut, shown_sizes
+from core.agent.context import estimate_tokens, latest_cut, shown_sizes
 from core.agent.runtime import Runtime
 from core.agent.telling import tell_message, whole_text
 from core.agent.uploads import upload_path
@@ -24,17 +24,15 @@ async def fitted_turns(runtime: Runtime, max_tokens: int) -> list[Turn]:
         is_too_long = estimate_tokens(tell_message(message)) > max_tokens // 2
         if is_too_long and message.seq not in shown_sizes(state.events):
             await _set_aside(runtime, message, shown=min(max_tokens, _MAX_SHOWN))
-    turns = build_turns(state.events)
-    if shortening.is_too_long(turns, max_tokens) and (cut := shortening.cut_to_fit(state.events, max_tokens)):
+    if shortening.is_too_long(runtime.history, max_tokens) and (cut := shortening.cut_to_fit(state.events, max_tokens)):
         await runtime.log.append(cut)
-        return build_turns(state.events)
-    return turns
+    return list(runtime.history.turns)
 
 
 async def make_room(runtime: Runtime, refused: Request, window: int | None) -> bool:
     """Cuts the history after the server has refused it. Returns False if nothing is left to cut."""
     tokens = estimate_tokens(refused.turns)
-    is_mostly_words = shortening.step_tokens(refused.turns) < tokens // 2
+    is_mostly_words = runtime.history.step_tokens < tokens // 2
     if is_mostly_words and tokens > _MIN_HISTORY_TOKENS and await _cut_words(runtime, tokens):
         return True
     return await _cut_steps(runtime, refused, window)
@@ -42,7 +40,7 @@ async def make_room(runtime: Runtime, refused: Request, window: int | None) -> b
 
 async def undo_cuts(runtime: Runtime, earlier: HistoryShortened) -> None:
     """No cut has helped, so the fault was not the history's. The thread needs it again once the server is mended."""
-    if latest_cut(runtime.state.events).seq != earlier.seq:
+    if runtime.history.cut.seq != earlier.seq:
         await runtime.log.append(shortening.copy_of(earlier))
 
 

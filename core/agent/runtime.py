@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Self
 
+from core.agent.context import History
 from core.agent.fuse import Fuse
 from core.ports.chat import Download
 from core.ports.dispatcher import CatchUp
@@ -45,6 +46,7 @@ class Runtime:
         self.state = log.state
         self.toolset = toolset_for(log.thread)
         self.seq_at_start = log.state.seq  # The events up to here are from earlier calls, perhaps before a crash.
+        self._history = History()
 
     @classmethod
     async def open(cls, services: Services, thread: Thread) -> Self:
@@ -57,6 +59,11 @@ class Runtime:
     def settings(self) -> ChannelSettings:
         """The channel's settings of this moment. They can change while a task runs."""
         return self.services.channels[self.thread.channel]
+
+    @property
+    def history(self) -> History:
+        self._history.catch_up(self.state.events)
+        return self._history
 
     @property
     def sandbox(self) -> Sandbox:

@@ -2,20 +2,15 @@
 
 from collections.abc import Sequence
 
-from core.agent.context import build_turns, estimate_tokens, latest_cut
+from core.agent.context import History, latest_cut
 from core.events import ActionEnded, Event, HistoryShortened, Intervened, Message, Reply, TaskStarted
-from core.ports.model import AssistantTurn, Turn
 
 _WHOLE_STEPS = 5  # The first cut leaves this many of the latest steps as they are.
 
 
-def is_too_long(turns: Sequence[Turn], max_tokens: int) -> bool:
+def is_too_long(history: History, max_tokens: int) -> bool:
     """Says whether steps should be cut. However much people have written, the steps may keep half of the room."""
-    return step_tokens(turns) > max_tokens // 2 and estimate_tokens(turns) > max_tokens
-
-
-def step_tokens(turns: Sequence[Turn]) -> int:
-    return estimate_tokens([turn for turn in turns if isinstance(turn, AssistantTurn)])
+    return history.step_tokens > max_tokens // 2 and history.tokens > max_tokens
 
 
 def cut_to_fit(events: Sequence[Event], max_tokens: int) -> HistoryShortened | None:
@@ -23,7 +18,7 @@ def cut_to_fit(events: Sequence[Event], max_tokens: int) -> HistoryShortened | N
     cut = None
     shortened = events
     limit = max_tokens
-    while is_too_long(build_turns(shortened), limit):
+    while is_too_long(History(shortened), limit):
         deeper = next_cut(shortened)
         if not deeper or deeper.shrunk_before > len(events):  # The last step stays whole until the API refuses it.
             break

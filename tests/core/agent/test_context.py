@@ -1,4 +1,4 @@
-from core.agent.context import build_turns
+from core.agent.context import History
 from core.events import Answered, Message, Reply, Stopped, StopRequested, TaskStarted
 from core.ports.model import AssistantTurn
 from core.values import Call, Person
@@ -8,7 +8,7 @@ ALICE = Person(id="1", name="alice")
 
 def shown(*events):
     numbered = [event.model_copy(update={"seq": seq}) for seq, event in enumerate(events, 1)]
-    return [list(turn.results) if isinstance(turn, AssistantTurn) else str(turn) for turn in build_turns(numbered)]
+    return [list(turn.results) if isinstance(turn, AssistantTurn) else str(turn) for turn in History(numbered).turns]
 
 
 def message(text):

@@ -93,15 +93,19 @@ def mended_for_every_quirk(body):
 @given(st.data())
 def test_any_log_gives_a_valid_request_for_every_api(data):
     state = ThreadState(Thread("t", "console:test", "t"))
+    kept_up = context.History()
     for _ in range(data.draw(st.integers(10, 60))):
         for event in data.draw(st.sampled_from(list(moves(state, data))))():
             state.apply(event.model_copy(update={"seq": state.seq + 1}))
+        kept_up.catch_up(state.events)
+    assert kept_up.turns == context.History(state.events).turns
+    assert kept_up.tokens == context.estimate_tokens(kept_up.turns)
     while not state.task or state.task.calls:  # On to the model's next turn.
         asked = [events.Message(ref="last", author=ALICE, text="last")] if not state.unread else []
         for event in list(moves(state, data))[2]() if state.task else asked or list(moves(state, data))[2]():
             state.apply(event.model_copy(update={"seq": state.seq + 1}))
 
-    request = Request("prompt", context.build_turns(state.events), AGENT_TOOLSET.specs)
+    request = Request("prompt", context.History(state.events).turns, AGENT_TOOLSET.specs)
     for api in (ResponsesModel, ChatCompletionsModel, TextModel, LocalModel):
         body = body_of(api, request)
         assert history_problem(body) is None

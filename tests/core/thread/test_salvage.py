@@ -3,7 +3,7 @@
 from itertools import combinations
 
 from core.agent import moves
-from core.agent.context import build_turns
+from core.agent.context import History
 from core.events import Answered, ApprovalDecided, Stopped, StopRequested, Unreadable
 from core.ports.model import AssistantTurn
 from core.thread.salvage import apply_or_set_aside
@@ -43,5 +43,5 @@ def test_any_two_events_can_be_lost():
         assert (state.seq, state.task.id, state.stops) == (whole.seq, whole.task.id, []), lost
         assert isinstance(moves.next_move(state, settings(), now()), moves.ReportDamage), lost
         assert state.task.damaged_seq or max(lost) < whole.task.id.seq, lost
-        replies = [turn for turn in build_turns(state.events) if isinstance(turn, AssistantTurn)]
+        replies = [turn for turn in History(state.events).turns if isinstance(turn, AssistantTurn)]
         assert all(len(turn.results) == len(turn.reply.calls) for turn in replies[:-1]), lost
