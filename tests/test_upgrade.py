@@ -140,7 +140,7 @@ async def test_all_that_a_release_left_goes_on(release, start, shellhand, slack,
 
 async def test_logs_that_the_first_release_damaged_open_again(start, slack, model, variables, image):
     """It masked every string of an event, so these values overwrote a type, a tool's name and a message's id."""
-    variables |= {"LOG_LEVEL": "notice", "MODE": "keys", "BUILD": str(int(time.time()))[2:7]}
+    variables |= {"LOG_LEVEL": "notice", "MODE": "keys", "BUILD": str(int(time.time()))[:4]}
     Path("shellhand.toml").write_text('[defaults]\nenv = ["LOG_LEVEL", "MODE", "BUILD"]')
     old = await start(ROOT / ".venv/releases" / RELEASES[0] / "venv/bin/shellhand")
     # That release gives up a reaction to a masked id for good. A rate limit leaves the reaction to this one.

@@ -38,4 +38,5 @@ async def serve_as_the_hosts_mirror(folder, stack, monkeypatch):
     (folder / "apt.conf").write_text(f'Dir::Etc "{folder}";')
     monkeypatch.setenv("APT_CONFIG", str(folder / "apt.conf"))
     mirrors.endpoints.cache_clear()
+    stack.callback(mirrors.endpoints.cache_clear)
     return site

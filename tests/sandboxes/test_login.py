@@ -1,12 +1,14 @@
 """An account's start-up files: commands find what they set up, and nothing that they do breaks a command."""
 
 import asyncio
+import shutil
 
 import pytest
 
 from core.errors import SandboxError
+from tests.fakes.mirror import serve_as_the_hosts_mirror
 from tests.fakes.team_host import TeamHost
-from tests.support import Sleep, until
+from tests.support import SHELL_PACKAGES, Sleep, until
 
 ADD_TO_PATH = 'export PATH="$HOME/tools:$PATH"\n'
 IF_INTERACTIVE = "case $- in *i*) ;; *) return ;; esac\n"
@@ -111,8 +113,12 @@ async def test_commands_run_without_a_profile_that_never_gets_to_its_end(log_in,
         ("tcsh", ".login", "setenv PATH ~/tools:$PATH"),
     ],
 )
-async def test_another_login_shells_variables_are_found(open_sandbox, on_local, shell, file, line):
+async def test_another_login_shells_variables_are_found(
+    open_sandbox, on_local, tmp_path, stack, monkeypatch, shell, file, line
+):
+    mirror = await serve_as_the_hosts_mirror(shutil.copytree(SHELL_PACKAGES, tmp_path / "debs"), stack, monkeypatch)
     hands = open_sandbox(on_local)
+    await hands.output(f"echo 'deb [trusted=yes] {mirror.origin}/ ./' > /etc/apt/sources.list; apt-get update")
     await hands.output(f"apt-get install -qy --no-install-recommends {shell} && usermod -s /usr/bin/{shell} root")
     await hands.output(f"{MAKE_TOOL}; mkdir -p $(dirname {file}); echo '{line}' > {file}")
     result = await open_sandbox(on_local).another_task("new").run("tool; echo $SHELL")
