@@ -40,6 +40,7 @@ def read_result(state: State, action: str) -> CommandResult | None:
 
 
 def _await_result(state: State, action: str) -> CommandResult:
+    processes.die_with_parent(True)  # Nobody else wants this wait.
     while True:
         # Look for the supervisor first: it may store the result and resign between the two reads.
         identity = state.read(f"{action}/supervisor")

@@ -19,7 +19,6 @@ _WAIT_PROGRAM = "import posix; print(end='shellhand', file=open('/proc/self/comm
 
 def take_on(state: State, action: str) -> None:
     """From now on, a stop takes this process's descendants for the action's."""
-    processes.die_with_parent(False)
     processes.adopt_orphans(True)
     state.write(f"{action}/supervisor", processes.identity_of(os.getpid()))
 
@@ -28,7 +27,6 @@ def resign(state: State, action: str) -> None:
     """Frees this process for other work. Raises `OSError` if a stop could still take it for the action's."""
     state.delete(f"{action}/supervisor")
     processes.adopt_orphans(False)
-    processes.die_with_parent(True)
 
 
 class Supervisor:

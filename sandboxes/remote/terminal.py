@@ -112,6 +112,7 @@ def _save_typed_keys(state: State, keys: bytes) -> None:
 
 def _await_screen(state: State, request: KeysRequest, pane: Pane, before: Screen | None) -> KeysReply:
     """Waits for a steady screen with a prompt, for as long as the request allows."""
+    processes.die_with_parent(True)  # Nobody else wants this wait.
     start = time.monotonic()
     last_screen = None
     while True:

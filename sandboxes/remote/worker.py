@@ -70,7 +70,6 @@ def _run(state: State, calls: int, answers: int, inherited: Iterable[Worker]) ->
         for worker in inherited:  # Otherwise those workers would not notice that they are dismissed.
             worker.dismiss()
         processes.detach()
-        processes.die_with_parent(True)
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         with open(calls, "rb") as lines:
             _answer_calls(state, lines, answers)
@@ -82,13 +81,14 @@ def _run(state: State, calls: int, answers: int, inherited: Iterable[Worker]) ->
 
 def _answer_calls(state: State, lines: IO[bytes], answers: int) -> None:
     for line in lines:
+        processes.die_with_parent(False)  # What has its receipt must be carried out, even if the bot is gone.
         call = wire.from_line(wire.Call, line)
         answer = handlers.answer(state, call)
         if not state.afterwards and retention.is_due(state):
             state.afterwards = partial(retention.prune, state)
         is_clean = call.operation in _KEEP_THE_WORKER and answer.error is None and not processes.has_children()
         stays = is_clean and not state.afterwards
-        with suppress(BrokenPipeError):  # A command outlives the connection.
+        with suppress(BrokenPipeError):  # The connection may have ended meanwhile.
             _write_whole(answers, (_STAYS if stays else _LEAVES) + wire.to_line(answer).encode())
         if not stays:
             return

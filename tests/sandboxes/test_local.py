@@ -150,3 +150,17 @@ def test_the_watchdogs_limits_keep_their_exact_text(variables):
     channels = Channels.parse("[defaults]\nidle_seconds = 90\ndisk_mb = 5000\nmax_processes = 400\nmemory_mb = 2048")
     site = ProviderContext("console:test", channels, Settings.parse(variables), print)
     assert site.watchdog_limits == '{"memory_mb":2048,"max_processes":400,"disk_mb":5000,"idle_seconds":90}'
+
+
+async def test_an_enter_that_has_its_receipt_is_pressed_although_the_connection_ends(open_sandbox, on_local):
+    hands = open_sandbox(on_local)
+    cut_after_the_receipt = """#!/bin/bash
+        if compgen -G ~/.local/state/shellhand/'*/tasks/*/*-enter' >/dev/null && mkdir ~/cut 2>/dev/null; then
+          server=$(ps -o ppid= $PPID); kill -9 $server; while [ -e /proc/${server// }/fd/0 ]; do sleep 0.01; done
+        fi
+        exec /usr/bin/tmux "$@"
+    """
+    await hands.sandbox.write_file("/usr/local/bin/tmux", cut_after_the_receipt.encode())
+    await hands.output("chmod +x /usr/local/bin/tmux")
+    await hands.keys(r"echo line >> n.txt\n")
+    assert await hands.output("test -d cut && cat n.txt") == "line\n"
