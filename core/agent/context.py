@@ -32,6 +32,7 @@ from core.values import Call
 _CUT_OFF = "[Your reply was cut off, so nothing in it was run. Send a shorter one, with each quote closed.]"
 _FILTERED = "[Your reply was blocked by a content filter, so nothing in it was run. Say it another way.]"
 _EMPTY = "[Your reply was empty. Call a tool, or answer with `done`.]"
+_GO_ON = "[Go on.]"
 _FORGOTTEN = "[The start of this conversation is left out, to save room.]"
 _LOST = "The record of this call is damaged, so its outcome is unknown. It may have run."
 _LOST_MESSAGE = "[A message here can't be read any more.]"
@@ -73,14 +74,15 @@ class History:
 
     def __init__(self, events: Sequence[Event] = ()) -> None:
         self._build(events)
+        self._events_read = len(events)
 
     def catch_up(self, events: Sequence[Event]) -> None:
         new = events[self._events_read :]
         if any(map(_changes_the_past, new)):
             self._build(events)
-            return
-        for event in new:
-            self._add(event)
+        else:
+            for event in new:
+                self._add(event)
         self._events_read = len(events)
 
     def _build(self, events: Sequence[Event]) -> None:
@@ -88,7 +90,6 @@ class History:
         self.turns: list[Turn] = []
         self.tokens = 0
         self.step_tokens = 0  # This part of the tokens is the model's own replies and their results.
-        self._events_read: int = len(events)
         self._sizes = shown_sizes(events)
         self._places: list[tuple[int, int]] = []  # Each turn has a seq and a rank here.
         self._call_ids: set[str] = set()
@@ -155,6 +156,8 @@ class History:
         else:
             turn = AssistantTurn(reply, [])
         self._place(reply.seen_through, _REPLY, turn)
+        if reply.is_commentary:  # Some servers refuse a history that ends with the model's own turn.
+            self._place(reply.seen_through, _REPLY, UserTurn(_GO_ON))
 
     def _take_result(self, result: str) -> None:
         self._results.append(result)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import openai
+from pydantic_core import to_json
 from yarl import URL
 
 from core.models.refusals import BadReplyError, RefusalError, TransientError
@@ -42,7 +43,7 @@ def connect(base_url: str | None, api_key: str | None, *, is_direct: bool = Fals
 async def post(client: openai.AsyncOpenAI, path: str, body: Json) -> Json:
     """Raises `RefusalError` or `TransientError`. The SDK's typed calls would trust the reply's shape."""
     try:
-        text = await client.post(path, body=body, cast_to=str)
+        text = await client.post(path, content=to_json(body), cast_to=str)  # The SDK's own encoder is slower.
     except openai.APIStatusError as error:
         raise RefusalError(storable(error.body), error.status_code, _retry_after(error)) from error
     except openai.APIConnectionError as error:

@@ -12,6 +12,7 @@ from core.models.chat_quirks import BRIDGE, CHAT_QUIRKS
 from core.models.chat_reply import read_completion
 from core.models.endpoint import Endpoint
 from core.models.thoughts import without_leading_thinking
+from core.models.translation import Translator
 from core.ports.model import Request, Turn, UserTurn
 from core.settings.model_address import is_openai
 
@@ -23,6 +24,7 @@ class ChatCompletionsModel:
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
         self._endpoint = chat_endpoint(client)
         self._takes_cache_key = is_openai(client.base_url.host)  # Many other servers refuse what they don't know.
+        self._translator = Translator(_to_messages)
         self.name = name
 
     async def reply(self, request: Request) -> Reply:
@@ -36,7 +38,7 @@ class ChatCompletionsModel:
         return reply.model_copy(update={"text": words.lstrip()})
 
     def _body(self, request: Request) -> Json:
-        history = (message for turn in request.turns for message in _to_messages(turn))
+        history = self._translator.items_of(request)
         body = {
             "model": self.name,
             "messages": [{"role": "system", "content": request.prompt}, *join_neighbours(history)],

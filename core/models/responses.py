@@ -9,6 +9,7 @@ from core.models.api import Json
 from core.models.calls import valid_json
 from core.models.endpoint import Endpoint, Quirk, refused_parameter, without
 from core.models.responses_reply import read_response
+from core.models.translation import Translator
 from core.ports.model import Request, Turn, UserTurn
 
 
@@ -33,13 +34,14 @@ _QUIRKS = (
 class ResponsesModel:
     def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
         self._endpoint = Endpoint(client, "responses", _QUIRKS)
+        self._translator = Translator(_to_items)
         self.name = name
 
     async def reply(self, request: Request) -> Reply:
         body = {
             "model": self.name,
             "instructions": request.prompt,
-            "input": [item for turn in request.turns for item in _to_items(turn)],
+            "input": self._translator.items_of(request),
             "tools": [{"type": "function", "strict": False, **tool.declaration} for tool in request.tools],
             "tool_choice": "none" if request.words_only else "auto",
             "store": False,

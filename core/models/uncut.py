@@ -2,10 +2,13 @@
 
 import json
 import re
+from functools import lru_cache
+from typing import NamedTuple
 
 from core.errors import ContextOverflowError
 from core.events import Reply
-from core.ports.model import AssistantTurn, Model, Request, UserTurn
+from core.models.translation import Translator
+from core.ports.model import AssistantTurn, Model, Request, Turn, UserTurn
 
 # No tokenizer in use joins two such pieces into one token.
 _PIECE = re.compile(r"[^\r\n\w]?[^\W\d]+|\d{1,3}| ?[^\s\w]+[\r\n]*|\s*[\r\n]+|\s+")
@@ -15,9 +18,15 @@ _MIN_WINDOW = 512
 _TOLERANCE_TOKENS = 4
 
 
+class _Size(NamedTuple):
+    pieces: int
+    characters: int
+
+
 class UncutModel:
     def __init__(self, model: Model) -> None:
         self._model = model
+        self._translator = Translator(lambda turn: [_measure(_text_of(turn))])
         self.name = model.name
 
     async def reply(self, request: Request) -> Reply:
@@ -27,8 +36,8 @@ class UncutModel:
             return reply
         if reply.cut_off and reply.usage.output_tokens < counted and _is_window_size(reply.usage.tokens):
             raise _overflow_error(reply.usage.tokens)  # The prompt fits, but leaves no room for the reply.
-        preamble = request.prompt + "".join(json.dumps(tool.declaration) for tool in request.tools)
-        lower, upper = _estimate_tokens(preamble + _history_text(request))
+        preamble = _measure_preamble(request.prompt + "".join(json.dumps(tool.declaration) for tool in request.tools))
+        lower, upper = _estimate_tokens([preamble, *self._translator.items_of(request)])
         if counted >= upper:
             return reply
         tokens_before = 0 if _may_drop_reasoning(request) else request.tokens_before
@@ -39,7 +48,7 @@ class UncutModel:
             # The count may match by chance. The loop asks again with one more line, and a true count then grows.
             return Reply(usage=reply.usage)
         # A server that drops old messages keeps the prompt. A count below even that measures something else.
-        has_the_prompt = counted >= _estimate_tokens(preamble)[0] * _MIN_SHARE_OF_ESTIMATE
+        has_the_prompt = counted >= _estimate_tokens([preamble])[0] * _MIN_SHARE_OF_ESTIMATE
         if has_the_prompt and (is_short or counted < tokens_before):
             raise _overflow_error(counted)
         return reply
@@ -62,21 +71,25 @@ def _overflow_error(counted: int) -> ContextOverflowError:
     )
 
 
-def _estimate_tokens(text: str) -> tuple[int, int]:
-    """Returns a lower and an upper estimate of the number of tokens in the text."""
-    _, pieces = _PIECE.subn("", text)
-    by_length = len(text) // _CHARACTERS_PER_TOKEN
+def _estimate_tokens(sizes: list[_Size]) -> tuple[int, int]:
+    """Returns a lower and an upper estimate of the number of tokens in texts of these sizes."""
+    pieces = sum(size.pieces for size in sizes)
+    by_length = sum(size.characters for size in sizes) // _CHARACTERS_PER_TOKEN
     return min(pieces, by_length), max(pieces, by_length)
 
 
-def _history_text(request: Request) -> str:
-    texts = []
-    for turn in request.turns:
-        if isinstance(turn, UserTurn):
-            texts.append(turn.text)
-        else:
-            texts += [turn.reply.text, *(call.arguments for call in turn.reply.calls), *turn.results]
-    return "\n".join(texts)
+def _measure(text: str) -> _Size:
+    _, pieces = _PIECE.subn("", text)
+    return _Size(pieces, len(text))
+
+
+_measure_preamble = lru_cache(maxsize=256)(_measure)
+
+
+def _text_of(turn: Turn) -> str:
+    if isinstance(turn, UserTurn):
+        return f"{turn.text}\n"
+    return "\n".join([turn.reply.text, *(call.arguments for call in turn.reply.calls), *turn.results, ""])
 
 
 def _is_window_size(counted: int) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import json
 import re
 from types import SimpleNamespace
 
@@ -37,7 +38,8 @@ def reply(data, seen_through):
     calls, text = data.draw(st.lists(CALLS, max_size=3)), data.draw(st.sampled_from(["", " ", "words"]))
     items = [{"type": "reasoning", "id": "r"}, *[{"type": "message", "role": "assistant"}] * bool(text)]
     items += [{"type": "function_call", "call_id": call.id, "name": call.name} for call in calls]
-    whole = events.Reply(seen_through=seen_through, text=text, calls=calls, items=items * data.draw(st.booleans()))
+    items *= data.draw(st.booleans())
+    whole = events.Reply(seen_through=seen_through, text=text, calls=calls, items=items, is_commentary=not calls)
     return data.draw(st.sampled_from([whole, events.Reply(seen_through=seen_through, cut_off=True)]))
 
 
@@ -74,8 +76,8 @@ class SentError(Exception):
 
 
 def body_of(api, request):
-    async def post(path, body, cast_to):
-        raise SentError(body)
+    async def post(path, content, **_):
+        raise SentError(json.loads(content))
 
     client = SimpleNamespace(post=post, base_url=SimpleNamespace(host="localhost"))
     with pytest.raises(SentError) as sent:
