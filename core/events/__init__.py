@@ -1,0 +1,92 @@
+"""Everything that can happen in a thread.
+
+Events are stored, and `ask --json` prints them, so their types and fields keep their names on disk. They refer to each
+other by sequence number. Only the fields that are marked as content, with `Text` and its like, are ever masked.
+"""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from core.events.approvals import ApprovalDecided, ApprovalRequested, Cleared, Voted
+from core.events.base import Unreadable
+from core.events.endings import Answered, Ending, Failed, Stopped
+from core.events.people import (
+    ExportRequested,
+    FileReceived,
+    Intervened,
+    Intervention,
+    Message,
+    NotesChanged,
+    Notice,
+    StopRequested,
+)
+from core.events.steps import (
+    ActionEnded,
+    ActionStarted,
+    Briefed,
+    CallRefused,
+    FolderGone,
+    HistoryShortened,
+    Nudged,
+    Reply,
+    TaskStarted,
+)
+
+__all__ = [
+    "ActionEnded",
+    "ActionStarted",
+    "Answered",
+    "ApprovalDecided",
+    "ApprovalRequested",
+    "Briefed",
+    "CallRefused",
+    "Cleared",
+    "Ending",
+    "Event",
+    "ExportRequested",
+    "Failed",
+    "FileReceived",
+    "FolderGone",
+    "HistoryShortened",
+    "Intervened",
+    "Intervention",
+    "Message",
+    "NotesChanged",
+    "Notice",
+    "Nudged",
+    "Reply",
+    "StopRequested",
+    "Stopped",
+    "TaskStarted",
+    "Unreadable",
+    "Voted",
+]
+
+Event = Annotated[
+    Message
+    | Intervened
+    | FileReceived
+    | TaskStarted
+    | Briefed
+    | Reply
+    | ActionStarted
+    | ActionEnded
+    | ApprovalRequested
+    | Voted
+    | ApprovalDecided
+    | Cleared
+    | CallRefused
+    | FolderGone
+    | HistoryShortened
+    | Nudged
+    | Notice
+    | NotesChanged
+    | ExportRequested
+    | StopRequested
+    | Answered
+    | Failed
+    | Stopped
+    | Unreadable,
+    Field(discriminator="type"),
+]

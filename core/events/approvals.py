@@ -1,0 +1,63 @@
+"""What the risk gate lets through, and what people decide about the rest."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from core.events.base import BaseEvent
+from core.risk.verdict import Risk
+from core.text.masking.content import CommandText, Content, Text, Texts
+from core.values import Membership, Person
+
+
+class ApprovalRequested(BaseEvent):
+    """A card asks people to approve an action. This event's seq is the approval's id."""
+
+    type: Literal["approval_requested"] = "approval_requested"
+    tool: str
+    thought: Text
+    subject: CommandText  # The command, or the line that Enter would submit.
+    risk: Risk
+    reason: CommandText
+    sandbox: str
+    typed_into: Annotated[str | None, Content.COMMAND] = None
+    folder: str | None = None
+    repositories: Texts = ()  # One line describes each repository.
+    variables: Texts = ()  # The variables that the action reads, each as NAME=value.
+    definitions: Annotated[tuple[str, ...], Content.COMMAND] = ()  # The thread's functions and aliases that it runs.
+    approvers: tuple[str, ...] | None  # None stands for everyone whom the platform vouches for.
+    needed: int  # This many different people must approve.
+    expires_at: datetime
+    part: int  # Keys may hold several Enters. This is the index of the one in question.
+    concerns: Annotated[tuple[str, ...], Content.COMMAND]  # The parts of the command that need approval.
+    fingerprint: str  # It covers all that was judged, so that an approval releases nothing else.
+    blocks_task: bool = True  # If not, the task goes on, and whoever opened the card waits for it.
+
+
+class Voted(BaseEvent):
+    type: Literal["voted"] = "voted"
+    approval: int  # The approval's id.
+    by: Person
+    membership: Membership | None = None  # Votes of database schema 4 lack this.
+    emoji: str
+    approves: bool
+    taken_back: bool = False
+    sent_at: int | None = None  # The time is by the platform's clock, where that is known.
+
+
+class ApprovalDecided(BaseEvent):
+    type: Literal["approval_decided"] = "approval_decided"
+    approval: int
+    outcome: Literal["approved", "denied", "expired", "withdrawn"]
+    by: tuple[Person, ...] = ()
+
+
+class Cleared(BaseEvent):
+    """The risk gate has let a command through."""
+
+    type: Literal["cleared"] = "cleared"
+    tool: str
+    subject: CommandText
+    risk: Risk
+    reason: CommandText
+    approval: int | None
+    assumed_shell: str | None = None  # The command was judged by the shell with this stamp, which the host checks.

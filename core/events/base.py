@@ -1,0 +1,25 @@
+"""What all events have in common."""
+
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, Field
+
+from core.values import Value
+
+
+def stored_as(name: str, *, default: Any = ...) -> Any:
+    """Declares a field that has another name on disk."""
+    return Field(default, validation_alias=name, serialization_alias=name)
+
+
+class BaseEvent(Value):
+    seq: int = 0  # The store numbers each thread's events from 1.
+    at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class Unreadable(BaseEvent):
+    """Stands in for an event that is damaged or missing, or does not fit those before it. It is never stored."""
+
+    type: Literal["unreadable"] = "unreadable"
+    stored_type: str | None = None

@@ -1,0 +1,31 @@
+"""The ways in which a task ends."""
+
+from typing import Literal
+
+from core.events.base import BaseEvent
+from core.text.masking.content import OptionalText, Text, Texts
+from core.values import LinkedFile, Spend
+
+
+class Ending(BaseEvent):
+    question: str | None  # The ref is as in `TaskStarted`. It is None where a stop found no task.
+    through: int  # Messages after this seq were not dealt with, and begin the next task.
+    text: Text
+    spend: Spend | None = None
+
+
+class Answered(Ending):
+    type: Literal["answered"] = "answered"
+    files: tuple[LinkedFile, ...] = ()
+
+
+class Failed(Ending):
+    type: Literal["failed"] = "failed"
+    so_far: Text = ""
+
+
+class Stopped(Ending):
+    type: Literal["stopped"] = "stopped"
+    ended: Texts = ()
+    survivors: Texts = ()
+    unchecked: OptionalText = None  # Why the sandbox could not be asked.

@@ -1,0 +1,84 @@
+"""What people say and do in a thread, and the bot's own words to them."""
+
+from enum import StrEnum
+from typing import Literal
+
+from core.events.base import BaseEvent, stored_as
+from core.text.masking.content import CommandText, OptionalText, Text
+from core.values import Attachment, Call, Person, Quote
+
+
+class Message(BaseEvent):
+    type: Literal["message"] = "message"
+    ref: str  # The platform's id for the message.
+    author: Person
+    text: Text
+    had_token: bool = False  # The token was masked before the message was stored.
+    earlier: tuple[Quote, ...] = ()  # What was said in the thread before, but not to the bot.
+    quotes: tuple[Quote, ...] = ()  # What the message forwards, replies to or previews.
+    files: tuple[Attachment, ...] = ()
+    call: Call | None = None  # A manual command brings its own call, and needs no model.
+    resumes: OptionalText = None  # `!continue` carries the question of the task that was cut short.
+
+    @property
+    def topic(self) -> str:
+        """The subject of the task that this message starts."""
+        return self.resumes or self.text
+
+
+class Intervention(StrEnum):
+    RUN = "run"
+    KEYS = "keys"
+    ATTACH = "attach"
+    RESET = "reset"
+
+
+class Intervened(BaseEvent):
+    """A person used the sandbox themselves."""
+
+    type: Literal["intervened"] = "intervened"
+    by: Person
+    kind: Intervention = stored_as("tool")
+    input: CommandText = ""
+    output: Text = ""
+    status: OptionalText = None  # There is no status while the person is still typing.
+
+
+class FileReceived(BaseEvent):
+    type: Literal["file_received"] = "file_received"
+    message: int  # The seq of the message that it was attached to.
+    name: str
+    path: str | None = None
+    problem: OptionalText = None
+    shown: int | None = None  # The file holds a long message's own text, of which the model gets this many characters.
+
+
+class Notice(BaseEvent):
+    """The bot's own words to the thread, such as the reply to `!help`."""
+
+    type: Literal["notice"] = "notice"
+    text: Text
+    is_progress: bool = False  # It says why a task waits, so a console keeps it out of the answer.
+    damaged: tuple[int, ...] = ()  # The notice tells that the events with these seqs can't be read.
+
+
+class NotesChanged(BaseEvent):
+    type: Literal["notes_changed"] = "notes_changed"
+    by: Person
+    note: Text
+    is_kept: bool
+
+    @property
+    def text(self) -> str:
+        return f"{'I will remember' if self.is_kept else 'I have forgotten'}: {self.note}"
+
+
+class ExportRequested(BaseEvent):
+    type: Literal["export_requested"] = "export_requested"
+    format: Literal["html", "cast"]
+
+
+class StopRequested(BaseEvent):
+    type: Literal["stop_requested"] = "stop_requested"
+    by: Person
+    others: tuple[str, ...] = ()  # The ids of the other threads that the stop also went to.
