@@ -1,12 +1,14 @@
 """Takes the task's next call, and logs it as about to run, or says why it won't."""
 
+from copy import copy
+
 from core.agent.failures import records_failures
 from core.agent.gate.gate import TaskGate
 from core.agent.keyboard import take_keyboard
 from core.agent.linked_files import with_linked_files
 from core.agent.readiness import wait_for_sandbox
 from core.agent.runtime import Runtime
-from core.events import ActionStarted, Answered, CallRefused, Event, Intervention
+from core.events import ActionStarted, Answered, CallRefused, Event, Intervention, Reply
 from core.settings.channel_settings import ChannelSettings
 from core.thread.state import ThreadState
 from core.thread.task import Task
@@ -30,6 +32,30 @@ async def act(runtime: Runtime, task: Task) -> None:
     else:
         assert isinstance(call, Action)
         await _start(runtime, task, call)
+
+
+async def early_start(runtime: Runtime, task: Task, reply: Reply) -> list[Event]:
+    """Returns the start of the reply's first call, if that only reads and needs no wait. `act` takes all other calls.
+
+    These events are stored along with the reply, which saves most steps a transaction and a call to the host.
+    """
+    if not reply.calls:
+        return []
+    task = copy(task)
+    task.apply(reply)
+    try:
+        action = runtime.toolset.parse(task.calls[0])
+    except BadCallError:
+        return []
+    if not (isinstance(action, Action) and action.traits.checks_shell and action.submission):
+        return []
+    if obstacle_to(action, task, runtime.state, runtime.settings):
+        return []
+    cleared = await TaskGate(runtime, task).clear_if_it_only_reads(action.submission)
+    if not cleared or not await runtime.services.catch_up.is_caught_up(runtime.thread.platform):
+        return []
+    started = await _started(runtime, task, action, action.thought or task.narration)
+    return [cleared, started] if runtime.state.seq == reply.seen_through else []
 
 
 def outcome_of_answer(task: Task, done: Done) -> Answered | CallRefused:

@@ -27,7 +27,7 @@ class _Step:
     """A step, reduced to what tells whether it repeats another."""
 
     label: str
-    shown: str
+    outcome: ActionEnded | str  # This is the result, or why there is none.
     identity: tuple[str, str] | None  # This is equal for the same call with the same result, or None if never a repeat.
     failure: str | None  # This is equal for the same failure.
 
@@ -75,7 +75,7 @@ def find_repetition(task: Task) -> Repetition | None:
     failures = [step for step in steps if step.failure]
     blocker = failures[-1] if failures else steps[-1]
     tried = list(dict.fromkeys(step.label for step in steps))
-    return Repetition(len(steps), tried, blocker.shown, is_hopeless)
+    return Repetition(len(steps), tried, _shown(blocker.outcome), is_hopeless)
 
 
 def _repeated_steps(steps: list[_Step]) -> list[_Step]:
@@ -108,13 +108,18 @@ def _reduce(attempt: Attempt) -> _Step:
 
     result = _last_command_only(outcome) if outcome.screen and action.input else outcome
     label = action.input or "(waiting)"
-    shown = f"{excerpt(output_for_people(result).strip(), lines=8, size=800)}\n[{result.status}]".lstrip()
     if not result.ok:
-        return _reduce_failure(action, result, label, shown)
+        return _reduce_failure(action, result, label)
     if (result.at - action.at).total_seconds() >= _PATIENT_SECONDS:
-        return _Step(label, shown, identity=None, failure=None)
+        return _Step(label, result, identity=None, failure=None)
     status = result.status.partition("output is in")[0]  # The saved output has a new path each time.
-    return _Step(label, shown, identity=(action.tool + action.input, result.output + status), failure=None)
+    return _Step(label, result, identity=(action.tool + action.input, result.output + status), failure=None)
+
+
+def _shown(outcome: ActionEnded | str) -> str:
+    if isinstance(outcome, str):
+        return outcome
+    return f"{excerpt(output_for_people(outcome).strip(), lines=8, size=800)}\n[{outcome.status}]".lstrip()
 
 
 def _last_command_only(result: ActionEnded) -> ActionEnded:
@@ -128,7 +133,7 @@ def _last_command_only(result: ActionEnded) -> ActionEnded:
     return result.model_copy(update=command_only)
 
 
-def _reduce_failure(action: ActionStarted, result: ActionEnded, label: str, shown: str) -> _Step:
+def _reduce_failure(action: ActionStarted, result: ActionEnded, label: str) -> _Step:
     # Times and ids differ from one try to the next. A number that the command names is part of what it asked.
     named = set(_NUMBER.findall(action.input))
     output = _NUMBER.sub(lambda number: number[0] if number[0] in named else "#", result.output)
@@ -138,4 +143,4 @@ def _reduce_failure(action: ActionStarted, result: ActionEnded, label: str, show
     identity = (action.tool + command, failure)
     # grep and test just say no, and may do so for each item of a list. That is no repeat unless the command is.
     is_just_no = result.output.strip() in ("", "0") and result.status == "exit 1"
-    return _Step(label, shown, identity, failure=command + failure if is_just_no else failure)
+    return _Step(label, result, identity, failure=command + failure if is_just_no else failure)

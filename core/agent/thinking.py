@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from core.agent import limits
+from core.agent.acting import early_start
 from core.agent.asking import ask_model
 from core.agent.failures import records_failures
 from core.agent.guard import find_repetition
@@ -39,9 +40,8 @@ class SumUp:
 
 @records_failures
 async def think(runtime: Runtime, task: Task) -> None:
-    services = runtime.services
-    services.fuse.count_turn(runtime.thread, task)
-    used_today = await services.logs.database.run(lambda db: db.spending.today(runtime.thread.channel))
+    runtime.services.fuse.count_turn(runtime.thread, task)
+    used_today = await runtime.log.spent_today()
     if runtime.state.unsaved_files:  # A file has just come, and must be saved before the model reads its message.
         return
     match check_turn(task, runtime.state.seq, runtime.settings, used_today, datetime.now(UTC)):
@@ -87,7 +87,7 @@ async def _take_turn(runtime: Runtime, task: Task) -> None:
     elif reply.is_filtered and task.blank_replies_in_a_row + 1 >= _MAX_BLANK_REPLIES:
         await runtime.log.append(reply, Failed(question=question, through=reply.seen_through, text=_FILTERED))
     else:
-        await runtime.log.append(reply)
+        await runtime.log.append(reply, if_nothing_is_new=await early_start(runtime, task, reply))
 
 
 async def _sum_up(runtime: Runtime, task: Task, limit: str) -> None:

@@ -14,5 +14,8 @@ class LocalCatchUp:
     def flag_for(self, platform: str) -> asyncio.Event:
         return self._is_caught_up[platform]
 
+    async def is_caught_up(self, platform: str) -> bool:
+        return self._is_caught_up[platform].is_set()
+
     async def wait(self, platform: str) -> None:
         await self._is_caught_up[platform].wait()

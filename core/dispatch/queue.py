@@ -32,6 +32,7 @@ _POLL_SECONDS = 0.25  # Nothing tells a worker that a job's lock has come free.
 
 _jobs = sa.table("procrastinate_jobs", sa.column("id"), sa.column("worker_id"), sa.column("args", sa.JSON))
 _workers = sa.table("procrastinate_workers", sa.column("id"), sa.column("last_heartbeat"))
+_LOCK_JOB = sa.select(_jobs.c.id).filter_by(id=sa.bindparam("job")).with_for_update(read=True, key_share=True)
 _LIVING = sa.select(_workers.c.id).where(sa.text(f"last_heartbeat > now() - interval '{_DEAD_SECONDS} s'"))
 
 
@@ -138,5 +139,5 @@ def count_workers(db: Transaction) -> int:
 
 def fence(job: int, db: sa.Connection) -> None:
     """Raises if the job has been taken away, and locks its row so that nobody can take it before the commit."""
-    if not db.scalar(sa.select(_jobs.c.id).filter_by(id=job).with_for_update(read=True, key_share=True)):
+    if not db.scalar(_LOCK_JOB, {"job": job}):
         raise SupersededError

@@ -24,6 +24,10 @@ _CONNECT_SECONDS = 10
 def connect(base_url: str | None, api_key: str | None, *, is_direct: bool = False) -> openai.AsyncOpenAI:
     """`is_direct` passes by any proxy."""
     url = URL(base_url or OPENAI_URL)
+    proxy = None if is_direct else proxy_for_model(url)
+    # aiohttp takes less time for a request, and far less with many at once. But it knows no SOCKS.
+    is_socks = proxy and proxy.startswith("socks")
+    http_client = openai.DefaultAsyncHttpxClient if is_socks else openai.DefaultAioHttpClient
     return openai.AsyncOpenAI(
         base_url=str(url.with_query(None)),
         api_key=api_key or "none",
@@ -32,9 +36,9 @@ def connect(base_url: str | None, api_key: str | None, *, is_direct: bool = Fals
         # `RetryingModel` does both. The SDK would retry a billing error, and its clock restarts with each byte.
         max_retries=0,
         timeout=openai.Timeout(None, connect=_CONNECT_SECONDS),
-        http_client=openai.DefaultAsyncHttpxClient(
+        http_client=http_client(
             verify=ssl.create_default_context(),  # Left to itself, httpx would trust SSL_CERT_FILE alone.
-            proxy=None if is_direct else proxy_for_model(url),
+            proxy=proxy,
             trust_env=False,
         ),
     )

@@ -14,15 +14,19 @@ class PricedModel:
         self.name = model.name
         # An unknown server that needs a key counts as a gateway to the model's maker. A keyless server is free.
         self._urls = [base_url, None] if has_key else [base_url]
+        self._has_prices = False
 
     async def reply(self, request: Request) -> Reply:
+        if not self._has_prices:
+            await asyncio.to_thread(self._price, Usage())  # The table takes a moment to load.
+            self._has_prices = True
         reply = await self._model.reply(request)
-        dollars = await asyncio.to_thread(self._price, reply.usage)
+        dollars = self._price(reply.usage)
         usage = reply.usage.model_copy(update={"dollars": dollars})
         return reply.model_copy(update={"usage": usage})
 
     def _price(self, usage: Usage) -> float:
-        import genai_prices  # Its table takes a moment to load.
+        import genai_prices
 
         read_tokens = min(usage.cached_tokens, usage.input_tokens)
         counted = genai_prices.Usage(

@@ -22,6 +22,8 @@ class Dispatcher(Protocol):
 class CatchUp(Protocol):
     """After an outage, no step may begin until the missed messages have been read, since one may be a stop."""
 
+    async def is_caught_up(self, platform: str) -> bool: ...
+
     async def wait(self, platform: str) -> None: ...
 
 

@@ -45,7 +45,7 @@ class Pipeline:
 
 @dataclass(frozen=True)
 class CommandResult:
-    ending: Literal["exited", "timed_out", "stopped", "unknown"]
+    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed"]
     status: int | None = None
     head: str = ""
     cut: TruncatedOutput | None = None
@@ -119,8 +119,18 @@ class Sandbox(Protocol):
     async def stop_setup(self) -> StopReport:
         """Ends the set-up script, if every task that was waiting for it has been stopped."""
 
-    async def run(self, action: ActionId, command: str, timeout: float, is_read_only: bool = False) -> CommandResult:
-        """A file that appears during a read-only command is not taken for that command's work."""
+    async def run(
+        self,
+        action: ActionId,
+        command: str,
+        timeout: float,
+        is_read_only: bool = False,
+        assumed_shell: str | None = None,
+    ) -> CommandResult:
+        """A file that appears during a read-only command is not taken for that command's work.
+
+        With the stamp of an `assumed_shell`, the command starts only if the thread's shell still has that stamp.
+        """
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen: ...
 
@@ -134,6 +144,12 @@ class Sandbox(Protocol):
 
     async def inspect(self, thread: str, names: Sequence[str]) -> ShellContext:
         """Returns the thread's folder, variables, functions and aliases, and the named files."""
+
+    def last_shell(self, thread: str) -> ShellContext | None:
+        """Returns what `inspect` last found, without files.
+
+        Returns None if that has probably changed, or if `connect` has work to do.
+        """
 
     async def reset_folder(self, thread: str) -> None:
         """Moves a thread whose folder is gone to the home folder."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 MAX_CHARACTERS = 100_000  # This counts the command and all the scripts that it runs.
-_MAX_CPU_SECONDS = 1
+MAX_CPU_SECONDS = 1
 _MAX_DEPTH = 30
 
 
@@ -14,10 +14,10 @@ class OverBudgetError(Exception):
 
 
 class Budget:
-    def __init__(self) -> None:
+    def __init__(self, cpu_seconds: float) -> None:
         self.characters_read = 0
         self._depth = 0
-        self._deadline = time.thread_time() + _MAX_CPU_SECONDS
+        self._deadline = time.thread_time() + cpu_seconds
 
     @contextmanager
     def one_level_deeper(self) -> Iterator[None]:

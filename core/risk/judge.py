@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from core.risk.budget import OverBudgetError
+from core.risk.budget import MAX_CPU_SECONDS, Budget, OverBudgetError
 from core.risk.definitions import Definition
 from core.risk.invocation import NO_PROGRAM
 from core.risk.losses import Loss
@@ -33,9 +33,11 @@ class Judgement:
         return worst(self.findings)
 
 
-def judge(text: str, context: ShellContext | None = None, language: str = "shell") -> Judgement:
+def judge(
+    text: str, context: ShellContext | None = None, language: str = "shell", cpu_seconds: float = MAX_CPU_SECONDS
+) -> Judgement:
     """With no `context`, there is no sandbox to ask, so only scripts that the command itself writes are read."""
-    walker = Walker(context)
+    walker = Walker(context, Budget(cpu_seconds))
     try:
         walker.judge_code(NO_PROGRAM, language, Word(text))
     except (OverBudgetError, RecursionError):

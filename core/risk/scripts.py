@@ -34,6 +34,8 @@ class ShellContext:
     functions: Mapping[str, str] = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
     arrays: Mapping[str, str] = field(default_factory=dict)
+    # This changes whenever any of the above does, apart from the files.
+    stamp: str | None = None
 
 
 class Files:

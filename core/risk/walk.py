@@ -19,9 +19,9 @@ from core.risk.words import Word
 
 
 class Walk(ABC):
-    def __init__(self, context: ShellContext | None) -> None:
+    def __init__(self, context: ShellContext | None, budget: Budget) -> None:
         shell = context or ShellContext(".")
-        self.budget = Budget()
+        self.budget = budget
         self.findings = Findings()
         self.files = Files(context)
         self.places = Places(shell)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from core.risk import paths, sql
-from core.risk.budget import MAX_CHARACTERS
+from core.risk.budget import MAX_CHARACTERS, Budget
 from core.risk.commands import judge_shell_code
 from core.risk.effects import Effect
 from core.risk.findings import Script
@@ -29,8 +29,8 @@ _ONLY_A_VARIABLE = re.compile(r"\s*\$\{?\w+\}?\s*")
 
 
 class Walker(Walk):
-    def __init__(self, context: ShellContext | None) -> None:
-        super().__init__(context)
+    def __init__(self, context: ShellContext | None, budget: Budget) -> None:
+        super().__init__(context, budget)
         self._last_inline_python = ""  # It may call a module's functions, just as a script may.
 
     def judge_program(self, call: Invocation, search_path: bool = True) -> None:

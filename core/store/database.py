@@ -16,7 +16,7 @@ import sqlalchemy as sa
 
 from core.errors import DamagedStoreError, StoreError
 from core.store.condition import Condition
-from core.store.engines import engine_for, is_postgres
+from core.store.engines import engine_for, is_postgres, set_durable
 from core.store.faults import explain_outage, is_outage
 from core.store.transaction import Transaction
 
@@ -44,6 +44,7 @@ def urgently() -> Iterator[None]:
 class _Job:
     work: Callable[[Transaction], Any]
     fence: Fence | None
+    is_durable: bool
     future: asyncio.Future[Any]
 
 
@@ -71,16 +72,17 @@ class Database:
         self._queues = [self._probes, self._urgent, self._waiting]  # The one that was served last is at the end.
         self._running: asyncio.Future[list[_Outcome]] | None = None
 
-    async def run(self, work: Callable[[Transaction], T]) -> T:
+    async def run(self, work: Callable[[Transaction], T], is_durable: bool = True) -> T:
         """Runs `work` as one transaction, and returns its result once that is committed.
 
         If the caller is cancelled, the work either never starts or finishes before any later work does.
+        Work that is not durable outlives the process, but outlives a power cut only once durable work has followed.
         """
-        return await self._enqueue(self._urgent if _IS_URGENT.get() else self._waiting, work)
+        return await self._enqueue(self._urgent if _IS_URGENT.get() else self._waiting, work, is_durable)
 
     async def probe(self, work: Callable[[Transaction], T]) -> T:
         """Like `run`, but in a line of its own, so that a monitor gets its answer however much work is waiting."""
-        return await self._enqueue(self._probes, work)
+        return await self._enqueue(self._probes, work, is_durable=True)
 
     async def switch(self, copy: Callable[[sa.Connection], sa.URL]) -> None:
         """Between two transactions, has `copy` make a copy of the database, and goes on in that."""
@@ -100,9 +102,9 @@ class Database:
             await asyncio.wait([self._running])
         await asyncio.get_running_loop().run_in_executor(self._thread, self._engine.dispose)
 
-    def _enqueue(self, queue: deque[_Job], work: Callable[[Transaction], T]) -> asyncio.Future[T]:
+    def _enqueue(self, queue: deque[_Job], work: Callable[[Transaction], T], is_durable: bool) -> asyncio.Future[T]:
         future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-        queue.append(_Job(work, FENCE.get(), future))
+        queue.append(_Job(work, FENCE.get(), is_durable, future))
         self._start_next_group()
         return future
 
@@ -134,10 +136,12 @@ class Database:
     def _commit(self, group: list[_Job]) -> list[_Outcome]:
         """This runs on the database's thread."""
         try:
-            with self._engine.begin() as connection:
-                if len(group) == 1:
-                    return [_perform(group[0], connection)]
-                return [_perform_in_savepoint(job, connection) for job in group]
+            with self._engine.connect() as connection:
+                set_durable(connection, any(job.is_durable for job in group))
+                with connection.begin():
+                    if len(group) == 1:
+                        return [_perform(group[0], connection)]
+                    return [_perform_in_savepoint(job, connection) for job in group]
         except sa.exc.DBAPIError as error:
             if is_outage(error):
                 raise explain_outage(self.url, error) from error

@@ -65,6 +65,11 @@ def engine_for(url: sa.URL) -> sa.Engine:
     return _postgres_engine(url) if is_postgres(url) else _sqlite_engine(url)
 
 
+def set_durable(connection: sa.Connection, is_durable: bool) -> None:
+    """Says whether SQLite's next commit waits for the disk. PostgreSQL's always does."""
+    connection.info["is_durable"] = is_durable
+
+
 def _postgres_url(url: sa.URL) -> sa.URL:
     if "@" in (url.host or ""):
         raise SettingsError("DATABASE_URL has an @ in its password. Write that as %40.")
@@ -102,6 +107,10 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
+        is_durable = connection.info.pop("is_durable", True)
+        if is_durable != connection.info.get("was_durable"):
+            connection.exec_driver_sql(f"PRAGMA synchronous = {'FULL' if is_durable else 'NORMAL'}")
+            connection.info["was_durable"] = is_durable
         # With a plain BEGIN, a read and then a write fails at once if another process has written between.
         connection.exec_driver_sql("BEGIN IMMEDIATE")
 

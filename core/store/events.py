@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -19,9 +19,10 @@ EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 _NEXT_SEQ = (
     threads.update()
     .where(threads.c.id == sa.bindparam("thread"))
-    .values(last_seq=threads.c.last_seq + 1, active_at=sa.bindparam("now"))
+    .values(last_seq=threads.c.last_seq + sa.bindparam("count"), active_at=sa.bindparam("now"))
     .returning(threads.c.last_seq)
 )
+_NEXT_SEQ_AFTER = _NEXT_SEQ.where(threads.c.last_seq == sa.bindparam("after"))
 _INSERT = events.insert()
 # The data is parsed here and not by the driver, for which one bad byte would fail the whole query.
 _RAW_DATA = sa.cast(events.c.data, sa.Text().with_variant(sa.LargeBinary(), "sqlite"))
@@ -38,13 +39,21 @@ class EventStore:
     def __init__(self, connection: sa.Connection) -> None:
         self._db = connection
 
-    def append(self, thread: Thread, event: Event) -> Event:
-        """Returns the event with its seq. `ThreadLogs.record` is the one caller, and does what follows from it."""
-        seq = self._db.execute(_NEXT_SEQ, {"thread": thread.id, "now": int(time.time())}).scalar_one()
-        event = event.model_copy(update={"seq": seq})
-        row = {"thread_id": thread.id, "seq": seq, "type": event.type, "data": event.model_dump(mode="json")}
-        self._db.execute(_INSERT, row)
-        return event
+    def append(self, thread: Thread, new: Sequence[Event], right_after: int | None = None) -> list[Event]:
+        """Returns the events with their seqs. `ThreadLogs` is the one caller, and does what follows from them.
+
+        With `right_after`, nothing is appended unless that is the seq of the thread's last event.
+        """
+        values = {"thread": thread.id, "now": int(time.time()), "count": len(new)}
+        if right_after is None:
+            last_seq = self._db.execute(_NEXT_SEQ, values).scalar_one()
+        else:
+            last_seq = self._db.scalar(_NEXT_SEQ_AFTER, {**values, "after": right_after})
+        if not last_seq:
+            return []
+        numbered = [event.model_copy(update={"seq": seq}) for seq, event in enumerate(new, last_seq - len(new) + 1)]
+        self._db.execute(_INSERT, [_row_of(thread, event) for event in numbered])
+        return numbered
 
     def after(self, thread: Thread, seq: int) -> list[Event]:
         """Returns one event for each later seq, even if its row is gone."""
@@ -82,6 +91,10 @@ class EventStore:
         return self._db.scalars(
             sa.select(sa.func.min(events.c.seq)).filter_by(thread_id=thread.id, type="message")
         ).first()
+
+
+def _row_of(thread: Thread, event: Event) -> dict[str, Any]:
+    return {"thread_id": thread.id, "seq": event.seq, "type": event.type, "data": event.model_dump(mode="json")}
 
 
 def _parse(row: sa.Row[*tuple[Any, ...]]) -> Event:

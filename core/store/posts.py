@@ -7,6 +7,12 @@ import sqlalchemy as sa
 from core.store.tables import posts, threads
 from core.values import Thread
 
+# Every step runs these, and building a statement takes longer than running it.
+_IS_THE_POST = sa.and_(*(posts.c[name] == sa.bindparam(f"its_{name}") for name in ("thread_id", "seq", "part")))
+_INSERT = posts.insert()
+_SET_REF = posts.update().where(_IS_THE_POST).values(ref=sa.bindparam("new_ref"))
+_REF = sa.select(posts.c.ref).where(_IS_THE_POST)
+
 
 @dataclass(frozen=True)
 class PostId:
@@ -31,23 +37,23 @@ class PostStore:
         self._db = connection
 
     def add(self, post: PostId) -> None:
-        self._db.execute(posts.insert(), {"thread_id": post.thread.id, "seq": post.seq, "part": post.part})
+        self._db.execute(_INSERT, {"thread_id": post.thread.id, "seq": post.seq, "part": post.part})
 
     def set_ref(self, post: PostId, ref: str) -> None:
-        self._db.execute(posts.update().where(_is(post)).values(ref=ref))
+        self._db.execute(_SET_REF, {**_key_of(post), "new_ref": ref})
 
     def delete(self, post: PostId) -> None:
-        self._db.execute(posts.delete().where(_is(post)))
+        self._db.execute(posts.delete().where(_IS_THE_POST), _key_of(post))
 
     def delete_unsent(self, thread: Thread) -> None:
         """Forgets the posts that were begun and then given up."""
         self._db.execute(posts.delete().where(posts.c.thread_id == thread.id, posts.c.ref.is_(None)))
 
     def exists(self, post: PostId) -> bool:
-        return self._db.scalar(sa.select(posts.c.seq).where(_is(post))) is not None
+        return self._db.execute(_REF, _key_of(post)).first() is not None
 
     def ref(self, post: PostId) -> str | None:
-        return self._db.scalars(sa.select(posts.c.ref).where(_is(post))).first()
+        return self._db.scalars(_REF, _key_of(post)).first()
 
     def seq_shown_by(self, thread: Thread, ref: str) -> int | None:
         """Returns the seq of the event whose first message this is."""
@@ -65,5 +71,5 @@ class PostStore:
         return self._db.scalar(found) is not None
 
 
-def _is(post: PostId) -> sa.ColumnElement[bool]:
-    return (posts.c.thread_id == post.thread.id) & (posts.c.seq == post.seq) & (posts.c.part == post.part)
+def _key_of(post: PostId) -> dict[str, object]:
+    return {"its_thread_id": post.thread.id, "its_seq": post.seq, "its_part": post.part}

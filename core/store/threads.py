@@ -17,6 +17,15 @@ _PARENT_REF = sa.select(_REF_OF_PARENT).where(_parents.c.id == threads.c.parent_
 _REF = sa.func.coalesce(_PARENT_REF, threads.c.former_ref, threads.c.ref)
 _SELECT = sa.select(threads.c.id, threads.c.channel, _REF, threads.c.parent_id)
 
+# Every step or stop runs these, and building a statement takes longer than running it.
+_IS_THE_THREAD = threads.c.id == sa.bindparam("thread")
+_DELIVERED_SEQ = sa.select(threads.c.delivered_seq).where(_IS_THE_THREAD)
+_IS_BEHIND = threads.c.delivered_seq < sa.bindparam("seq")
+_MARK_DELIVERED = threads.update().where(_IS_THE_THREAD, _IS_BEHIND).values(delivered_seq=sa.bindparam("seq"))
+_IN_CHANNEL = _SELECT.where(threads.c.channel == sa.bindparam("channel"))
+_FIND = _IN_CHANNEL.where(threads.c.ref == sa.bindparam("ref"))
+_BUSY = _IN_CHANNEL.where(IS_BUSY)
+
 
 class ThreadStore:
     def __init__(self, connection: sa.Connection, lock: Callable[[str], None]) -> None:
@@ -57,7 +66,8 @@ class ThreadStore:
         return self._db.scalars(query.order_by(sa.func.max(threads.c.active_at).desc())).all()
 
     def find(self, channel: str, ref: str) -> Thread | None:
-        return self._first(threads.c.channel == channel, threads.c.ref == ref)
+        row = self._db.execute(_FIND, {"channel": channel, "ref": ref}).first()
+        return Thread(*row) if row else None
 
     def by_id(self, thread_id: str | None) -> Thread | None:
         return self._first(threads.c.id == thread_id)
@@ -85,7 +95,7 @@ class ThreadStore:
 
     def busy(self, channel: str) -> Sequence[Thread]:
         """Returns the threads that have work left to do."""
-        return self._select(threads.c.channel == channel, IS_BUSY)
+        return [Thread(*row) for row in self._db.execute(_BUSY, {"channel": channel})]
 
     def unfinished(self, platform: str) -> Sequence[Thread]:
         """Returns the threads that have work left to do, or events left to post."""
@@ -112,11 +122,10 @@ class ThreadStore:
         self._db.execute(threads.update().filter_by(id=thread.id).values(driven_seq=seq))
 
     def delivered_seq(self, thread: Thread) -> int:
-        return self._db.scalar(sa.select(threads.c.delivered_seq).filter_by(id=thread.id)) or 0
+        return self._db.scalar(_DELIVERED_SEQ, {"thread": thread.id}) or 0
 
     def mark_delivered(self, thread: Thread, seq: int) -> None:
-        behind = threads.update().where(threads.c.id == thread.id, threads.c.delivered_seq < seq)
-        self._db.execute(behind.values(delivered_seq=seq))
+        self._db.execute(_MARK_DELIVERED, {"thread": thread.id, "seq": seq})
 
     def count_undelivered_events(self, except_on: str) -> int:
         backlog = sa.select(sa.func.sum(threads.c.last_seq - threads.c.delivered_seq))

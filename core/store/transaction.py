@@ -18,6 +18,9 @@ from core.store.threads import ThreadStore
 
 NOTIFY_CHANNEL = "shellhand"
 
+_LOCK = sa.text("SELECT pg_advisory_xact_lock(hashtextextended(:name, 0))")
+_NOTIFY = sa.text(f"SELECT pg_notify('{NOTIFY_CHANNEL}', :payload)")
+
 
 class Transaction:
     def __init__(self, connection: sa.Connection) -> None:
@@ -44,11 +47,10 @@ class Transaction:
         Work that writes to a channel, or decides from what it reads there, locks the channel's name first.
         """
         if self._is_shared and name not in self._locks:
-            key = sa.func.hashtextextended(f"shellhand {name}", 0)
-            self.connection.execute(sa.select(sa.func.pg_advisory_xact_lock(key)))
+            self.connection.execute(_LOCK, {"name": f"shellhand {name}"})
             self._locks.add(name)
 
     def notify(self, payload: str) -> None:
         """Sends the payload to the other processes at the commit. On SQLite there are none to tell."""
         if self._is_shared:
-            self.connection.execute(sa.select(sa.func.pg_notify(NOTIFY_CHANNEL, payload)))
+            self.connection.execute(_NOTIFY, {"payload": payload})

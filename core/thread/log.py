@@ -1,7 +1,7 @@
 """Stores a thread's events, and keeps the thread's state up to date with them."""
 
+import time
 from collections.abc import Sequence
-from functools import partial
 
 import structlog
 from cachetools import TTLCache
@@ -29,12 +29,13 @@ from core.text.masking.masker import Masker
 from core.thread.bus import Bus, Signal
 from core.thread.salvage import apply_or_set_aside
 from core.thread.state import ThreadState
-from core.values import Thread
+from core.values import Thread, Usage
 
 logger = structlog.get_logger()
 
 _MAX_CACHED_LOGS = 1000
 _CACHE_SECONDS = 60
+_FRESH_SECONDS = 0.1
 
 
 class ThreadLogs:
@@ -60,11 +61,18 @@ class ThreadLogs:
 
     def record(self, db: Transaction, thread: Thread, event: Event) -> Event:
         """Appends the event as a part of the caller's transaction, and returns it as it is stored."""
+        return self.record_all(db, thread, [event])[0]
+
+    def record_all(
+        self, db: Transaction, thread: Thread, events: Sequence[Event], right_after: int | None = None
+    ) -> list[Event]:
+        """With `right_after`, nothing is appended unless that is the seq of the thread's last event."""
         db.lock(thread.channel)
-        event = db.events.append(thread, _without_secrets(event, self.masker))
-        _update_channel(db, thread, event)
-        self.bus.publish(db, Signal(thread, event.type, event))
-        return event
+        stored = db.events.append(thread, [_without_secrets(event, self.masker) for event in events], right_after)
+        for event in stored:
+            _update_channel(db, thread, event)
+            self.bus.publish(db, Signal(thread, event.type, event))
+        return stored
 
 
 def _log_outage(attempt: RetryCallState) -> None:
@@ -79,29 +87,58 @@ class ThreadLog:
         self._logs = logs
         self.thread = thread
         self.state = ThreadState(thread)
+        self._spent_today: Usage | None = None
+        self._spent_today_at = 0.0
 
     async def catch_up(self) -> None:
         known = self.state.seq
         self._apply(await self._logs.database.run(lambda db: db.events.after(self.thread, known)))
 
-    async def append(self, *events: Event) -> None:
-        """Stores the events, all or none, and catches up with whatever else has been added."""
+    async def append(self, *events: Event, if_nothing_is_new: Sequence[Event] = ()) -> None:
+        """Stores the events, all or none, and catches up with whatever else has been added.
+
+        The events of `if_nothing_is_new` follow them, but only if the log had nothing that this state lacks.
+        """
         new = _with_spend(self.state, events)
-        self._apply(await self._store(new, known=list(self.state.events)))
+        caught_up, self._spent_today = await self._store(new, if_nothing_is_new, known=list(self.state.events))
+        self._spent_today_at = time.monotonic()
+        self._apply(caught_up)
         for event in events:
             metrics.observe(event, self.state.events)
 
-    @retry(retry=retry_if_exception_type(StoreError), wait=wait_fixed(1), before_sleep=_log_outage)
-    async def _store(self, new: Sequence[Event], known: Sequence[Event]) -> list[Event]:
-        """Waits out a failing database. To give up would mean asking the model again, and paying for it unseen."""
-        return await self._logs.database.run(partial(self._record, new=new, known=known))
+    async def spent_today(self) -> Usage:
+        """Returns what the thread's channel has spent. After a step, that has come along with its result."""
+        if self._spent_today and time.monotonic() - self._spent_today_at < _FRESH_SECONDS:
+            return self._spent_today
+        return await self._logs.database.run(lambda db: db.spending.today(self.thread.channel))
 
-    def _record(self, db: Transaction, new: Sequence[Event], known: Sequence[Event]) -> list[Event]:
+    @retry(retry=retry_if_exception_type(StoreError), wait=wait_fixed(1), before_sleep=_log_outage)
+    async def _store(
+        self, new: Sequence[Event], optional: Sequence[Event], known: Sequence[Event]
+    ) -> tuple[list[Event], Usage | None]:
+        """Waits out a failing database. To give up would mean asking the model again, and paying for it unseen."""
+
+        def store(db: Transaction) -> tuple[list[Event], Usage | None]:
+            caught_up = self._record(db, new, optional, known)
+            return caught_up, db.spending.today(self.thread.channel) if isinstance(new[-1], ActionEnded) else None
+
+        # After a power cut, the model is asked again and the host still has the result. Whatever leaves the bot, be
+        # it an action or a post, is stored first, and that takes all earlier commits to the disk with it.
+        can_be_had_again = all(isinstance(event, Reply | ActionEnded) for event in [*new, *optional])
+        return await self._logs.database.run(store, is_durable=not can_be_had_again)
+
+    def _record(
+        self, db: Transaction, new: Sequence[Event], optional: Sequence[Event], known: Sequence[Event]
+    ) -> list[Event]:
+        if not is_repeat(new, known, missed=[]):
+            stored = self._logs.record_all(db, self.thread, [*new, *optional], right_after=len(known))
+            if stored:  # Mostly nothing has been missed.
+                return stored
         db.lock(self.thread.channel)
         missed = db.events.after(self.thread, len(known))
         if is_repeat(new, known, missed):
             return missed
-        return missed + [self._logs.record(db, self.thread, event) for event in new]
+        return missed + self._logs.record_all(db, self.thread, new)
 
     def _apply(self, events: Sequence[Event]) -> None:
         for event in events:

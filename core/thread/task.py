@@ -57,7 +57,7 @@ class Task:
     # The call at hand.
     approval: Approval | None = None
     action: ActionStarted | None = None  # The action is logged, and has no result yet.
-    action_is_read_only: bool = False
+    cleared: Cleared | None = None  # The gate has let it through with this.
 
     # What has happened so far.
     last_result: ActionEnded | None = None
@@ -89,7 +89,7 @@ class Task:
             case Reply():
                 self._take_reply(event)
             case Cleared():
-                self.action_is_read_only = event.risk == "read"
+                self.cleared = event
             case ActionStarted():
                 self._start_action(event)
             case ActionEnded() | CallRefused():
@@ -137,6 +137,7 @@ class Task:
         if not self.damaged_seq:
             self.attempts.append(Attempt(self.calls.pop(0), self.action, outcome))
         self.approval = None
+        self.cleared = None
         self.steps += 1
         if isinstance(outcome, ActionEnded):
             self.action = None

@@ -51,6 +51,7 @@ class ToolContext:
     search: SearchService
     masker: Masker
     is_read_only: bool = False  # The gate has found that the action changes nothing.
+    assumed_shell: str | None = None  # The gate has judged by the shell with this stamp, without asking the sandbox.
     is_manual: bool = False  # A person asked for this very action.
 
 
@@ -62,6 +63,7 @@ class Traits:
     needs_sandbox: bool = True
     can_be_joined: bool = True  # It is safe to call `perform` again after a crash: that returns the first result.
     uses_terminal: bool = False  # The action types in the shared terminal, and the gate judges each line at its Enter.
+    checks_shell: bool = False  # The action has the sandbox check the context's `assumed_shell`.
     has_live_output: bool = False  # Chat shows the action's output while it runs.
     echoes_input: bool = False  # The output repeats what the model wrote, so the model is shown little of it.
 

@@ -29,7 +29,7 @@ class Run(Action):
     name = "run"
     aliases = ("shell", "bash")
     syntax = "shell"
-    traits = Traits(ToolLook("$ "), has_live_output=True)
+    traits = Traits(ToolLook("$ "), checks_shell=True, has_live_output=True)
 
     command: Text = Field(pattern=r"\S", description="The bash to run. It may have several lines.")
     timeout: float = Field(120, gt=0, le=86400, description="Seconds until it and all it started are killed.")
@@ -43,7 +43,9 @@ class Run(Action):
         return Submission(self.command)
 
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
-        result = await context.sandbox.run(action, self.command, self.timeout, context.is_read_only)
+        result = await context.sandbox.run(
+            action, self.command, self.timeout, context.is_read_only, context.assumed_shell
+        )
         output = _output_of(result)
         return ActionEnded(
             action=action.seq,
@@ -78,6 +80,8 @@ class Run(Action):
                 return "stopped"
             case "unknown":
                 return UNKNOWN_OUTCOME
+            case "shell_changed":
+                return "not run: the thread's folder or variables had just changed. If it is still right, run it again"
 
 
 def _output_of(result: CommandResult) -> str:

@@ -46,6 +46,13 @@ class Connection:
         self._link_accepts_pod_network = False
         self._choose_provider()
 
+    @property
+    def ready_link(self) -> Link | None:
+        """The link, if it is open and is what the settings ask for."""
+        if not self._link or not self._link.is_open or self._settings_name_another_sandbox():
+            return None
+        return None if self._is_link_outdated() else self._link
+
     async def follow_settings(self) -> None:
         """Applies changed settings. Call this only before new work, because a stop must go to where the work is."""
         if self._settings_name_another_sandbox() and await self._may_leave_sandbox():

@@ -74,6 +74,7 @@ def to_shell_context(context: messages.ShellContext) -> ShellContext:
         functions=context.functions,
         aliases=context.aliases,
         arrays=context.arrays,
+        stamp=context.stamp,
     )
 
 

@@ -3,8 +3,10 @@
 import posixpath
 import shlex
 from collections.abc import Sequence
+from dataclasses import replace
 
 import asyncssh
+from cachetools import TTLCache
 
 from core.errors import SandboxError
 from core.ports.sandbox import ActionId, CommandResult, FileChange, FileCopy, Screen, StopReport, TaskId
@@ -15,12 +17,15 @@ from core.risk.typed import TerminalLine
 from sandboxes.client import conversions
 from sandboxes.client.connection import Connection, ReserveSlot
 from sandboxes.client.incidents import Incidents
+from sandboxes.client.link import Link
 from sandboxes.client.setup import Setup
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
 from sandboxes.remote import messages, operations
 
 _CHUNK_BYTES = 2**19  # This is small enough for a stop to get through between two chunks.
 _MAX_FILE_BYTES = 2**24
+_MAX_LAST_SHELLS = 50
+_LAST_SHELL_SECONDS = 60
 
 
 class SshSandbox:
@@ -29,6 +34,9 @@ class SshSandbox:
         self._incidents = incidents
         self._connection = Connection(context, incidents, reserve_slot)
         self._setup = Setup(self._connection, incidents)
+        self._last_shells: TTLCache[str, tuple[Link | None, ShellContext]] = TTLCache(
+            _MAX_LAST_SHELLS, _LAST_SHELL_SECONDS
+        )
 
     @property
     def provider(self) -> Provider:
@@ -69,17 +77,30 @@ class SshSandbox:
     async def stop_setup(self) -> StopReport:
         return await self._setup.stop()
 
-    async def run(self, action: ActionId, command: str, timeout: float, is_read_only: bool = False) -> CommandResult:
+    async def run(
+        self,
+        action: ActionId,
+        command: str,
+        timeout: float,
+        is_read_only: bool = False,
+        assumed_shell: str | None = None,
+    ) -> CommandResult:
+        thread = action.task.parent or action.task.thread
         request = messages.RunRequest(
-            thread=_thread_name(action.task.parent or action.task.thread),
+            thread=_thread_name(thread),
             task=_task_name(action.task),
             action=_action_name(action),
             command=command,
             timeout=timeout,
             is_read_only=is_read_only,
+            assumed_shell=assumed_shell,
         )
         with self._incidents.collect() as incidents:
             result = await self._connection.call(operations.RUN, request, seconds=timeout)
+        if not is_read_only:  # It may have deleted any thread's folder.
+            self._last_shells.clear()
+        elif not result.keeps_shell:
+            self._last_shells.pop(thread, None)
         return conversions.to_command_result(result, incidents)
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen:
@@ -103,7 +124,16 @@ class SshSandbox:
 
     async def inspect(self, thread: str, names: Sequence[str]) -> ShellContext:
         request = messages.InspectRequest(_thread_name(thread), names)
-        return conversions.to_shell_context(await self._connection.call(operations.INSPECT, request))
+        shell = conversions.to_shell_context(await self._connection.call(operations.INSPECT, request))
+        self._last_shells[thread] = (self._connection.ready_link, replace(shell, files={}))
+        return shell
+
+    def last_shell(self, thread: str) -> ShellContext | None:
+        link, shell = self._last_shells.get(thread, (None, None))
+        if not link or link is not self._connection.ready_link:
+            return None
+        awaits_setup = self._context.rules.setup and not self._setup.is_done_for(link.boot_id)
+        return None if awaits_setup else shell
 
     async def reset_folder(self, thread: str) -> None:
         await self._connection.call(operations.RESET_FOLDER, messages.ThreadRequest(_thread_name(thread)))

@@ -23,9 +23,12 @@ class Setup:
         self._waiters = 0
         self._may_be_running = False
 
+    def is_done_for(self, boot_id: str) -> bool:
+        return boot_id == self._done_for_boot_id
+
     async def ensure(self, script: Path, boot_id: str) -> None:
         """Returns once the script has succeeded, now or earlier."""
-        if boot_id == self._done_for_boot_id:
+        if self.is_done_for(boot_id):
             return
         request = messages.SetupRequest(read_team_file(script), _TIMEOUT_SECONDS)
         self._waiters += 1

@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 import time
 
-from . import processes, wire
+from . import processes, threads, wire
 from .messages import ActionRequest, CommandResult, RunRequest
 from .state import State
 from .supervised_command import SupervisedCommand
@@ -15,12 +15,16 @@ _POLL_SECONDS = 0.02
 
 def run(state: State, request: RunRequest) -> CommandResult:
     """Starts the command unless it has been started before, and waits for its result either way."""
-    command = SupervisedCommand(state, request)  # This may wait for a slow login, which must not hold up a stop.
+    start = threads.start_of(state, request.thread)  # This may wait for a slow login, which must not hold up a stop.
+    command = SupervisedCommand(state, request, start)
     with state.locked():  # The lock is kept until bash is there for a stop to find.
-        if state.is_stopped(request.task) and not state.find(request.action):
-            return CommandResult("stopped")
-        is_first_request = state.take_receipt(request.action)
+        is_first_request = not state.find(request.action)
         if is_first_request:
+            if state.is_stopped(request.task):
+                return CommandResult("stopped")
+            if request.assumed_shell not in (None, start.stamp):
+                return CommandResult("shell_changed")
+            state.take_receipt(request.action)
             command.start()
     return command.finish() if is_first_request else _await_result(state, request.action)
 

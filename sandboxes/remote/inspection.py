@@ -15,8 +15,9 @@ _SYSTEM_FOLDERS = ("/bin/", "/sbin/", "/usr/bin/", "/usr/sbin/", "/usr/games/", 
 
 
 def inspect(state: State, request: InspectRequest) -> ShellContext:
-    folder = threads.folder_of(state, request.thread)
-    (environment, definitions), _remarks = threads.shell_of(state, request.thread)
+    start = threads.start_of(state, request.thread)
+    folder = start.folder
+    environment, definitions = start.shell
     scalars = {name: variable.value for name, variable in definitions.variables.items() if not variable.is_array}
     variables = {**environment, **scalars, **state.channel_env}
     return ShellContext(
@@ -24,12 +25,13 @@ def inspect(state: State, request: InspectRequest) -> ShellContext:
         files={name: _inspect_file(name, folder, variables.get("PATH", os.environ["PATH"])) for name in request.names},
         variables=variables,
         exported=threads.exported_names(state, request.thread),
-        gone_folder=threads.gone_folder(state, request.thread),
+        gone_folder=start.gone_folder,
         functions={
             name: function.code for name, function in definitions.functions.items() if not function.is_installed
         },
         aliases=definitions.aliases,
         arrays={name: variable.value for name, variable in definitions.variables.items() if variable.is_array},
+        stamp=start.stamp,
     )
 
 

@@ -16,6 +16,7 @@ class RunRequest(NamedTuple):
     command: str
     timeout: float
     is_read_only: bool = False
+    assumed_shell: Optional[str] = None
 
 
 class SetupRequest(NamedTuple):
@@ -44,7 +45,7 @@ class Pipeline(NamedTuple):
 class CommandResult(NamedTuple):
     """This is stored on the host, also by supervisors that an older release started. Don't rename its fields."""
 
-    ending: Literal["exited", "timed_out", "stopped", "unknown"]
+    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed"]
     status: Optional[int] = None
     head: str = ""
     cut: Optional[TruncatedOutput] = None
@@ -52,6 +53,7 @@ class CommandResult(NamedTuple):
     pipelines: Sequence[Pipeline] = ()
     stays_in: Optional[str] = None
     remarks: Sequence[str] = ()  # These say what was missing from the shell, or could not be kept of it.
+    keeps_shell: bool = False  # The thread's next command starts with just what this one did.
 
 
 class StopRequest(NamedTuple):
@@ -166,6 +168,7 @@ class ShellContext(NamedTuple):
     functions: Dict[str, str]
     aliases: Dict[str, str]
     arrays: Dict[str, str]
+    stamp: str
 
 
 class Target(NamedTuple):

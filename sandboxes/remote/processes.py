@@ -10,6 +10,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import Iterable, NamedTuple
 
+OWN_NAME = "shellhand"  # The watchdog does not count processes of this name as work.
+
 # This module must import on any system, so that the greeting can say that Linux is needed.
 _prctl = getattr(ctypes.CDLL(None), "prctl", lambda *_: -1)
 _PR_SET_PDEATHSIG = 1
@@ -171,14 +173,6 @@ def detach() -> None:
     for stream in (0, 1, 2):
         os.dup2(null, stream)
     os.close(null)
-
-
-def has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True
 
 
 def die_with_parent(is_on: bool) -> None:

@@ -16,8 +16,8 @@ from .worker import Worker
 
 _STDIN = 0
 _MAX_IDLE_WORKERS = 8
-_IDLE_SECONDS = 60  # After this long with no call, the workers give their memory back.
-_THAW_SECONDS = 1
+_IDLE_SECONDS = 30  # After this long with no call, a worker gives back its memory, and its bash lets go of its folder.
+_CARE_SECONDS = 1
 _MAX_TRIES = 3
 
 
@@ -29,7 +29,7 @@ def serve(channel: str, variables: dict[str, str], max_saved_bytes: int) -> None
         _greet(wire.Greeting(missing=missing))
         return
 
-    processes.rename("shellhand")
+    processes.rename(processes.OWN_NAME)
     os.environ.setdefault("LANG", "C.UTF-8")
     os.environ.update(variables)
     state = State(channel, variables, max_saved_bytes)
@@ -48,20 +48,18 @@ class _Server:
         self._unread = b""
         self._idle: list[Worker] = []
         self._busy: dict[int, tuple[Worker, bytes, int]] = {}  # By its pipe: a worker, its call, and the tries so far.
-        self._thaw_at = 0.0
+        self._care_due_at = 0.0
 
     def run(self) -> None:
         """Returns when the connection ends."""
         while True:
-            ready = self._poll.poll(1000 * (_THAW_SECONDS if self._busy else _IDLE_SECONDS))
-            if not ready and not self._busy:
-                self._dismiss_idle_workers()
+            ready = self._poll.poll(1000 * (_CARE_SECONDS if self._busy or self._idle else 3600))
             for pipe, _ in ready:
                 if pipe != _STDIN:
                     self._pass_on_answer(pipe)
                 elif not self._take_calls():
                     return
-            self._thaw_workers()
+            self._look_after_workers()
 
     def _take_calls(self) -> bool:
         data = os.read(_STDIN, 2**20)
@@ -116,16 +114,15 @@ class _Server:
             failure = wire.Answer(wire.from_line(wire.Call, call).id, error="its processes keep being killed")
             _send(wire.to_line(failure).encode())
 
-    def _thaw_workers(self) -> None:
-        """A command may freeze its worker, which enforces its timeout."""
-        if time.monotonic() > self._thaw_at:
-            self._thaw_at = time.monotonic() + _THAW_SECONDS
-            for worker, _, _ in self._busy.values():
-                processes.send_signal(worker.pid, signal.SIGCONT)
-
-    def _dismiss_idle_workers(self) -> None:
-        while self._idle:
-            self._idle.pop().dismiss()
+    def _look_after_workers(self) -> None:
+        now = time.monotonic()
+        if now < self._care_due_at:
+            return
+        self._care_due_at = now + _CARE_SECONDS
+        for worker, _, _ in self._busy.values():  # A command may freeze its worker, which enforces its timeout.
+            processes.send_signal(worker.pid, signal.SIGCONT)
+        while self._idle and now - self._idle[0].used_at > _IDLE_SECONDS:
+            self._idle.pop(0).dismiss()
 
 
 def _greet(greeting: wire.Greeting) -> None:

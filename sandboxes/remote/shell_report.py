@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 # This uses only builtins, since no program can start once a variable is too large. The variables come first, as one
 # field, and then each function and alias as a field of its own. A field ends in a NUL. A command may have used PWD
-# for something else, such as a password, whereas DIRSTACK always starts with the real folder.
+# for something else, such as a password, whereas DIRSTACK always starts with the real folder. A subshell would
+# take a millisecond, so this runs in the command's own bash, and no limit or read-only variable may end that.
 _SCRIPT = r"""
-(
+{
   builtin trap - DEBUG RETURN ERR;
+  builtin trap '' XFSZ;
   builtin set +aeuvx;
   builtin unset _shellhand_command;
-  PWD=${DIRSTACK[0]:-$PWD};
+  builtin printf -v PWD %s "${DIRSTACK[0]:-$PWD}";
   builtin shopt -s extdebug;
   builtin declare -p;
   builtin printf '\0';
@@ -29,8 +31,9 @@ _SCRIPT = r"""
   for _shellhand_name in "${!BASH_ALIASES[@]}"; do
     builtin printf 'alias -- %s=%s\0' "$_shellhand_name" "${BASH_ALIASES[$_shellhand_name]}";
   done;
+  builtin shopt -u extdebug;
   builtin printf 'end\0';
-) >| REPORT 2>/dev/null
+} >| REPORT 2>/dev/null
 """
 _END = b"\0end\0"
 # A value ends at the first newline that is not in one of bash's three kinds of quotes.

@@ -34,32 +34,30 @@ class State:
         with suppress(OSError):
             self._disk.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._disk.mkdir(exist_ok=True)
-        self.afterwards: Callable[[], None] | None = None  # A worker does this once it has answered, and then ends.
+        # A call's handler sets these two for the worker that runs it.
+        self.afterwards: Callable[[], None] | None = None  # It is done once the answer has been sent.
+        self.is_worker_spent = False  # The worker must take no other call.
         self.login_cache = self.scratch_file()
 
     def find(self, name: str) -> Path | None:
         """Returns the file of this name. If both the disk and memory have it, the newer file counts."""
-        modified_at = {}
-        for root in self._roots:
-            path = f"{root}/{name}"  # Each request looks up many names, and joining a `Path` is slow.
-            with suppress(OSError):
-                modified_at[path] = os.stat(path).st_mtime
-        if not modified_at:
-            return None
-        return Path(max(modified_at, key=lambda path: modified_at[path]))
+        path = self._find(name)
+        return Path(path) if path else None
 
     def place(self, name: str) -> Path:
         """Returns the path for a new file of this name, and makes its folder."""
         with suppress(OSError):
             path = self._disk / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            if self._disk_has_room() and os.access(path.parent, os.W_OK):
+            folder = os.path.dirname(path)
+            if not os.path.isdir(folder):
+                os.makedirs(folder, exist_ok=True)
+            if self._disk_has_room() and os.access(folder, os.W_OK):
                 return path
         return self._place_in_memory(name)
 
     def read(self, name: str) -> Any:
         """Returns the file's JSON data, or None if it is missing or damaged."""
-        path = self.find(name)
+        path = self._find(name)
         return _read_json(path) if path else None
 
     def names(self, pattern: str) -> list[str]:
@@ -116,9 +114,17 @@ class State:
     def locked(self) -> Iterator[None]:
         """Keeps starting and stopping apart, so that nothing starts unseen while a stop is under way."""
         self._make_memory_folder()  # A clean-up of /dev/shm may have removed it.
-        with open(self._memory / "lock", "w") as lock:
+        with open(f"{self._memory}/lock", "ab", buffering=0) as lock:
             fcntl.lockf(lock, fcntl.LOCK_EX)  # Unlike flock, this lock is not inherited by a supervisor.
             yield
+
+    def _find(self, name: str) -> str | None:
+        """Each step looks up many names, so this avoids `Path` and exceptions, which are slow."""
+        paths = [path for path in (f"{root}/{name}" for root in self._roots) if os.access(path, os.F_OK)]
+        if len(paths) > 1:
+            with suppress(OSError):
+                return max(paths, key=os.path.getmtime)
+        return paths[0] if paths else None
 
     def _place_in_memory(self, name: str) -> Path:
         self._make_memory_folder()
@@ -140,19 +146,21 @@ class State:
         self._memory.mkdir(exist_ok=True)
 
 
-def _read_json(path: Path) -> Any:
+def _read_json(path: Path | str) -> Any:
     with suppress(OSError, ValueError):
-        if path.stat().st_size <= _MAX_FILE_BYTES:
-            return json.loads(path.read_bytes())
+        if os.path.getsize(path) <= _MAX_FILE_BYTES:
+            with open(path, "rb", buffering=0) as file:
+                return json.loads(file.read())
     return None
 
 
 def _write_json(path: Path, value: Any) -> None:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    folder, name = os.path.split(path)
+    draft = f"{folder}/.{name}.{os.getpid()}"
     try:
-        with open(draft, "w", opener=partial(os.open, mode=0o600)) as file:  # A thread's variables may hold secrets.
-            file.write(json.dumps(value))
-        draft.replace(path)
+        with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:  # A thread's variables may hold secrets.
+            file.write(json.dumps(value).encode())
+        os.replace(draft, path)
     except OSError:
-        draft.unlink(missing_ok=True)
+        Path(draft).unlink(missing_ok=True)
         raise

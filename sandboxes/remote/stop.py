@@ -8,11 +8,12 @@ from contextlib import suppress
 from typing import Sequence
 
 from . import processes
+from .bash import TASK_VARIABLE
 from .messages import StopReport, StopRequest
 from .pane import CTRL_C, Pane, TerminalClosedError
 from .processes import Process
 from .state import State
-from .supervised_command import TASK_VARIABLE, describe
+from .supervised_command import describe
 from .terminal import clear_typed_keys
 from .terminal_processes import TerminalProcesses
 
@@ -61,7 +62,8 @@ class _TaskStop:
             if time.monotonic() > deadline:
                 return self._give_up_on(victims)
             for victim in victims:
-                if victim.identity not in self._ended:
+                is_bash_ahead = victim.name == processes.OWN_NAME
+                if victim.identity not in self._ended and not is_bash_ahead:
                     self._ended[victim.identity] = describe(victim)
             table.kill(victims)
             for supervisor in supervisors:  # A command may have frozen its supervisor.

@@ -4,69 +4,74 @@ from __future__ import annotations
 
 import os
 import select
-import shutil
 import signal
-import subprocess
 import time
 from contextlib import closing, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from . import ownership, processes, supervisor, threads, wire
-from .bash_script import SCRIPT_VARIABLE, BashScript
+from .bash import SCRIPT_VARIABLE, TASK_VARIABLE
+from .bash_ahead import BASH_AHEAD, setting_for
 from .carry_over import CarryOver
 from .messages import CommandResult, RunRequest
 from .output import Output
 from .state import State
 
-TASK_VARIABLE = "SHELLHAND_TASK"  # Marks each process with the task that started it.
-
 _QUIET_SECONDS = 1  # After this long without output, look for a program that is waiting for keys.
 _KILL_TIMEOUT_SECONDS = 2
 _MAX_DESCRIPTION_CHARACTERS = 200
+_CANNOT_START = 126
 
 
 class SupervisedCommand:
-    def __init__(self, state: State, request: RunRequest) -> None:
+    def __init__(self, state: State, request: RunRequest, start: threads.Start) -> None:
         self._state = state
         self._request = request
-        self._shell, self._remarks = threads.shell_of(state, request.thread)
-        self._unused_functions = self._shell.definitions.unused_by(request.command)
+        self._start = start
         self._output = Output(state, request.action)
-        self._bash: subprocess.Popen[bytes] | None = None
+        self._failure: OSError | None = None
         self._wait_status: int | None = None
 
     def start(self) -> None:
-        """Makes this process the command's supervisor, and starts bash."""
-        supervisor.take_on(self._state, self._request.action)
-        self._output_pipe, output_writer = os.pipe()
+        """Makes this process the command's supervisor, and hands the command to bash."""
+        request = self._request
+        supervisor.take_on(self._state, request.action)
         self._sigchld_pipe = _sigchld_pipe()
-        self._open_pipes = [self._output_pipe, self._sigchld_pipe]
         self._began = ownership.now()
-        definitions = self._shell.definitions.without(self._unused_functions)
+        if self._start.gone_folder:
+            notice = f"[{self._start.gone_folder} is gone, so this ran in {self._start.folder}]\n"
+            self._output.add(notice.encode(errors="replace"))
         try:
-            self._script = BashScript(self._state, self._request.command, definitions)
-            self._bash = self._start_bash(self._script.text, output_writer)
+            self._bash = BASH_AHEAD.take(self._state, setting_for(self._start, request.task, request.command))
+            self._bash.run(request.command)
         except OSError as error:
-            self._output.add(f"bash could not start: {error}\n".encode())
-        os.close(output_writer)
+            self._failure = error
 
     def finish(self) -> CommandResult:
         """Waits for the result, and stores it."""
-        result = self._collect_result() if self._bash else CommandResult("exited", 126, *self._output.excerpt())
-        self._state.write(f"{self._request.action}/result", wire.encode(result))
+        if self._failure:
+            self._state.is_worker_spent = True
+            return self._store(CommandResult("exited", _CANNOT_START, f"bash could not start: {self._failure}\n"))
+        with closing(self._bash):
+            result = self._store(self._collect_result())
         if not self._try_to_resign():
+            self._state.is_worker_spent = True
             self._state.afterwards = self._outlast_background_jobs
+        elif result.ending != "stopped":
+            self._state.afterwards = partial(BASH_AHEAD.prepare, self._state, self._request)
         return result
 
     def _collect_result(self) -> CommandResult:
         request = self._request
-        with closing(self._script):
-            result = self._await_bash()
-            if not self._save_shell(self._script):
-                result = result._replace(stays_in=threads.folder_of(self._state, request.thread))
-            result = result._replace(pipelines=self._script.failed_pipelines(), remarks=self._remarks or ())
+        self._output_pipe = self._bash.output.fileno()
+        self._open_pipes = [self._output_pipe, self._sigchld_pipe]
+        result = self._save_shell(self._await_bash())
         if not request.is_read_only:
             ownership.note_step(self._state, request.thread, self._began, as_root="sudo" in request.command)
+        return result._replace(pipelines=self._bash.failed_pipelines())
+
+    def _store(self, result: CommandResult) -> CommandResult:
+        self._state.write(f"{self._request.action}/result", wire.encode(result))
         return result
 
     def _try_to_resign(self) -> bool:
@@ -76,30 +81,13 @@ class SupervisedCommand:
             supervisor.resign(self._state, self._request.action)
         except OSError:  # The disk may have turned read-only.
             return False
-        os.close(self._output_pipe)
+        self._bash.output.close()
         return True
 
     def _outlast_background_jobs(self) -> None:
         """They still hold the pipe, and would block or die if nobody read it."""
         while self._reap_children():
             self._read_output(timeout=None)
-
-    def _start_bash(self, script: str, output: int) -> subprocess.Popen[bytes]:
-        folder = threads.folder_of(self._state, self._request.thread)
-        gone_folder = threads.gone_folder(self._state, self._request.thread)
-        if gone_folder:
-            self._output.add(f"[{gone_folder} is gone, so this ran in {folder}]\n".encode(errors="replace"))
-        variables = {**self._shell.environment, **self._state.channel_env}
-        return subprocess.Popen(
-            ["bash", "--norc", "-c", f'eval "${SCRIPT_VARIABLE}"'],  # Under sshd, bash would read .bashrc again.
-            executable=shutil.which("bash"),  # The thread may have changed its own PATH.
-            env={**variables, SCRIPT_VARIABLE: script, TASK_VARIABLE: self._request.task},
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-        )
 
     def _await_bash(self) -> CommandResult:
         deadline = time.monotonic() + self._request.timeout
@@ -158,26 +146,27 @@ class SupervisedCommand:
                 pid, status = os.waitpid(-1, os.WNOHANG)
                 if not pid:
                     return True
-                if self._bash and pid == self._bash.pid and self._wait_status is None:
+                if pid == self._bash.process.pid and self._wait_status is None:
                     self._wait_status = status
-                    self._bash.returncode = status  # Otherwise Popen would wait for whichever child gets that pid next.
+                    self._bash.process.returncode = status  # Or Popen would wait for the next child with that pid.
         return False
 
-    def _save_shell(self, script: BashScript) -> bool:
-        """Keeps the shell for the thread's next command. Returns False if that could not be done."""
-        records = script.reported_shell()
-        if records is None:
-            return False
-        carried = CarryOver(self._shell, withheld={TASK_VARIABLE, *self._state.channel_env})
-        carried.shell.definitions.functions.update(self._unused_functions)
-        carried.take(records)
-        try:
-            if carried.shell != self._shell or self._remarks:  # A remark may be about a file that needs mending.
-                threads.save_shell(self._state, self._request.thread, self._shell, carried.shell)
-        except OSError:
-            return False
-        self._remarks += carried.remarks
-        return True
+    def _save_shell(self, result: CommandResult) -> CommandResult:
+        """Keeps the shell for the thread's next command, and adds to the result how that went."""
+        thread = self._request.thread
+        before = self._start.shell
+        remarks = self._start.remarks
+        records = self._bash.reported_shell()
+        if records is not None:
+            carried = CarryOver(before, withheld={TASK_VARIABLE, *self._state.channel_env})
+            carried.shell.definitions.functions.update(before.definitions.unused_by(self._request.command))
+            carried.take(records)
+            keeps_shell = carried.shell == before and not remarks  # A remark may be about a file that needs mending.
+            with suppress(OSError):
+                if not keeps_shell:
+                    threads.save_shell(self._state, thread, before, carried.shell)
+                return result._replace(remarks=remarks + carried.remarks, keeps_shell=keeps_shell)
+        return result._replace(remarks=remarks, stays_in=threads.folder_of(self._state, thread))
 
 
 def describe(process: processes.Process) -> str:

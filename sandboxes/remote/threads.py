@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from . import login, wire
 from .messages import ThreadRequest
@@ -26,15 +28,36 @@ _NON_INTERACTIVE_VARIABLES = {
 }
 
 
-def shell_of(state: State, thread: str) -> tuple[Shell, list[str]]:
-    """Returns the shell that the thread's next command starts with, and remarks on what is missing from it."""
+class Start(NamedTuple):
+    """What the thread's next command starts with."""
+
+    shell: Shell
+    folder: str
+    gone_folder: str | None
+    remarks: list[str]  # These say what is missing from the shell.
+
+    @property
+    def stamp(self) -> str:
+        """This changes with anything that could change the risk gate's verdict."""
+        facts = ascii((self.shell, self.folder, self.gone_folder))
+        return hashlib.blake2b(facts.encode(), digest_size=12).hexdigest()
+
+
+def start_of(state: State, thread: str) -> Start:
     _note_use(state, thread)
     environment = _saved_environment(state, thread)
-    if environment:
-        definitions = _saved_definitions(state, thread)
-        if definitions:
-            return Shell(environment, definitions), []
-        return Shell(environment), ["the thread's saved functions and plain variables could not be read"]
+    shell, remarks = _saved_shell(state, thread, environment) if environment else _new_shell(state, thread)
+    return Start(shell, _folder_in(environment), _gone_folder(state, thread, environment), remarks)
+
+
+def _saved_shell(state: State, thread: str, environment: dict[str, str]) -> tuple[Shell, list[str]]:
+    definitions = _saved_definitions(state, thread)
+    if definitions:
+        return Shell(environment, definitions), []
+    return Shell(environment), ["the thread's saved functions and plain variables could not be read"]
+
+
+def _new_shell(state: State, thread: str) -> tuple[Shell, list[str]]:
     shell, problem = login.read(state)
     remarks = [problem] if problem else []
     if state.find(thread):
@@ -62,16 +85,19 @@ def exported_names(state: State, thread: str) -> list[str]:
 
 def folder_of(state: State, thread: str) -> str:
     """Returns the folder that the thread's next command runs in."""
-    folder = _saved_environment(state, thread).get("PWD")
+    return _folder_in(_saved_environment(state, thread))
+
+
+def _folder_in(environment: dict[str, str]) -> str:
+    folder = environment.get("PWD")
     return folder if folder and _can_enter(folder) else str(Path.home())
 
 
-def gone_folder(state: State, thread: str) -> str | None:
+def _gone_folder(state: State, thread: str, environment: dict[str, str]) -> str | None:
     """Returns the folder that the thread believes it is in, if its next command can't run there."""
-    variables = _saved_environment(state, thread)
-    if not variables:
+    if not environment:
         return state.read(f"{thread}.lost") or None
-    folder = variables.get("PWD")
+    folder = environment.get("PWD")
     return folder if folder and not _can_enter(folder) else None
 
 
@@ -82,9 +108,9 @@ def note_lost_folder(state: State, thread: str, folder: str) -> None:
 
 def reset_folder(state: State, request: ThreadRequest) -> None:
     """Moves a thread whose folder is gone to the home folder."""
-    if not gone_folder(state, request.thread):
-        return
     variables = _saved_environment(state, request.thread)
+    if not _gone_folder(state, request.thread, variables):
+        return
     if variables:
         state.write(request.thread, {**variables, "PWD": str(Path.home())})
     state.write(f"{request.thread}.lost", None)
@@ -122,10 +148,12 @@ def _saved_environment(state: State, thread: str) -> dict[str, str]:
 def _saved_definitions(state: State, thread: str) -> Definitions | None:
     """Returns None if their file is damaged."""
     name = f"{thread}.definitions"
+    if not state.find(name):
+        return NO_DEFINITIONS
     try:
         return wire.decode(Definitions, state.read(name))
     except ValueError:
-        return None if state.find(name) else NO_DEFINITIONS
+        return None
 
 
 def _can_enter(folder: str) -> bool:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 import signal
+import time
 from contextlib import suppress
 from functools import partial
-from typing import IO, Iterable, NamedTuple
+from typing import Iterable, NamedTuple
 
 from . import handlers, operations, processes, retention, wire
 from .state import State
@@ -33,6 +34,7 @@ class Worker:
         call_reader, self._calls = os.pipe()
         self.answers, answer_writer = os.pipe()
         self._received = b""
+        self.used_at = time.monotonic()
         try:
             self.pid = os.fork()
             if self.pid == 0:
@@ -57,6 +59,7 @@ class Worker:
         if not data.endswith(b"\n"):
             return None
         line, self._received = self._received, b""
+        self.used_at = time.monotonic()
         return Outcome(answer=line[1:], stays=line.startswith(_STAYS))
 
     def dismiss(self) -> None:
@@ -72,26 +75,27 @@ def _run(state: State, calls: int, answers: int, inherited: Iterable[Worker]) ->
         processes.detach()
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         with open(calls, "rb") as lines:
-            _answer_calls(state, lines, answers)
-        if state.afterwards:
-            state.afterwards()
+            for line in lines:
+                if not _answer(state, wire.from_line(wire.Call, line), answers):
+                    break
     finally:
         os._exit(0)
 
 
-def _answer_calls(state: State, lines: IO[bytes], answers: int) -> None:
-    for line in lines:
-        processes.die_with_parent(False)  # What has its receipt must be carried out, even if the bot is gone.
-        call = wire.from_line(wire.Call, line)
-        answer = handlers.answer(state, call)
-        if not state.afterwards and retention.is_due(state):
-            state.afterwards = partial(retention.prune, state)
-        is_clean = call.operation in _KEEP_THE_WORKER and answer.error is None and not processes.has_children()
-        stays = is_clean and not state.afterwards
-        with suppress(BrokenPipeError):  # The connection may have ended meanwhile.
-            _write_whole(answers, (_STAYS if stays else _LEAVES) + wire.to_line(answer).encode())
-        if not stays:
-            return
+def _answer(state: State, call: wire.Call, answers: int) -> bool:
+    """Returns whether the worker stays."""
+    processes.die_with_parent(False)  # What has its receipt must be carried out, even if the bot is gone.
+    state.afterwards = None
+    answer = handlers.answer(state, call)
+    if not state.is_worker_spent and retention.is_due(state):
+        state.is_worker_spent = True  # No call may wait for the pruning.
+        state.afterwards = partial(retention.prune, state)
+    stays = call.operation in _KEEP_THE_WORKER and answer.error is None and not state.is_worker_spent
+    with suppress(BrokenPipeError):  # The connection may have ended meanwhile.
+        _write_whole(answers, (_STAYS if stays else _LEAVES) + wire.to_line(answer).encode())
+    if state.afterwards:
+        state.afterwards()
+    return stays
 
 
 def _write_whole(pipe: int, data: bytes) -> None:

@@ -159,7 +159,7 @@ class FakeSandbox:
 
     # Commands
 
-    async def run(self, action, command, timeout, is_read_only=False):
+    async def run(self, action, command, timeout, is_read_only=False, assumed_shell=None):
         if action.task in self._stops and action not in self._receipts:
             return CommandResult("stopped")
         if self._take_receipt(action):
@@ -250,6 +250,9 @@ class FakeSandbox:
         shell = self._shells[thread]
         files = {name: self._describe(name, shell) for name in names}
         return ShellContext(shell.folder, files, variables={"HOME": HOME})
+
+    def last_shell(self, thread):
+        return None
 
     def _describe(self, name, shell):
         if "/" not in name:

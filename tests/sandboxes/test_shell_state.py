@@ -107,3 +107,9 @@ async def test_a_thread_of_an_earlier_release_carries_over(hands):
 async def test_the_folder_is_kept_whatever_becomes_of_its_variable(hands, change):
     await hands.output(f"cd /etc; {change}")
     assert await hands.output("pwd") == "/etc\n"
+
+
+@pytest.mark.parametrize("setting", ["readonly PWD IFS", "ulimit -f 0", "ulimit -n 12", "set -euo posix; readonly PWD"])
+async def test_saving_the_shell_never_changes_a_commands_status(hands, setting):
+    assert (await hands.run(f"f() {{ :; }}; {setting}; (exit 0)")).status.startswith("exit 0")
+    assert (await hands.run(f"{setting}; exit 7")).status.startswith("exit 7")

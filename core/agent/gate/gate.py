@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from core.agent.gate import cards, stray_masks
-from core.agent.gate.judging import MAX_FILES, judge_in_sandbox, spare_own_localhost, weigh_losses
+from core.agent.gate.judging import MAX_FILES, judge_in_sandbox, judge_with, spare_own_localhost, weigh_losses
 from core.agent.gate.scope import find_scope
 from core.agent.runtime import Runtime
 from core.events import Cleared, FolderGone
@@ -73,6 +73,24 @@ class TaskGate:
             raise NotAllowedError(_HAS_CHANGED)
         return Cleared(
             tool=self._tool, subject=submission.text, risk=request.risk, reason=request.reason, approval=approval.id
+        )
+
+    async def clear_if_it_only_reads(self, submission: Submission) -> Cleared | None:
+        """Judges by the shell as it was last seen, which saves a call to the host. Returns None in any doubt."""
+        shell = self._sandbox.last_shell(self._conversation.id)
+        if not shell or shell.gone_folder or stray_masks.has_mask(submission.text):
+            return None
+        judgement = await judge_with(submission, shell)
+        verdict = judgement.verdict
+        if verdict.risk != "read" or judgement.wanted or judgement.losses or self._concerns(submission, judgement):
+            return None
+        return Cleared(
+            tool=self._tool,
+            subject=submission.text,
+            risk=verdict.risk,
+            reason=verdict.reason,
+            approval=None,
+            assumed_shell=shell.stamp,
         )
 
     async def clear(self, submission: Submission | None, *, thought: str, part: int, terminal: ShellContext) -> None:

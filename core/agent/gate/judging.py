@@ -1,6 +1,7 @@
 """Judges an action with what the sandbox knows: its folder, its variables, and the scripts that it would run."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -14,6 +15,8 @@ from core.text.cutting import clip
 
 MAX_FILES = 200  # The sandbox is asked for no more than this many at once.
 _MAX_SCRIPT_DEPTH = 8  # Scripts may run scripts that run scripts.
+_MAX_QUICK_CHARACTERS = 300
+_QUICK_SECONDS = 0.005
 
 
 async def judge_in_sandbox(
@@ -25,7 +28,7 @@ async def judge_in_sandbox(
     shell = terminal or await sandbox.inspect(thread_id, [])
     doubt = submission.doubt
     for _ in range(_MAX_SCRIPT_DEPTH):
-        judgement = await asyncio.to_thread(judge, submission.code, shell, submission.language)
+        judgement = await judge_with(submission, shell)
         if not judgement.wanted:
             break
         more = await sandbox.inspect(thread_id, sorted(judgement.wanted)[:MAX_FILES])
@@ -35,6 +38,16 @@ async def judge_in_sandbox(
     if doubt:
         judgement.findings.insert(0, Finding("risky", doubt, (submission.text,)))
     return judgement, shell
+
+
+async def judge_with(submission: Submission, shell: ShellContext) -> Judgement:
+    """Most commands are judged sooner than a thread is woken. The others must not hold up the event loop."""
+    if len(submission.code) <= _MAX_QUICK_CHARACTERS and not shell.files:
+        started = time.thread_time()
+        judgement = judge(submission.code, shell, submission.language, _QUICK_SECONDS)
+        if time.thread_time() - started < _QUICK_SECONDS:
+            return judgement
+    return await asyncio.to_thread(judge, submission.code, shell, submission.language)
 
 
 def spare_own_localhost(judgement: Judgement, network: Sequence[str]) -> None:

@@ -105,7 +105,7 @@ async def test_pruning_takes_only_threads_that_are_old_and_finished(connect, eit
     def fill(db):
         for name in ("old", "new", "busy", "unposted", "new command"):
             thread = db.threads.get_or_create("slack:C1", name)
-            db.events.append(thread, Notice(text=name))
+            db.events.append(thread, [Notice(text=name)])
             db.posts.add(PostId(thread, 1))
             db.threads.mark_driven(thread, 0 if name == "busy" else 1)
             db.threads.mark_delivered(thread, 0 if name == "unposted" else 1)

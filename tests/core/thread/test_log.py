@@ -58,7 +58,7 @@ async def test_a_write_whose_outcome_was_not_heard_is_made_once(process, monkeyp
     logs, log = await process()
     run = logs.database.run
 
-    async def commit_unheard(work):
+    async def commit_unheard(work, **_):
         monkeypatch.setattr(logs.database, "run", run)
         await run(work)
         await log.catch_up()  # As the outbox may do, while the writer waits to try again.
