@@ -14,6 +14,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 
 from bench.rig import (
+    QUIET_SECONDS,
     SHELLHAND,
     Bot,
     install,
@@ -51,12 +52,12 @@ async def step(programs: Programs) -> None:
         before = {name: processor_seconds(pid) for name, pid in pids.items()}
         times = defaultdict(list)
         for _ in range(ROUNDS):
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(QUIET_SECONDS)
             start = time.perf_counter()
             await ssh.run("echo hi")
             times["bare conn.run"].append((time.perf_counter() - start) * 1000)
             for name, task in tasks.items():
-                await asyncio.sleep(0.1)
+                await asyncio.sleep(QUIET_SECONDS)
                 times[name].append(await task.step("echo hi"))
         print_table(f"An `echo hi` step, {ROUNDS} rounds", times)
         for name, pid in pids.items():
@@ -82,13 +83,18 @@ async def start(programs: Programs) -> None:
     async with AsyncExitStack() as stack:
         bots = {name: await stack.enter_async_context(rig(program)) for name, program in programs.items()}
         times = defaultdict(list)
+        first_requests = defaultdict(list)
         for _ in range(STARTS + 1):
             for name, bot in bots.items():
                 began = time.perf_counter()
                 async with bot.process():
                     times[name].append((time.perf_counter() - began) * 1000)
+                    task = await bot.task()
+                    first_requests[name].append((time.perf_counter() - began) * 1000)
+                    await task.finish()
         # The first start also makes the database.
         print_table("`serve` from start to ready", {name: taken[1:] for name, taken in times.items()})
+        print_table("And on to a task's first request", {name: taken[1:] for name, taken in first_requests.items()})
 
 
 async def thread(programs: Programs) -> None:

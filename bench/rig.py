@@ -27,6 +27,7 @@ from tests.fakes.slack import CHANNEL, FakeSlack, Message
 from tests.support import ROOT, Sleep, shared_variables, until
 
 SHELLHAND = Path(sys.executable).with_name("shellhand")
+QUIET_SECONDS = 0.3  # Between two timings, so that neither pays for what the other leaves to do, such as a post.
 
 
 class PlayedModel(FakeModel):

@@ -14,7 +14,7 @@ import time
 from collections import defaultdict
 from contextlib import AsyncExitStack, closing
 
-from bench.rig import SHELLHAND, Bot, Task, milliseconds_to_die, peak_megabytes, print_table, rig
+from bench.rig import QUIET_SECONDS, SHELLHAND, Bot, Task, milliseconds_to_die, peak_megabytes, print_table, rig
 from tests.support import Sleep, until
 
 ROUNDS, STARTS = 41, 7
@@ -36,7 +36,7 @@ async def compare_steps(title: str, tasks: dict[str, Task]) -> None:
     times = defaultdict(list)
     for _ in range(ROUNDS):
         for name, task in tasks.items():
-            await asyncio.sleep(0.1)
+            await asyncio.sleep(QUIET_SECONDS)
             times[name].append(await task.step("echo hi"))
     print_table(title, times)
 

@@ -17,12 +17,11 @@ from pathlib import Path
 
 import asyncssh
 
-from bench.rig import Bot, milliseconds_to_die, print_table, rig
+from bench.rig import QUIET_SECONDS, Bot, milliseconds_to_die, print_table, rig
 from tests.fakes.model import keys, run
 from tests.support import Sleep, evasions
 
 STOPS = 21
-QUIET_SECONDS = 0.1  # Between two timings, so that neither pays for the other's leftovers.
 STOPPED = {  # What the model does, and how many processes that starts.
     "shellhand": (lambda sleep: run(sleep), 1),
     "shellhand, six evasive processes": (lambda sleep: run(evasions(sleep)), 6),

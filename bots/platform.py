@@ -12,7 +12,6 @@ if TYPE_CHECKING:
 
 class Platform(Protocol):
     name: str
-    is_set_up: bool
     routes: "list[web.RouteDef]"
 
     def connected(self, open_desk: OpenDesk) -> AbstractAsyncContextManager[Future[None]]:

@@ -31,7 +31,8 @@ _SWEEP_SECONDS = 30
 _HEAD_START_SECONDS = 10  # After this long the tasks go on, although the platform has not said what was missed.
 _RELOAD_SECONDS = 2  # The workers take up to this long to reload changed settings.
 # The outbox waits a moment after these, so that a quick step is posted as one message that needs no edit.
-_STEP_EVENTS = ("reply", "cleared", "action_started", "action_ended")
+# A request to stop shows nothing, and the outbox must not get in that stop's way.
+_NOT_URGENT = ("reply", "cleared", "action_started", "action_ended", "stop_requested")
 _GATHERING_SECONDS = 0.25
 # Nobody else wakes a thread's driver for these signals.
 _WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", ADMITTED)
@@ -117,7 +118,7 @@ class Desk:
     def _on_signal(self, signal: Signal) -> None:
         if signal.thread.platform != self._platform:
             return
-        if signal.kind in _STEP_EVENTS:
+        if signal.kind in _NOT_URGENT:
             self._deliveries.wake_within(signal.thread, _GATHERING_SECONDS)
         else:
             self._deliveries.wake(signal.thread)

@@ -1,56 +1,42 @@
-"""Puts together the model that the settings name."""
+"""Opens the model that the settings name. Its SDK is a third of the time that a start takes, so it loads later."""
 
-from collections.abc import AsyncIterator, Callable
+import asyncio
+import importlib
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
-from functools import partial
 
-from openai import AsyncOpenAI
-
-from bots.stderr import say
-from core.models.api import connect
-from core.models.chat_completions import ChatCompletionsModel
-from core.models.local.model import LocalModel, serve_local_model
-from core.models.local.weights import fetch_weights
-from core.models.prices import PricedModel
-from core.models.responses import ResponsesModel
-from core.models.retries import RetryingModel
-from core.models.switching import SwitchingModel
-from core.models.text import TextModel
-from core.models.uncut import UncutModel
-from core.ports.model import Model
+from core.events import Reply
+from core.ports.model import Model, Request
 from core.settings.environment import Settings
-from core.settings.model_address import base_url_for
 
-_MODEL_APIS: dict[str, Callable[[AsyncOpenAI, str], Model]] = {
-    "responses": ResponsesModel,
-    "chat": ChatCompletionsModel,
-    "text": TextModel,
-}
+
+class LateModel:
+    def __init__(self, settings: Settings, clients: AsyncExitStack) -> None:
+        self._settings = settings
+        self._clients = clients
+        self._model: Model | None = None
+        self._lock = asyncio.Lock()
+        self.name = settings.model_name
+
+    async def load(self) -> Model:
+        async with self._lock:
+            if not self._model:
+                await asyncio.to_thread(importlib.import_module, "bots.app.model_clients")
+                from bots.app.model_clients import connect_model
+
+                self._model = await connect_model(self._settings, self._clients)
+                self.name = self._model.name
+        return self._model
+
+    async def reply(self, request: Request) -> Reply:
+        model = self._model or await self.load()
+        return await model.reply(request)
 
 
 @asynccontextmanager
-async def open_model(settings: Settings) -> AsyncIterator[Model]:
-    if settings.uses_local_model:
-        weights = fetch_weights(settings.shellhand_cache, say)
-        local_api = TextModel if settings.model_api == "text" else LocalModel
-        async with serve_local_model(weights) as client:
-            yield RetryingModel(local_api(client, weights.stem))
-    else:
-        async with AsyncExitStack() as clients:
-            yield _hosted_model(settings, clients)
-
-
-def _hosted_model(settings: Settings, clients: AsyncExitStack) -> Model:
-    model_for = partial(_connect_api, settings, clients)
-    api = settings.model_api
-    model = model_for(api) if settings.shellhand_model_api else SwitchingModel(model_for, api)
-    if settings.openai_base_url:  # OpenAI refuses a request that is too long, but other servers may cut it.
-        model = UncutModel(model)
-    return PricedModel(RetryingModel(model), settings.openai_base_url, has_key=bool(settings.openai_api_key))
-
-
-def _connect_api(settings: Settings, clients: AsyncExitStack, api: str) -> Model:
-    key = settings.openai_api_key.get_secret_value() if settings.openai_api_key else None
-    client = connect(str(base_url_for(api, settings.model_url)), key)
-    clients.push_async_callback(client.close)
-    return _MODEL_APIS[api](client, settings.model_name)
+async def open_model(settings: Settings) -> AsyncIterator[LateModel]:
+    async with AsyncExitStack() as clients:
+        model = LateModel(settings, clients)
+        if settings.uses_local_model:  # Its server may fail to start, and only that knows its name.
+            await model.load()
+        yield model

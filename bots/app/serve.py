@@ -62,6 +62,7 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
         core = await stack.enter_async_context(wiring.core())
         stack.enter_context(core.logs.bus.follow_all(log_task))
         count_workers = None
+        model = None
         if wiring.has_workers:
             open_desk, count_workers = await _hand_over_to_workers(core, platforms, stack)
         else:
@@ -81,6 +82,8 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
             stack.push_async_callback(runner.close)
         await _check_first_tries(runners)
         stack.callback(asyncio.create_task(_say_when_ready(runners)).cancel)
+        if model:
+            stack.callback(asyncio.create_task(model.load()).cancel)  # The first question should not wait for it.
         yield [runner.task for runner in runners]
 
 
@@ -125,7 +128,7 @@ async def _say_when_ready(runners: list[Runner]) -> None:
 
 
 def _platforms(wiring: Wiring) -> list[Platform]:
-    if platforms := [platform for platform in wiring.platforms() if platform.is_set_up]:
+    if platforms := wiring.platforms():
         return platforms
     raise SettingsError(
         "SLACK_BOT_TOKEN is not set, nor DISCORD_TOKEN. Run `shellhand setup slack` or `setup discord`."

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bots.app.model import open_model
+from bots.app.model import LateModel, open_model
 from bots.app.progress import image_progress
 from bots.app.reloading import Contents, contents_of_files, keep_reloading
 from bots.discord import files as discord_files
@@ -71,10 +71,17 @@ class Wiring:
         return is_postgres(database_url(self.settings))
 
     def platforms(self) -> list[Platform]:
-        from bots.discord.bot import DiscordBot  # Their libraries are slow to load, and the console needs neither.
-        from bots.slack.bot import SlackBot
+        """Returns those that have a token. Their libraries are slow to load, so no other's is."""
+        platforms: list[Platform] = []
+        if self.settings.slack_bot_token or self.settings.slack_app_token:
+            from bots.slack.bot import SlackBot
 
-        return [SlackBot(self.settings), DiscordBot(self.settings)]
+            platforms.append(SlackBot(self.settings))
+        if self.settings.discord_token:
+            from bots.discord.bot import DiscordBot
+
+            platforms.append(DiscordBot(self.settings))
+        return platforms
 
     def check_sandboxes(self, channels: dict[str, ChannelSettings], has_peers: bool = False) -> list[str]:
         """Raises `SettingsError` for what can't work, and returns warnings about the rest."""
@@ -100,7 +107,7 @@ class Wiring:
                 weights = fetch_weights(self.settings.shellhand_cache, say)
             say(f"Using a small local model ({weights.stem}). A stronger one is one setting away: OPENAI_API_KEY.")
 
-    def model(self) -> AbstractAsyncContextManager[Model]:
+    def model(self) -> AbstractAsyncContextManager[LateModel]:
         return open_model(self.settings)
 
     @asynccontextmanager

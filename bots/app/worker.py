@@ -36,6 +36,7 @@ async def work(wiring: Wiring, port: int | None = None) -> None:
         core = await stack.enter_async_context(wiring.core())
         stack.enter_context(core.logs.bus.follow_all(log_task))
         model = await stack.enter_async_context(wiring.model())
+        await model.load()
         queue = await stack.enter_async_context(Queue(core.database).opened(listeners=2))
         await stack.enter_async_context(in_background("networks", core.sandboxes.keep_networks))
         if port:

@@ -65,12 +65,13 @@ def run_doctor() -> int:
             if wiring.is_local(wiring.channels[channel]):
                 wiring.prepare_image()
             passed("; ".join([asyncio.run(_check_sandbox(wiring, channel)), *warnings]))
-    for platform in wiring.platforms():
-        with report.check(platform.name) as passed:
-            if platform.is_set_up:
-                passed(asyncio.run(platform.check()))
+    platforms = {platform.name: platform for platform in wiring.platforms()}
+    for name in ("Slack", "Discord"):
+        with report.check(name) as passed:
+            if name in platforms:
+                passed(asyncio.run(platforms[name].check()))
             else:
-                passed(f"not set up. `shellhand setup {platform.name.lower()}` does that")
+                passed(f"not set up. `shellhand setup {name.lower()}` does that")
     return int(report.failed)
 
 

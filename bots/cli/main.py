@@ -1,5 +1,6 @@
 """The `shellhand` command. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import shlex
 import sys
 import warnings
@@ -9,6 +10,8 @@ from typing import Annotated, Literal
 import typer
 
 from core.errors import SettingsError, ShellhandError
+
+_OBJECTS_PER_COLLECTION = 50_000  # With Python's 700, a fifth of a start goes to looking for garbage.
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 setup_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
@@ -247,6 +250,7 @@ def _check_disk(is_ephemeral: bool) -> None:
 
 def main() -> None:
     warnings.filterwarnings("ignore", module="asyncssh")  # Importing asyncssh sets off cryptography's warnings.
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     try:
         app(prog_name="shellhand")
     except ShellhandError as error:

@@ -41,7 +41,6 @@ class DiscordBot:
         self._guilds = settings.discord_guilds
         self._token = settings.discord_token.get_secret_value() if settings.discord_token else ""
         self._gateway: Gateway | None = None
-        self.is_set_up = bool(self._token)
         self.routes: list[web.RouteDef] = []
 
     @asynccontextmanager

@@ -30,8 +30,7 @@ class SlackBot:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._listener: SlackListener | None = None
-        self.is_set_up = bool(settings.slack_bot_token or settings.slack_app_token)
-        over_http = self.is_set_up and not settings.slack_app_token
+        over_http = not settings.slack_app_token
         self.routes = [web.post("/slack/events", self._on_request)] if over_http else []
 
     @asynccontextmanager

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from http import HTTPStatus
 
 import aiohttp
-import httpx2
 from yarl import URL
 
 from core.settings.proxies import proxy_for
@@ -13,6 +12,8 @@ from core.settings.proxies import proxy_for
 
 def explain_failure(error: BaseException, url: str | URL) -> str | None:
     """Returns the cause and the fix, or None if the error has another cause."""
+    import httpx2  # It is slow to load, and only the models' clients use it.
+
     host = URL(url).host
     causes = list(_causes(error))
     for cause in causes:

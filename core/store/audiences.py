@@ -5,6 +5,9 @@ import sqlalchemy as sa
 from core.settings.channels import Audience
 from core.store.tables import audiences
 
+_ALL = sa.select(audiences)
+_OF_CHANNEL = _ALL.filter_by(channel=sa.bindparam("channel"))
+
 
 class AudienceStore:
     def __init__(self, connection: sa.Connection) -> None:
@@ -12,10 +15,8 @@ class AudienceStore:
 
     def read(self, channel: str | None = None) -> dict[str, Audience]:
         """Returns the audience of that channel, or of all, by the channel's name."""
-        query = sa.select(audiences)
-        if channel:
-            query = query.filter_by(channel=channel)
-        return {row.channel: Audience(row.is_private, frozenset(row.person)) for row in self._db.execute(query)}
+        rows = self._db.execute(_OF_CHANNEL, {"channel": channel}) if channel else self._db.execute(_ALL)
+        return {row.channel: Audience(row.is_private, frozenset(row.person)) for row in rows}
 
     def write(self, channel: str, audience: Audience) -> None:
         self._db.execute(audiences.delete().filter_by(channel=channel))

@@ -15,7 +15,7 @@ from core.values import Thread
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
 
-# Every step runs these, and building a statement takes longer than running it.
+# Every step or stop runs these, and building a statement takes longer than running it.
 _NEXT_SEQ = (
     threads.update()
     .where(threads.c.id == sa.bindparam("thread"))
@@ -33,6 +33,8 @@ _AFTER = (
     .select_from(threads.outerjoin(events, _IS_NEW))
     .where(threads.c.id == sa.bindparam("thread"))
 )
+_IS_OF_TYPES = events.c.thread_id.in_(sa.bindparam("threads")) & events.c.type.in_(sa.bindparam("types"))
+_OF_TYPES = _SELECT.where(_IS_OF_TYPES).order_by(events.c.seq)
 
 
 class EventStore:
@@ -73,8 +75,7 @@ class EventStore:
         return _parse(row) if row else Unreadable(seq=seq)
 
     def of_types(self, thread_ids: Collection[str], types: Collection[str]) -> list[Event]:
-        query = _SELECT.where(events.c.thread_id.in_(thread_ids), events.c.type.in_(types))
-        return [_parse(row) for row in self._db.execute(query.order_by(events.c.seq))]
+        return [_parse(row) for row in self._db.execute(_OF_TYPES, {"threads": list(thread_ids), "types": list(types)})]
 
     def open_stops(self, thread_ids: Collection[str]) -> set[tuple[str, int]]:
         """Returns the thread's id and the seq of each stop that no ending of a stop has followed yet."""

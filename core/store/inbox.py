@@ -15,6 +15,11 @@ StopScope = Literal["thread", "channel"]
 REFUSED = 0
 OVERHEARD = -1
 
+# Every stop runs these, and building a statement takes longer than running it.
+_INSERT = inbox.insert()
+_FIND = sa.select(inbox).filter_by(channel=sa.bindparam("channel"), ref=sa.bindparam("ref"))
+_OF_THREADS = sa.select(inbox).where(inbox.c.thread_id.in_(sa.bindparam("threads")))
+
 
 @dataclass(frozen=True)
 class InboxEntry:
@@ -31,17 +36,18 @@ class InboxStore:
         self._db = connection
 
     def add(self, entry: InboxEntry) -> None:
-        self._db.execute(inbox.insert(), asdict(entry))
+        self._db.execute(_INSERT, asdict(entry))
 
     def find(self, channel: str, ref: str) -> InboxEntry | None:
-        found = self._select(inbox.c.channel == channel, inbox.c.ref == ref)
-        return found[0] if found else None
+        row = self._db.execute(_FIND, {"channel": channel, "ref": ref}).first()
+        return InboxEntry(**row._asdict()) if row else None
 
     def has_ref_starting(self, channel: str, start: str) -> bool:
         return bool(self._select(inbox.c.channel == channel, inbox.c.ref.startswith(start, autoescape=True)))
 
     def of_threads(self, of: Collection[Thread]) -> list[InboxEntry]:
-        return self._select(inbox.c.thread_id.in_([thread.id for thread in of]))
+        rows = self._db.execute(_OF_THREADS, {"threads": [thread.id for thread in of]})
+        return [InboxEntry(**row) for row in rows.mappings()]
 
     def stops_sent_after(self, channel: str, sent_at: int) -> list[InboxEntry]:
         return self._select(inbox.c.channel == channel, inbox.c.sent_at > sent_at, inbox.c.stops.is_not(None))

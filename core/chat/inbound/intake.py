@@ -81,7 +81,8 @@ class Intake:
             self._record(db, stop, here, Notice(text=_STOP_CAME_LATE))
             return [here]
         busy = db.threads.busy(stop.channel)
-        others = ordering.others_to_stop(stop, here, busy, db.inbox.of_threads(busy))
+        entries = [] if stop.in_thread else db.inbox.of_threads(busy)
+        others = ordering.others_to_stop(stop, here, busy, entries)
         for other in others:
             self._logs.record(db, other, StopRequested(by=by))
         request = StopRequested(by=by, others=tuple(other.id for other in others))

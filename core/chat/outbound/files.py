@@ -9,9 +9,7 @@ from core.events import ActionEnded, ExportRequested
 from core.ports.chat import Chat
 from core.ports.posts import File, Note, is_cut_short
 from core.ports.sandbox import Sandbox
-from core.reports.export.thread import export_thread
 from core.store.posts import PostId
-from core.terminal.picture import picture
 from core.text.masking.content import masked
 from core.text.masking.files import mask_file
 from core.thread.log import ThreadLogs
@@ -42,6 +40,8 @@ class FilePoster:
 
     async def post_export(self, thread: Thread, request: ExportRequested) -> None:
         post_id = PostId(thread, request.seq)
+        from core.reports.export.thread import export_thread  # It is slow to load, and seldom needed.
+
         data = await export_thread(self._logs.database, thread, request.format, self._logs.masker, until=request.at)
         if not data:
             await self._poster.post(post_id, Note("info", "There is nothing to export here. Send !export in a thread."))
@@ -65,6 +65,8 @@ class FilePoster:
         await self._post_or_explain(post_id, File(file.name, safe.data), _REFUSED)
 
     async def _post_picture(self, post_id: PostId, screen: Frame) -> None:
+        from core.terminal.picture import picture  # It is slow to load, and seldom needed.
+
         if not await self._poster.ref_of(post_id):
             png = await asyncio.to_thread(picture, masked(screen, self._logs.masker.hide))
             await self._poster.post(post_id, File("screen.png", png))

@@ -110,7 +110,7 @@ async def test_what_is_missing_is_named(discord, variables, changes, fake, words
     vars(discord).update(fake)
     settings = Settings.parse({name: value for name, value in (variables | changes).items() if value})
     with pytest.raises(SettingsError, match=words):
-        await Wiring(settings, Channels.parse("")).platforms()[1].check()
+        await Wiring(settings, Channels.parse("")).platforms()[-1].check()
 
 
 @pytest.mark.parametrize("down", ["slack", "discord"])
