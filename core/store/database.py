@@ -76,6 +76,7 @@ class Database:
         """Runs `work` as one transaction, and returns its result once that is committed.
 
         If the caller is cancelled, the work either never starts or finishes before any later work does.
+        It may be run again if another job of its group raises, so it must change nothing but the database.
         Work that is not durable outlives the process, but outlives a power cut only once durable work has followed.
         """
         return await self._enqueue(self._urgent if _IS_URGENT.get() else self._waiting, work, is_durable)
@@ -134,18 +135,18 @@ class Database:
         return group
 
     def _commit(self, group: list[_Job]) -> list[_Outcome]:
-        """This runs on the database's thread."""
+        """This runs on the database's thread. A job that raises fails alone, but an outage ends the whole group."""
         try:
             with self._engine.connect() as connection:
                 set_durable(connection, any(job.is_durable for job in group))
                 with connection.begin():
-                    if len(group) == 1:
-                        return [_perform(group[0], connection)]
-                    return [_perform_in_savepoint(job, connection) for job in group]
-        except sa.exc.DBAPIError as error:
-            if is_outage(error):
+                    return [_perform(job, connection) for job in group]
+        except Exception as error:
+            if isinstance(error, sa.exc.DBAPIError) and is_outage(error):
                 raise explain_outage(self.url, error) from error
-            raise
+            if len(group) == 1:
+                return [_Outcome(error=error)]
+        return [outcome for job in group for outcome in self._commit([job])]  # Savepoints would slow every group.
 
     def _finish(self, group: list[_Job], running: asyncio.Future[list[_Outcome]]) -> None:
         self._running = None
@@ -172,20 +173,6 @@ def _perform(job: _Job, connection: sa.Connection) -> _Outcome:
     transaction = Transaction(connection)
     result = job.work(transaction)
     return _Outcome(result, after_commit=transaction.after_commit)
-
-
-def _perform_in_savepoint(job: _Job, connection: sa.Connection) -> _Outcome:
-    """A job that raises is undone alone. An outage ends the whole group."""
-    savepoint = connection.begin_nested()
-    try:
-        outcome = _perform(job, connection)
-    except Exception as error:
-        if is_outage(error):
-            raise
-        savepoint.rollback()
-        return _Outcome(error=error)
-    savepoint.commit()
-    return outcome
 
 
 def _report(job: _Job, outcome: _Outcome) -> None:

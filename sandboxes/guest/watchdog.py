@@ -206,8 +206,8 @@ class Watchdog:
 def _read(path: str) -> str:
     """Returns the file's text, or nothing if it is gone or unreadable."""
     try:
-        with open(path, errors="replace") as file:
-            return file.read()
+        with open(path, "rb", buffering=0) as file:  # A text file takes twice as long to open.
+            return file.read().decode(errors="replace")
     except OSError:
         return ""
 

@@ -5,7 +5,6 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import structlog
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt
 
 from core.chat.outbound.answers import answer_as_file
 from core.chat.outbound.poster import Poster
@@ -31,14 +30,18 @@ class Gaps:
     async def guard(self, thread: Thread, event: Event, show: Callable[[], Awaitable[Result]]) -> Result | None:
         """Returns None if `show` meets a fault of our own twice. An outage is left for the caller to wait out."""
         try:
-            async for attempt in AsyncRetrying(
-                retry=retry_if_exception(_is_own_fault), stop=stop_after_attempt(2), reraise=True
-            ):
-                with attempt:
-                    return await show()
+            return await show()
+        except (ChatUnavailableError, StoreError):
+            raise
+        except Exception:
+            return await self._try_again(thread, event, show)
+
+    async def _try_again(self, thread: Thread, event: Event, show: Callable[[], Awaitable[Result]]) -> Result | None:
+        try:
+            return await show()
+        except (ChatUnavailableError, StoreError):
+            raise
         except Exception as error:
-            if not _is_own_fault(error):
-                raise
             logger.exception("event not shown", seq=event.seq)
             await self._explain(thread, event, f"because of a fault in shellhand ({type(error).__name__})")
             if isinstance(event, Answered):
@@ -67,7 +70,3 @@ class Gaps:
                 what = "Part of the answer"
         text = f"{what} could not be shown here, {cause}. The bot's log has more. {advice}"
         await self._poster.post(PostId(thread, seq).stand_in, Note("failed", text))
-
-
-def _is_own_fault(error: BaseException) -> bool:
-    return isinstance(error, Exception) and not isinstance(error, ChatUnavailableError | StoreError)

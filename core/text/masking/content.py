@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from enum import Enum
+from functools import cache
 from typing import Annotated, Any, TypeVar
 
 from pydantic import BaseModel
@@ -34,10 +35,17 @@ def masked(record: Record, mask: Callable[[str, Content], str]) -> Record:
                 return tuple(visit(item, kind) for item in value)
         return value
 
-    fields = type(record).model_fields
-    masked_values = {name: visit(value, _mark_in(fields[name].metadata)) for name, value in record}
-    return record.model_copy(update=masked_values)
+    changes = {}
+    for name, kind in _marks_of(type(record)).items():
+        value = getattr(record, name)
+        if value and (kind or isinstance(value, BaseModel | tuple)):
+            changes[name] = visit(value, kind)
+    return record.model_copy(update=changes)
 
 
-def _mark_in(metadata: list[object]) -> Content | None:
-    return next((item for item in metadata if isinstance(item, Content)), None)
+@cache
+def _marks_of(record_type: type[BaseModel]) -> dict[str, Content | None]:
+    return {
+        name: next((item for item in field.metadata if isinstance(item, Content)), None)
+        for name, field in record_type.model_fields.items()
+    }
