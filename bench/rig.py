@@ -104,6 +104,9 @@ class Bot:
         await task.await_request()
         return task
 
+    async def until_posted(self, tasks: Sequence[Task]) -> None:
+        await until(lambda: all(len(self.slack.replies(task.question)) >= task.steps for task in tasks), 300)
+
     async def sleeper(self) -> tuple[Task, Sleep]:
         """A task in the middle of a command."""
         task = await self.task()

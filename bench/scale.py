@@ -1,6 +1,6 @@
-"""What a long thread, a large database and many threads at once cost, and how quickly `--help` shows.
+"""What a large database and many threads at once cost, and how quickly `--help` shows.
 
-Usage: .venv/bin/python -m bench.scale [help] [thread] [database] [crowd]
+Usage: .venv/bin/python -m bench.scale [help] [database] [crowd]
 """
 
 import argparse
@@ -18,7 +18,7 @@ from bench.rig import QUIET_SECONDS, SHELLHAND, Bot, Task, milliseconds_to_die, 
 from tests.support import Sleep, until
 
 ROUNDS, STARTS = 41, 7
-CHANNELS, CROWDS, CROWD_STEPS, CROWD_STOPS = 50, (1, 5, 10, 50, 200), 10, 5
+CHANNELS, CROWDS, CROWD_STEPS, CROWD_STOPS = 50, (1, 10, 50, 200), 10, 5
 
 
 async def help_page() -> None:
@@ -41,17 +41,6 @@ async def compare_steps(title: str, tasks: dict[str, Task]) -> None:
     print_table(title, times)
 
 
-async def long_thread() -> None:
-    async with rig() as bot, bot.process():
-        tasks = {}
-        for middle in (50, 500):
-            tasks[f"around step {middle}"] = task = await bot.task()
-            while task.steps < middle - ROUNDS // 2:
-                await task.step("echo hi")
-        await asyncio.sleep(2)
-        await compare_steps("A step", tasks)
-
-
 async def fill(bot: Bot, events: int) -> None:
     """With copies of one real thread, a month old, spread over the channels."""
     async with bot.process():
@@ -66,7 +55,7 @@ async def fill(bot: Bot, events: int) -> None:
         copies = ((n, f"{random.getrandbits(48):012x}", f"slack:C{n % CHANNELS}") for n in range(1, events // each))
         db.executemany("INSERT INTO copies VALUES (?, ?, ?)", copies)
         for table, columns in {
-            "threads": "name, place, n, last_seq, driven_seq, delivered_seq, NULL, active_at - 30 * 86400",
+            "threads": "name, place, n, last_seq, driven_seq, delivered_seq, NULL, active_at - 30 * 86400, 0, NULL",
             "events": "name, seq, type, data",
             "inbox": "place, n, name, seq, n, stops",
             "posts": "name, seq, part, n || '.' || seq",
@@ -141,7 +130,7 @@ def is_posted_whole(bot: Bot, task: Task) -> bool:
     return are_in_order and len(steps) == task.steps and "finished" in answer
 
 
-PARTS = {"help": help_page, "thread": long_thread, "database": large_database, "crowd": crowd}
+PARTS = {"help": help_page, "database": large_database, "crowd": crowd}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,18 +1,21 @@
-"""On PostgreSQL: how soon a stop reaches its worker, and how soon a lost worker's thread goes on elsewhere.
+"""On PostgreSQL: what a second worker adds, and how soon a stop or a lost worker's thread reaches a worker.
 
-Usage: .venv/bin/python -m bench.workers
-
-The baseline, in the same run, is the same stop on SQLite, in one process.
+Usage: .venv/bin/python -m bench.workers [rate] [stop] [handover]
 """
 
+import argparse
 import asyncio
 import signal
+import statistics
 import time
+from collections import defaultdict
+from contextlib import AsyncExitStack
 
-from bench.rig import Bot, milliseconds_to_die, print_table, rig
+from bench.rig import Bot, Task, milliseconds_to_die, print_table, rig
 from tests.engines.postgres import Postgres
 
 STOPS, HANDOVERS = 21, 3
+THREADS, CHANNELS, STEPS, ROUNDS = 40, 10, 10, 3
 
 
 async def stop_milliseconds(bot: Bot) -> float:
@@ -36,16 +39,54 @@ async def handover_seconds(bot: Bot, ending: signal.Signals) -> float:
     return taken
 
 
-async def main(postgres: Postgres) -> None:
+async def steps_a_second(tasks: list[Task]) -> float:
+    async def work(task: Task) -> None:
+        for _ in range(STEPS):
+            await task.step("echo hi")
+
+    start = time.perf_counter()
+    await asyncio.gather(*map(work, tasks))
+    return len(tasks) * STEPS / (time.perf_counter() - start)
+
+
+async def rate(postgres: Postgres) -> None:
+    """The model answers at once. The bots take turns, each after the last has posted all."""
+    async with AsyncExitStack() as stack:
+        crowds = {}
+        for workers in (1, 2):
+            bot = await stack.enter_async_context(rig(DATABASE_URL=postgres.new_database()))
+            for role in ["serve", *["worker"] * workers]:
+                await stack.enter_async_context(bot.process(role))
+            crowds[workers] = (bot, [await bot.task(f"C{number % CHANNELS}") for number in range(THREADS)])
+        rates = defaultdict(list)
+        for _ in range(ROUNDS + 1):
+            for workers, (bot, tasks) in crowds.items():
+                rates[workers].append(await steps_a_second(tasks))
+                await bot.until_posted(tasks)
+    one, two = (statistics.median(each[1:]) for each in rates.values())  # The first round starts the sandboxes.
+    print(f"\n{THREADS} threads: {one:.0f} steps a second with one worker, {two:.0f} with two ({two / one:.2f}×)")
+
+
+async def stop(postgres: Postgres) -> None:
+    """The baseline is the same stop on SQLite, in one process."""
     async with rig() as alone, rig(DATABASE_URL=postgres.new_database()) as shared, alone.process(), shared.process():
         async with shared.process("worker"), shared.process("worker"):
             rounds = [[await stop_milliseconds(bot) for bot in (alone, shared)] for _ in range(STOPS)]
         print_table("A stop", dict(zip(("SQLite", "PostgreSQL"), zip(*rounds, strict=True), strict=True)))
+
+
+async def handover(postgres: Postgres) -> None:
+    async with rig(DATABASE_URL=postgres.new_database()) as bot, bot.process():
         for ending in (signal.SIGTERM, signal.SIGKILL, signal.SIGSTOP):
-            worst = max([await handover_seconds(shared, ending) for _ in range(HANDOVERS)])
+            worst = max([await handover_seconds(bot, ending) for _ in range(HANDOVERS)])
             print(f"Handover after {ending.name}: at worst {worst:.1f} s")
 
 
+PARTS = {part.__name__: part for part in (rate, stop, handover)}
+
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", choices=[[], *PARTS], metavar="PART")
     with Postgres() as server:
-        asyncio.run(main(server))
+        for part in parser.parse_args().parts or PARTS:
+            asyncio.run(PARTS[part](server))

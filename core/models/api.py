@@ -5,8 +5,8 @@ import ssl
 from contextlib import suppress
 from typing import Any
 
+import msgspec
 import openai
-from pydantic_core import to_json
 from yarl import URL
 
 from core.models.refusals import BadReplyError, RefusalError, TransientError
@@ -46,8 +46,9 @@ def connect(base_url: str | None, api_key: str | None, *, is_direct: bool = Fals
 
 async def post(client: openai.AsyncOpenAI, path: str, body: Json) -> Json:
     """Raises `RefusalError` or `TransientError`. The SDK's typed calls would trust the reply's shape."""
+    content = msgspec.json.encode(body)  # The SDK's own encoder takes several times as long for a long history.
     try:
-        text = await client.post(path, content=to_json(body), cast_to=str)  # The SDK's own encoder is slower.
+        text = await client.post(path, content=content, cast_to=str)
     except openai.APIStatusError as error:
         raise RefusalError(storable(error.body), error.status_code, _retry_after(error)) from error
     except openai.APIConnectionError as error:

@@ -113,3 +113,24 @@ async def test_the_folder_is_kept_whatever_becomes_of_its_variable(hands, change
 async def test_saving_the_shell_never_changes_a_commands_status(hands, setting):
     assert (await hands.run(f"f() {{ :; }}; {setting}; (exit 0)")).status.startswith("exit 0")
     assert (await hands.run(f"{setting}; exit 7")).status.startswith("exit 7")
+
+
+@pytest.mark.parametrize("change", ["ls() { touch ran; }", "cd /", "export X=1", "rmdir $PWD"])
+async def test_a_command_does_not_start_in_a_shell_that_the_gate_has_not_seen(hands, shared, change):
+    await hands.output("mkdir -p empty; cd empty")
+    stamp = (await hands.sandbox.inspect("thread", [])).stamp
+    assert (await hands.sandbox.run(hands.action(), "ls", 10, True, stamp)).ending == "exited"
+    await shared.open_again().output(change)  # Another worker may run a person's command.
+    action = hands.action()
+    assert (await hands.sandbox.run(action, "ls", 10, True, stamp)).ending == "shell_changed"
+    assert not await hands.sandbox.has_receipt(action)
+    assert hands.sandbox.last_shell("thread") is None
+
+
+async def test_a_bash_that_was_started_ahead_serves_only_the_shell_that_it_has(hands):
+    await hands.output("mkdir made; cd made")
+    for _ in range(3):
+        await hands.output("true")
+    await hands.another_task("other").output("rmdir made; mkdir made; touch made/new")
+    assert await hands.output("ls") == "new\n"
+    assert not (await hands.stop()).ended
