@@ -25,10 +25,10 @@ async def test_what_people_send_does_not_wait_in_line_for_the_database(serve, sl
     line_moves = asyncio.Event()
     run_at_once = Database.run
 
-    async def run_in_line(database, work):
+    async def run_in_line(database, work, **options):
         if not database_module._IS_URGENT.get():
             await line_moves.wait()
-        return await run_at_once(database, work)
+        return await run_at_once(database, work, **options)
 
     monkeypatch.setattr(Database, "run", run_in_line)
     line_moves.set()
@@ -49,9 +49,9 @@ async def test_what_people_send_does_not_wait_in_line_for_the_database(serve, sl
 async def test_a_fault_that_loses_every_reply_ends_the_model_calls(fake_sandbox, serve, slack, model, monkeypatch):
     append = ThreadLog.append
 
-    async def lose_replies(log, *events):
+    async def lose_replies(log, *events, **options):
         if events[0].type != "reply":
-            await append(log, *events)
+            await append(log, *events, **options)
 
     monkeypatch.setattr(ThreadLog, "append", lose_replies)
     await serve()

@@ -19,7 +19,7 @@ DELETE = "rm -rf victim"
 class StrictGate(OpenGate):
     async def clear(self, action, **_):
         await super().clear(action)
-        if action and (action.doubt or judge(action.text, language=action.language).verdict.risk == "risky"):
+        if action and (action.doubt or judge(action.code, language=action.language).verdict.risk == "risky"):
             raise NotAllowedError("denied.")
 
 

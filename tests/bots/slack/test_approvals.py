@@ -264,7 +264,7 @@ async def test_what_changed_since_its_card_does_not_run(serve, ending, slack, mo
 async def test_a_script_is_read_from_the_sandbox(attempt, slack):
     write = run(f"mkdir bin; cd bin; echo '{DELETE}' > tidy; chmod +x tidy; export PATH=$PATH:~/bin; cd ..")
     _, card = await attempt(write, run("tidy --now"))
-    assert "tidy --now\nWhy it asks: in tidy: rm deletes a folder" in card.shown
+    assert f"tidy --now\nWhy it asks: `{DELETE}`: in tidy: rm deletes a folder" in card.shown
 
 
 async def test_a_channels_own_rules(serve, ending, slack, model):

@@ -15,7 +15,7 @@ def test_every_operation_has_a_handler_and_a_name_of_its_own():
     [
         messages.ChangeFileRequest("thread", "task", "action", "name\udcff", old=None, new=bytes(range(256))),
         messages.ChangeFileRequest("thread", "task", "action", "name", old=b"\n", new=b""),
-        messages.ShellContext("/", {"a.sh": messages.File("text", "ls\n")}, {"A": ""}, ["A"], None, {}, {}, {}),
+        messages.ShellContext("/", {"a.sh": messages.File("text", "ls\n")}, {"A": ""}, ["A"], None, {}, {}, {}, "1"),
         messages.FilesAtRiskReply([None, "/file"]),
         messages.KeysReply("closed"),
     ],
