@@ -5,7 +5,6 @@ Usage: .venv/bin/python -m bench.compare [--against COMMIT]... [step] [stop] [st
 
 import argparse
 import asyncio
-import random
 import statistics
 import time
 from collections import defaultdict
@@ -24,13 +23,13 @@ from bench.rig import (
     processor_seconds,
     rig,
 )
-from bench.scale import CHANNELS, ROUNDS, STARTS, compare_steps, is_posted_whole, work
+from bench.scale import CHANNELS, ROUNDS, STARTS, compare_steps, is_posted_whole
 from tests.support import Sleep
 
 CHECKOUT = "the checkout"
 STOPS = 15
 LONG_THREAD = 2000
-CROWD, CROWD_ROUNDS = 200, 2
+CROWD, CROWD_ROUNDS, CROWD_STEPS = 200, 2, 4
 
 Programs = dict[str, Path]
 
@@ -103,14 +102,13 @@ async def thread(programs: Programs) -> None:
             tasks = {}
             for middle in (50, LONG_THREAD):
                 tasks[f"around step {middle}"] = task = await bot.task()
-                while task.steps < middle - ROUNDS // 2:
-                    await task.step("echo hi")
+                await task.steps_in_a_row(middle - ROUNDS // 2)
             await asyncio.sleep(2)
             await compare_steps(f"A step of {name}", tasks)
 
 
 async def crowd(programs: Programs) -> None:
-    """The bots take turns, since each of them alone keeps the machine busy."""
+    """The bots take turns, since each alone keeps the machine busy. A step counts once it has been posted."""
     rates = defaultdict(list)
     lost: dict[str, int] = defaultdict(int)
     async with serving(programs) as (bots, pids):
@@ -129,11 +127,12 @@ async def crowd(programs: Programs) -> None:
 async def run_crowd(bot: Bot) -> tuple[float, int]:
     """Returns the steps a second, and the number of threads that were not posted whole."""
     tasks = [await bot.task(f"C{number % CHANNELS}") for number in range(CROWD)]
-    for task in tasks:  # Their sandboxes start here.
-        await task.step("echo hi")
+    await asyncio.gather(*(task.steps_in_a_row(2) for task in tasks))  # Their sandboxes start here.
+    await bot.until_posted(tasks)
     began = time.perf_counter()
-    steps = await asyncio.gather(*map(work, tasks))
-    rate = sum(map(len, steps)) / (time.perf_counter() - began)
+    await asyncio.gather(*(task.steps_in_a_row(CROWD_STEPS) for task in tasks))
+    await bot.until_posted(tasks)
+    rate = CROWD * CROWD_STEPS / (time.perf_counter() - began)
     await asyncio.gather(*(task.finish() for task in tasks))
     return rate, sum(not is_posted_whole(bot, task) for task in tasks)
 
@@ -145,7 +144,6 @@ if __name__ == "__main__":
     parser.add_argument("--against", action="append", default=[], metavar="COMMIT")
     parser.add_argument("parts", nargs="*", choices=[[], *PARTS], metavar="PART")
     arguments = parser.parse_args()
-    random.seed(1)
     chosen = {commit: install(commit) for commit in arguments.against} | {CHECKOUT: SHELLHAND}
     for part in arguments.parts or PARTS:
         asyncio.run(PARTS[part](chosen))

@@ -10,7 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import AsyncIterator, Awaitable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -65,6 +65,10 @@ class Task:
         assert self.request.rpartition(b'"function_call_output"')[2].count(b"[exit 0"), "the step failed"
         return (arrived - start) * 1000
 
+    async def steps_in_a_row(self, count: int) -> None:
+        for _ in range(count):
+            await self.step("echo hi")
+
     async def finish(self) -> None:
         self.reply(done("finished"))
         await until(lambda: "white_check_mark" in self.question.emoji, 300)
@@ -105,7 +109,11 @@ class Bot:
         return task
 
     async def until_posted(self, tasks: Sequence[Task]) -> None:
-        await until(lambda: all(len(self.slack.replies(task.question)) >= task.steps for task in tasks), 300)
+        while True:  # `until` would look so often that it slowed the bot.
+            posts = Counter(message.thread for message in self.slack.messages)
+            if all(posts[task.question.ts] > task.steps for task in tasks):
+                return
+            await asyncio.sleep(0.05)
 
     async def sleeper(self) -> tuple[Task, Sleep]:
         """A task in the middle of a command."""

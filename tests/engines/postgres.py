@@ -20,6 +20,9 @@ _AS_USER = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if os.geteuid
 
 
 class Postgres:
+    def __init__(self, fsync: bool = False) -> None:
+        self._fsync = fsync
+
     def __enter__(self) -> Self:
         found = sorted(Path("/usr/lib/postgresql").glob("*/bin"))
         assert found, "PostgreSQL is missing. Run scripts/prepare-engines postgres."
@@ -39,7 +42,8 @@ class Postgres:
         shutil.rmtree(self._folder)
 
     def start(self) -> None:
-        options = ["-D.", "-F", "-h127.0.0.1", f"-p{self._port}", "-k", "", "-cautovacuum=off", "-cshared_buffers=16MB"]
+        options = ["-D.", "-h127.0.0.1", f"-p{self._port}", "-k", ""]
+        options += [f"-cfsync={self._fsync}", "-cautovacuum=off", "-cshared_buffers=16MB"]
         self._server = subprocess.Popen(
             [self._programs / "postgres", *options], cwd=self._folder, stderr=subprocess.DEVNULL, **_AS_USER
         )
