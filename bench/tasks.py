@@ -1,6 +1,6 @@
 """Runs a file of shell tasks, each in a fresh local sandbox, and reports tasks solved, steps and tokens.
 
-Usage: .venv/bin/python -m bench.tasks TASKS.json [--first N] [--reference | --mini-swe-agent PYTHON]
+Usage: .venv/bin/python -m bench.tasks TASKS.json [--first N] [--gguf FILE] [--reference | --mini-swe-agent PYTHON]
 
 The file is a list in the format of AgentBench's operating-system set. The model is the one that the settings name.
 """
@@ -25,13 +25,12 @@ from bots.console.chat import ConsoleChat
 from bots.console.conversation import open_conversation
 from core.desk import Desk
 from core.events import Answered, Ending, Reply
-from core.models.api import connect
 from core.models.local.model import serve_local_model
-from core.models.local.weights import fetch_weights
-from core.ports.model import AssistantTurn, Model, Request
+from core.ports.model import ENVIRONMENT_MODEL, AssistantTurn, Model, Request
 from core.ports.sandbox import ActionId, CommandResult, Sandbox, TaskId
 from core.settings.channels import Channels
 from core.settings.environment import Settings
+from core.settings.model_access import environment_model
 from core.values import Call
 
 MOST_STEPS = 8  # As AgentBench allows.
@@ -122,22 +121,37 @@ async def solver(options: argparse.Namespace, core: Core) -> AsyncIterator[Solve
     wiring, settings = core.wiring, core.wiring.settings
     async with AsyncExitStack() as stack:
         if options.mini_swe_agent:
-            key = settings.openai_api_key and settings.openai_api_key.get_secret_value()
-            client = await stack.enter_async_context(
-                serve_local_model(fetch_weights(settings.shellhand_cache, print))
-                if settings.uses_local_model
-                else connect(settings.openai_base_url, key)
-            )
-            name = "local" if settings.uses_local_model else settings.model_name
-            yield partial(
-                with_mini, options.mini_swe_agent, {"url": str(client.base_url), "key": client.api_key, "model": name}
-            )
+            access = environment_model(settings)
+            if wiring.local_weights:
+                server = await stack.enter_async_context(serve_local_model(wiring.local_weights))
+                access = replace(server.access, name="local")
+            reached_by = {"url": str(access.url), "key": access.key or "none", "model": access.name}
+            yield partial(with_mini, options.mini_swe_agent, reached_by)
         else:
-            model = ReferenceModel() if options.reference else await stack.enter_async_context(wiring.model())
-            console = Console(quiet=not options.verbose)
-            chat = ConsoleChat(console, console, wiring.shared_files)
-            desk = await stack.enter_async_context(core.desk(chat, core.driver(model), model.name))
-            yield partial(with_shellhand, desk, settings.shellhand_home, model)
+            model = ReferenceModel() if options.reference else None
+            yield await stack.enter_async_context(shellhand_solver(core, options.verbose, model))
+
+
+@asynccontextmanager
+async def shellhand_solver(core: Core, is_verbose: bool, model: Model | None = None) -> AsyncIterator[Solver]:
+    """With no `model`, it has the one that the settings name."""
+    wiring = core.wiring
+    console = Console(quiet=not is_verbose)
+    chat = ConsoleChat(console, console, wiring.shared_files)
+    async with wiring.models() as models:
+        model = model or models.get(ENVIRONMENT_MODEL)
+        async with core.desk(chat, core.driver(lambda _label: model), model.name) as desk:
+            yield partial(with_shellhand, desk, wiring.settings.shellhand_home, model)
+
+
+def wire(home: Path, gguf: Path | None, needs_model: bool = True) -> Wiring:
+    settings = Settings.load().model_copy(update={"shellhand_home": home, "database_url": None})
+    wiring = Wiring(settings, Channels.parse(f'[defaults]\nsandbox = "local"\nask = "never"\nmax_steps = {MOST_STEPS}'))
+    configure_console_logs(settings.masker)
+    wiring.local_weights = gguf
+    if needs_model and settings.uses_local_model and not gguf:
+        wiring.prepare_local_model()
+    return wiring
 
 
 async def attempt(solve: Solver, task: Task, channel: str, sandbox: Sandbox) -> tuple[Outcome, int] | None:
@@ -153,9 +167,7 @@ async def attempt(solve: Solver, task: Task, channel: str, sandbox: Sandbox) -> 
 async def main(options: argparse.Namespace, home: Path) -> None:
     listed = json.loads(options.tasks.read_bytes())
     tasks = [Task(t["description"] + ASK_FOR_A_NUMBER, t["create"]["init"], t["evaluation"]["example"]) for t in listed]
-    settings = Settings.load().model_copy(update={"shellhand_home": home, "database_url": None})
-    wiring = Wiring(settings, Channels.parse(f'[defaults]\nsandbox = "local"\nask = "never"\nmax_steps = {MOST_STEPS}'))
-    configure_console_logs(settings.masker)
+    wiring = wire(home, options.gguf, needs_model=not options.reference)
     results = {}
     async with wiring.core() as core, solver(options, core) as solve:
         sandboxes = core.sandboxes
@@ -192,6 +204,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tasks", type=Path)
     parser.add_argument("--first", type=int, metavar="N", help="Only the first N tasks that work offline.")
+    parser.add_argument("--gguf", type=Path, help="With no model set, run these weights as the small local model.")
     parser.add_argument("--verbose", action="store_true", help="Show shellhand's steps.")
     who = parser.add_mutually_exclusive_group()
     who.add_argument("--reference", action="store_true", help="Use the reference solutions in place of a model.")

@@ -29,10 +29,18 @@ class ModelError(ShellhandError):
     pass
 
 
+class OutageError(ModelError):
+    """The model has failed in a way that may pass."""
+
+
 class ContextOverflowError(ModelError):
     def __init__(self, message: str, window: int | None = None) -> None:
         super().__init__(message)
         self.window = window  # The context's size in tokens, if the server cut the request instead of refusing it.
+
+
+class PictureError(ShellhandError):
+    """A file can't be shown to a model. The message is a clause that starts with "it"."""
 
 
 class SearchError(ShellhandError):

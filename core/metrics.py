@@ -5,13 +5,14 @@ from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
-from core.events import ActionEnded, ActionStarted, ApprovalDecided, Ending, Event, Reply, Stopped
+from core.events import ActionEnded, ActionStarted, ApprovalDecided, Ending, Event, ModelCall, ModelSwitched, Stopped
 
 REGISTRY = CollectorRegistry()
 _SECONDS = (0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 120, 600)
 
 _TASKS = Counter("shellhand_tasks", "Tasks ended.", ["outcome"], registry=REGISTRY)
 _TOKENS = Counter("shellhand_tokens", "Tokens. The cached are part of the input.", ["kind"], registry=REGISTRY)
+_SWITCHES = Counter("shellhand_model_switches", "Tasks that left a failing model.", ["model"], registry=REGISTRY)
 _APPROVALS = Counter("shellhand_approvals", "Cards decided.", ["outcome"], registry=REGISTRY)
 _STEPS = Histogram("shellhand_step_seconds", "An action's time.", ["tool"], buckets=_SECONDS, registry=REGISTRY)
 _STOPS = Histogram("shellhand_stop_seconds", "From a stop to its check.", buckets=_SECONDS, registry=REGISTRY)
@@ -25,7 +26,9 @@ BACKLOG = Gauge("shellhand_outbox_backlog", "Events not yet posted to chat.", re
 def observe(event: Event, log: Sequence[Event]) -> None:
     """Counts an event that this process has appended to the log."""
     match event:
-        case Reply():
+        case ModelSwitched():
+            _SWITCHES.labels(event.failed).inc()
+        case ModelCall():
             for kind in ("input", "output", "cached"):
                 _TOKENS.labels(kind).inc(getattr(event.usage, f"{kind}_tokens"))
         case ActionEnded():

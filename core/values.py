@@ -1,6 +1,8 @@
 """The small records that events are made of, and the thread that events belong to."""
 
+import base64
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Annotated, Any
@@ -10,6 +12,8 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from core.text.masking.content import CommandText, Content, Text
 
 CONSOLE = "console"  # The platform of `shellhand ask` and `shellhand chat`.
+
+Blobs = Mapping[str, bytes]  # The bytes of pictures, by their ids.
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -80,6 +84,33 @@ class LinkedFile(Value):
     path: CommandText
     file: SharedFile | None = None  # There is none if it could not be attached.
     remark: Text = ""  # A sentence that says why not, or which lines were masked.
+
+
+class Picture(Value):
+    blob: str  # Its bytes are stored under this id.
+    media_type: str
+    width: int
+    height: int
+
+
+class Visual(Value):
+    """What a model is shown of a picture or a PDF."""
+
+    pictures: tuple[Picture, ...]  # A PDF has one for each page that is shown.
+    pdf: str | None = None  # This blob holds those pages as a PDF, for a model that reads one.
+    caption: str  # An example is "pages 1 to 10 of 42".
+
+    @property
+    def blobs(self) -> list[str]:
+        return [picture.blob for picture in self.pictures] + ([self.pdf] if self.pdf else [])
+
+    def data_urls(self, blobs: Blobs) -> list[str]:
+        """A picture whose bytes are lost is left out."""
+        return [
+            f"data:{picture.media_type};base64,{base64.b64encode(blobs[picture.blob]).decode()}"
+            for picture in self.pictures
+            if picture.blob in blobs
+        ]
 
 
 class Frame(Value):

@@ -42,6 +42,7 @@ hypothesis_settings.load_profile(os.environ.get("HYPOTHESIS_PROFILE", "quick"))
 configure_logs(Masker())
 
 SHARED = shared_variables()
+OWN_PREFIXES = ("SLACK_", "DISCORD_", "OPENAI_", "ANTHROPIC_", "SHELLHAND_", "SSH_")
 
 
 def pytest_collection_finish():
@@ -52,7 +53,7 @@ def pytest_collection_finish():
 def variables(tmp_path, monkeypatch):
     """Returns the test's own environment variables. It has none of the user's settings or folders."""
     for name in list(os.environ):
-        if name.upper().endswith("_PROXY") or name.startswith(("SLACK_", "DISCORD_", "OPENAI_", "SHELLHAND_", "SSH_")):
+        if name.upper().endswith("_PROXY") or name.startswith(OWN_PREFIXES):
             monkeypatch.delenv(name)
     for name in ("PORT", "DATABASE_URL", "KUBECONFIG", "FORCE_COLOR"):
         monkeypatch.delenv(name, raising=False)
@@ -92,6 +93,12 @@ def tune(monkeypatch, tuned):
             tuned[internals.CONSTANTS[name]] = value
 
     return change
+
+
+@pytest.fixture(autouse=True)
+def no_running_models(tune):
+    """No test may knock at the ports where this machine might have Ollama or LM Studio."""
+    tune(model_server_ports={})
 
 
 @pytest.fixture
@@ -145,6 +152,15 @@ async def model(variables, stack, monkeypatch):
     variables |= {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "test-model-key", "SHELLHAND_MODEL_API": "responses"}
     yield model
     assert not model.refusals
+
+
+@pytest.fixture
+def claude(model, variables):
+    """Sets the environment as someone would who has only Anthropic's key, and returns that API's side of the fake."""
+    for name in ("OPENAI_BASE_URL", "OPENAI_API_KEY", "SHELLHAND_MODEL_API"):
+        del variables[name]
+    variables |= {"ANTHROPIC_BASE_URL": model.origin, "ANTHROPIC_API_KEY": model.anthropic.key}
+    return model.anthropic
 
 
 @pytest.fixture

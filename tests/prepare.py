@@ -54,7 +54,7 @@ if __name__ == "__main__":
         if "--all" in sys.argv:
             fetch_packages("postgresql", POSTGRES_PACKAGES)
             fetch_packages("--no-install-recommends fish tcsh zsh", SHELL_PACKAGES)
-            wiring.prepare_model()
+            wiring.prepare_local_model()
     except ShellhandError as error:
         say(str(error))
         sys.exit(1)

@@ -9,6 +9,7 @@ from core.chat.inbound.commands import HELP, command_in
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.settings.environment import Settings
+from core.settings.model_table import ModelTable
 from tests.support import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -44,7 +45,7 @@ def test_the_reference_and_the_help_have_the_same_chat_commands():
 
 def test_the_reference_has_each_setting_and_no_other():
     listed = set(re.findall(r"`(\w+)`", " ".join(first_cells("settings.md"))))
-    assert listed == {*map(str.upper, Settings.model_fields), *ChannelSettings.model_fields}
+    assert listed == {*map(str.upper, Settings.model_fields), *ChannelSettings.model_fields, *ModelTable.model_fields}
 
 
 def test_the_examples_of_settings_are_valid():

@@ -136,6 +136,7 @@ async def test_all_that_a_release_left_goes_on(release, start, shellhand, slack,
 
     await slack.reply(await slack.say("!run cat /opt/file /opt/set-up", channel="C2"), "\nkept\nonce\n✓ exit 0")
     assert "The first answer." in (await shellhand("export", history.ts)).stdout
+    await slack.reply(await slack.say("!cost"), "• earlier: ")
 
 
 async def test_logs_that_the_first_release_damaged_open_again(start, slack, model, variables, image):

@@ -10,6 +10,7 @@ from core.errors import SettingsError
 from core.settings.channels import DEFAULT_FILE, Channels
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings, read_variables
+from core.settings.model_access import check_keys
 from sandboxes.providers.registry import check_settings
 
 logger = structlog.get_logger()
@@ -24,7 +25,7 @@ class Contents:
 
 
 def contents_of_files(settings: Settings) -> Contents:
-    """Returns the bytes of the settings file, and of `.env` for the values of what `env` names.
+    """Returns the bytes of the settings file, and of `.env` for the variables that it names.
 
     The files are read, not watched, since a mounted file or a swapped link changes with no event.
     """
@@ -63,7 +64,8 @@ async def _reload(settings: Settings, channels: Channels, now: Contents, before:
         return before
     for rules in newer.all.values():
         await asyncio.to_thread(check_settings, rules, settings, variables)
-    settings.share_with_sandboxes(newer.sandbox_variable_names, variables)
+    check_keys(newer, variables)
+    settings.adopt(newer, variables)
     channels.adopt(newer)
     logger.info("settings reloaded")
     return now

@@ -20,7 +20,9 @@ from bots.web.server import web_server
 from core.desk import OpenDesk
 from core.dispatch.background import in_background
 from core.errors import SettingsError, StoreError
+from core.ports.model import ENVIRONMENT_MODEL
 from core.settings.environment import Settings
+from core.settings.model_access import environment_model
 from core.settings.user_files import private_folder
 from core.store.database import Database
 from core.store.engines import database_url, name_of
@@ -37,12 +39,12 @@ def run_serve() -> None:
     wiring = Wiring.load()
     configure_logs(wiring.settings.masker)
     _platforms(wiring)  # A missing token is reported before any slow set-up.
-    require_model(wiring.settings)
+    require_model(wiring)
     file = Path(name_of(database_url(wiring.settings)))
     with nullcontext() if wiring.has_workers else only_server(wiring.settings, file):
         prepare_sandboxes(wiring)
-        if not wiring.has_workers:
-            wiring.prepare_model()
+        if wiring.settings.has_chosen_local_model and not wiring.has_workers:
+            wiring.prepare_local_model()
         run_until_signalled(partial(_serve, wiring))
 
 
@@ -62,12 +64,12 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
         core = await stack.enter_async_context(wiring.core())
         stack.enter_context(core.logs.bus.follow_all(log_task))
         count_workers = None
-        model = None
+        models = None
         if wiring.has_workers:
             open_desk, count_workers = await _hand_over_to_workers(core, platforms, stack)
         else:
-            model = await stack.enter_async_context(wiring.model())
-            open_desk = partial(core.desk, drive=core.driver(model), model_name=model.name)
+            models = await stack.enter_async_context(wiring.models())
+            open_desk = partial(core.desk, drive=core.driver(models.get), model_name=models.get(ENVIRONMENT_MODEL).name)
             await stack.enter_async_context(in_background("networks", core.sandboxes.keep_networks))
         if core.file:
             await stack.enter_async_context(in_background("database file", core.file.keep_watching))
@@ -82,8 +84,8 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
             stack.push_async_callback(runner.close)
         await _check_first_tries(runners)
         stack.callback(asyncio.create_task(_say_when_ready(runners)).cancel)
-        if model:
-            stack.callback(asyncio.create_task(model.load()).cancel)  # The first question should not wait for it.
+        if models:
+            stack.callback(asyncio.create_task(models.load()).cancel)  # The first question should not wait for it.
         yield [runner.task for runner in runners]
 
 
@@ -101,7 +103,7 @@ async def _hand_over_to_workers(
     stack.push_async_callback(stand_in.close)
     standing_in = partial(stand_in.run, [platform.name.lower() for platform in platforms])
     await stack.enter_async_context(in_background("stand-in", standing_in))
-    model_name = "a local one" if settings.uses_local_model else settings.model_name
+    model_name = "a local one" if settings.uses_local_model else environment_model(settings).name
     peers = PostgresPeers(core.logs)
     return partial(core.desk, drive=queue.add, model_name=model_name, peers=peers), count_workers
 

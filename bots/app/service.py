@@ -12,7 +12,8 @@ import structlog
 from bots.app.wiring import Wiring
 from core.errors import SandboxError, SettingsError
 from core.events import ApprovalDecided, ApprovalRequested, Ending, TaskStarted
-from core.settings.environment import Settings
+from core.settings.environment import KEY_VARIABLES
+from core.settings.model_access import check_keys
 from core.thread.bus import Signal
 from sandboxes.providers.registry import engine_problems
 
@@ -21,13 +22,18 @@ logger = structlog.get_logger()
 _HANDOVER_SECONDS = 4
 
 
-def require_model(settings: Settings) -> None:
+def require_model(wiring: Wiring) -> None:
     """The small model is for a first try in the console. It must not come to run a team's commands by accident."""
-    if not settings.has_chosen_model:
-        raise SettingsError(
-            "No model is set. Put OPENAI_API_KEY in .env, or OPENAI_BASE_URL and SHELLHAND_MODEL for another server. "
-            "SHELLHAND_MODEL=local chooses the small local model, which is too weak for real work."
-        )
+    channels = wiring.channels
+    check_keys(channels, wiring.settings.variables)
+    if wiring.settings.has_chosen_model or channels.model_labels_in_use:
+        return
+    if label := next(iter(channels.models), None):
+        raise SettingsError(f'No channel uses a model. In shellhand.toml, put model = "{label}" under [defaults].')
+    raise SettingsError(
+        f"No model is set. Put {KEY_VARIABLES} in .env, or OPENAI_BASE_URL and SHELLHAND_MODEL for another server. "
+        "SHELLHAND_MODEL=local chooses the small local model, which is too weak for real work."
+    )
 
 
 def prepare_sandboxes(wiring: Wiring) -> None:

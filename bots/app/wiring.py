@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
-from bots.app.model import LateModel, open_model
+from bots.app.models import ModelPool, open_models
 from bots.app.progress import image_progress
 from bots.app.reloading import Contents, contents_of_files, keep_reloading
+from bots.console.files import ConsoleFiles
 from bots.discord import files as discord_files
 from bots.platform import Platform
 from bots.slack import files as slack_files
@@ -22,11 +23,11 @@ from core.errors import SettingsError
 from core.models.local.weights import check_extra, fetch_weights
 from core.ports.chat import Chat
 from core.ports.dispatcher import CatchUp, Drive, Peers
-from core.ports.model import Model
+from core.ports.model import ENVIRONMENT_MODEL, Models
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.settings.env_file import ENV_FILE
-from core.settings.environment import Settings
+from core.settings.environment import KEY_VARIABLES, Settings
 from core.settings.user_files import make_private
 from core.store.database import Database
 from core.store.engines import database_url, is_postgres
@@ -36,7 +37,7 @@ from core.thread.log import ThreadLogs
 from core.thread.privacy import Audiences
 from core.thread.slots import TaskSlots
 from core.tools.search.services import WebSearch
-from core.values import Attachment
+from core.values import CONSOLE, Attachment
 from sandboxes.client.pool import SandboxPool
 from sandboxes.providers.identity import share_identity
 from sandboxes.providers.local.image import ensure_image
@@ -48,9 +49,11 @@ class Wiring:
     settings: Settings
     channels: Channels
     loaded_from: Contents = field(default_factory=Contents)
+    local_weights: Path | None = None  # The local model is used only once it has been prepared.
+    console_files: ConsoleFiles = field(default_factory=ConsoleFiles)
 
     def __post_init__(self) -> None:
-        self.settings.share_with_sandboxes(self.channels.sandbox_variable_names)
+        self.settings.adopt(self.channels)
         self.channels.everyone = frozenset(map(str, self.settings.discord_guilds))
 
     @classmethod
@@ -95,20 +98,23 @@ class Wiring:
     def is_local(self, rules: ChannelSettings) -> bool:
         return kind_of(rules, self.settings) == "local"
 
+    def needs_local_model(self, channel: str) -> bool:
+        return self.settings.uses_local_model and not self.channels[channel].model
+
     def prepare_image(self) -> None:
-        """Like `prepare_model`, this runs before the event loop, where Ctrl+C simply ends it."""
+        """Like `prepare_local_model`, this runs before the event loop, where Ctrl+C simply ends it."""
         with _cache_errors(self.settings), image_progress() as progress:
             ensure_image(self.settings, progress)
 
-    def prepare_model(self) -> None:
-        if self.settings.uses_local_model:
-            check_extra()
-            with _cache_errors(self.settings):
-                weights = fetch_weights(self.settings.shellhand_cache, say)
-            say(f"Using a small local model ({weights.stem}). A stronger one is one setting away: OPENAI_API_KEY.")
+    def prepare_local_model(self) -> None:
+        check_extra()
+        with _cache_errors(self.settings):
+            self.local_weights = fetch_weights(self.settings.shellhand_cache, say)
+        name = self.local_weights.stem
+        say(f"Using a small local model ({name}). A stronger one is one setting away: {KEY_VARIABLES}.")
 
-    def model(self) -> AbstractAsyncContextManager[LateModel]:
-        return open_model(self.settings)
+    def models(self) -> AbstractAsyncContextManager[ModelPool]:
+        return open_models(self.settings, self.channels, self.local_weights)
 
     @asynccontextmanager
     async def core(self) -> AsyncIterator["Core"]:
@@ -137,10 +143,16 @@ class Wiring:
     @asynccontextmanager
     async def desk(self, chat: Chat) -> AsyncIterator[Desk]:
         """Opens a console's desk, which drives its own threads on any database."""
-        async with self.core() as core, self.model() as model, core.desk(chat, core.driver(model), model.name) as desk:
+        async with (
+            self.core() as core,
+            self.models() as models,
+            core.desk(chat, core.driver(models.get), models.get(ENVIRONMENT_MODEL).name) as desk,
+        ):
             yield desk
 
     def download(self, platform: str, attachment: Attachment) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
+        if platform == CONSOLE:
+            return self.console_files.stream(attachment)
         if platform == "discord":
             return discord_files.stream(self.settings, attachment)
         token = self.settings.slack_bot_token
@@ -161,14 +173,14 @@ class Core:
     def database(self) -> Database:
         return self.logs.database
 
-    def driver(self, model: Model, catch_up: CatchUp | None = None) -> Drive:
+    def driver(self, models: Models, catch_up: CatchUp | None = None) -> Drive:
         """A worker passes its own `catch_up`, since it hears of the platforms only through other processes."""
         settings = self.wiring.settings
         services = Services(
             logs=self.logs,
             slots=TaskSlots(self.logs, settings.shellhand_max_tasks),
             channels=self.wiring.channels,
-            model=model,
+            models=models,
             sandboxes=self.sandboxes.get,
             search=WebSearch(settings),
             download=self.wiring.download,

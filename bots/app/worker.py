@@ -21,9 +21,10 @@ def run_worker(port: int | None) -> None:
     configure_logs(wiring.settings.masker)
     if not wiring.has_workers:
         raise SettingsError("Workers need a PostgreSQL DATABASE_URL. On SQLite, `shellhand serve` does it all.")
-    require_model(wiring.settings)
+    require_model(wiring)
     prepare_sandboxes(wiring)
-    wiring.prepare_model()
+    if wiring.settings.has_chosen_local_model:
+        wiring.prepare_local_model()
     run_until_signalled(partial(work, wiring, port))
 
 
@@ -35,8 +36,8 @@ async def work(wiring: Wiring, port: int | None = None) -> None:
     async with AsyncExitStack() as stack:
         core = await stack.enter_async_context(wiring.core())
         stack.enter_context(core.logs.bus.follow_all(log_task))
-        model = await stack.enter_async_context(wiring.model())
-        await model.load()
+        models = await stack.enter_async_context(wiring.models())
+        await models.load()
         queue = await stack.enter_async_context(Queue(core.database).opened(listeners=2))
         await stack.enter_async_context(in_background("networks", core.sandboxes.keep_networks))
         if port:
@@ -44,5 +45,5 @@ async def work(wiring: Wiring, port: int | None = None) -> None:
         gc.freeze()
         logger.info("ready")
         peers = PostgresPeers(core.logs)
-        drive = core.driver(model, PostgresCatchUp(core.database))
+        drive = core.driver(models.get, PostgresCatchUp(core.database))
         await Worker(queue, peers, core.logs, drive).run()

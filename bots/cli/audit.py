@@ -21,8 +21,16 @@ from core.text.escapes import reveal_invisible
 from core.text.masking.content import masked
 from core.values import Person, Thread
 
-_COLOURS = {"read": "green", "write": "yellow", "risky": "bold red", "keys": "dim", "in": "cyan", "out": "magenta"}
-_DIRECTIONS = {"message": "in", "file_in": "in", "file_out": "out"}
+_COLOURS = {
+    "read": "green",
+    "write": "yellow",
+    "risky": "bold red",
+    "keys": "dim",
+    "in": "cyan",
+    "out": "magenta",
+    "model": "blue",
+}
+_DIRECTIONS = {"message": "in", "file_in": "in", "file_out": "out", "model": "model"}
 
 
 def run_log(channel: str | None, *, as_json: bool) -> None:
@@ -76,6 +84,9 @@ def _line(entry: Entry) -> Text:
 
 
 def _subject(entry: Entry) -> str:
+    if entry.kind == "model":
+        chooser = f"{_name(entry.sent_by)} chose: " if entry.sent_by else ""
+        return chooser + _in_one_line(entry.text or "")
     if not entry.sent_by:
         return entry.file or entry.command or "(a look at the screen)"
     if entry.kind == "message":
@@ -86,7 +97,7 @@ def _subject(entry: Entry) -> str:
 
 
 def _outcome(entry: Entry) -> str:
-    if entry.kind == "message":
+    if entry.kind in ("message", "model"):
         return ""
     if entry.kind == "file_in":
         return entry.status or "not saved"

@@ -11,7 +11,7 @@ from rich.text import Text
 
 from bots.app.logs import configure_console_logs
 from bots.app.wiring import Wiring
-from bots.cli.doctor_model import check_model
+from bots.cli.doctor_model import check_model, models_to_try
 from core.errors import SandboxError, ShellhandError
 from core.ports.sandbox import ActionId, TaskId
 from core.settings.channel_settings import ChannelSettings
@@ -57,8 +57,9 @@ def run_doctor() -> int:
     if not report.failed and wiring.has_workers:
         with report.check("Workers") as passed:
             passed(asyncio.run(_check_workers(wiring)))
-    with report.check("Model") as passed:
-        passed(asyncio.run(check_model(wiring)))
+    for label in models_to_try(wiring):
+        with report.check(f"Model ({label})" if label else "Model") as passed:
+            passed(asyncio.run(check_model(wiring, label)))
     for label, channel in _sandboxes_to_try(wiring.channels).items():
         with report.check(f"Sandbox ({label})") as passed:
             warnings = wiring.check_sandboxes({"note": wiring.channels[channel]})

@@ -5,12 +5,15 @@ Many servers take a first request and refuse a later one, so it plays a whole ta
 
 import asyncio
 
+from bots.app.models import open_models
 from bots.app.service import require_model
 from bots.app.wiring import Wiring
 from core.errors import ModelError
 from core.events import Reply
 from core.models.local.weights import check_extra, find_weights
-from core.ports.model import ANSWER_DELIVERED, AssistantTurn, Model, Request, Turn, UserTurn
+from core.ports.model import ANSWER_DELIVERED, ENVIRONMENT_MODEL, AssistantTurn, Model, Request, Turn, UserTurn
+from core.settings.environment import KEY_VARIABLES
+from core.settings.model_access import check_keys
 from core.text.wording import count, duration
 from core.tools.done import Done
 from core.tools.registry import AGENT_TOOLSET
@@ -23,16 +26,29 @@ _FOLLOW_UP = "That was all of the check. Answer with the word bye."
 _RESULT = "(no output)\n[exit 0]"
 
 
-async def check_model(wiring: Wiring) -> str:
+def models_to_try(wiring: Wiring) -> list[str]:
+    """Returns the label of each model that some channel uses."""
+    channels = wiring.channels
+    labels = channels.model_labels_in_use
+    is_wanted = wiring.settings.has_chosen_model or not labels
+    return [ENVIRONMENT_MODEL, *labels] if is_wanted and not channels.defaults.model else labels
+
+
+async def check_model(wiring: Wiring, label: str) -> str:
     settings = wiring.settings
     if settings.has_chat_token:
-        require_model(settings)
-    if settings.uses_local_model:
+        require_model(wiring)
+    check_keys(wiring.channels, settings.variables)
+    is_local = label == ENVIRONMENT_MODEL and settings.uses_local_model
+    weights = None
+    if is_local:
         check_extra()
-        if not find_weights(settings.shellhand_cache):
-            return "none is set, so the first question downloads a small one. OPENAI_API_KEY gives a stronger one"
-    async with wiring.model() as model:
-        steps = await _Rehearsal(model, None if settings.uses_local_model else _REPLY_SECONDS).play()
+        weights = find_weights(settings.shellhand_cache)
+        if not weights:
+            return f"none is set, so the first question downloads a small one. {KEY_VARIABLES} gives a stronger one"
+    async with open_models(settings, wiring.channels, weights) as models:
+        model = models.get(label)
+        steps = await _Rehearsal(model, None if is_local else _REPLY_SECONDS).play()
     if not steps:
         return f"{model.name} answers a task and a follow-up, though it ran no command when asked to"
     return f"{model.name} answers a task of {count(steps, 'step')} and a follow-up"
@@ -77,7 +93,7 @@ class _Rehearsal:
         except TimeoutError:
             silence = (
                 f"The model's server did not answer within {duration(_REPLY_SECONDS)}. It may hang, or still be "
-                "loading the model. Check OPENAI_BASE_URL, and try again."
+                "loading the model. Check its address, and try again."
             )
             raise ModelError(self._last_failure or silence) from None
 

@@ -93,6 +93,9 @@ def ask(
     channel: Channel = "main",
     yolo: Yolo = False,
     json: Annotated[bool, typer.Option("--json", help="Print one event a line instead.")] = False,
+    file: Annotated[
+        list[str] | None, typer.Option("--file", metavar="PATH", help="Attach a file; - is stdin. Repeat it for more.")
+    ] = None,
 ) -> None:
     """Ask one question. Steps go to stderr, and the answer to stdout.
 
@@ -100,7 +103,7 @@ def ask(
     """
     from bots.cli.console import run_ask
 
-    raise typer.Exit(run_ask(" ".join(question), channel, yolo=yolo, as_json=json))
+    raise typer.Exit(run_ask(" ".join(question), file or [], channel, yolo=yolo, as_json=json))
 
 
 @app.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})

@@ -22,6 +22,7 @@ from core.events import (
     Ending,
     ExportRequested,
     Message,
+    ModelChosen,
     NotesChanged,
     Notice,
     TaskStarted,
@@ -30,11 +31,12 @@ from core.ports.chat import Emoji
 from core.store.posts import PostId
 from core.thread.bus import Signal
 from core.thread.waiting import wait_for_decision
-from core.values import Thread, ThreadKind
+from core.values import Attachment, Thread, ThreadKind
 
 _STOP_SIGNALS = (SIGINT, SIGTERM, SIGHUP)
 
-CommandReply = Notice | NotesChanged | ExportRequested  # A chat command that starts no task leads to one of these.
+# A chat command that starts no task leads to one of these.
+CommandReply = Notice | NotesChanged | ModelChosen | ExportRequested
 
 
 class Conversation:
@@ -56,10 +58,10 @@ class Conversation:
         """The open card that was printed last."""
         return self._open_cards[-1] if self._open_cards else None
 
-    async def say(self, text: str) -> None:
+    async def say(self, text: str, files: tuple[Attachment, ...] = ()) -> None:
         if not self.is_working:
             await _stop_abandoned(self._desk, self.thread.channel, self._presence)
-        await _say(self._desk, self.thread, text)
+        await _say(self._desk, self.thread, text, files)
 
     async def answer(self, line: str) -> None:
         """Only a clear yes approves. Anything longer than a no is passed on to the agent as the reason."""
@@ -146,7 +148,8 @@ async def _stop_abandoned(desk: Desk, channel: str, presence: Presence) -> None:
             await desk.until_idle(thread.main)
 
 
-async def _say(desk: Desk, thread: Thread, text: str) -> None:
+async def _say(desk: Desk, thread: Thread, text: str, files: tuple[Attachment, ...] = ()) -> None:
     now = time.time_ns()
-    message = Incoming(thread.channel, thread.ref, f"{thread.ref}-{now}", now // 1000, str(os.getuid()), text, "bot")
+    ref = f"{thread.ref}-{now}"
+    message = Incoming(thread.channel, thread.ref, ref, now // 1000, str(os.getuid()), text, "bot", files)
     await desk.inbox.receive(message)

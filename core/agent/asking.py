@@ -1,61 +1,86 @@
-"""Sends the model the thread's history, shortened until it fits."""
+"""Sends the thread's history, shortened until it fits, to the first of the channel's models that answers."""
 
-import hashlib
-from dataclasses import replace
+from collections import deque
+from dataclasses import dataclass, replace
 
-from core.agent.context import estimate_tokens
 from core.agent.fitting import fitted_turns, make_room, undo_cuts
 from core.agent.patience import explaining_the_wait
-from core.agent.prompt import build_prompt
+from core.agent.requests import build_request, usage_of
 from core.agent.runtime import Runtime
-from core.errors import ContextOverflowError
-from core.events import Reply
-from core.ports.model import AssistantTurn, Request, Turn, UserTurn
+from core.errors import ContextOverflowError, ModelError, OutageError
+from core.events import ModelSwitched, Reply
+from core.ports.model import Model, RetryListener, UserTurn
+from core.thread.lineup import lineup, reason_to_move_on
 from core.thread.task import Task
-from core.values import Usage
+
+
+@dataclass(frozen=True)
+class _Try:
+    """How one model is asked."""
+
+    model: Model
+    last_word: UserTurn | None
+    has_spare: bool
+    is_spare: bool
+    on_retry: RetryListener
 
 
 async def ask_model(runtime: Runtime, task: Task, last_word: UserTurn | None = None) -> Reply:
     """With a `last_word`, the model must answer in words. The caller logs the reply."""
-    state = runtime.state
-    prompt = build_prompt(runtime.settings, state.briefing, runtime.sandbox.persistent_folders)
+    labels = lineup(runtime.state, runtime.settings)
+    models = {label: runtime.services.models(label) for label in labels}  # The settings may change during a wait.
+    usual = labels[0]
+    waiting = deque(labels)
+    failures: dict[str, str] = {}
+    if len(labels) > 1 and (reason := reason_to_move_on(task)):
+        failures[usual] = reason
+        waiting.rotate(-1)
+
+    with explaining_the_wait(runtime) as on_retry:
+        while waiting:
+            label = waiting.popleft()
+            attempt = _Try(models[label], last_word, bool(waiting), label != usual, on_retry)
+            try:
+                reply = await _ask(runtime, task, attempt)
+            except ModelError as error:
+                if len(labels) == 1:
+                    raise
+                if isinstance(error, OutageError) and attempt.has_spare and label not in failures:
+                    waiting.append(label)  # It has had only a few tries, and the spares may fail too.
+                failures[label] = str(error)
+                continue
+            if attempt.is_spare:
+                await runtime.log.append(_switch(task, usual, label, failures[usual]))
+            return reply
+    raise ModelError("\n".join(["Every model failed.", *(f"{label}: {cause}" for label, cause in failures.items())]))
+
+
+def _switch(task: Task, failed: str, spare: str, reason: str) -> ModelSwitched:
+    is_repeat = any((switch.failed, switch.model) == (failed, spare) for switch in task.switches)
+    return ModelSwitched(failed=failed, model=spare, reason=reason, is_repeat=is_repeat)
+
+
+async def _ask(runtime: Runtime, task: Task, attempt: _Try) -> Reply:
     max_tokens = runtime.settings.context_tokens
     if task.history_token_limit:
         max_tokens = min(max_tokens, task.history_token_limit)
-
+    # A task that is at its limit pays for no summary. Nor is one tried again, since the server may have refused it.
+    summariser = None if attempt.last_word else attempt.model
+    turns = await fitted_turns(runtime, max_tokens, summariser)
     cut_before = runtime.history.cut
-    was_refused = False
+    tokens_before = 0 if attempt.is_spare else task.last_input_tokens
     while True:
-        turns = await fitted_turns(runtime, max_tokens)
-        seen_through = state.seq  # The log may grow while the model thinks.
-        if last_word:
-            turns.append(last_word)
-        request = Request(
-            prompt.whole,
-            turns,
-            runtime.toolset.specs,
-            words_only=last_word is not None,
-            from_the_team=prompt.from_the_team,
-            tokens_before=0 if was_refused else task.last_input_tokens,
-            cache_key=hashlib.sha256(runtime.thread.id.encode()).hexdigest(),
-        )
+        seen_through = runtime.state.seq  # The log may grow while the model thinks.
+        request = await build_request(runtime, turns, attempt.last_word)
+        request = replace(request, tokens_before=tokens_before, has_spare=attempt.has_spare, on_retry=attempt.on_retry)
         try:
-            with explaining_the_wait(runtime) as on_retry:
-                reply = await runtime.services.model.reply(replace(request, on_retry=on_retry))
+            reply = await attempt.model.reply(request)
         except ContextOverflowError as overflow:
-            if not await make_room(runtime, request, overflow.window):
+            if not await make_room(runtime, request, overflow.window, summariser):
                 await undo_cuts(runtime, cut_before)
                 raise
-            was_refused = True
+            summariser = None
+            tokens_before = 0
+            turns = await fitted_turns(runtime, max_tokens, summariser)
         else:
-            return reply.model_copy(update={"seen_through": seen_through, "usage": _usage_of(reply, request)})
-
-
-def _usage_of(reply: Reply, request: Request) -> Usage:
-    """Makes an estimate where the server does not count, or the limits on tokens would never be reached."""
-    sent: list[Turn] = [UserTurn(request.prompt), *request.turns]
-    counts = {
-        "input_tokens": reply.usage.input_tokens or estimate_tokens(sent),
-        "output_tokens": reply.usage.output_tokens or estimate_tokens([AssistantTurn(reply, [])]),
-    }
-    return reply.usage.model_copy(update=counts)
+            return reply.model_copy(update={"seen_through": seen_through, "usage": usage_of(reply, request)})

@@ -3,10 +3,11 @@
 import re
 import textwrap
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from core.agent.digest import digest
-from core.agent.telling import tell_file, tell_message
+from core.agent.telling import OLD_PICTURE, tell_facts, tell_file, tell_message
+from core.agent.tokens import estimate_tokens
 from core.events import (
     ActionEnded,
     Answered,
@@ -20,6 +21,7 @@ from core.events import (
     Intervention,
     Message,
     Nudged,
+    Oriented,
     Reply,
     Stopped,
     Unreadable,
@@ -27,7 +29,7 @@ from core.events import (
 from core.ports.model import ANSWER_DELIVERED, AssistantTurn, Turn, UserTurn
 from core.text.cutting import clip, excerpt
 from core.tools.registry import traits_of
-from core.values import Call
+from core.values import Call, Visual
 
 _CUT_OFF = "[Your reply was cut off, so nothing in it was run. Send a shorter one, with each quote closed.]"
 _FILTERED = "[Your reply was blocked by a content filter, so nothing in it was run. Say it another way.]"
@@ -40,7 +42,7 @@ _OLD_SCREEN = "(an old screen, left out)"
 
 # Turns are sorted by an event's seq, and then by these ranks. A reply stands right after the last event that its model
 # had seen, so a message that came while the model was thinking comes after that reply.
-_FORGETTING, _EVENT, _DIGEST, _REPLY, _ENDING = range(5)
+_FORGETTING, _FACTS, _EVENT, _DIGEST, _REPLY, _ENDING = range(6)
 
 
 def shown_sizes(events: Sequence[Event]) -> dict[int, int]:
@@ -53,20 +55,6 @@ def latest_cut(events: Sequence[Event]) -> HistoryShortened:
         if isinstance(event, HistoryShortened):
             return event
     return HistoryShortened(before=0)
-
-
-def estimate_tokens(turns: Iterable[Turn]) -> int:
-    """Counts three bytes to a token, since command output takes more tokens than prose."""
-    texts = []
-    for turn in turns:
-        if isinstance(turn, UserTurn):
-            texts.append(turn.text)
-        else:
-            texts.append(turn.reply.text)
-            texts += map(str, turn.reply.reasoning.values())
-            texts += [call.arguments for call in turn.reply.calls]
-            texts += turn.results
-    return sum(len(text.encode()) // 3 + 10 for text in texts)
 
 
 class History:
@@ -90,17 +78,19 @@ class History:
         self.turns: list[Turn] = []
         self.tokens = 0
         self.step_tokens = 0  # This part of the tokens is the model's own replies and their results.
+        self.visuals: dict[int, Visual] = {}  # These are shown. The key is the seq of the event that brought one.
         self._sizes = shown_sizes(events)
         self._places: list[tuple[int, int]] = []  # Each turn has a seq and a rank here.
         self._call_ids: set[str] = set()
         self._reply = Reply()  # This is the latest reply that is shown.
         self._results: list[str] = []  # These are the results of its calls so far.
+        self._visuals_by_call: dict[str, Visual] = {}
         if self.cut.forgotten_before:
             self._place(self.cut.forgotten_before, _FORGETTING, UserTurn(_FORGOTTEN))
         for event in events:
             self._add(event)
         if self.cut.before:
-            self._place(self.cut.before - 1, _DIGEST, UserTurn(digest(events[: self.cut.before - 1])))
+            self._place(self.cut.before - 1, _DIGEST, UserTurn(digest(events, self.cut.before)))
 
     def _place(self, seq: int, rank: int, turn: Turn) -> None:
         if seq < self.cut.forgotten_before:
@@ -118,6 +108,8 @@ class History:
             case Message():
                 for turn in tell_message(event, self._sizes.get(event.seq)):
                     self._place(event.seq, _EVENT, turn)
+            case Oriented():
+                self._place(event.message, _FACTS, tell_facts(event))
             case Intervened():
                 is_old = event.seq < self.cut.shrunk_before
                 self._place(event.seq, _EVENT, UserTurn(_describe_intervention(event, is_old)))
@@ -126,7 +118,7 @@ class History:
             case FolderGone():
                 self._place(event.seq, _EVENT, UserTurn(f"[{event.text}]"))
             case FileReceived() if event.shown in (None, self._sizes.get(event.message)):  # Only its last cut counts.
-                self._place(event.message, _EVENT, tell_file(event))
+                self._add_file(event)
             case Reply() if event.seq >= self.cut.before:
                 self._add_reply(event)
             case ActionEnded() if self._reply.calls:
@@ -141,9 +133,16 @@ class History:
             case Ending():
                 self._add_ending(event)
 
+    def _add_file(self, file: FileReceived) -> None:
+        is_old = file.seq < self.cut.pictures_before or file.message < self.cut.forgotten_before
+        if file.visual and not is_old:
+            self.visuals[file.seq] = file.visual
+        self._place(file.message, _EVENT, tell_file(file, is_old))
+
     def _add_reply(self, reply: Reply) -> None:
         self._reply = self._with_valid_calls(reply)
         self._results = []
+        self._visuals_by_call = {}
         if reply.calls:  # Its turn is placed once they all have their results.
             return
         turn: Turn
@@ -162,7 +161,8 @@ class History:
     def _take_result(self, result: str) -> None:
         self._results.append(result)
         if len(self._results) == len(self._reply.calls):
-            self._place(self._reply.seen_through, _REPLY, AssistantTurn(self._reply, tuple(self._results)))
+            turn = AssistantTurn(self._reply, tuple(self._results), self._visuals_by_call)
+            self._place(self._reply.seen_through, _REPLY, turn)
 
     def _end_open_calls(self, result: str) -> None:
         while len(self._results) < len(self._reply.calls):
@@ -186,6 +186,12 @@ class History:
         output = result.output
         if result.seq < self.cut.shrunk_before or traits_of(call.name).echoes_input:
             output = _OLD_SCREEN if result.screen else _shrink(output)
+        first_picture = max(self.cut.pictures_before, self.cut.shrunk_before, self.cut.forgotten_before)
+        if result.visual and result.seq < first_picture:
+            output = OLD_PICTURE
+        elif result.visual:
+            output = "Here it is."
+            self.visuals[result.seq] = self._visuals_by_call[call.id] = result.visual
         self._take_result(f"{output.rstrip() or '(no output)'}\n[{result.status}]")
 
     def _add_ending(self, ending: Ending) -> None:

@@ -3,13 +3,15 @@
 import json
 
 from core.agent import shortening
-from core.agent.context import estimate_tokens, latest_cut, shown_sizes
+from core.agent.context import latest_cut, shown_sizes
 from core.agent.runtime import Runtime
+from core.agent.summarising import summarise
 from core.agent.telling import tell_message, whole_text
+from core.agent.tokens import estimate_tokens, tokens_of
 from core.agent.uploads import upload_path
 from core.errors import SandboxError
-from core.events import FileReceived, HistoryShortened, Message
-from core.ports.model import Request, Turn
+from core.events import FileReceived, HistoryShortened, Message, Reply
+from core.ports.model import Model, Request, Turn
 
 _MIN_HISTORY_TOKENS = 500
 _MAX_SHOWN = 8000  # A message that was too long keeps this many characters at most,
@@ -17,31 +19,60 @@ _MIN_SHOWN = 1000  # and this many at least.
 _FILE_NAME = "message.txt"
 
 
-async def fitted_turns(runtime: Runtime, max_tokens: int) -> list[Turn]:
+async def fitted_turns(runtime: Runtime, max_tokens: int, summariser: Model | None) -> list[Turn]:
     """Returns the history, cut to the limit in the settings."""
     state = runtime.state
     for message in list(state.unread):
         is_too_long = estimate_tokens(tell_message(message)) > max_tokens // 2
         if is_too_long and message.seq not in shown_sizes(state.events):
             await _set_aside(runtime, message, shown=min(max_tokens, _MAX_SHOWN))
+    if runtime.history.tokens > max_tokens or shortening.has_too_many_pictures(runtime.history):
+        await _drop_old_pictures(runtime, max_tokens)
+    if summariser and shortening.is_too_long(runtime.history, max_tokens):
+        await summarise(runtime, summariser, max_tokens)
     if shortening.is_too_long(runtime.history, max_tokens) and (cut := shortening.cut_to_fit(state.events, max_tokens)):
         await runtime.log.append(cut)
     return list(runtime.history.turns)
 
 
-async def make_room(runtime: Runtime, refused: Request, window: int | None) -> bool:
+async def make_room(runtime: Runtime, refused: Request, window: int | None, summariser: Model | None) -> bool:
     """Cuts the history after the server has refused it. Returns False if nothing is left to cut."""
     tokens = estimate_tokens(refused.turns)
-    is_mostly_words = runtime.history.step_tokens < tokens // 2
+    if await _drop_old_pictures(runtime, max_tokens=0):
+        return True
+    history = runtime.history
+    if sum(map(tokens_of, history.visuals.values())) > tokens // 2:
+        return await _drop_last_picture(runtime)
+    is_mostly_words = history.step_tokens < tokens // 2
     if is_mostly_words and tokens > _MIN_HISTORY_TOKENS and await _cut_words(runtime, tokens):
         return True
-    return await _cut_steps(runtime, refused, window)
+    if summariser and not window and await summarise(runtime, summariser, tokens):
+        return True
+    return await _cut_steps(runtime, refused, window) or await _drop_last_picture(runtime)
 
 
 async def undo_cuts(runtime: Runtime, earlier: HistoryShortened) -> None:
     """No cut has helped, so the fault was not the history's. The thread needs it again once the server is mended."""
     if runtime.history.cut.seq != earlier.seq:
         await runtime.log.append(shortening.copy_of(earlier))
+
+
+async def _drop_old_pictures(runtime: Runtime, max_tokens: int) -> bool:
+    if not runtime.history.visuals:
+        return False
+    replies = (event for event in reversed(runtime.state.events) if isinstance(event, Reply))
+    cut = shortening.drop_old_pictures(runtime.history, next(replies, Reply()).seen_through, max_tokens)
+    if cut:
+        await runtime.log.append(cut)
+    return cut is not None
+
+
+async def _drop_last_picture(runtime: Runtime) -> bool:
+    history = runtime.history
+    if not history.visuals:
+        return False
+    await runtime.log.append(shortening.copy_of(history.cut, pictures_before=max(history.visuals) + 1))
+    return True
 
 
 async def _cut_steps(runtime: Runtime, refused: Request, window: int | None) -> bool:

@@ -33,6 +33,7 @@ async def _perform(runtime: Runtime, task: Task, started: ActionStarted, action:
         TaskGate(runtime, task),
         runtime.services.search,
         runtime.services.logs.masker,
+        runtime.gallery,
         is_read_only=task.cleared is not None and task.cleared.risk == "read",
         assumed_shell=task.cleared.assumed_shell if task.cleared else None,
         is_manual=runtime.thread.kind is ThreadKind.MANUAL,

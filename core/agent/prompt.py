@@ -8,10 +8,6 @@ from core.settings.channel_settings import ChannelSettings
 from core.settings.user_files import read_team_file
 
 _OUR_PROMPT = files(__package__).joinpath("prompt.md").read_text("utf-8").strip()
-_WHAT_LASTS = (
-    "When it has been idle for a while, this computer is replaced, and only these folders are kept: {folders}. "
-    "Keep work there. System packages may have to be installed again."
-)
 
 
 @dataclass(frozen=True)
@@ -20,10 +16,8 @@ class Prompt:
     from_the_team: str  # This part is particular to the channel.
 
 
-def build_prompt(settings: ChannelSettings, briefing: Briefed | None, persistent_folders: tuple[str, ...]) -> Prompt:
+def build_prompt(settings: ChannelSettings, briefing: Briefed | None) -> Prompt:
     additions = []
-    if persistent_folders:
-        additions.append(_WHAT_LASTS.format(folders=", ".join(persistent_folders)))
     if settings.extra_prompt:
         additions.append(read_team_file(settings.extra_prompt))
     if briefing and briefing.notes:

@@ -6,14 +6,16 @@ from typing import Self
 
 from core.agent.context import History
 from core.agent.fuse import Fuse
+from core.pictures.conversion import Converter
 from core.ports.chat import Download
 from core.ports.dispatcher import CatchUp
-from core.ports.model import Model
+from core.ports.model import Models
 from core.ports.sandbox import Sandbox
 from core.ports.search import SearchService
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.store.database import urgently
+from core.thread.gallery import Gallery
 from core.thread.log import ThreadLog, ThreadLogs
 from core.thread.privacy import Audiences
 from core.thread.slots import TaskSlots
@@ -28,12 +30,13 @@ class Services:
     logs: ThreadLogs
     slots: TaskSlots
     channels: Channels
-    model: Model
+    models: Models
     sandboxes: Callable[[str], Sandbox]
     search: SearchService
     download: Download
     catch_up: CatchUp
     fuse: Fuse = field(default_factory=Fuse)
+    converter: Converter = field(default_factory=Converter)
 
 
 class Runtime:
@@ -45,6 +48,7 @@ class Runtime:
         self.thread = log.thread
         self.state = log.state
         self.toolset = toolset_for(log.thread)
+        self.gallery = Gallery(services.logs.database, log.thread, services.converter)
         self.seq_at_start = log.state.seq  # The events up to here are from earlier calls, perhaps before a crash.
         self._history = History()
 

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field
 from core.agent import stop_messages
 from core.errors import SandboxError
 from core.events import Answered, ApprovalDecided, Event, Stopped, StopRequested
+from core.pictures.conversion import Converter
 from core.ports.sandbox import ActionId, Sandbox, StopReport
 from core.ports.search import SearchService
 from core.risk.scripts import ShellContext
 from core.risk.submission import Submission
 from core.store.database import urgently
+from core.thread.gallery import Gallery
 from core.thread.log import ThreadLog, ThreadLogs
 from core.thread.privacy import is_hidden
 from core.thread.state import ThreadState
@@ -54,7 +56,8 @@ async def stop(
             await log.append(Stopped(question=state.unread[0].ref, through=request.seq, text=text))
         elif task := task_to_stop(state, request):
             is_manual = log.thread.kind is ThreadKind.MANUAL
-            context = ToolContext(sandbox, _ClosedGate(), search, logs.masker, is_manual=is_manual)
+            gallery = Gallery(logs.database, log.thread, Converter())
+            context = ToolContext(sandbox, _ClosedGate(), search, logs.masker, gallery, is_manual=is_manual)
             await _stop_task(log, task, request, context)
         else:
             await log.append(await _sum_up_other_threads(logs, log.thread, request))

@@ -1,7 +1,6 @@
 """The model's turn: it is asked what to do next, unless the task is at a limit or going round in circles."""
 
 import asyncio
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
@@ -11,17 +10,17 @@ from core.agent.asking import ask_model
 from core.agent.failures import records_failures
 from core.agent.guard import find_repetition
 from core.agent.linked_files import with_linked_files
+from core.agent.orienting import orient
 from core.agent.runtime import Runtime
 from core.errors import ModelError
-from core.events import Answered, Failed, Nudged, Reply
+from core.events import Answered, Failed, Nudged
 from core.ports.model import UserTurn
 from core.ports.posts import output_for_people
 from core.settings.channel_settings import ChannelSettings
 from core.text.cutting import clip
 from core.text.wording import fenced
 from core.thread.task import Task
-from core.tools.done import Done
-from core.tools.toolset import BadCallError, Toolset
+from core.tools.done import answer_in
 from core.values import Usage
 
 _MAX_BLANK_REPLIES = 3
@@ -41,6 +40,8 @@ class SumUp:
 @records_failures
 async def think(runtime: Runtime, task: Task) -> None:
     runtime.services.fuse.count_turn(runtime.thread, task)
+    if task.needs_facts:
+        await orient(runtime, task)
     used_today = await runtime.log.spent_today()
     if runtime.state.unsaved_files:  # A file has just come, and must be saved before the model reads its message.
         return
@@ -97,7 +98,7 @@ async def _sum_up(runtime: Runtime, task: Task, limit: str) -> None:
     except (ModelError, TimeoutError):
         await runtime.log.append(_failure(task, limit, so_far=_last_step(task)))
         return
-    so_far = _words_of(reply, runtime.toolset) or _last_step(task)
+    so_far = answer_in(reply, runtime.toolset) or reply.text.strip() or _last_step(task)
     ending = Failed(question=task.question.ref, through=reply.seen_through, text=limit, so_far=so_far)
     await runtime.log.append(reply, ending)
 
@@ -115,13 +116,3 @@ def _last_step(task: Task) -> str:
         return ""
     output = fenced(clip(output_for_people(task.last_result), 1500))
     return f"The last step ({task.last_result.status}) gave:\n\n{output}"
-
-
-def _words_of(reply: Reply, toolset: Toolset) -> str:
-    """Returns what the model said to people, with `done` or without."""
-    for call in reply.calls:
-        with suppress(BadCallError):
-            parsed = toolset.parse(call)
-            if isinstance(parsed, Done):
-                return parsed.answer
-    return reply.text.strip()

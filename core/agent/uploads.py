@@ -7,8 +7,9 @@ from tenacity import retry, retry_if_exception_type, stop_after_attempt, wait_ch
 
 from core.agent.failures import records_failures
 from core.agent.runtime import Runtime
-from core.errors import ChatError, ChatUnavailableError, SandboxError
+from core.errors import ChatError, ChatUnavailableError, PictureError, SandboxError
 from core.events import FileReceived
+from core.pictures.conversion import seems_visual
 from core.ports.chat import Download
 from core.thread.task import Task
 from core.values import Attachment
@@ -21,15 +22,20 @@ _MAX_NAME_LENGTH = 60  # At four bytes a character, this is still within the 255
 async def save_file(runtime: Runtime, _task: Task) -> None:
     message, attachment = runtime.state.unsaved_files[0]
     try:
-        path = await _earlier_copy(runtime, attachment)
-        if not path:
-            data = await _download(runtime.services.download, runtime.thread.platform, attachment)
-            path = await runtime.sandbox.write_file(upload_path(runtime, attachment.name), data)
+        path, data = await _earlier_copy(runtime, attachment) or await _new_copy(runtime, attachment)
     except (ChatError, ChatUnavailableError, SandboxError) as error:
         problem = str(error).rstrip(".") + "."
         await runtime.log.append(FileReceived(message=message.seq, name=attachment.name, problem=problem))
-    else:
-        await runtime.log.append(FileReceived(message=message.seq, name=attachment.name, path=path))
+        return
+    visual = None
+    flaw = None
+    if seems_visual(attachment.name, data):
+        try:
+            visual = await runtime.gallery.add(data)
+        except PictureError as error:
+            flaw = str(error)
+    received = FileReceived(message=message.seq, name=attachment.name, path=path, visual=visual, flaw=flaw)
+    await runtime.log.append(received)
 
 
 def upload_path(runtime: Runtime, name: str) -> str:
@@ -50,8 +56,8 @@ def _is_safe(character: str) -> bool:
     return character.isalnum() or is_mark or character in "_.+-"
 
 
-async def _earlier_copy(runtime: Runtime, attachment: Attachment) -> str | None:
-    """Returns the path at which this thread has saved the file before, unless the copy has gone or changed size."""
+async def _earlier_copy(runtime: Runtime, attachment: Attachment) -> tuple[str, bytes] | None:
+    """Returns the copy that this thread has saved before, with its path, unless it has gone or changed size."""
     path = runtime.state.saved_files.get(attachment.id or "")
     if not path:
         return None
@@ -59,7 +65,12 @@ async def _earlier_copy(runtime: Runtime, attachment: Attachment) -> str | None:
         copy = await runtime.sandbox.read_file(path)
     except SandboxError:
         return None
-    return path if len(copy) == attachment.size else None
+    return (path, copy) if len(copy) == attachment.size else None
+
+
+async def _new_copy(runtime: Runtime, attachment: Attachment) -> tuple[str, bytes]:
+    data = await _download(runtime.services.download, runtime.thread.platform, attachment)
+    return await runtime.sandbox.write_file(upload_path(runtime, attachment.name), data), data
 
 
 @retry(

@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from core.events.approvals import ApprovalDecided, ApprovalRequested, Cleared, Voted
-from core.events.base import Unreadable
+from core.events.base import ModelCall, Unreadable
 from core.events.endings import Answered, Ending, Failed, Stopped
 from core.events.people import (
     ExportRequested,
@@ -17,6 +17,7 @@ from core.events.people import (
     Intervened,
     Intervention,
     Message,
+    ModelChosen,
     NotesChanged,
     Notice,
     StopRequested,
@@ -28,8 +29,11 @@ from core.events.steps import (
     CallRefused,
     FolderGone,
     HistoryShortened,
+    ModelSwitched,
     Nudged,
+    Oriented,
     Reply,
+    Summarised,
     TaskStarted,
 )
 
@@ -52,12 +56,17 @@ __all__ = [
     "Intervened",
     "Intervention",
     "Message",
+    "ModelCall",
+    "ModelChosen",
+    "ModelSwitched",
     "NotesChanged",
     "Notice",
     "Nudged",
+    "Oriented",
     "Reply",
     "StopRequested",
     "Stopped",
+    "Summarised",
     "TaskStarted",
     "Unreadable",
     "Voted",
@@ -69,7 +78,11 @@ Event = Annotated[
     | FileReceived
     | TaskStarted
     | Briefed
+    | Oriented
     | Reply
+    | ModelSwitched
+    | ModelChosen
+    | Summarised
     | ActionStarted
     | ActionEnded
     | ApprovalRequested

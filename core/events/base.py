@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from core.values import Value
+from core.values import Usage, Value
 
 
 def stored_as(name: str, *, default: Any = ...) -> Any:
@@ -16,6 +16,13 @@ def stored_as(name: str, *, default: Any = ...) -> Any:
 class BaseEvent(Value):
     seq: int = 0  # The store numbers each thread's events from 1.
     at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+class ModelCall(BaseEvent):
+    """A model has been asked, and that has cost something."""
+
+    usage: Usage = Usage()
+    model: str = ""  # Its id on its server. Events of database schema 7 and before lack this.
 
 
 class Unreadable(BaseEvent):

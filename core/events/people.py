@@ -5,7 +5,7 @@ from typing import Literal
 
 from core.events.base import BaseEvent, stored_as
 from core.text.masking.content import CommandText, OptionalText, Text
-from core.values import Attachment, Call, Person, Quote
+from core.values import Attachment, Call, Person, Quote, Visual
 
 
 class Message(BaseEvent):
@@ -51,6 +51,12 @@ class FileReceived(BaseEvent):
     path: str | None = None
     problem: OptionalText = None
     shown: int | None = None  # The file holds a long message's own text, of which the model gets this many characters.
+    visual: Visual | None = None
+    flaw: OptionalText = None  # It seems to be a picture or a PDF, and this says why it can't be shown.
+
+    @property
+    def flaw_in_words(self) -> str:
+        return f"I saved {self.name}, but can't look at it: {self.flaw}. A smaller PNG or JPEG, or its text, would do."
 
 
 class Notice(BaseEvent):
@@ -71,6 +77,16 @@ class NotesChanged(BaseEvent):
     @property
     def text(self) -> str:
         return f"{'I will remember' if self.is_kept else 'I have forgotten'}: {self.note}"
+
+
+class ModelChosen(BaseEvent):
+    type: Literal["model_chosen"] = "model_chosen"
+    by: Person
+    model: str  # It is named as in the settings.
+
+    @property
+    def text(self) -> str:
+        return f"This thread now uses the model {self.model}."
 
 
 class ExportRequested(BaseEvent):

@@ -4,9 +4,9 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from core.events.base import BaseEvent, stored_as
+from core.events.base import BaseEvent, ModelCall, stored_as
 from core.text.masking.content import CommandText, Text, Texts
-from core.values import Call, Frame, SharedFile, Usage
+from core.values import Call, Frame, SharedFile, Visual
 
 
 class TaskStarted(BaseEvent):
@@ -22,7 +22,15 @@ class Briefed(BaseEvent):
     recent: Texts
 
 
-class Reply(BaseEvent):
+class Oriented(BaseEvent):
+    """The task opens with these facts about its day, its computer and its limits."""
+
+    type: Literal["oriented"] = "oriented"
+    message: int  # They stand before the message with this seq.
+    facts: Texts
+
+
+class Reply(ModelCall):
     """The model has replied."""
 
     type: Literal["reply"] = "reply"
@@ -32,9 +40,23 @@ class Reply(BaseEvent):
     cut_off: bool = False
     is_filtered: bool = False  # The provider's content filter cut it off.
     is_commentary: bool = False  # The model has marked its words as a remark on the way, so they are no answer.
-    usage: Usage = Usage()
-    items: tuple[dict[str, Any], ...] = ()  # The Responses API wants these back as it sent them.
+    origin: str = ""  # Only the model with this origin is sent the next two.
+    items: tuple[dict[str, Any], ...] = ()  # The Responses and Messages APIs want these back as they sent them.
     reasoning: dict[str, Any] = Field(default_factory=dict)  # Chat Completions wants these fields back, unchanged.
+
+
+class ModelSwitched(BaseEvent):
+    """A model has failed, and the task goes on with another. Both are named as in the settings."""
+
+    type: Literal["model_switched"] = "model_switched"
+    failed: str
+    model: str
+    reason: Text
+    is_repeat: bool = False  # The thread has been told of this very switch in this task.
+
+    @property
+    def text(self) -> str:
+        return f"The model {self.failed} failed, so I go on with {self.model}. {self.reason}"
 
 
 class ActionStarted(BaseEvent):
@@ -57,6 +79,7 @@ class ActionEnded(BaseEvent):
     hidden_lines: int = 0  # This many lines were cut from the output.
     file: SharedFile | None = None
     screen: Frame | None = None
+    visual: Visual | None = None
 
 
 class CallRefused(BaseEvent):
@@ -82,10 +105,19 @@ class HistoryShortened(BaseEvent):
     """The model is shown less of the history from here on, to keep its context small."""
 
     type: Literal["history_shortened"] = "history_shortened"
-    before: int  # The steps before this seq are only listed.
+    before: int  # The steps before this seq are only summed up.
     shrunk_before: int = 0  # The steps before this seq have lost most of their output.
     forgotten_before: int = 0  # The tasks before this seq are left out, with what people said in them.
+    pictures_before: int = 0  # The pictures before this seq are left out.
     room: int | None = None  # A server that cuts long requests was found to take this many tokens of history.
+
+
+class Summarised(ModelCall):
+    """The model has summed up the steps before this seq, which the next cut leaves out."""
+
+    type: Literal["summarised"] = "summarised"
+    before: int
+    text: Text  # It is empty if the reply was of no use.
 
 
 class Nudged(BaseEvent):

@@ -1,34 +1,36 @@
 """Talks to a model over the Chat Completions API, which most servers other than OpenAI's speak."""
 
 import re
-from collections.abc import Iterable, Iterator
-
-import openai
+from collections.abc import Iterator
 
 from core.events import Reply
-from core.models.api import Json
 from core.models.calls import valid_json
+from core.models.chat_messages import join_neighbours, user_message
 from core.models.chat_quirks import BRIDGE, CHAT_QUIRKS
 from core.models.chat_reply import read_completion
 from core.models.endpoint import Endpoint
+from core.models.pictures import SHOWN_BY_TOOLS
+from core.models.server import Json, Server
 from core.models.thoughts import without_leading_thinking
 from core.models.translation import Translator
 from core.ports.model import Request, Turn, UserTurn
 from core.settings.model_address import is_openai
+from core.values import Blobs
 
 # A server that fails to parse a call leaves it in the text, where it starts with the model's own mark.
 _UNPARSED_CALL = re.compile(r"^(?:<(?:\w+:)?tool_call>|<function=|\[TOOL_CALLS]|<\W(?:tool.call|DSML))", re.MULTILINE)
 
 
 class ChatCompletionsModel:
-    def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._endpoint = chat_endpoint(client)
-        self._takes_cache_key = is_openai(client.base_url.host)  # Many other servers refuse what they don't know.
+    def __init__(self, server: Server) -> None:
+        self._endpoint = chat_endpoint(server)
+        # Many other servers refuse what they don't know.
+        self._takes_cache_key = is_openai(server.access.url.host or "")
         self._translator = Translator(_to_messages)
-        self.name = name
+        self.name = server.access.name
 
     async def reply(self, request: Request) -> Reply:
-        reply = read_completion(await self._endpoint.send(self._body(request)))
+        reply = await self._endpoint.ask(request, self._body(request))
         said = without_leading_thinking(reply.text)
         if reply.cut_off or (said is None and not reply.calls):
             return Reply(cut_off=True, is_filtered=reply.is_filtered, usage=reply.usage)
@@ -38,38 +40,25 @@ class ChatCompletionsModel:
         return reply.model_copy(update={"text": words.lstrip()})
 
     def _body(self, request: Request) -> Json:
-        history = self._translator.items_of(request)
-        body = {
+        body: Json = {
             "model": self.name,
-            "messages": [{"role": "system", "content": request.prompt}, *join_neighbours(history)],
             "tools": [{"type": "function", "function": tool.declaration} for tool in request.tools],
         }
         if request.words_only:
             body["tool_choice"] = "none"
         if request.cache_key and self._takes_cache_key:
             body["prompt_cache_key"] = request.cache_key
-        return body
+        history = join_neighbours(self._translator.items_of(request))
+        return {**body, "messages": [{"role": "system", "content": request.prompt}, *history]}
 
 
-def chat_endpoint(client: openai.AsyncOpenAI) -> Endpoint:
-    return Endpoint(client, "chat/completions", CHAT_QUIRKS)
+def chat_endpoint(server: Server) -> Endpoint:
+    return Endpoint(server, "chat/completions", CHAT_QUIRKS, read_completion)
 
 
-def join_neighbours(messages: Iterable[Json]) -> list[Json]:
-    """Joins neighbouring messages of one speaker, since many chat templates demand that roles alternate."""
-    joined: list[Json] = []
-    for message in messages:
-        if joined and joined[-1]["role"] == message["role"] != "tool":
-            texts = filter(None, [joined[-1]["content"], message["content"]])
-            joined[-1] = {**message, "content": "\n\n".join(texts)}
-        else:
-            joined.append(message)
-    return joined
-
-
-def _to_messages(turn: Turn) -> Iterator[Json]:
+def _to_messages(turn: Turn, blobs: Blobs) -> Iterator[Json]:
     if isinstance(turn, UserTurn):
-        yield {"role": "user", "content": str(turn)}
+        yield user_message(str(turn), turn.visuals, blobs)
         return
     reply = turn.reply
     message = {"role": "assistant", "content": reply.text or None, **reply.reasoning}
@@ -78,6 +67,8 @@ def _to_messages(turn: Turn) -> Iterator[Json]:
     yield message
     for call, result in zip(reply.calls, turn.results, strict=True):
         yield {"role": "tool", "tool_call_id": call.id, "content": result}
+    if turn.visuals:  # A tool's message can hold only text.
+        yield user_message(SHOWN_BY_TOOLS, turn.visuals, blobs)
 
 
 def _to_tool_calls(reply: Reply) -> Iterator[Json]:

@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from core.models.api import Json
+from core.models.chat_messages import join_contents
 from core.models.endpoint import Quirk, refused_parameter, without
+from core.models.server import Json
 
 # A message may bring these, and its model may need them to go on. A call may bring `extra_content` too.
 REASONING_FIELDS = ("reasoning_content", "reasoning_details", "reasoning", "thinking_blocks", "extra_content")
@@ -47,7 +48,7 @@ def _refused_field(name: str) -> Quirk:
 
 def _move_prompt_to_user(messages: list[Json]) -> Iterator[Json]:
     system, first, *rest = messages
-    yield {"role": "user", "content": f"{system['content']}\n\n{first['content']}"}
+    yield {"role": "user", "content": join_contents(system["content"], first["content"])}
     yield from rest
 
 

@@ -7,10 +7,10 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from core.errors import ContextOverflowError
 from core.events import Reply
-from core.models.api import Json, unreadable_reply
 from core.models.chat_quirks import REASONING_FIELDS
 from core.models.reading import Arguments, CallId, Words, read_as, read_usage
 from core.models.refusals import LARGER_WINDOW, BadReplyError, TransientError
+from core.models.server import Json, UnreadableError
 from core.values import Call
 
 # Each of these finds a kind of `finish_reason`.
@@ -61,7 +61,7 @@ def read_completion(answer: Json) -> Reply:
     if _TOO_LONG.search(reason) and not message.refusal:
         return Reply(text=message.content, cut_off=True, usage=usage)
     if not choice.message:
-        raise unreadable_reply()
+        raise UnreadableError
     calls = [Call(id=call.id, **call.function.model_dump()) for call in message.tool_calls or ()]
     text = message.content or message.refusal
     return Reply(text=text, calls=tuple(calls), reasoning=_reasoning_of(message), usage=usage)

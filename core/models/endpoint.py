@@ -6,11 +6,12 @@ A name or an address says little, since gateways and chat templates bring rules 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-import openai
 import structlog
 
-from core.models.api import Json, post
-from core.models.refusals import RefusalError
+from core.events import Reply
+from core.models.refusals import BadReplyError, RefusalError
+from core.models.server import Json, Server, UnreadableError
+from core.ports.model import Request
 
 logger = structlog.get_logger()
 
@@ -35,25 +36,36 @@ def without(fields: Json, *names: str) -> Json:
 
 
 class Endpoint:
-    def __init__(self, client: openai.AsyncOpenAI, path: str, quirks: Sequence[Quirk]) -> None:
+    def __init__(self, server: Server, path: str, quirks: Sequence[Quirk], read: Callable[[Json], Reply]) -> None:
         """The quirks that a server turns out to have are mended in this order."""
-        self._client = client
+        self._server = server
         self._path = path
         self._quirks = quirks
+        self._read = read
         self._learned: set[Quirk] = set()
 
-    async def send(self, body: Json) -> Json:
+    async def ask(self, request: Request, body: Json) -> Reply:
         """Raises `ModelError`."""
+        names = self._server.access.setting_names
+        try:
+            return self._read(await self._send(body))
+        except RefusalError as refusal:
+            raise refusal.explain(names, has_pictures=bool(request.blobs)) from refusal
+        except UnreadableError:
+            problem = "The model's server sent a reply that can't be read."
+            raise BadReplyError(f"{problem} Check {names.url} and {names.api}.") from None
+
+    async def _send(self, body: Json) -> Json:
         found = set(self._learned)
         proven = set()
         while True:
             mended = self._mend(body, found)
             try:
-                answer = await post(self._client, self._path, mended)
+                answer = await self._server.post(self._path, mended)
             except RefusalError as refusal:
                 quirk = self._quirk_behind(refusal, mended, found)
                 if not quirk:
-                    raise refusal.explain() from refusal
+                    raise
                 logger.info("adapting to the model's server", quirk=quirk.name)
                 found.add(quirk)
                 if quirk.is_lasting and not refusal.may_be_chance:

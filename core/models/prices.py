@@ -5,15 +5,16 @@ from contextlib import suppress
 
 from core.events import Reply
 from core.ports.model import Model, Request
+from core.settings.model_access import ModelAccess
 from core.values import Usage
 
 
 class PricedModel:
-    def __init__(self, model: Model, base_url: str | None, has_key: bool) -> None:
+    def __init__(self, model: Model, access: ModelAccess) -> None:
         self._model = model
         self.name = model.name
         # An unknown server that needs a key counts as a gateway to the model's maker. A keyless server is free.
-        self._urls = [base_url, None] if has_key else [base_url]
+        self._urls = [str(access.url), None] if access.key else [str(access.url)]
         self._has_prices = False
 
     async def reply(self, request: Request) -> Reply:

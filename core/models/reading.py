@@ -14,20 +14,20 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
-from core.models.api import Json, unreadable_reply
 from core.models.calls import new_call_id
+from core.models.server import Json, UnreadableError
 from core.values import Usage
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
-_Count = Annotated[int, Field(ge=0, le=20_000_000)]  # No model's window is larger.
+Count = Annotated[int, Field(ge=0, le=20_000_000)]  # No model's window is larger.
 
 
 def read_as(shape: type[Shape], answer: Json) -> Shape:
     try:
         return shape.model_validate(answer)
     except ValidationError:
-        raise unreadable_reply() from None
+        raise UnreadableError from None
 
 
 def _join_text_parts(content: Any) -> Any:
@@ -53,7 +53,7 @@ Arguments = Annotated[str, BeforeValidator(_encode_arguments)]
 CallId = Annotated[str, BeforeValidator(lambda given: str(given or new_call_id())), Field(default_factory=new_call_id)]
 
 
-class _Lenient(BaseModel):
+class Lenient(BaseModel):
     """A value that makes no sense counts as missing."""
 
     @field_validator("*", mode="wrap")
@@ -65,21 +65,21 @@ class _Lenient(BaseModel):
             raise PydanticUseDefault from None
 
 
-class _Cache(_Lenient):
-    cached_tokens: _Count = 0
-    cache_write_tokens: _Count = 0
+class _Cache(Lenient):
+    cached_tokens: Count = 0
+    cache_write_tokens: Count = 0
 
 
-class _Counts(_Lenient):
-    input: _Count = Field(default=0, validation_alias=AliasChoices("prompt_tokens", "input_tokens"))
-    output: _Count = Field(default=0, validation_alias=AliasChoices("completion_tokens", "output_tokens"))
-    total_tokens: _Count = 0
+class _Counts(Lenient):
+    input: Count = Field(default=0, validation_alias=AliasChoices("prompt_tokens", "input_tokens"))
+    output: Count = Field(default=0, validation_alias=AliasChoices("completion_tokens", "output_tokens"))
+    total_tokens: Count = 0
     cache: _Cache = Field(
         default=_Cache(), validation_alias=AliasChoices("prompt_tokens_details", "input_tokens_details")
     )
 
 
-class _Counted(_Lenient):
+class _Counted(Lenient):
     usage: _Counts = _Counts()
 
 

@@ -8,6 +8,7 @@ import re
 from typing import Any
 
 from core.errors import ContextOverflowError, ModelError
+from core.settings.model_access import SettingNames
 from core.text.cutting import clip
 
 # People read this only once the history has been cut as far as it can be.
@@ -17,7 +18,7 @@ _LARGER_BODY = "A proxy in front of it may have to allow larger requests."
 _MAX_WORDS_LENGTH = 8000
 
 _BAD_CALL = r"tool_use_failed|output_parse_failed|(?:error parsing|failed to parse) (?:tool call:|input at pos)"
-_BILLING = r"insufficient[_ ](?:quota|credit|balance)|credit[_ ]balance|_(?:spend|usage)_limit_exceeded"
+_BILLING = r"insufficient[_ ](?:quota|credit|balance)|credit[_ ]balance|_(?:spend|usage)_limit_exceeded|api usage limit"
 _DAILY_LIMIT = r"per[ _-]?(?:day|month)"
 _BAD_KEY = r"valid[_ ]api[_ ]key|api[_ ]key[_ ](?:not valid|invalid|expired)|incorrect api key"
 _FILTER = r"content[_ ](?:filter|policy|management policy|exists risk)|flagged|prohibited_content"
@@ -37,6 +38,13 @@ _RATE_LIMIT = rf"rate[ _]limit|too many requests|throttl|resource_exhausted|wait
 _RELOADING = r"model (?:is |was )?(?:un|re)loaded"  # LM Studio says so with the status 400.
 _TEMPLATE_FAULT = r"template|jinja|\brole|tool.call"
 _QUOTING_FIELDS = ("failed_generation", "input")  # They hold what the model or a person wrote.
+_TOO_MANY_PICTURES = r"(?:too many|at most \d+|up to \d+|maximum(?: number)? of(?: \d+)?) (?:images?|pdf pages)"
+_PDF = r"\b(?:pdf|document)\b"
+_PICTURE = rf"image|vision|multi.?modal|mmproj|{_PDF}"
+_TAKES_NO_PICTURES = (
+    r"(?:not|n't|only|no endpoints\b.*) support|not (?:a )?multi.?modal|unknown variant|must be a string"
+    r"|required for image|at most 0 image|not enabled"
+)
 # What a server says when it wants each API instead.
 _ASKS_FOR_API = {
     "responses": r"(?:use|only supported in) (?:the )?\W?(?:/?v1/responses|responses api)",
@@ -65,6 +73,14 @@ class WrongApiError(ModelError):
         self.api = api  # The server may take the request through this one.
 
 
+class PicturesRefusedError(ModelError):
+    """The same request may be taken without its pictures."""
+
+    def __init__(self, message: str, is_blind: bool) -> None:
+        super().__init__(message)
+        self.is_blind = is_blind  # The model takes no picture at all, and not only none of these.
+
+
 class RefusalError(Exception):
     """The server's own error, before it is explained."""
 
@@ -84,13 +100,15 @@ class RefusalError(Exception):
         """Says whether the same request might have been taken. llama.cpp gives a 500 for a chat template's rules."""
         return self.status == 429 or (self.status >= 500 and not self.says(_TEMPLATE_FAULT))
 
-    def explain(self) -> ModelError:
+    def explain(self, names: SettingNames, has_pictures: bool) -> ModelError:
         """Returns the error that people can act on."""
         detail = f"(HTTP {self.status}: {clip(self._message, 300)})"
         if self.says(_BAD_CALL):
             return BadReplyError(f"The model wrote a tool call that its server can't read {detail}.")
         if self._is_out_of_quota():
             return ModelError(f"The model's account is out of credit or over its quota {detail}. Check its billing.")
+        if has_pictures and self.says(_TOO_MANY_PICTURES) and not self.says(r"\b0 image"):
+            return ContextOverflowError(f"The model takes fewer pictures {detail}.")
         if self._is_overflow():
             advice = f"{LARGER_WINDOW} {_LARGER_BODY}" if self.status == 413 else LARGER_WINDOW
             return ContextOverflowError(f"This no longer fits in the model's context {detail}. {advice}")
@@ -99,18 +117,23 @@ class RefusalError(Exception):
         if self._is_rate_limit():
             return TransientError(f"The model's rate limit was reached {detail}.", self._retry_after)
         if self.status in (401, 403) or self.says(_BAD_KEY):
-            return ModelError(f"The model's server refused the API key {detail}. Check OPENAI_API_KEY.")
+            return ModelError(f"The model's server refused the API key {detail}. Check {names.key}.")
         for api, pattern in _ASKS_FOR_API.items():
             if self.says(pattern):
-                return WrongApiError(
-                    f"The model's server refused this API {detail}. Set SHELLHAND_MODEL_API={api}.", api
-                )
+                return WrongApiError(f"The model's server refused this API {detail}. Set {names.api}={api}.", api)
+        if has_pictures and self._may_be_about_pictures():
+            problem = f"The model's server refused a request with pictures {detail}."
+            return PicturesRefusedError(problem, is_blind=self.says(_TAKES_NO_PICTURES) and not self.says(_PDF))
         if self.status in (404, 405):
-            settings = "SHELLHAND_MODEL, SHELLHAND_MODEL_API and OPENAI_BASE_URL, which mostly ends in /v1"
+            settings = f"{names.name}, {names.api} and {names.url}, which for OpenAI's APIs mostly ends in /v1"
             return WrongApiError(f"The model was not found {detail}. Check {settings}.", "chat")
         if self.status in (408, 409) or self.status >= 498 or self.says(_RELOADING):  # Groq says 498 when it is full.
             return TransientError(f"The model's server failed {detail}.", self._retry_after)
         return ModelError(f"The model's server refused the request {detail}.")
+
+    def _may_be_about_pictures(self) -> bool:
+        """Many servers only say that the request has a shape which they don't know."""
+        return self.says(_PICTURE) or (self.status in (400, 415, 422) and not self.says(_RELOADING))
 
     def _is_out_of_quota(self) -> bool:
         is_over_soon = 0 < self._retry_after <= 60 or self.says(_MINUTE_LIMIT)

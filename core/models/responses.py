@@ -1,16 +1,16 @@
 """Talks to a model over OpenAI's Responses API."""
 
-from collections.abc import Iterator
-
-import openai
+from collections.abc import Iterable, Iterator
 
 from core.events import Reply
-from core.models.api import Json
 from core.models.calls import valid_json
 from core.models.endpoint import Endpoint, Quirk, refused_parameter, without
+from core.models.pictures import SHOWN_BY_TOOLS
 from core.models.responses_reply import read_response
+from core.models.server import Json, Server
 from core.models.translation import Translator
 from core.ports.model import Request, Turn, UserTurn
+from core.values import Blobs, Visual
 
 
 def _drop_reasoning(body: Json) -> Json:
@@ -32,16 +32,15 @@ _QUIRKS = (
 
 
 class ResponsesModel:
-    def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._endpoint = Endpoint(client, "responses", _QUIRKS)
+    def __init__(self, server: Server) -> None:
+        self._endpoint = Endpoint(server, "responses", _QUIRKS, read_response)
         self._translator = Translator(_to_items)
-        self.name = name
+        self.name = server.access.name
 
     async def reply(self, request: Request) -> Reply:
         body = {
             "model": self.name,
             "instructions": request.prompt,
-            "input": self._translator.items_of(request),
             "tools": [{"type": "function", "strict": False, **tool.declaration} for tool in request.tools],
             "tool_choice": "none" if request.words_only else "auto",
             "store": False,
@@ -49,17 +48,17 @@ class ResponsesModel:
         }
         if request.cache_key:
             body["prompt_cache_key"] = request.cache_key
-        return read_response(await self._endpoint.send(body))
+        return await self._endpoint.ask(request, {**body, "input": self._translator.items_of(request)})
 
 
-def _to_items(turn: Turn) -> Iterator[Json]:
+def _to_items(turn: Turn, blobs: Blobs) -> Iterator[Json]:
     if isinstance(turn, UserTurn):
-        yield {"role": "user", "content": str(turn)}
+        yield _user_item(str(turn), turn.visuals, blobs)
         return
     reply = turn.reply
     if reply.items:
         yield from reply.items
-    else:  # This reply came through another API.
+    else:  # This reply came from another model, or through another API.
         if reply.text:
             yield {"role": "assistant", "content": reply.text}
         for call in reply.calls:
@@ -67,3 +66,11 @@ def _to_items(turn: Turn) -> Iterator[Json]:
             yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments}
     for call, result in zip(reply.calls, turn.results, strict=True):
         yield {"type": "function_call_output", "call_id": call.id, "output": result}
+    if turn.visuals:  # OpenAI would take them inside the output, but other servers of this API don't.
+        yield _user_item(SHOWN_BY_TOOLS, turn.visuals, blobs)
+
+
+def _user_item(text: str, visuals: Iterable[Visual], blobs: Blobs) -> Json:
+    urls = [url for visual in visuals for url in visual.data_urls(blobs)]
+    pictures = [{"type": "input_image", "image_url": url, "detail": "auto"} for url in urls]
+    return {"role": "user", "content": [{"type": "input_text", "text": text}, *pictures] if pictures else text}

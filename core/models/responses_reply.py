@@ -5,11 +5,11 @@ from typing import Any
 from pydantic import BaseModel
 
 from core.events import Reply
-from core.models.api import Json
 from core.models.calls import valid_json
 from core.models.endpoint import without
 from core.models.reading import Arguments, CallId, Words, read_as, read_usage
 from core.models.refusals import TransientError
+from core.models.server import Json
 from core.models.thoughts import without_leading_thinking
 from core.values import Call
 

@@ -7,15 +7,18 @@ from functools import partial
 import structlog
 import tenacity
 
-from core.errors import ModelError
+from core.errors import OutageError
 from core.events import Reply
 from core.models.refusals import BadReplyError, TransientError
 from core.ports.model import Model, Request
+from core.text.wording import count
 
 logger = structlog.get_logger()
 
 _MAX_TRIES = 10  # The pauses between them add up to between 68 and 92 seconds.
 _MAX_TRIES_FOR_A_BAD_REPLY = 6
+_MAX_TRIES_WITH_A_SPARE = 3
+_MAX_SECONDS_WITH_A_SPARE = 10
 _FIRST_PAUSE_SECONDS = 0.5
 _MAX_PAUSE_GROWTH = 40
 _MAX_RETRY_AFTER_SECONDS = 60
@@ -31,7 +34,7 @@ class RetryingModel:
     async def reply(self, request: Request) -> Reply:
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(TransientError),
-            stop=_should_give_up,
+            stop=_should_move_on if request.has_spare else _should_give_up,
             wait=_pause_seconds,
             before_sleep=partial(_report, request),
         )
@@ -39,7 +42,7 @@ class RetryingModel:
             return await retrying(self._try_once, request)
         except tenacity.RetryError as error:
             last = error.last_attempt
-            raise ModelError(f"{last.exception()} I tried {last.attempt_number} times.") from error
+            raise OutageError(f"{last.exception()} I tried {count(last.attempt_number, 'time')}.") from error
 
     async def _try_once(self, request: Request) -> Reply:
         try:
@@ -52,6 +55,11 @@ class RetryingModel:
 def _should_give_up(state: tenacity.RetryCallState) -> bool:
     max_tries = _MAX_TRIES_FOR_A_BAD_REPLY if isinstance(_last_error(state), BadReplyError) else _MAX_TRIES
     return state.attempt_number >= max_tries or (state.seconds_since_start or 0) >= _GIVE_UP_SECONDS
+
+
+def _should_move_on(state: tenacity.RetryCallState) -> bool:
+    next_try_at = (state.seconds_since_start or 0) + _last_error(state).retry_after
+    return state.attempt_number >= _MAX_TRIES_WITH_A_SPARE or next_try_at >= _MAX_SECONDS_WITH_A_SPARE
 
 
 def _pause_seconds(state: tenacity.RetryCallState) -> float:

@@ -3,17 +3,15 @@
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
-import openai
-
 from core.events import Reply
-from core.models.api import Json
 from core.models.calls import first_argument, parse_arguments
-from core.models.chat_completions import chat_endpoint, join_neighbours
-from core.models.chat_reply import read_completion
+from core.models.chat_completions import chat_endpoint
+from core.models.chat_messages import join_neighbours, user_message
 from core.models.react import read_react
+from core.models.server import Json, Server
 from core.models.thoughts import has_thinking
 from core.ports.model import ANSWER_DELIVERED, Request, ToolSpec, Turn, UserTurn
-from core.values import Call
+from core.values import Blobs, Call
 
 _FORMAT = files(__package__).joinpath("text.md").read_text("utf-8").strip()
 
@@ -21,13 +19,13 @@ _FORMAT = files(__package__).joinpath("text.md").read_text("utf-8").strip()
 class TextModel:
     """It sends no stop sequence. One would save the tokens of made-up results, but cut answers and commands too."""
 
-    def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._endpoint = chat_endpoint(client)
-        self.name = name
+    def __init__(self, server: Server) -> None:
+        self._endpoint = chat_endpoint(server)
+        self.name = server.access.name
         self._thinks_aloud = False
 
     async def reply(self, request: Request) -> Reply:
-        reply = read_completion(await self._endpoint.send({"model": self.name, "messages": _to_messages(request)}))
+        reply = await self._endpoint.ask(request, {"model": self.name, "messages": _to_messages(request)})
         if reply.calls or reply.is_filtered:
             return reply
         if reply.cut_off and self._thinks_aloud and not has_thinking(reply.text):
@@ -39,8 +37,9 @@ class TextModel:
 
 def _to_messages(request: Request) -> list[Json]:
     instructions = _FORMAT.replace("{tools}", "\n".join(map(_describe_tool, request.tools)))
-    said = (part for turn in request.turns for part in _format_turn(turn, request.tools))
-    history = join_neighbours({"role": role, "content": text} for role, text in said)
+    history = join_neighbours(
+        message for turn in request.turns for message in _format_turn(turn, request.tools, request.blobs)
+    )
     return [{"role": "system", "content": f"{request.prompt}\n\n{instructions}"}, *history]
 
 
@@ -57,22 +56,22 @@ def _describe_tool(tool: ToolSpec) -> str:
     return f"- {tool.name}({', '.join(names)}): {' '.join(words)}"
 
 
-def _format_turn(turn: Turn, tools: Sequence[ToolSpec]) -> Iterator[tuple[str, str]]:
-    """Yields the role and the text of each message."""
+def _format_turn(turn: Turn, tools: Sequence[ToolSpec], blobs: Blobs) -> Iterator[Json]:
     if isinstance(turn, UserTurn):
-        yield "user", f"Question: {turn}" if turn.author else turn.text
+        yield user_message(f"Question: {turn}" if turn.author else turn.text, turn.visuals, blobs)
         return
     if not turn.reply.calls:
-        yield "assistant", f"Final answer: {turn.reply.text}"
+        yield {"role": "assistant", "content": f"Final answer: {turn.reply.text}"}
     thought = f"Thought: {turn.reply.text}\n" if turn.reply.text else ""
     for call, result in zip(turn.reply.calls, turn.results, strict=True):
         tool = next((tool for tool in tools if tool.name == call.name), None)
         tool_input = _format_input(call, tool) if tool else call.arguments
         if tool and tool.ends_task and result == ANSWER_DELIVERED:
-            yield "assistant", f"{thought}Final answer: {tool_input}"
+            yield {"role": "assistant", "content": f"{thought}Final answer: {tool_input}"}
         else:
-            yield "assistant", f"{thought}Action: {call.name}\nInput: {tool_input}"
-            yield "user", f"Observation: {result}"
+            yield {"role": "assistant", "content": f"{thought}Action: {call.name}\nInput: {tool_input}"}
+            visual = turn.visuals_by_call.get(call.id)
+            yield user_message(f"Observation: {result}", [visual] if visual else [], blobs)
 
 
 def _format_input(call: Call, tool: ToolSpec) -> str:

@@ -6,6 +6,7 @@ from typing import Generic, TypeVar
 from cachetools import TTLCache
 
 from core.ports.model import Request, Turn
+from core.values import Blobs
 
 Item = TypeVar("Item")
 
@@ -14,7 +15,7 @@ _KEEP_SECONDS = 120
 
 
 class Translator(Generic[Item]):
-    def __init__(self, translate: Callable[[Turn], Iterable[Item]]) -> None:
+    def __init__(self, translate: Callable[[Turn, Blobs], Iterable[Item]]) -> None:
         self._translate = translate
         self._latest: TTLCache[str, tuple[list[Turn], list[Item]]] = TTLCache(_MAX_THREADS, _KEEP_SECONDS)
 
@@ -24,6 +25,7 @@ class Translator(Generic[Item]):
         known_turns, known_items = self._latest.get(request.cache_key, ([], []))
         if turns[: len(known_turns)] != known_turns:
             known_turns, known_items = [], []
-        items = known_items + [item for turn in turns[len(known_turns) :] for item in self._translate(turn)]
+        new_turns = turns[len(known_turns) :]
+        items = known_items + [item for turn in new_turns for item in self._translate(turn, request.blobs)]
         self._latest[request.cache_key] = (turns, items)
         return items

@@ -26,7 +26,7 @@ class _Size(NamedTuple):
 class UncutModel:
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._translator = Translator(lambda turn: [_measure(_text_of(turn))])
+        self._translator = Translator(lambda turn, _blobs: [_measure(_text_of(turn))])
         self.name = model.name
 
     async def reply(self, request: Request) -> Reply:

@@ -82,6 +82,18 @@ class FileChange:
 
 
 @dataclass(frozen=True)
+class Survey:
+    """What a newcomer to the computer would look at first."""
+
+    system: str
+    user: str
+    folder: str
+    entries: Sequence[str]  # These are the first names in the folder. That of a folder ends in a slash.
+    has_more_entries: bool = False
+    awaits_setup: bool = False  # The team's set-up script is not known to have run.
+
+
+@dataclass(frozen=True)
 class StopReport:
     ended: Sequence[str] = ()
     survivors: Sequence[str] = ()
@@ -150,6 +162,9 @@ class Sandbox(Protocol):
 
         Returns None if that has probably changed, or if `connect` has work to do.
         """
+
+    async def survey(self, thread: str) -> Survey:
+        """Describes the computer and the thread's folder. It does not wait for the set-up script."""
 
     async def reset_folder(self, thread: str) -> None:
         """Moves a thread whose folder is gone to the home folder."""

@@ -18,6 +18,8 @@ from core.events import (
     Event,
     FileReceived,
     Message,
+    ModelChosen,
+    ModelSwitched,
     TaskStarted,
 )
 from core.risk.verdict import Risk
@@ -40,7 +42,7 @@ class Entry(BaseModel):
     decided_by: tuple[Person, ...] = ()
     ran: bool = False
     status: OptionalText = None
-    kind: Literal["command", "message", "file_in", "file_out"] = "command"
+    kind: Literal["command", "message", "file_in", "file_out", "model"] = "command"
     sent_by: Person | None = None
     quoted_from: str | None = None  # The file is this author's, and came with a message that quotes or follows theirs.
     text: OptionalText = None
@@ -81,6 +83,10 @@ class _Trail:
                 entry = self._by_approval[event.approval]
                 entry.approval = event.outcome
                 entry.decided_by = event.by
+            case ModelChosen():
+                self._add(event, self._question, kind="model", sent_by=event.by, text=event.text)
+            case ModelSwitched():
+                self._add(event, self._question, kind="model", text=event.text)
             case Cleared():
                 self._read_clearance(event)
             case ActionStarted():
@@ -157,7 +163,7 @@ class _Trail:
             at=event.at,
             channel=self._thread.channel,
             thread=self._thread.id,
-            asked_by=question.author if question else UNKNOWN_PERSON,
+            asked_by=question.author if question else fields.get("sent_by") or UNKNOWN_PERSON,
             question=question.topic if question else "",
             **fields,
         )

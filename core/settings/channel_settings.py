@@ -14,6 +14,7 @@ from core.settings.urls import parse_url
 from core.settings.user_files import Lowered, UserPath, read_team_file
 
 LIMITS = ("memory_mb", "cpus", "max_processes", "disk_mb", "idle_seconds")
+VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 # An id in lower case must have a digit, or it could be a person's name.
 _MEMBER_ID = re.compile(r"[A-Z0-9_]+|[uw][a-z]*[0-9][a-z0-9]*")
 
@@ -29,6 +30,7 @@ def _unquote(value: object) -> object:
 
 _MAY_BE_QUOTED = BeforeValidator(_unquote)
 Count = Annotated[int, Field(ge=1, strict=True), _MAY_BE_QUOTED]
+Switch = Annotated[bool, Field(strict=True), _MAY_BE_QUOTED]
 
 
 def _list_of(description: str, is_valid: Callable[[str], object]) -> BeforeValidator:
@@ -57,7 +59,12 @@ MemberIds = Annotated[
 ]
 VariableNames = Annotated[
     tuple[str, ...],
-    _list_of('variable names, such as ["GITHUB_TOKEN"]', re.compile(r"[A-Za-z_][A-Za-z0-9_]*").fullmatch),
+    _list_of('variable names, such as ["GITHUB_TOKEN"]', VARIABLE_NAME.fullmatch),
+]
+ModelLabels = Annotated[
+    tuple[str, ...],
+    _list_of('names of [models] tables, such as ["main", "spare"]', bool),
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
 Commands = Annotated[tuple[str, ...], _list_of('single commands, such as ["git push ..."]', _is_single_command)]
 
@@ -88,7 +95,7 @@ class ChannelSettings(BaseModel):
     image: Annotated[str, Field(pattern=r"^\w\S*$")] | None = None
     storage_class: Annotated[str, AfterValidator(_check_storage_class)] | None = None
     network: Annotated[tuple[str, ...], BeforeValidator(parse_network_rules)] = ("public",)
-    accept_pod_network: Annotated[bool, Field(strict=True), _MAY_BE_QUOTED] = False
+    accept_pod_network: Switch = False
     memory_mb: Annotated[Count, Field(ge=128)] = 4096
     cpus: Annotated[float, Field(ge=0.1, le=1024, strict=True), _MAY_BE_QUOTED] = 2
     max_processes: Annotated[Count, Field(ge=64)] = 512
@@ -96,6 +103,7 @@ class ChannelSettings(BaseModel):
     idle_seconds: Count = 1800
     setup: TeamFile | None = None
     env: VariableNames = ()
+    model: ModelLabels = ()  # With none, the channel has the environment's model.
     prompt: TeamFile | None = None
     extra_prompt: TeamFile | None = None
     max_tasks: Annotated[Count, Field(le=100_000)] = 16

@@ -7,7 +7,8 @@ from typing import Self
 
 from core.errors import SettingsError
 from core.settings.channel_settings import ChannelSettings
-from core.settings.channels_file import DEFAULTS, parse_channels, platform_key
+from core.settings.channels_file import DEFAULTS, parse_file, platform_key
+from core.settings.model_table import ModelTable
 from core.settings.network import PUBLIC
 from core.settings.user_files import read_text
 
@@ -23,8 +24,9 @@ class Audience:
 
 
 class Channels:
-    def __init__(self, tables: dict[str, ChannelSettings]) -> None:
+    def __init__(self, tables: dict[str, ChannelSettings], models: dict[str, ModelTable]) -> None:
         self.all = tables
+        self.models = models
         self.problem: str | None = None  # This says why the latest edit of the file was refused.
         self.on_change: list[Callable[[], None]] = []
         self.audiences: dict[str, Audience] = {}
@@ -45,7 +47,7 @@ class Channels:
 
     @classmethod
     def parse(cls, text: str) -> Self:
-        return cls(parse_channels(text))
+        return cls(*parse_file(text))
 
     def __getitem__(self, channel: str) -> ChannelSettings:
         settings = self._as_written(channel)
@@ -65,6 +67,15 @@ class Channels:
         """Returns the names of the variables that enter any sandbox."""
         return {name for rules in self.all.values() for name in rules.env}
 
+    @property
+    def key_variable_names(self) -> set[str]:
+        """Returns the names of the variables that hold the keys of models."""
+        return {table.key_variable for table in self.models.values() if table.key_variable}
+
+    @property
+    def model_labels_in_use(self) -> list[str]:
+        return list(dict.fromkeys(label for rules in self.all.values() for label in rules.model))
+
     def withholds_from(self, channel: str) -> bool:
         """Returns whether the channel, because it is private, lacks access that its settings would give."""
         written = self._as_written(channel)
@@ -77,6 +88,7 @@ class Channels:
 
     def adopt(self, newer: "Channels") -> None:
         self.all = newer.all
+        self.models = newer.models
         self.problem = None
         for listener in self.on_change:
             listener()

@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from core.errors import SettingsError
 from core.settings.channel_settings import LIMITS, ChannelSettings
+from core.settings.model_table import MODEL_LABEL, ModelTable
 from core.settings.network import PUBLIC
 from core.settings.toml_file import KeyPath, Table, key_lines, parse_toml
 from core.settings.user_files import describe_problem
@@ -17,11 +18,12 @@ CHANNEL_KEY = re.compile(
     r"slack:[A-Z0-9]+|discord:[0-9]+|(?:slack|discord|console):\*|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 )
 DEFAULTS = "[defaults]"
+_SECTIONS = ("defaults", "channels", "models")
 _MAX_PROBLEMS_SHOWN = 20
 
 
-def parse_channels(text: str) -> dict[str, ChannelSettings]:
-    """Returns the settings for `DEFAULTS`, and for each channel key that the file names."""
+def parse_file(text: str) -> tuple[dict[str, ChannelSettings], dict[str, ModelTable]]:
+    """Returns the settings for `DEFAULTS` and for each channel key that the file names, and then its models."""
     document = parse_toml(text)
     if problems := list(islice(_find_problems(document), _MAX_PROBLEMS_SHOWN)):
         lines = key_lines(text)
@@ -32,7 +34,7 @@ def parse_channels(text: str) -> dict[str, ChannelSettings]:
     for key, table in tables.items():
         platform_table = tables.get(platform_key(key), {})
         settings[key] = _merge_levels(key, [defaults, platform_table, table])
-    return settings
+    return settings, {label: ModelTable(**table) for label, table in document.get("models", {}).items()}
 
 
 def platform_key(channel: str) -> str:
@@ -83,11 +85,18 @@ def _enforcement_problem(settings: ChannelSettings, levels: list[Table]) -> str 
 
 def _find_problems(document: Table) -> Iterator[tuple[KeyPath, str]]:
     for name in document:
-        if name in ChannelSettings.model_fields:
+        if name == "model" and isinstance(document[name], dict):
+            yield (name,), "model is not a table. Did you mean [models.NAME]?"
+        elif name in ChannelSettings.model_fields:
             yield (name,), f"{name} belongs under a [defaults] line."
-        elif name not in ("defaults", "channels"):
-            yield (name,), _unknown_key_message(name, ("defaults", "channels"))
-    yield from _find_table_problems(("defaults",), "[defaults]", document.get("defaults", {}))
+        elif name not in _SECTIONS:
+            yield (name,), _unknown_key_message(name, _SECTIONS)
+    models = document.get("models", {})
+    if not isinstance(models, dict) or not all(isinstance(table, dict) for table in models.values()):
+        yield ("models",), "each model should be a table with a name of its own, such as [models.main]."
+        return
+    yield from _find_model_problems(models)
+    yield from _find_channel_problems(("defaults",), "[defaults]", document.get("defaults", {}), models)
     channels = document.get("channels", {})
     if not isinstance(channels, dict):
         yield ("channels",), 'channels should be tables such as [channels."slack:C0123ABCD"].'
@@ -96,20 +105,45 @@ def _find_problems(document: Table) -> Iterator[tuple[KeyPath, str]]:
         path = ("channels", key)
         if not CHANNEL_KEY.fullmatch(key):
             yield path, f'"{key}" is not a channel key such as "slack:C0123ABCD". !status shows a channel\'s key.'
-        yield from _find_table_problems(path, f'[channels."{key}"]', table)
+        yield from _find_channel_problems(path, f'[channels."{key}"]', table, models)
 
 
-def _find_table_problems(path: KeyPath, title: str, table: object) -> Iterator[tuple[KeyPath, str]]:
+def _find_model_problems(models: Table) -> Iterator[tuple[KeyPath, str]]:
+    for label, table in models.items():
+        path = ("models", label)
+        if not MODEL_LABEL.fullmatch(label):
+            yield path, f'"{label}" should be a name of letters, digits, dots and dashes, as in [models.main].'
+        elif any(isinstance(value, dict) for value in table.values()):
+            yield path, f'[models.{label}] holds a table. A name with a dot needs quotes, as in [models."gpt-6.2"].'
+        elif "name" not in table:
+            yield path, f'[models.{label}] needs the model\'s id on its server, as in name = "claude-sonnet-5-6".'
+        else:
+            yield from _find_table_problems(path, f"[models.{label}]", table, ModelTable)
+
+
+def _find_channel_problems(path: KeyPath, title: str, table: object, models: Table) -> Iterator[tuple[KeyPath, str]]:
+    if problems := list(_find_table_problems(path, title, table, ChannelSettings)):
+        yield from problems
+        return
+    known = f"The models are: {', '.join(models)}." if models else "Add that table, with the model's name and api."
+    for label in ChannelSettings.model_validate(table).model:
+        if label not in models:
+            yield (*path, "model"), f"{title} model names {label}, but there is no [models.{label}]. {known}"
+
+
+def _find_table_problems(
+    path: KeyPath, title: str, table: object, shape: type[BaseModel]
+) -> Iterator[tuple[KeyPath, str]]:
     if not isinstance(table, dict):
         yield path, f"{title} should be a table."
         return
     try:
-        ChannelSettings.model_validate(table)
+        shape.model_validate(table)
     except ValidationError as error:
         for problem in error.errors():
             name = str(problem["loc"][0])
             if problem["type"] == "extra_forbidden":
-                message = _unknown_key_message(name, ChannelSettings.model_fields)
+                message = _unknown_key_message(name, shape.model_fields)
             else:
                 message = describe_problem(problem)
             yield (*path, name), f"{title} {message}"

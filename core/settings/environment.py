@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -18,26 +18,19 @@ from pydantic import (
     ValidationError,
     model_validator,
 )
-from yarl import URL
 
 from core.errors import SettingsError
 from core.settings.channels import Channels
 from core.settings.env_file import ENV_FILE, find_misspelt_names, read_env_file, without_blank_values
-from core.settings.model_address import OPENAI_URL, deployment_in, likely_api
+from core.settings.model_address import is_claude
+from core.settings.model_table import Api
 from core.settings.proxies import check_network_variables, proxy_passwords
-from core.settings.urls import parse_url
+from core.settings.urls import WebAddress, parse_url
 from core.settings.user_files import Lowered, UserPath, describe_problem
 from core.text.masking.masker import Masker
 
-DEFAULT_OPENAI_MODEL = "gpt-6.2-sol"
+KEY_VARIABLES = "OPENAI_API_KEY or ANTHROPIC_API_KEY"
 LOCAL_MODEL = "local"
-
-
-def _check_web_address(value: str) -> str:
-    if not parse_url(value, "http", "https"):
-        raise ValueError("should be an address that starts with http:// or https://")
-    address, mark, query = value.partition("?")
-    return f"{address.rstrip('/')}/{mark}{query}"
 
 
 def _check_websocket_address(value: str) -> str:
@@ -58,7 +51,6 @@ def _check_token(value: SecretStr) -> SecretStr:
     return value
 
 
-WebAddress = Annotated[str, AfterValidator(_check_web_address)]
 Token = Annotated[SecretStr, AfterValidator(_check_token)]
 
 
@@ -79,8 +71,10 @@ class Settings(BaseModel):
 
     openai_api_key: Token | None = None
     openai_base_url: WebAddress | None = None
+    anthropic_api_key: Token | None = None
+    anthropic_base_url: WebAddress | None = None
     shellhand_model: str | None = None
-    shellhand_model_api: Annotated[Literal["responses", "chat", "text"], Lowered] | None = None
+    shellhand_model_api: Api | None = None
 
     shellhand_search: Annotated[Literal["ddgs", "searxng", "serper"], Lowered] | None = None
     shellhand_search_url: WebAddress | None = None
@@ -121,19 +115,27 @@ class Settings(BaseModel):
         settings._variables = variables
         return settings
 
-    def share_with_sandboxes(self, names: Collection[str], variables: Mapping[str, str] | None = None) -> None:
-        """Masks the secrets in these variables from now on, since they enter sandboxes.
+    def adopt(self, channels: Channels, variables: Mapping[str, str] | None = None) -> None:
+        """Masks from now on the secrets in the variables that the settings file names, for sandboxes or for models.
 
         `variables`, if given, replaces the values that were read at start-up.
         """
-        own_secrets = {name.upper() for name, value in self if isinstance(value, SecretStr)}
-        if proxy_passwords():
-            own_secrets |= {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"}
-        if refused := sorted(name for name in names if name.upper() in own_secrets):
+        shared = channels.sandbox_variable_names
+        own_secrets = self._own_secret_names() | {name.upper() for name in channels.key_variable_names}
+        if refused := sorted(name for name in shared if name.upper() in own_secrets):
             raise SettingsError(f"env names {refused[0]}, which is shellhand's own secret and never enters a sandbox.")
         if variables is not None:
             self._variables = variables
-        self._masker.learn({name: self.variable(name) or "" for name in names})
+        self._masker.learn({name: self.variable(name) or "" for name in shared})
+        self._masker.learn_own(self.variable(name) or "" for name in channels.key_variable_names)
+
+    def _own_secret_names(self) -> set[str]:
+        names = {name.upper() for name, value in self if isinstance(value, SecretStr)}
+        if not self.uses_anthropic:  # Then the key may be there for the team's own programs.
+            names.discard("ANTHROPIC_API_KEY")
+        if proxy_passwords():
+            names |= {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"}
+        return names
 
     @property
     def variables(self) -> Mapping[str, str]:
@@ -144,8 +146,13 @@ class Settings(BaseModel):
 
     @model_validator(mode="after")
     def _check_model(self) -> Self:
+        if self.shellhand_model_api == "anthropic" and not self._has_anthropic:
+            raise ValueError("SHELLHAND_MODEL_API is anthropic, so set ANTHROPIC_API_KEY or ANTHROPIC_BASE_URL")
         if self.uses_local_model and self.shellhand_model and not self._names_local_model:
-            raise ValueError("SHELLHAND_MODEL is set, but not where to find it: set OPENAI_API_KEY or OPENAI_BASE_URL")
+            raise ValueError(
+                "SHELLHAND_MODEL is set, but not where to find it: "
+                "set OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL"
+            )
         return self
 
     @model_validator(mode="after")
@@ -171,11 +178,29 @@ class Settings(BaseModel):
     @property
     def uses_local_model(self) -> bool:
         """OPENAI_BASE_URL always wins, since the team's server may have a model named "local" too."""
-        return not self.openai_base_url and (self._names_local_model or not self.openai_api_key)
+        if self.openai_base_url:
+            return False
+        return self._names_local_model or not (self.openai_api_key or self._has_anthropic)
+
+    @property
+    def uses_anthropic(self) -> bool:
+        if self.uses_local_model or not self._has_anthropic:
+            return False
+        if self.shellhand_model_api == "anthropic":
+            return True
+        return not self.openai_base_url and (not self.openai_api_key or is_claude(self.shellhand_model or ""))
+
+    @property
+    def _has_anthropic(self) -> bool:
+        return bool(self.anthropic_api_key or self.anthropic_base_url)
 
     @property
     def has_chosen_model(self) -> bool:
         return not self.uses_local_model or self._names_local_model
+
+    @property
+    def has_chosen_local_model(self) -> bool:
+        return self.uses_local_model and self._names_local_model
 
     @property
     def _names_local_model(self) -> bool:
@@ -184,18 +209,6 @@ class Settings(BaseModel):
     @property
     def has_chat_token(self) -> bool:
         return bool(self.slack_bot_token or self.slack_app_token or self.discord_token)
-
-    @property
-    def model_url(self) -> URL:
-        return parse_url(self.openai_base_url or "", "http", "https") or URL(OPENAI_URL)
-
-    @property
-    def model_name(self) -> str:
-        return self.shellhand_model or deployment_in(self.model_url) or DEFAULT_OPENAI_MODEL
-
-    @property
-    def model_api(self) -> str:
-        return self.shellhand_model_api or likely_api(self.model_url)
 
 
 def read_variables() -> dict[str, str]:
@@ -213,7 +226,7 @@ def _refuse_misspelt_names(variables: Mapping[str, str]) -> None:
         return
     config = variables.get("SHELLHAND_CONFIG")
     channels = Channels.load(Path(os.path.expanduser(config)) if config else None)
-    for name in channels.sandbox_variable_names:
+    for name in channels.sandbox_variable_names | channels.key_variable_names:
         misspelt.pop(name.upper(), None)
     if misspelt:
         hint = "If it is meant for sandboxes, list it under `env` in shellhand.toml."

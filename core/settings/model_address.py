@@ -1,10 +1,11 @@
-"""What OPENAI_BASE_URL tells about the model's server. People paste whichever address their provider shows them."""
+"""What its address tells about a model's server. People paste whichever address their provider shows them."""
 
 import re
 
 from yarl import URL
 
 OPENAI_URL = "https://api.openai.com/v1/"
+ANTHROPIC_URL = "https://api.anthropic.com/"
 
 _AZURE_HOST = re.compile(r".+\.(?:openai|cognitiveservices|services\.ai)\.azure\.(?:com|us|cn)")
 _AZURE_API_VERSION = "2024-10-21"  # A deployment's own address needs one.
@@ -14,6 +15,14 @@ _ENDPOINT = re.compile(r"/(?:chat/completions|responses)$")
 
 def is_openai(host: str) -> bool:
     return f".{host}".endswith(".api.openai.com")
+
+
+def is_anthropic(url: URL) -> bool:
+    return url.host == URL(ANTHROPIC_URL).host
+
+
+def is_claude(model_name: str) -> bool:
+    return model_name.lower().startswith("claude")
 
 
 def likely_api(url: URL) -> str:
@@ -26,6 +35,9 @@ def likely_api(url: URL) -> str:
 
 def base_url_for(api: str, url: URL) -> URL:
     """Returns the address that the API's own path is added to."""
+    if api == "anthropic":  # Its SDK adds the version.
+        root = url.path.rstrip("/").removesuffix("/messages").removesuffix("/v1")
+        return url.with_path(f"{root}/").with_query(url.query)
     path = _ENDPOINT.sub("", url.path.rstrip("/"))
     if deployment := _DEPLOYMENT.match(path):
         if api == "responses":  # Azure has that API only outside of a deployment's address.

@@ -1,5 +1,8 @@
 """Parses the URLs that settings hold."""
 
+from typing import Annotated
+
+from pydantic import AfterValidator
 from yarl import URL
 
 
@@ -11,3 +14,13 @@ def parse_url(text: str, *schemes: str) -> URL | None:
     except ValueError:
         return None
     return url if is_usable else None
+
+
+def _check_web_address(value: str) -> str:
+    if not parse_url(value, "http", "https"):
+        raise ValueError("should be an address that starts with http:// or https://")
+    address, mark, query = value.replace("\\", "%5C").partition("?")
+    return f"{address.rstrip('/')}/{mark}{query}"
+
+
+WebAddress = Annotated[str, AfterValidator(_check_web_address)]

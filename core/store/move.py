@@ -4,10 +4,11 @@ import sqlalchemy as sa
 
 from core.errors import SettingsError
 from core.store.engines import name_of
-from core.store.tables import facts, metadata, notes, task_slots, threads
+from core.store.tables import blobs, facts, metadata, notes, task_slots, threads
 from core.store.transaction import Transaction
 
 _BATCH_SIZE = 500
+_BLOB_BATCH_SIZE = 10
 
 
 def copy_all(db: Transaction, source: sa.Connection) -> dict[str, int]:
@@ -20,7 +21,8 @@ def copy_all(db: Transaction, source: sa.Connection) -> dict[str, int]:
     target.execute(facts.delete())
     counts = {}
     for table in metadata.sorted_tables:
-        for rows in source.execute(sa.select(table)).mappings().partitions(_BATCH_SIZE):
+        batch_size = _BLOB_BATCH_SIZE if table is blobs else _BATCH_SIZE
+        for rows in source.execute(sa.select(table)).mappings().partitions(batch_size):
             target.execute(table.insert(), [dict(row) for row in rows])
         counts[table.name] = target.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
     # The copied rows bring their own ids, so the sequences must be moved past them.

@@ -7,7 +7,7 @@ from functools import partial
 import sqlalchemy as sa
 
 from core.store.database import Database
-from core.store.tables import IS_UNFINISHED, events, inbox, keyboards, overheard, posts, task_slots, threads
+from core.store.tables import IS_UNFINISHED, blobs, events, inbox, keyboards, overheard, posts, task_slots, threads
 from core.store.transaction import Transaction
 
 _BATCH_SIZE = 20  # This is few enough for a stop to get in between.
@@ -38,7 +38,7 @@ def _delete(db: Transaction, channel: str, ids: list[str], before: int) -> int:
     still_old = db.connection.scalars(sa.select(threads.c.id).where(threads.c.id.in_(ids), _is_old(before))).all()
     manual = db.connection.scalars(sa.select(threads.c.id).where(threads.c.parent_id.in_(still_old))).all()
     doomed = [*still_old, *manual]
-    for table in (events, inbox, overheard, posts, keyboards, task_slots):
+    for table in (events, blobs, inbox, overheard, posts, keyboards, task_slots):
         db.connection.execute(table.delete().where(table.c.thread_id.in_(doomed)))
     db.connection.execute(threads.delete().where(threads.c.id.in_(doomed)))
     return len(still_old)

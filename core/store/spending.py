@@ -1,4 +1,4 @@
-"""The tokens and money that each channel has used, by day in UTC."""
+"""The tokens and money that each channel has used, by model and by day in UTC."""
 
 from datetime import UTC, datetime
 
@@ -12,11 +12,12 @@ _AMOUNTS = [name for name in Usage.model_fields if name in spending.c]  # The ot
 # Every step runs these, and building a statement takes longer than running it.
 _IN_CHANNEL = spending.c.channel == sa.bindparam("in_channel")
 _ON_DAY = spending.c.day == sa.bindparam("on_day")
+_OF_MODEL = spending.c.model == sa.bindparam("of_model")
 _SUMS = [sa.func.coalesce(sa.func.sum(spending.c[name]), 0).label(name) for name in _AMOUNTS]
 _TOTAL = sa.select(*_SUMS).where(_IN_CHANNEL)
 _TOTAL_ON_DAY = _TOTAL.where(_ON_DAY)
 _INCREASES = {name: spending.c[name] + sa.bindparam(f"more_{name}") for name in _AMOUNTS}
-_INCREASE = spending.update().where(_IN_CHANNEL, _ON_DAY).values(_INCREASES)
+_INCREASE = spending.update().where(_IN_CHANNEL, _ON_DAY, _OF_MODEL).values(_INCREASES)
 
 
 class SpendingStore:
@@ -30,12 +31,17 @@ class SpendingStore:
         key = {"in_channel": channel, "on_day": _day(datetime.now(UTC))}
         return Usage(**self._db.execute(_TOTAL_ON_DAY, key).mappings().one())
 
-    def add(self, channel: str, at: datetime, usage: Usage) -> None:
+    def total_by_model(self, channel: str) -> dict[str, Usage]:
+        query = _TOTAL.add_columns(spending.c.model).group_by(spending.c.model).order_by(spending.c.model)
+        return {row["model"]: Usage(**row) for row in self._db.execute(query, {"in_channel": channel}).mappings()}
+
+    def add(self, channel: str, at: datetime, model: str, usage: Usage) -> None:
         amounts = usage.model_dump(include=set(_AMOUNTS))
         increases = {f"more_{name}": number for name, number in amounts.items()}
-        updated = self._db.execute(_INCREASE, {"in_channel": channel, "on_day": _day(at), **increases})
+        key = {"in_channel": channel, "on_day": _day(at), "of_model": model}
+        updated = self._db.execute(_INCREASE, {**key, **increases})
         if not updated.rowcount:
-            self._db.execute(spending.insert().values(channel=channel, day=_day(at), **amounts))
+            self._db.execute(spending.insert().values(channel=channel, day=_day(at), model=model, **amounts))
 
 
 def _day(moment: datetime) -> str:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-SCHEMA_VERSION = "7"  # This is the revision of the latest migration.
+SCHEMA_VERSION = "8"  # This is the revision of the latest migration.
 
 metadata = sa.MetaData()
 
@@ -35,6 +35,14 @@ events = sa.Table(
     sa.Column("seq", sa.Integer, primary_key=True),
     sa.Column("type", sa.Text, nullable=False),
     sa.Column("data", sa.JSON, nullable=False),
+)
+
+blobs = sa.Table(
+    "blobs",
+    metadata,
+    sa.Column("thread_id", sa.Text, sa.ForeignKey("threads.id"), primary_key=True),
+    sa.Column("id", sa.Text, primary_key=True),
+    sa.Column("data", sa.LargeBinary, nullable=False),
 )
 
 inbox = sa.Table(
@@ -114,6 +122,7 @@ spending = sa.Table(
     metadata,
     sa.Column("channel", sa.Text, primary_key=True),
     sa.Column("day", sa.Text, primary_key=True),  # The day is in UTC, as in 2026-01-31.
+    sa.Column("model", sa.Text, primary_key=True),  # It is empty for what was spent before schema 8.
     sa.Column("input_tokens", sa.BigInteger, nullable=False),
     sa.Column("output_tokens", sa.BigInteger, nullable=False),
     sa.Column("cached_tokens", sa.BigInteger, nullable=False),

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import sqlalchemy as sa
 
 from core.store.audiences import AudienceStore
+from core.store.blobs import BlobStore
 from core.store.events import EventStore
 from core.store.facts import FactStore
 from core.store.inbox import InboxStore
@@ -31,6 +32,7 @@ class Transaction:
 
         self.threads = ThreadStore(connection, self.lock)
         self.events = EventStore(connection)
+        self.blobs = BlobStore(connection)
         self.inbox = InboxStore(connection)
         self.overheard = OverheardStore(connection)
         self.posts = PostStore(connection)

@@ -17,8 +17,11 @@ from core.events import (
     Failed,
     Intervened,
     Message,
+    ModelCall,
+    ModelSwitched,
     NotesChanged,
     Notice,
+    Oriented,
     Reply,
     Stopped,
 )
@@ -124,7 +127,7 @@ class ThreadLog:
 
         # After a power cut, the model is asked again and the host still has the result. Whatever leaves the bot, be
         # it an action or a post, is stored first, and that takes all earlier commits to the disk with it.
-        can_be_had_again = all(isinstance(event, Reply | ActionEnded) for event in [*new, *optional])
+        can_be_had_again = all(isinstance(event, Oriented | Reply | ActionEnded) for event in [*new, *optional])
         return await self._logs.database.run(store, is_durable=not can_be_had_again)
 
     def _record(
@@ -173,7 +176,7 @@ def _with_spend(state: ThreadState, events: Sequence[Event]) -> Sequence[Event]:
 
 def _without_secrets(event: Event, masker: Masker) -> Event:
     """A command must run as it was written, so what the model says is masked only where it is shown."""
-    if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice):
+    if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice | Oriented | ModelSwitched):
         return masked(event, masker.hide)
     if isinstance(event, Message):
         kept = masked(event, masker.hide_tokens)
@@ -184,8 +187,8 @@ def _without_secrets(event: Event, masker: Masker) -> Event:
 def _update_channel(db: Transaction, thread: Thread, event: Event) -> None:
     """Keeps the channel's own tables in step, so that nothing has to read all of a channel's logs."""
     match event:
-        case Reply():
-            db.spending.add(thread.channel, event.at, event.usage)
+        case ModelCall():
+            db.spending.add(thread.channel, event.at, event.model, event.usage)
         case NotesChanged():
             db.notes.delete(thread.channel, event.note)
             if event.is_kept:

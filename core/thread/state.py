@@ -10,6 +10,7 @@ from core.events import (
     Event,
     FileReceived,
     Message,
+    ModelChosen,
     Notice,
     Reply,
     Stopped,
@@ -29,6 +30,7 @@ class ThreadState:
         self.events: list[Event] = []
         self.last_task: Task | None = None
         self.briefing: Briefed | None = None
+        self.chosen_model: str | None = None
         self.approvals: dict[int, Approval] = {}
         self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
         self.unsaved_files: list[tuple[Message, Attachment]] = []  # These are not in the sandbox yet.
@@ -68,6 +70,8 @@ class ThreadState:
                 self._take_file(event)
             case Briefed():
                 self.briefing = event
+            case ModelChosen():
+                self.chosen_model = event.model
             case TaskStarted():
                 self._start_task(event)
             case Reply():

@@ -16,8 +16,12 @@ from core.events import (
     Intervened,
     Intervention,
     Message,
+    ModelChosen,
+    ModelSwitched,
     Nudged,
+    Oriented,
     Reply,
+    Summarised,
 )
 from core.ports.sandbox import TaskId
 from core.thread.approval import Approval
@@ -42,6 +46,10 @@ class Task:
     ending: Ending | None = None
     damaged_seq: int | None = None  # This event can't be read, so what the task has done is not known.
 
+    needs_facts: bool = True  # The facts that it opens with are not logged yet, and the model has not been asked.
+    switches: list[ModelSwitched] = field(default_factory=list)
+    spare_model: str | None = None  # The task has moved on to this model, and stays there.
+
     # What the task has spent.
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
@@ -51,6 +59,7 @@ class Task:
     calls: list[Call] = field(default_factory=list)  # These have no result yet.
     narration: str = ""  # This text came with the calls. The first step shows it, if that has no thought of its own.
     blank_replies_in_a_row: int = 0
+    last_reply: Reply | None = None
     last_input_tokens: int = 0  # This is 0 once the history has been cut, or a person has stepped in.
     history_token_limit: int | None = None  # This is known only if the model's server cuts long requests.
 
@@ -88,6 +97,16 @@ class Task:
                 self._start_afresh()
             case Reply():
                 self._take_reply(event)
+            case Oriented():
+                self.needs_facts = False
+            case Summarised():
+                self.usage += event.usage
+            case ModelSwitched():
+                self.switches.append(event)
+                self.spare_model = event.model
+            case ModelChosen():
+                self.spare_model = None
+                self.last_input_tokens = 0
             case Cleared():
                 self.cleared = event
             case ActionStarted():
@@ -116,6 +135,8 @@ class Task:
         self.last_input_tokens = 0
 
     def _take_reply(self, reply: Reply) -> None:
+        self.needs_facts = False
+        self.last_reply = reply
         self.seen_through = reply.seen_through
         self.calls = list(reply.calls)
         self.narration = reply.text.strip()

@@ -1,18 +1,17 @@
 """What a tool is made of.
 
 A built-in tool is a subclass of `Action`. Its fields are its arguments, and the model reads its docstring and the
-fields' descriptions.
+fields' descriptions. Every request pays for each of those words.
 """
 
-import inspect
 from abc import abstractmethod
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Protocol, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
 from core.events import ActionEnded, ActionStarted
-from core.ports.model import Syntax, ToolSpec
+from core.ports.model import Need, Syntax, ToolSpec
 from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId, Sandbox
 from core.ports.search import SearchService
@@ -20,6 +19,7 @@ from core.risk.scripts import ShellContext
 from core.risk.submission import Submission
 from core.settings.channel_settings import ChannelSettings
 from core.text.masking.masker import Masker
+from core.thread.gallery import Gallery
 from core.values import storable
 
 Text = Annotated[str, BeforeValidator(storable)]  # What runs must be exactly what is logged and judged.
@@ -50,6 +50,7 @@ class ToolContext:
     gate: Gate
     search: SearchService
     masker: Masker
+    gallery: Gallery
     is_read_only: bool = False  # The gate has found that the action changes nothing.
     assumed_shell: str | None = None  # The gate has judged by the shell with this stamp, without asking the sandbox.
     is_manual: bool = False  # A person asked for this very action.
@@ -75,20 +76,19 @@ class ToolCall(BaseModel):
 
     name: ClassVar[str]
     traits: ClassVar[Traits] = Traits()
-    # `ToolSpec` explains these three.
+    # `ToolSpec` explains these four.
+    needs: ClassVar[Need | None] = None
     aliases: ClassVar[tuple[str, ...]] = ()
     syntax: ClassVar[Syntax] = "text"
     ends_task: ClassVar[bool] = False
-
-    thought: str = Field(default="", description="One short sentence for the team: what you are doing, and why.")
 
     @classmethod
     def spec(cls) -> ToolSpec:
         schema = cls.model_json_schema()
         properties = {name: _portable(argument) for name, argument in schema["properties"].items()}
         parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-        description = inspect.cleandoc(cls.__doc__ or "")
-        return ToolSpec(cls.name, description, parameters, cls.aliases, cls.syntax, cls.ends_task)
+        description = " ".join((cls.__doc__ or "").split())
+        return ToolSpec(cls.name, description, parameters, cls.needs, cls.aliases, cls.syntax, cls.ends_task)
 
     @classmethod
     def from_arguments(cls, arguments: object) -> Self:
@@ -105,13 +105,15 @@ class ToolCall(BaseModel):
 def _portable(argument: dict[str, Any]) -> dict[str, Any]:
     """Keeps the keywords that every server takes. Gemini refuses some others, and llama.cpp makes a grammar of them."""
     kept = {keyword: value for keyword, value in argument.items() if keyword in _PORTABLE_KEYWORDS}
-    if default := argument.get("default"):
-        kept["description"] = f"{kept.get('description', '')} Default: {default}.".lstrip()
+    if (default := argument.get("default")) and "description" in kept:
+        kept["description"] += f", default {default}"
     return kept
 
 
 class Action(ToolCall):
     """A call that does something, and shows as a step in the thread."""
+
+    thought: str = ""  # The prompt explains it, once for all tools.
 
     @property
     @abstractmethod

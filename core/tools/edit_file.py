@@ -12,13 +12,13 @@ from core.tools.write_file import DIFF_LINES, MAX_CHARACTERS, result_of
 
 
 class EditFile(Action):
-    """Replace one exact piece of a file, and return the diff."""
+    """Replace `old`, which must be in the file exactly once."""
 
     name = "edit_file"
     traits = Traits(ToolLook("✎ ", "Make this change?", DIFF_LINES))
 
-    path: Text = Field(pattern=r"\S", max_length=4096, description="Absolute, or from your current folder.")
-    old: str = Field(min_length=1, max_length=MAX_CHARACTERS, description="It must be in the file exactly once.")
+    path: Text = Field(pattern=r"\S", max_length=4096)
+    old: str = Field(min_length=1, max_length=MAX_CHARACTERS)
     new: str = Field(max_length=MAX_CHARACTERS)
 
     @property

@@ -34,11 +34,7 @@ _STATUS = {
 
 
 class Keys(Action):
-    r"""Type into the channel's terminal (120x36, bash), wait, and return the screen with the cursor as ▮.
-
-    Use it for programs that are interactive or full-screen. It returns early once the shell is back at its
-    prompt. Empty keys just wait and look.
-    """
+    """Type in the channel's lasting terminal, for interactive programs. Returns the screen (▮ is the cursor)."""
 
     name = "keys"
     syntax = "keystrokes"
@@ -47,12 +43,8 @@ class Keys(Action):
         uses_terminal=True,
     )
 
-    keys: Text = Field(
-        max_length=65536,
-        description=r"Escapes: \n or \r Enter, \t Tab, \e Esc, \\ backslash, \xNN any byte "
-        r"(\x03 is Ctrl+C, \x1a is Ctrl+Z).",
-    )
-    wait: float = Field(2, ge=0, le=3600, description="The most seconds to wait before looking.")
+    keys: Text = Field(max_length=65536, description=r"\n Enter, \e Esc, \x03 Ctrl+C, \\ backslash. Empty only looks")
+    wait: float = Field(2, ge=0, le=3600, description="Most seconds to wait")
 
     @property
     def input(self) -> str:

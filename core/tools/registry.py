@@ -10,10 +10,11 @@ from core.tools.run_code import RunCode
 from core.tools.search.tool import Search
 from core.tools.share_file import ShareFile
 from core.tools.toolset import Toolset
+from core.tools.view import View
 from core.tools.write_file import WriteFile
 from core.values import Thread, ThreadKind
 
-_AGENT_TOOLS: list[type[ToolCall]] = [Run, Keys, RunCode, WriteFile, EditFile, Search, ShareFile, Done]
+_AGENT_TOOLS: list[type[ToolCall]] = [Run, Keys, RunCode, WriteFile, EditFile, Search, ShareFile, View, Done]
 _MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset]
 _TRAITS = {tool.name: tool.traits for tool in [*_AGENT_TOOLS, *_MANUAL_TOOLS]}
 

@@ -21,18 +21,15 @@ _UTF_16 = re.compile(r"\A\ufffd\ufffd.{0,200}\0|\r\0\n|(?:[ -~]\0){8}", re.DOTAL
 
 
 class Run(Action):
-    """Run bash in the sandbox, with no stdin and no terminal. Returns the output and the exit status.
-
-    The folder, variables and functions carry over to your next command. A job started with & keeps running.
-    """
+    """Run bash, with no stdin or terminal. The folder and variables carry over. A job started with & lives on."""
 
     name = "run"
     aliases = ("shell", "bash")
     syntax = "shell"
     traits = Traits(ToolLook("$ "), checks_shell=True, has_live_output=True)
 
-    command: Text = Field(pattern=r"\S", description="The bash to run. It may have several lines.")
-    timeout: float = Field(120, gt=0, le=86400, description="Seconds until it and all it started are killed.")
+    command: Text = Field(pattern=r"\S")
+    timeout: float = Field(120, gt=0, le=86400, description="Seconds")
 
     @property
     def input(self) -> str:

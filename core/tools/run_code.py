@@ -31,10 +31,7 @@ def _language(name: object) -> object:
 
 
 class RunCode(Action):
-    """Run a JavaScript or Python program in the sandbox, and return what it prints.
-
-    JavaScript has fetch, top-level await and console.log.
-    """
+    """Run Python, or by default JavaScript (with fetch and top-level await)."""
 
     name = "run_code"
     syntax = "program"
@@ -42,7 +39,7 @@ class RunCode(Action):
 
     code: Text = Field(pattern=r"\S")
     language: Annotated[Literal["javascript", "python"], BeforeValidator(_language)] = "javascript"
-    timeout: float = Field(120, gt=0, le=86400, description="Seconds until it is killed.")
+    timeout: float = Field(120, gt=0, le=86400)
 
     @model_validator(mode="after")
     def _check_syntax(self) -> Self:

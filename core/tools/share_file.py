@@ -19,12 +19,12 @@ _MAX_LINES_NAMED = 20
 
 
 class ShareFile(Action):
-    """Upload a file of up to 10 MB from the sandbox to the thread, such as a picture or a report."""
+    """Upload a file of up to 10 MB to the thread."""
 
     name = "share_file"
     traits = Traits(ToolLook("📎 ", "Share this file?"))
 
-    path: Text = Field(pattern=r"\S", max_length=4096, description="Absolute, or from your current folder.")
+    path: Text = Field(pattern=r"\S", max_length=4096)
 
     @property
     def input(self) -> str:

@@ -14,12 +14,12 @@ DIFF_LINES = 40  # A step shows this much of a diff.
 
 
 class WriteFile(Action):
-    """Create or replace a file with exactly this content. Missing folders are made."""
+    """Create or replace a file, and its folders."""
 
     name = "write_file"
     traits = Traits(ToolLook("✎ ", "Write this file?", DIFF_LINES), echoes_input=True)
 
-    path: Text = Field(pattern=r"\S", max_length=4096, description="Absolute, or from your current folder.")
+    path: Text = Field(pattern=r"\S", max_length=4096)
     content: str = Field(max_length=MAX_CHARACTERS)
 
     @property

@@ -9,7 +9,7 @@ import asyncssh
 from cachetools import TTLCache
 
 from core.errors import SandboxError
-from core.ports.sandbox import ActionId, CommandResult, FileChange, FileCopy, Screen, StopReport, TaskId
+from core.ports.sandbox import ActionId, CommandResult, FileChange, FileCopy, Screen, StopReport, Survey, TaskId
 from core.risk.locations import Locations
 from core.risk.losses import Target
 from core.risk.scripts import ShellContext
@@ -132,8 +132,15 @@ class SshSandbox:
         link, shell = self._last_shells.get(thread, (None, None))
         if not link or link is not self._connection.ready_link:
             return None
-        awaits_setup = self._context.rules.setup and not self._setup.is_done_for(link.boot_id)
-        return None if awaits_setup else shell
+        return None if self._awaits_setup(link.boot_id) else shell
+
+    async def survey(self, thread: str) -> Survey:
+        await self._connection.follow_settings()
+        found = await self._connection.call(operations.SURVEY, messages.ThreadRequest(_thread_name(thread)))
+        return Survey(**found._asdict(), awaits_setup=self._awaits_setup(await self.boot_id()))
+
+    def _awaits_setup(self, boot_id: str) -> bool:
+        return bool(self._context.rules.setup) and not self._setup.is_done_for(boot_id)
 
     async def reset_folder(self, thread: str) -> None:
         await self._connection.call(operations.RESET_FOLDER, messages.ThreadRequest(_thread_name(thread)))

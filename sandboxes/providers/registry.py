@@ -78,7 +78,7 @@ def engine_problems(channels: Iterable[ChannelSettings], settings: Settings) -> 
 
 
 async def _try_engine(kind: str, rules: ChannelSettings, settings: Settings) -> None:
-    context = ProviderContext("console:main", Channels({DEFAULTS: rules}), settings, report=lambda _: None)
+    context = ProviderContext("console:main", Channels({DEFAULTS: rules}, models={}), settings, report=lambda _: None)
     provider = provider_for(context, kind)
     assert isinstance(provider, ManagedProvider)
     await provider.is_running()

@@ -142,11 +142,19 @@ class PersonTypesRequest(NamedTuple):
     ends_with_enter: bool
 
 
-# What the risk gate asks
+# What a task and the risk gate ask
 
 
 class ThreadRequest(NamedTuple):
     thread: str
+
+
+class Survey(NamedTuple):
+    system: str
+    user: str
+    folder: str
+    entries: Sequence[str]
+    has_more_entries: bool
 
 
 class InspectRequest(NamedTuple):

@@ -36,7 +36,8 @@ DISCARD_LINE = Operation("discard_line", _NoneType, _NoneType)
 PREPARE_ATTACH = Operation("prepare_attach", _NoneType, messages.AttachReply)
 PERSON_TYPES = Operation("person_types", messages.PersonTypesRequest, _NoneType)
 
-# What the risk gate asks
+# What a task and the risk gate ask
+SURVEY = Operation("survey", messages.ThreadRequest, messages.Survey)
 INSPECT = Operation("inspect", messages.InspectRequest, messages.ShellContext)
 RESET_FOLDER = Operation("reset_folder", messages.ThreadRequest, _NoneType)
 FILES_AT_RISK = Operation("files_at_risk", messages.FilesAtRiskRequest, messages.FilesAtRiskReply)

@@ -96,7 +96,7 @@ async def test_damage_to_a_finished_task_is_told_once_and_the_thread_goes_on(
     model.script(run("echo one"), run("echo two"), done("first"), done("second"), done("third"))
     await slack.outcome(question := await slack.ask("go"))
     await bot.aclose()
-    damage = """UPDATE events SET data = '{"type": "action_ended"}' WHERE seq = 6 AND type = 'action_ended'"""
+    damage = """UPDATE events SET data = '{"type": "action_ended"}' WHERE seq = 7 AND type = 'action_ended'"""
     if either_database:
         with psycopg.connect(variables["DATABASE_URL"]) as database:
             database.execute(damage)

@@ -1,4 +1,5 @@
 import io
+from pathlib import Path
 
 import pytest
 from rich.console import Console
@@ -25,8 +26,10 @@ def converse(wire, model, stack, tune):
         home = wiring.settings.shellhand_home
         conversation = await stack.enter_async_context(open_conversation(desk, "console:test", home))
 
-        async def say(text):
-            await conversation.say(text)
+        async def say(text, files=None):
+            for name, data in (files or {}).items():
+                Path(name).write_bytes(data)
+            await conversation.say(text, tuple(map(wiring.console_files.attach, files or ())))
             await conversation.finish()
             return conversation.outcome
 

@@ -1,16 +1,19 @@
-"""A model server that speaks both OpenAI APIs, plays scripts, and refuses the histories that OpenAI refuses.
+"""A model server that speaks OpenAI's APIs and Anthropic's, plays scripts, and refuses the histories that they refuse.
 
 A profile from model_servers.py gives it another server's ways.
 """
 
 import asyncio
+import base64
 import itertools
 import json
+import re
 from dataclasses import dataclass, field
 
 from aiohttp import web
 from yarl import URL
 
+from tests.fakes.anthropic import Anthropic, messages_problem
 from tests.fakes.model_servers import OpenAI
 from tests.fakes.server import LoopbackServer
 
@@ -20,6 +23,7 @@ class Says:
     calls: list = field(default_factory=list)
     text: str = ""
     cut_off: bool = False
+    stop_reason: str | None = None  # Only the Messages API heeds this.
 
     def __add__(self, other):
         return Says(self.calls + other.calls, self.text + other.text)
@@ -59,6 +63,13 @@ DROP = object()  # The connection breaks in the middle of the reply.
 PADDING = object()  # The headers come, and then only spaces, as from a gateway that waits.
 
 
+_FACTS = re.compile(r"^\[Facts for the next task:\n.*?\]$\n*", re.DOTALL | re.MULTILINE)
+
+
+def _text_of(content):
+    return content if isinstance(content, str) else "\n\n".join(part["text"] for part in content if "text" in part)
+
+
 @dataclass
 class Seen:
     """One request, whichever API it came through."""
@@ -73,10 +84,30 @@ class Seen:
 
     @property
     def said(self):
-        return [item["content"] for item in self.items if item.get("role") == "user"]
+        """The text of each user's message, without the facts that a task opens with."""
+        texts = [_text_of(item["content"]) for item in self.items if item.get("role") == "user"]
+        return [rest for text in texts if (rest := _FACTS.sub("", text))]
+
+    @property
+    def facts(self):
+        """Those of the latest task."""
+        texts = [_text_of(item["content"]) for item in self.items if item.get("role") == "user"]
+        return _FACTS.findall("\n".join(texts))[-1]
+
+    @property
+    def pictures(self):
+        """The bytes of each picture, in OpenAI's APIs."""
+        return [base64.b64decode(data) for data in re.findall(r'"data:image/\w+;base64,([^"]+)"', self.text)]
+
+    @property
+    def is_for_anthropic(self):
+        return self.url.path.endswith("/messages")
 
     @property
     def results(self):
+        if self.is_for_anthropic:
+            blocks = [block for message in self.items for block in message["content"]]
+            return [_text_of(block["content"]) for block in blocks if block["type"] == "tool_result"]
         outputs = (item for item in self.items if "tool_call_id" in item or "output" in item)
         return [item.get("output", item.get("content")) for item in outputs]
 
@@ -90,13 +121,17 @@ class FakeModel(LoopbackServer):
         self.requests = []
         self.refusals = []
         self.profile = OpenAI()
+        self.anthropic = Anthropic()
+        self.summaries = []  # These answer the requests for one. With none left, such a request is refused.
+        self.asked_to_summarise = []
         self.context_limit = None
         self.count_tokens = lambda seen: 100
         self._scripts = {}
         self._ids = itertools.count()
 
     def routes(self):
-        return [web.post(f"/{{base:(v1|openai/.+)}}/{api}", self._answer) for api in ("responses", "chat/completions")]
+        paths = [f"/{{base:(v1|openai/.+)}}/{api}" for api in ("responses", "chat/completions")]
+        return [web.post(path, self._answer) for path in [*paths, "/v1/messages"]]
 
     @property
     def url(self):
@@ -111,15 +146,17 @@ class FakeModel(LoopbackServer):
 
     async def _answer(self, request):
         seen = Seen(await request.json(), dict(request.headers), request.url)
-        self.requests.append(seen)
-        if problem := history_problem(seen.body):
+        wants_summary = "will be replaced by a summary" in "".join(seen.said[-1:])
+        (self.asked_to_summarise if wants_summary else self.requests).append(seen)
+        profile = self.anthropic if seen.is_for_anthropic else self.profile
+        if problem := (messages_problem if seen.is_for_anthropic else history_problem)(seen.body):
             self.refusals.append(problem)
             return error(400, problem)
-        if (refusal := self.profile.refusal(seen)) is not None:
+        if (refusal := profile.refusal(seen)) is not None:
             return refusal
         if self.context_limit and len(seen.text) > self.context_limit:
-            return self.profile.overflow()
-        reply = self._next_reply(seen)
+            return profile.overflow()
+        reply = (self.summaries or [error(400)]).pop(0) if wants_summary else self._next_reply(seen)
         if callable(reply):
             reply = reply(seen)
         if isinstance(reply, Held):
@@ -134,6 +171,8 @@ class FakeModel(LoopbackServer):
             await _pad_for_ever(request)
         if isinstance(reply, web.Response):
             return reply
+        if seen.is_for_anthropic:
+            return self.anthropic.answer(reply, seen)
         if "input" in seen.body:
             return web.json_response(self._response(reply, self.count_tokens(seen)))
         completion = self._completion(reply, self.count_tokens(seen))
@@ -194,6 +233,8 @@ def history_problem(body):
         return "The test's account must not store conversations."
     unanswered = set()
     items = body.get("input") or body["messages"]
+    if problem := next(filter(None, map(_parts_problem, items)), None):
+        return problem
     for item, following in itertools.zip_longest(items, items[1:], fillvalue={}):
         kind = item.get("type") or item["role"]
         if kind == "reasoning" and "status" in item:
@@ -216,3 +257,13 @@ def history_problem(body):
             except ValueError:
                 return "Failed to parse tool call arguments as JSON."
     return f"No tool output found for function call {min(unanswered)}." if unanswered else None
+
+
+def _parts_problem(item):
+    parts = item.get("content") if isinstance(item.get("content"), list) else []
+    kinds = {part["type"] for part in parts}
+    if item.get("type") in ("thinking", "tool_use") or kinds & {"thinking", "tool_use", "image", "document"}:
+        return "Invalid value: this is a block of another API."
+    if kinds & {"image_url", "input_image"} and item["role"] != "user":
+        return "Image URLs are only allowed for messages with role 'user'."
+    return None

@@ -9,7 +9,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from core.errors import SandboxError
-from core.ports.sandbox import CommandResult, FileCopy, Screen, StopReport
+from core.ports.sandbox import CommandResult, FileCopy, Screen, StopReport, Survey
 from core.risk.locations import Locations
 from core.risk.scripts import File, ShellContext
 from core.risk.typed import TerminalLine
@@ -250,6 +250,13 @@ class FakeSandbox:
         shell = self._shells[thread]
         files = {name: self._describe(name, shell) for name in names}
         return ShellContext(shell.folder, files, variables={"HOME": HOME})
+
+    async def survey(self, thread):
+        folder = self._shells[thread].folder
+        inside = [path.removeprefix(f"{folder}/") for path in self.files if path.startswith(f"{folder}/")]
+        return Survey(
+            "Fake Linux, x86_64", "root", folder, sorted({"".join(name.partition("/")[:2]) for name in inside})
+        )
 
     def last_shell(self, thread):
         return None

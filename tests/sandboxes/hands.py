@@ -41,7 +41,7 @@ class Hands:
 
     async def use(self, tool, action=None):
         return await tool.perform(
-            action or self.action(), ToolContext(self.sandbox, self.gate, search=None, masker=Masker())
+            action or self.action(), ToolContext(self.sandbox, self.gate, search=None, masker=Masker(), gallery=None)
         )
 
     async def run(self, command, **options):

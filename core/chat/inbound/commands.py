@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from core.chat.inbound import fresh_start, manual_commands, notes, status
+from core.chat.inbound import fresh_start, manual_commands, model_choice, notes, status
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, ExportRequested, Failed, Message, Notice, Stopped
 from core.ports.posts import TOKEN_ADVICE
@@ -28,6 +28,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • !new starts a fresh conversation where there are no threads, as in a direct message on Discord.
 • !remember TEXT keeps a note for every later task in this channel, and !forget TEXT drops it.
 • !continue goes on past a task's limit. !cost shows what was spent.
+• !model shows the channel's models, and !model NAME picks one for this thread.
 • !status shows the channel's key, sandbox, tasks, spend and notes.
 • !help shows this."""  # noqa: E501
 
@@ -65,6 +66,7 @@ _COMMANDS = {
     "remember": _Command(notes.remember, "Say what to remember, as in: !remember The logs are in /srv/logs"),
     "forget": _Command(notes.forget, "Say which note to drop, by its words or by its number in !status."),
     "new": _Command(fresh_start.new),
+    "model": _Command(model_choice.model),
     "continue": _Command(_continue),
     "export": _Command(_export),
     "status": _Command(status.status),

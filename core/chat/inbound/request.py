@@ -20,7 +20,7 @@ class CommandRequest:
     logs: ThreadLogs
     channels: Channels
     sandboxes: Callable[[str], Sandbox]
-    model_name: str
+    model_name: str  # This is the environment's model.
 
     @property
     def channel(self) -> str:

@@ -1,27 +1,26 @@
 """`!status` and `!cost`."""
 
 from datetime import UTC, datetime
-from functools import partial
 
+from core.chat.inbound.model_choice import describe_models
 from core.chat.inbound.notes import list_notes
 from core.chat.inbound.request import CommandRequest
 from core.events import Ending, Event, Notice
 from core.reports.spending import spend_in_words, usage_in_words
-from core.store.transaction import Transaction
 from core.text.cutting import clip
 from core.text.wording import count
-from core.thread.privacy import is_hidden
+from core.thread.neighbours import running_tasks
 from core.thread.task import Task
-from core.values import Spend, Thread
+from core.values import Spend, Usage
 
 
 async def status(request: CommandRequest) -> Event:
-    tasks = await _running_tasks(request)
+    tasks = await running_tasks(request.logs, await request.thread())
     usage = await request.logs.database.run(lambda db: db.spending.total(request.channel))
     lines = [
         f"Channel: {request.channel}",
         f"Sandbox: {await _sandbox_name(request, tasks)}",
-        f"Model: {request.model_name}",
+        f"Model: {', then '.join(await describe_models(request))}",
         f"Spend: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
         f"Tasks running: {len(tasks) or 'none'}",
     ]
@@ -38,27 +37,19 @@ async def cost(request: CommandRequest) -> Event:
     if state.task:
         spends.append(state.task.spend(datetime.now(UTC)))
     today = await request.logs.database.run(lambda db: db.spending.today(request.channel))
-    total = await request.logs.database.run(lambda db: db.spending.total(request.channel))
+    by_model = await request.logs.database.run(lambda db: db.spending.total_by_model(request.channel))
     daily_limit = request.channels[request.channel].daily_tokens
 
     lines = []
     if spends:
         lines.append(f"This thread: {spend_in_words(sum(spends, Spend()))}")
     lines.append(f"This channel today (UTC): {usage_in_words(today)}. The limit is {daily_limit:,}")
-    lines.append(f"This channel in all: {usage_in_words(total)}")
-    if total.tokens and not total.dollars:
-        lines.append(f"No price is known for {request.model_name}.")
+    lines.append(f"This channel in all: {usage_in_words(sum(by_model.values(), Usage()))}")
+    if len(by_model) > 1:
+        lines += [f"• {model or 'earlier'}: {usage_in_words(usage)}" for model, usage in by_model.items()]
+    if unpriced := [model for model, usage in by_model.items() if model and not usage.dollars]:
+        lines.append(f"No price is known for {', '.join(unpriced)}.")
     return Notice(text="\n".join(lines))
-
-
-async def _running_tasks(request: CommandRequest) -> list[Task]:
-    threads = await request.logs.database.run(partial(_busy_threads_in_sight, viewer=await request.thread()))
-    logs = [await request.logs.open(thread) for thread in threads]
-    return [log.state.task for log in logs if log.state.task]
-
-
-def _busy_threads_in_sight(db: Transaction, viewer: Thread) -> list[Thread]:
-    return [thread for thread in db.threads.busy(viewer.channel) if not is_hidden(db, thread, viewer)]
 
 
 async def _sandbox_name(request: CommandRequest, tasks: list[Task]) -> str:

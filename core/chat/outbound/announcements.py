@@ -7,6 +7,8 @@ from core.events import (
     FileReceived,
     FolderGone,
     Message,
+    ModelChosen,
+    ModelSwitched,
     NotesChanged,
     Notice,
     Stopped,
@@ -31,12 +33,14 @@ def announcements_of(event: Event) -> list[Announcement]:
             return [Note("failed", f"{problem} {TOKEN_ADVICE}")]
         case FolderGone():
             return [Note("failed", event.text)]
-        case Notice(is_progress=True):
+        case Notice(is_progress=True) | ModelSwitched(is_repeat=False):
             return [Note("progress", event.text)]
-        case Notice() | NotesChanged():
+        case Notice() | NotesChanged() | ModelChosen():
             return [Note("info", event.text)]
         case FileReceived() if event.problem is not None:
             return [Note("failed", f"I could not take {event.name}: {event.problem}")]
+        case FileReceived() if event.flaw:
+            return [Note("failed", event.flaw_in_words)]
     return []
 
 

@@ -5,20 +5,21 @@ import json
 import re
 import sys
 from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import openai
+from yarl import URL
 
 from core.errors import ModelError
 from core.events import Reply
-from core.models.api import connect
 from core.models.calls import final_tool, first_argument, new_call, parse_arguments
 from core.models.chat_completions import chat_endpoint
-from core.models.chat_reply import read_completion
+from core.models.openai_server import OpenAIServer
+from core.models.server import Server
 from core.ports.model import Request, ToolSpec, Turn, UserTurn
+from core.settings.model_access import ModelAccess
 from core.text.cutting import clip, excerpt
 from core.values import Call
 
@@ -26,7 +27,7 @@ from core.values import Call
 def _read_prompt() -> list[dict[str, str]]:
     """Returns the prompt file as messages: the system message, and then the example turns.
 
-    The `ps` example looks as it does in a sandbox. With a tidier example, SmolLM2 picked the name that it saw twice.
+    The `ps` example looks as it does in a sandbox. After a tidier one, a small model picks the name that it sees twice.
     """
     text = files(__package__).joinpath("prompt.md").read_text("utf-8")
     parts = ["system", *re.split(r"\n\n\*\*(user|assistant):\*\* ", text.strip())]
@@ -34,9 +35,9 @@ def _read_prompt() -> list[dict[str, str]]:
 
 
 class LocalModel:
-    def __init__(self, client: openai.AsyncOpenAI, name: str) -> None:
-        self._endpoint = chat_endpoint(client)
-        self.name = name
+    def __init__(self, server: Server) -> None:
+        self._endpoint = chat_endpoint(server)
+        self.name = server.access.name
         self._prompt = _read_prompt()
 
     async def reply(self, request: Request) -> Reply:
@@ -53,7 +54,7 @@ class LocalModel:
             "response_format": {"type": "json_schema", "json_schema": {"name": "reply", "schema": {"anyOf": choices}}},
             "chat_template_kwargs": {"enable_thinking": False},
         }
-        reply = read_completion(await self._endpoint.send(body))
+        reply = await self._endpoint.ask(request, body)
         try:
             [(name, value)] = json.loads(reply.text, strict=False).items()
             arguments = json.dumps({first_argument(tools[name]): value})
@@ -63,7 +64,7 @@ class LocalModel:
 
 
 @asynccontextmanager
-async def serve_local_model(weights: Path) -> AsyncIterator[openai.AsyncOpenAI]:
+async def serve_local_model(weights: Path) -> AsyncIterator[Server]:
     server = await asyncio.create_subprocess_exec(
         sys.executable,
         "-I",
@@ -78,7 +79,8 @@ async def serve_local_model(weights: Path) -> AsyncIterator[openai.AsyncOpenAI]:
         assert server.stdout
         address, key = await _wait_for_address(server.stdout, weights)
         drain = asyncio.create_task(server.stdout.read())
-        async with connect(f"{address}/v1", key, is_direct=True) as client:
+        access = ModelAccess(weights.stem, URL(f"{address}/v1"), key, images=False)
+        async with aclosing(OpenAIServer(access, "chat", is_direct=True)) as client:
             yield client
         drain.cancel()
     finally:

@@ -1,4 +1,4 @@
-"""The web page. Jinja escapes every text, and the page's own policy forbids all but its one script and style."""
+"""The web page. Jinja escapes every text, and the page's own policy lets it load nothing but what it holds."""
 
 import base64
 import hashlib
@@ -14,13 +14,16 @@ from core.reports.export.story import Entry, Story, describe_fault
 from core.terminal.cells import Cell, CellStyle, grid
 from core.text.escapes import escape_controls
 from core.text.wording import count, duration
-from core.values import Frame, Usage
+from core.values import Blobs, Frame, Usage
+
+_POLICY = "default-src 'none'; base-uri 'none'; img-src data:"
 
 
-def render_page(story: Story) -> str:
+def render_page(story: Story, blobs: Blobs) -> str:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {
         "count": count,
+        "data_urls": lambda visual: visual.data_urls(blobs),
         "duration": duration,
         "markdown": markdown_as_html,
         "output_for_people": output_for_people,
@@ -38,7 +41,7 @@ def render_page(story: Story) -> str:
         has_screens=any("<template>" in article for article in articles),
         style=Markup(style),
         script=Markup(script),
-        policy=f"default-src 'none'; base-uri 'none'; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
+        policy=f"{_POLICY}; style-src '{_hash(style)}'; script-src '{_hash(script)}'",
     )
 
 

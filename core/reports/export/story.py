@@ -13,6 +13,9 @@ from core.events import (
     Event,
     FileReceived,
     Message,
+    ModelCall,
+    ModelChosen,
+    ModelSwitched,
     Reply,
     StopRequested,
     Unreadable,
@@ -20,7 +23,7 @@ from core.events import (
 from core.ports.posts import Card, Note, Step
 from core.reports.looks import card_for, step_for
 from core.text.cutting import clip
-from core.values import Thread, Usage
+from core.values import Thread, Usage, Visual
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,7 @@ class Entry:
     what: Message | Step | Card | Ending | Note
     by: str | None = None  # This person did it. With None, the agent did.
     usage: Usage | None = None  # The model's reply that led to the entry used this much.
+    visuals: Sequence[Visual] = ()  # The model was shown these.
 
     @property
     def kind(self) -> str:
@@ -59,29 +63,39 @@ def describe_fault(entry: Entry, error: Exception) -> str:
 def build_story(thread: Thread, logs: Sequence[Sequence[Event]]) -> Story:
     entries = [entry for log in logs for entry in _entries(log)]
     entries.sort(key=lambda entry: entry.at)
-    usage = sum((event.usage for event in logs[0] if isinstance(event, Reply)), Usage())
+    usage = sum((event.usage for event in logs[0] if isinstance(event, ModelCall)), Usage())
     return Story(thread, entries, usage)
 
 
 def _entries(log: Sequence[Event]) -> Iterator[Entry]:
     results = {event.action: event for event in log if isinstance(event, ActionEnded)}
     decisions = {event.approval: event for event in log if isinstance(event, ApprovalDecided)}
+    files = [event for event in log if isinstance(event, FileReceived)]
     by = None
     usage = None
     for event in log:
         match event:
             case Message():
                 by = event.author.name if event.call else None
-                yield Entry(event.at, event)
+                visuals = [file.visual for file in files if file.visual and file.message == event.seq]
+                yield Entry(event.at, event, visuals=visuals)
             case Reply():
                 usage = event.usage
             case ActionStarted():
-                yield Entry(event.at, step_for(event, results.get(event.seq)), by, usage)
+                result = results.get(event.seq)
+                visuals = [result.visual] if result and result.visual else []
+                yield Entry(event.at, step_for(event, result), by, usage, visuals)
                 usage = None
             case ApprovalRequested():
                 yield Entry(event.at, card_for(event, decisions.get(event.seq)))
             case FileReceived(problem=str()):
                 yield Entry(event.at, Note("failed", f"I could not take {event.name}: {event.problem}"))
+            case FileReceived(flaw=str()):
+                yield Entry(event.at, Note("failed", event.flaw_in_words))
+            case ModelSwitched():
+                yield Entry(event.at, Note("info", event.text))
+            case ModelChosen():
+                yield Entry(event.at, Note("info", event.text), event.by.name)
             case StopRequested():
                 yield Entry(event.at, Note("stopped", "Asked to stop."), event.by.name)
             case Unreadable():

@@ -6,7 +6,7 @@ from datetime import datetime
 from functools import partial
 from typing import Literal
 
-from core.events import Event
+from core.events import ActionEnded, Event, FileReceived
 from core.reports.export.cast import render_cast
 from core.reports.export.page import render_page
 from core.reports.export.story import build_story
@@ -14,7 +14,7 @@ from core.store.database import Database
 from core.store.transaction import Transaction
 from core.text.masking.content import masked
 from core.text.masking.masker import Masker
-from core.values import Thread
+from core.values import Blobs, Thread
 
 Format = Literal["html", "cast"]
 
@@ -26,16 +26,24 @@ async def export_thread(
     logs = await database.run(partial(_read_logs, thread=thread))
     if until:
         logs = [[event for event in log if event.at <= until] for log in logs]
-    return await asyncio.to_thread(render, thread, logs, file_format, masker)
+    blobs = await database.run(lambda db: db.blobs.read(thread, _picture_ids(logs[0])))
+    return await asyncio.to_thread(render, thread, logs, file_format, masker, blobs)
 
 
-def render(thread: Thread, logs: Sequence[Sequence[Event]], file_format: Format, masker: Masker) -> bytes | None:
+def render(
+    thread: Thread, logs: Sequence[Sequence[Event]], file_format: Format, masker: Masker, blobs: Blobs
+) -> bytes | None:
     """The first log is the thread's own, and the others are those of its manual commands."""
     story = build_story(thread, [[masked(event, masker.hide) for event in log] for log in logs])
     if not story.entries:
         return None
-    text = render_page(story) if file_format == "html" else render_cast(story)
+    text = render_page(story, blobs) if file_format == "html" else render_cast(story)
     return text.encode()
+
+
+def _picture_ids(log: Sequence[Event]) -> list[str]:
+    visuals = [event.visual for event in log if isinstance(event, FileReceived | ActionEnded) and event.visual]
+    return [picture.blob for visual in visuals for picture in visual.pictures]
 
 
 def _read_logs(db: Transaction, thread: Thread) -> list[list[Event]]:

@@ -30,6 +30,9 @@ class Masker:
         self._own = [value for value in own if is_real_key(value)]
         self._variable_secrets: dict[str, _VariableSecret] = {}
 
+    def learn_own(self, keys: Iterable[str]) -> None:
+        self._own = list(dict.fromkeys([*self._own, *filter(is_real_key, keys)]))
+
     def learn(self, variables: Mapping[str, str]) -> None:
         """Never forgets a secret, because a terminal or a file may still hold a value that the settings dropped."""
         secrets = dict(self._variable_secrets)  # Another thread may be reading the original.

@@ -18,9 +18,10 @@ from core.tools.base import Action, Text, ToolContext, Traits
 
 
 class Search(Action):
-    """Search the web. Returns titles, links and snippets."""
+    """Search the web."""
 
     name = "search"
+    needs = "web"
     aliases = ("googlesearch", "websearch")
     traits = Traits(ToolLook("🔎 "), needs_sandbox=False, can_be_joined=False)
 

@@ -9,7 +9,7 @@ pytestmark = pytest.mark.usefixtures("fake_sandbox")
 async def test_responses_items_are_replayed_as_they_came(converse, model):
     model.script(Says(text="Looking.") + run("true"), done("ok"))
     await (await converse())("try")
-    _, reasoning, message, call, _ = model.requests[-1].items
+    *_, reasoning, message, call, _ = model.requests[-1].items
     assert (reasoning["encrypted_content"], message["phase"], call["name"]) == ("x", "commentary", "run")
     assert model.requests[-1].body["model"] == "gpt-6.2-sol"
     assert model.requests[-1].headers["Authorization"] == "Bearer test-model-key"

@@ -6,9 +6,10 @@ import pytest
 import tenacity
 from aiohttp import web
 
-from bots.app.model import open_model
+from bots.app.models import open_models
 from core.errors import ContextOverflowError, ModelError
-from core.ports.model import Request, UserTurn
+from core.ports.model import ENVIRONMENT_MODEL, Request, UserTurn
+from core.settings.channels import Channels
 from core.settings.environment import Settings
 from core.tools.registry import AGENT_TOOLSET
 from tests.fakes.model import DROP, Says, done, error
@@ -23,8 +24,8 @@ def ask(model, variables, tune):
     tune(model_first_retry_seconds=0.0001)
 
     async def send():
-        async with open_model(Settings.parse(variables)) as opened:
-            return await opened.reply(Request("prompt", [UserTurn("try")], AGENT_TOOLSET.specs))
+        async with open_models(Settings.parse(variables), Channels.parse("")) as models:
+            return await models.get(ENVIRONMENT_MODEL).reply(Request("prompt", [UserTurn("try")], AGENT_TOOLSET.specs))
 
     return send
 

@@ -9,26 +9,32 @@ from types import SimpleNamespace
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from yarl import URL
 
 from core import events
 from core.agent import context, shortening
+from core.agent.tokens import estimate_tokens
+from core.models.anthropic.model import AnthropicModel
 from core.models.chat_completions import ChatCompletionsModel
 from core.models.chat_quirks import CHAT_QUIRKS
 from core.models.local.model import LocalModel
+from core.models.origins import OriginModel
 from core.models.responses import ResponsesModel
 from core.models.text import TextModel
 from core.ports.model import Request
+from core.settings.model_access import ModelAccess
 from core.thread.state import ThreadState
 from core.tools.base import unknown_outcome
 from core.tools.registry import AGENT_TOOLSET
 from core.values import Call, Person, Thread
+from tests.fakes.anthropic import messages_problem
 from tests.fakes.model import history_problem
 from tests.fakes.model_servers import role_problem
 
 ALICE = Person(id="1", name="alice")
 CALLS = st.builds(
     Call,
-    id=st.sampled_from(["a", "b", "c", "d"]),
+    id=st.sampled_from(["a", "b", "c", "functions.run:0"]),
     name=st.sampled_from(["run", "done", "write_file", "", "use the shell!"]),
     arguments=st.sampled_from(['{"command": "ls"}', '{"answer": "ok"}', '{"command": "l', "", "[]", "[" * 2000]),
 )
@@ -76,13 +82,17 @@ class SentError(Exception):
 
 
 def body_of(api, request):
-    async def post(path, content, **_):
-        raise SentError(json.loads(content))
+    async def post(path, body):
+        raise SentError(json.loads(json.dumps(body)))
 
-    client = SimpleNamespace(post=post, base_url=SimpleNamespace(host="localhost"))
+    server = SimpleNamespace(post=post, access=ModelAccess("model", URL("http://localhost")))
     with pytest.raises(SentError) as sent:
-        asyncio.run(api(client, "model").reply(request))
+        asyncio.run(api(server).reply(request))
     return sent.value.args[0]
+
+
+def as_a_spare(server):
+    return OriginModel(AnthropicModel(server), ModelAccess("claude", server.access.url, named_api="anthropic"))
 
 
 def mended_for_every_quirk(body):
@@ -101,13 +111,14 @@ def test_any_log_gives_a_valid_request_for_every_api(data):
             state.apply(event.model_copy(update={"seq": state.seq + 1}))
         kept_up.catch_up(state.events)
     assert kept_up.turns == context.History(state.events).turns
-    assert kept_up.tokens == context.estimate_tokens(kept_up.turns)
+    assert kept_up.tokens == estimate_tokens(kept_up.turns)
     while not state.task or state.task.calls:  # On to the model's next turn.
         asked = [events.Message(ref="last", author=ALICE, text="last")] if not state.unread else []
         for event in list(moves(state, data))[2]() if state.task else asked or list(moves(state, data))[2]():
             state.apply(event.model_copy(update={"seq": state.seq + 1}))
 
     request = Request("prompt", context.History(state.events).turns, AGENT_TOOLSET.specs)
+    assert messages_problem(body_of(as_a_spare, request)) is None
     for api in (ResponsesModel, ChatCompletionsModel, TextModel, LocalModel):
         body = body_of(api, request)
         assert history_problem(body) is None

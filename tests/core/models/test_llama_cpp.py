@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from bots.app.model import open_model
+from bots.app.models import open_models
 from core.errors import ContextOverflowError
 from core.events import Reply
 from core.models.local.weights import find_weights
-from core.ports.model import AssistantTurn, Request, UserTurn
+from core.ports.model import ENVIRONMENT_MODEL, AssistantTurn, Request, UserTurn
+from core.settings.channels import Channels
 from core.settings.environment import Settings
 from core.tools.registry import AGENT_TOOLSET
 from core.values import Call
@@ -35,7 +36,8 @@ def address():
 
 @pytest.fixture
 async def ask(address, stack):
-    model = await stack.enter_async_context(open_model(Settings.parse({"OPENAI_BASE_URL": address})))
+    settings = Settings.parse({"OPENAI_BASE_URL": address})
+    model = (await stack.enter_async_context(open_models(settings, Channels.parse("")))).get(ENVIRONMENT_MODEL)
     return lambda *turns, **options: model.reply(Request("Be brief.", turns, AGENT_TOOLSET.specs, **options))
 
 

@@ -1,13 +1,16 @@
 import json
 import re
+from contextlib import aclosing
 
 import pytest
 from aiohttp import web
+from yarl import URL
 
 from core.events import Reply
-from core.models.api import connect
 from core.models.local.model import LocalModel
+from core.models.openai_server import OpenAIServer
 from core.ports.model import AssistantTurn, Request, UserTurn
+from core.settings.model_access import ModelAccess
 from core.tools.registry import AGENT_TOOLSET
 from core.values import Call
 from tests.fakes.model import done, run
@@ -33,8 +36,8 @@ async def test_its_json_replies_become_calls_and_its_results_are_brief(model):
     request = Request(
         "", [UserTurn("count", "alice"), AssistantTurn(earlier, [f"{output}[exit 3]"])], AGENT_TOOLSET.specs
     )
-    async with connect(model.url, None) as client:
-        local = LocalModel(client, "small")
+    async with aclosing(OpenAIServer(ModelAccess("small", URL(model.url)), "chat")) as server:
+        local = LocalModel(server)
         [call] = (await local.reply(request)).calls
         assert (await local.reply(request)).cut_off
     assert (call.name, json.loads(call.arguments)) == ("done", {"answer": "It is 7."})

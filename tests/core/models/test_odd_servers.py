@@ -8,6 +8,7 @@ from aiohttp import web
 from core.errors import ContextOverflowError, ModelError
 from core.models.refusals import RefusalError, TransientError
 from core.models.thoughts import without_leading_thinking
+from core.settings.model_access import SettingNames
 from tests.fakes.model import Says, done, error, run
 from tests.fakes.model_servers import THINKING, DeepSeek, replies_in
 
@@ -56,12 +57,15 @@ def test_a_refusal_is_told_by_its_words():
         (401, "Your token limit has been reached"): ModelError,
         (400, "Failed to load model: no memory for context length 32768"): ModelError,
     }
-    assert {(status, words): type(RefusalError(words, status).explain()) for status, words in kinds} == kinds
+    assert {
+        (status, words): type(RefusalError(words, status).explain(SettingNames(), has_pictures=False))
+        for status, words in kinds
+    } == kinds
 
 
 def test_a_request_that_a_refusal_quotes_is_not_the_servers_words():
     refusal = RefusalError({"detail": [{"msg": "Field required", "input": "what is a context window?"}]}, 422)
-    assert type(refusal.explain()) is ModelError
+    assert type(refusal.explain(SettingNames(), has_pictures=False)) is ModelError
 
 
 @pytest.mark.parametrize(

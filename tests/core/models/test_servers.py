@@ -5,10 +5,13 @@ import json
 import pytest
 
 from core.settings.environment import Settings
+from core.settings.model_access import environment_model
 from core.settings.model_address import base_url_for
+from tests.fakes.anthropic import Anthropic, OlderAnthropic, blocks_in
 from tests.fakes.model import Held, Says, call, done, error, run
 from tests.fakes.model_servers import SERVERS, THINKING, Azure, DeepSeek, Gemini, Mistral, OpenRouter, replies_in
 from tests.fakes.proxy import CompanyProxy
+from tests.pictures import picture
 from tests.support import until
 
 pytestmark = pytest.mark.usefixtures("fake_sandbox")
@@ -22,13 +25,19 @@ def use(model, variables, tune):
     del variables["SHELLHAND_MODEL_API"]
 
     def change(server):
+        if issubclass(server, Anthropic):
+            model.anthropic = server()
+            variables.update(ANTHROPIC_BASE_URL=model.origin, ANTHROPIC_API_KEY=model.anthropic.key)
+            variables["SHELLHAND_MODEL_API"] = "anthropic"
+            return
+        variables.pop("SHELLHAND_MODEL_API", None)
         model.profile = server()
         variables["OPENAI_BASE_URL"] = model.origin + server.path
 
     return change
 
 
-@pytest.fixture(params=SERVERS, ids=lambda server: server.__name__)
+@pytest.fixture(params=[*SERVERS, Anthropic, OlderAnthropic], ids=lambda server: server.__name__)
 def server(request, use):
     use(request.param)
 
@@ -78,11 +87,20 @@ async def test_a_follow_up_an_overflow_and_a_limit(server, converse, model, fake
     assert (await say("!continue")).text == "Whole."
 
 
+async def test_a_picture_from_a_person_and_one_from_the_sandbox(server, converse, model, fake_sandbox):
+    say = await converse()
+    fake_sandbox.get("console:test").files["/root/plot.png"] = picture("red")
+    model.script(call("view", {"path": "plot.png"}) + run("echo one"), done("Seen."))
+    assert (await say("look", files={"shot.png": picture("blue")})).text == "Seen."
+    last = model.requests[-1]
+    assert len(blocks_in(last, "image") if last.is_for_anthropic else last.pictures) == 2
+
+
 @pytest.mark.slow
 async def test_a_thread_goes_on_with_each_other_server(use, serve, slack, model):
     slack.burst = 1000
     first = None
-    for server in [*SERVERS, Gemini, Mistral]:
+    for server in [*SERVERS, Anthropic, Gemini, OlderAnthropic, Mistral]:
         use(server)
         bot = await serve()
         model.script(run("echo one") + run("echo two"), done("ok"))
@@ -170,8 +188,8 @@ async def test_reasoning_is_never_printed(use, shellhand, model, variables, imag
     ],
 )
 def test_any_address_that_a_provider_shows_will_do(given, api, base):
-    settings = Settings.parse({"OPENAI_BASE_URL": given})
-    assert (settings.model_api, str(base_url_for(api, settings.model_url))) == (api, base)
+    access = environment_model(Settings.parse({"OPENAI_BASE_URL": given}))
+    assert (access.api, str(base_url_for(api, access.url))) == (api, base)
 
 
 async def test_the_server_is_reached_through_the_companys_proxy(

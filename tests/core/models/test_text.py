@@ -197,7 +197,7 @@ async def test_a_made_up_observation_is_dropped_and_a_wrong_action_is_answered(
     model.script(Says(text="Final answer: 42"))
     assert (await (await converse())("multiply")).text == "42"
     system, question, _, wrong, action, result = (item["content"] for item in model.requests[-1].items)
-    assert ("- edit_file(path, old, new)" in system, question.startswith("Question: ")) == (True, True)
+    assert ("- edit_file(path, old, new)" in system, "]\n\nQuestion: " in question) == (True, True)
     assert "The tools are: run, keys" in wrong
     assert (action, result) == ("Thought: Sums.\nAction: run\nInput: echo $((6 * 7))", "Observation: 42\n[exit 0]")
     assert not {"tools", "stop"} & set(model.requests[-1].body)

@@ -30,7 +30,7 @@ def ollama(model, variables):
 async def test_a_reply_to_a_cut_prompt_is_dropped_and_the_history_shortened(
     converse, model, fake_sandbox, ollama, count
 ):
-    fake_sandbox.script("cat story", "the quick brown fox jumps over\n" * 383)
+    fake_sandbox.script("cat story", "the quick brown fox jumps over\n" * 470)
     ollama(count)
     model.script(
         run("cat story"), *[lambda seen: done(f"From {'all' if size_of(seen) <= 4096 else 'half'} of it.")] * 3
@@ -57,11 +57,11 @@ async def test_a_server_that_packs_much_into_a_token_is_believed(converse, model
 
 
 async def test_a_true_count_that_happens_to_be_a_windows_size_is_no_overflow(converse, model, fake_sandbox):
-    fake_sandbox.script("cat lines", "a line of output\n" * 120)
+    fake_sandbox.script("cat lines", "a line of output\n" * 240)
     model.count_tokens = lambda seen: (1800, 2048, 2070)[len(seen.results) + ("was empty" in seen.text)]
     model.script(run("cat lines"), *[done("Believed.")] * 2)
     assert (await (await converse())("go")).text == "Believed."
-    assert (len(model.requests), model.requests[-1].results[0].count("a line of output")) == (3, 120)
+    assert (len(model.requests), model.requests[-1].results[0].count("a line of output")) == (3, 240)
 
 
 async def test_a_count_that_falls_as_old_reasoning_is_left_out_is_no_overflow(converse, model, variables):

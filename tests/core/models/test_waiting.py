@@ -4,6 +4,7 @@ import pytest
 
 from bots.cli.doctor_model import check_model
 from core.errors import ModelError
+from core.ports.model import ENVIRONMENT_MODEL
 from tests.fakes.model import PADDING, Held, Says, done, error, run
 from tests.fakes.model_servers import Mistral
 
@@ -68,7 +69,7 @@ class TestDoctor:
     @pytest.fixture
     def check(self, wire, model, variables):
         variables["SHELLHAND_MODEL_API"] = "chat"
-        return lambda: check_model(wire(""))
+        return lambda: check_model(wire(""), ENVIRONMENT_MODEL)
 
     async def test_it_plays_two_steps_and_a_follow_up(self, check, model):
         model.profile = Mistral()

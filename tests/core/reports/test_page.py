@@ -59,7 +59,7 @@ async def test_hostile_text_stays_text_and_nothing_is_loaded(tab, tmp_path, stac
         events.Failed(**ending, text=evil, so_far=evil),
         events.Answered(**ending, text=f"{evil}\n\n![x]({site.origin}/x) [y](javascript:alert(3)) {{{{ 6 * 7 }}}}"),
     ]
-    (page := tmp_path / "page.html").write_bytes(render(Thread("t", evil, "1"), [log], "html", Masker()))
+    (page := tmp_path / "page.html").write_bytes(render(Thread("t", evil, "1"), [log], "html", Masker(), {}))
     seen = []
     for kind in ("request", "dialog", "pageerror", "console"):
         tab.on(kind, lambda what: seen.append(getattr(what, "url", what)))
@@ -74,7 +74,7 @@ async def test_hostile_text_stays_text_and_nothing_is_loaded(tab, tmp_path, stac
 async def test_a_wide_table_scrolls_and_breaks_no_word(tab, tmp_path):
     row = "|1,234,567,890.12" * 8
     answer = events.Answered(question="1", through=1, text=f"{row}\n{'|--:' * 8}\n{row}")
-    (page := tmp_path / "page.html").write_bytes(render(Thread("t", "c", "1"), [[answer]], "html", Masker()))
+    (page := tmp_path / "page.html").write_bytes(render(Thread("t", "c", "1"), [[answer]], "html", Masker(), {}))
     await tab.goto(page.as_uri())
     count_lines = (
         "cell => { const text = new Range(); text.selectNodeContents(cell); return text.getClientRects().length }"

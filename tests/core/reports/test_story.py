@@ -12,7 +12,7 @@ from tests.core.script import ALICE, BOB, THREAD, Script
 
 
 def exported(log, form="html"):
-    return render(THREAD, [log], form, Masker()).decode()
+    return render(THREAD, [log], form, Masker(), {}).decode()
 
 
 def quote(author, text, name):

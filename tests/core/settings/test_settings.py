@@ -6,6 +6,7 @@ import pytest
 from core.errors import SettingsError
 from core.settings.channels import Channels
 from core.settings.environment import Settings
+from core.settings.model_access import environment_model
 
 
 @pytest.mark.parametrize(
@@ -22,7 +23,11 @@ from core.settings.environment import Settings
 def test_env_files_as_people_write_them(content):
     Path(".env").write_bytes(content)
     settings = Settings.load()
-    assert (settings.port, settings.openai_api_key.get_secret_value(), settings.model_api) == (80, "k$ey", "chat")
+    assert (settings.port, settings.openai_api_key.get_secret_value(), settings.shellhand_model_api) == (
+        80,
+        "k$ey",
+        "chat",
+    )
     assert settings.database_url is None
 
 
@@ -77,7 +82,7 @@ def test_an_unusual_ssh_address_is_kept_as_written(url):
     [(None, "responses"), ("https://api.openai.com/v1", "responses"), ("http://localhost:11434/v1", "chat")],
 )
 def test_the_default_model_api(url, api):
-    assert Settings.parse({"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": url}).model_api == api
+    assert environment_model(Settings.parse({"OPENAI_API_KEY": "key", "OPENAI_BASE_URL": url})).api == api
 
 
 def test_a_channel_overrides_the_defaults():

@@ -11,7 +11,7 @@ from core.events import Notice
 from core.store.database import urgently
 from core.store.posts import PostId
 from core.store.retention import prune
-from core.store.tables import threads
+from core.store.tables import blobs, threads
 
 
 @pytest.fixture
@@ -107,6 +107,7 @@ async def test_pruning_takes_only_threads_that_are_old_and_finished(connect, eit
             thread = db.threads.get_or_create("slack:C1", name)
             db.events.append(thread, [Notice(text=name)])
             db.posts.add(PostId(thread, 1))
+            db.blobs.add(thread, {"picture": b"bytes"})
             db.threads.mark_driven(thread, 0 if name == "busy" else 1)
             db.threads.mark_delivered(thread, 0 if name == "unposted" else 1)
             age(db, thread, 6 if name == "new" else 8)
@@ -118,6 +119,7 @@ async def test_pruning_takes_only_threads_that_are_old_and_finished(connect, eit
     assert await prune(database, days=7) == 1
     left = await database.run(lambda db: db.threads.all())
     assert sorted(thread.ref for thread in left) == ["busy", "new", "new command", "new command", "unposted"]
+    assert await database.run(lambda db: len(db.connection.execute(sa.select(blobs)).all())) == 4
 
 
 async def test_a_stream_of_urgent_transactions_starves_no_other(connect):

@@ -39,6 +39,7 @@ async def add_note(database, text):
     log = await ThreadLogs(database, Masker()).open(thread)
     note = NotesChanged(by=Person(id="U1", name="alice"), note=text, is_kept=True)
     await log.append(note, Reply(text="żółw 🐢", usage=Usage(input_tokens=5)))
+    await database.run(lambda db: db.blobs.add(thread, {"picture": bytes(range(256))}))
 
 
 @pytest.mark.slow

@@ -1,0 +1,1 @@
+"""Makes pictures and PDFs fit for a model."""
