@@ -15,14 +15,22 @@ from core.settings.connection_failures import explain_failure
 
 _PREFERRED = "Qwen/Qwen3-4B-GGUF"
 _PREFERRED_GGUF = "Qwen3-4B-Q4_K_M.gguf"
-_FALLBACK = "HuggingFaceTB/SmolLM2-1.7B-Instruct"  # Some mirrors of the hub lack the preferred model.
-_FALLBACK_FILES = ("config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors")
-_FALLBACK_GGUF = "SmolLM2-1.7B-Instruct-Q8_0.gguf"
+_FALLBACK = "HuggingFaceTB/SmolLM3-3B"  # Some mirrors of the hub lack the preferred model.
+_FALLBACK_FILES = (
+    "config.json",
+    "tokenizer.json",
+    "chat_template.jinja",
+    "model-00001-of-00002.safetensors",
+    "model-00002-of-00002.safetensors",
+)
+_FALLBACK_GGUF = "SmolLM3-3B-Q8_0.gguf"
 
 
 def check_extra() -> None:
     if not all(map(importlib.util.find_spec, ("xllamacpp", "gguf", "huggingface_hub"))):
-        raise MissingExtraError("No model is set. Set OPENAI_API_KEY or OPENAI_BASE_URL. A local model", "local")
+        raise MissingExtraError(
+            "No model is set. Set OPENAI_API_KEY, ANTHROPIC_API_KEY or OPENAI_BASE_URL. A local model", "local"
+        )
 
 
 def find_weights(cache: Path) -> Path | None:
@@ -41,18 +49,18 @@ def fetch_weights(cache: Path, say: Callable[[str], None]) -> Path:
         try:
             return _download(_PREFERRED, _PREFERRED_GGUF, folder)
         except ModelError:
-            say(f"{_PREFERRED} can't be had from here. Trying {_FALLBACK}.")
+            say(f"{_PREFERRED} can't be had from here. Trying {_FALLBACK} (6 GB, and 3 GB once it is converted).")
         return _convert_fallback(folder)
 
 
 def _convert_fallback(folder: Path) -> Path:
-    from core.models.local.convert import convert_smollm2
+    from core.models.local.convert import convert_smollm3
 
     source = folder / "source"
     draft = folder / "draft.gguf"
     for name in _FALLBACK_FILES:
         _download(_FALLBACK, name, source)
-    convert_smollm2(source, draft)
+    convert_smollm3(source, draft)
     weights = draft.rename(folder / _FALLBACK_GGUF)
     shutil.rmtree(source)
     return weights
