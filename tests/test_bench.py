@@ -9,7 +9,10 @@ from bench.rig import rig
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize("name", ["chaos", "compare", "risk", "sandboxes", "scale", "speed", "tasks", "workers"])
+BENCHMARKS = ["chaos", "compare", "everyday", "risk", "sandboxes", "scale", "speed", "tasks", "workers"]
+
+
+@pytest.mark.parametrize("name", [*BENCHMARKS, "first_request", "harbor.driver", "harbor.trial"])
 def test_each_benchmark_loads(name):
     assert importlib.import_module(f"bench.{name}").__doc__
 

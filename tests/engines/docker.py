@@ -13,9 +13,9 @@ from tests.engines.image import IMAGE, archive_of
 class DockerEngine:
     image = IMAGE
 
-    def __init__(self, rootfs: Path, folder: Path) -> None:
+    def __init__(self, rootfs: Path, folder: Path, own_network: bool = True) -> None:
         self._rootfs = rootfs
-        self._enclosure = Enclosure(folder, own_network=True)
+        self._enclosure = Enclosure(folder, own_network=own_network)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
