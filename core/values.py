@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
@@ -14,6 +14,7 @@ from core.text.masking.content import CommandText, Content, Text
 CONSOLE = "console"  # The platform of `shellhand ask` and `shellhand chat`.
 
 Blobs = Mapping[str, bytes]  # The bytes of pictures, by their ids.
+Steps = Literal["each", "summary"]  # A task's steps are a message each, or share one that is edited.
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 

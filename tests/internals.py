@@ -10,6 +10,7 @@ CONSTANTS = {
     "doctor_reply_seconds": "bots.cli.doctor_model._REPLY_SECONDS",
     "edit_timeout_seconds": "core.chat.outbound.outbox._EDIT_SECONDS",
     "live_output_seconds": "core.chat.outbound.live.EVERY_SECONDS",
+    "long_task_seconds": "core.thread.attention._LONG_TASK_SECONDS",
     "max_upload_bytes": "core.agent.uploads.MAX_BYTES",
     "model_first_retry_seconds": "core.models.retries._FIRST_PAUSE_SECONDS",
     "model_grace_seconds": "core.agent.thinking._GRACE_SECONDS",
@@ -23,5 +24,6 @@ CONSTANTS = {
     "sandbox_notice_seconds": "core.agent.readiness._SILENT_SECONDS",
     "slack_user_cache_seconds": "bots.slack.people._CACHE_SECONDS",
     "stop_timeout_seconds": "core.agent.stopping._TIMEOUT_SECONDS",
+    "summary_pause_seconds": "core.chat.outbound.summaries._PAUSE_SECONDS",
     "survey_seconds": "core.agent.orienting._SURVEY_SECONDS",
 }

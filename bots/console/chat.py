@@ -22,7 +22,7 @@ from core.text.escapes import escape_controls, plain_text
 from core.text.markdown import parse
 from core.values import CONSOLE, Person, Quote, Thread, ThreadKind
 
-_NOTE_STYLES = {"info": "", "progress": "dim", "stopped": "bold yellow", "failed": "bold red"}
+_NOTE_STYLES = {"info": "", "progress": "dim", "summary": "dim", "stopped": "bold yellow", "failed": "bold red"}
 _NONCE = secrets.token_hex(2)  # A console that died may have had this process's id.
 
 
@@ -93,6 +93,8 @@ class ConsoleChat:
             self._print_result(thread, post)
         elif isinstance(post, Card):
             self._print(f"{post.title}.\n", "yellow")
+        elif isinstance(post, Note) and post.kind == "progress":
+            self._print(post.text, _NOTE_STYLES[post.kind])
 
     async def offer_choices(self, thread: Thread, ref: str) -> None:
         """Nothing is needed, since the conversation asks y/N."""

@@ -25,6 +25,7 @@ from core.events import (
     ModelChosen,
     NotesChanged,
     Notice,
+    StepsChosen,
     TaskStarted,
 )
 from core.ports.chat import Emoji
@@ -36,7 +37,7 @@ from core.values import Attachment, Thread, ThreadKind
 _STOP_SIGNALS = (SIGINT, SIGTERM, SIGHUP)
 
 # A chat command that starts no task leads to one of these.
-CommandReply = Notice | NotesChanged | ModelChosen | ExportRequested
+CommandReply = Notice | NotesChanged | ModelChosen | StepsChosen | ExportRequested
 
 
 class Conversation:

@@ -22,7 +22,7 @@ from bots.discord.people import People
 from bots.discord.places import Places, channel_id
 from bots.discord.threads import Threads
 from core.ports.chat import Emoji, Member
-from core.ports.posts import File, Post, Progress
+from core.ports.posts import Answer, Card, File, Note, Post, Progress
 from core.values import Quote, Thread
 
 _REACTIONS: dict[Progress, str] = {"working": "👀", "done": "✅", "failed": "❌", "stopped": "⏹️"}
@@ -116,12 +116,14 @@ class DiscordChat:
     async def _send(self, thread: Thread, post: Post, key: str) -> str:
         place = self._messageable(channel_id(thread.channel) if self._threads.is_forbidden(thread.ref) else thread.ref)
         files = [discord.File(io.BytesIO(post.data), post.name)] if isinstance(post, File) else []
+        notified = post.notifies if isinstance(post, Answer | Note | Card) else ()
         with discord_errors("attach_files" if files else "send_messages_in_threads"):
             sent = await place.send(
                 render.render(post, self._people.mention) or None,
                 files=files,
                 nonce=hashlib.sha256(key.encode()).hexdigest()[:25],  # Each try has the same nonce, so it posts once.
                 suppress_embeds=True,
+                allowed_mentions=self._people.allowed_mentions(notified),
             )
         return str(sent.id)
 

@@ -14,6 +14,7 @@ from core.values import Membership, Person
 
 _CACHE_SECONDS = 60
 _MAX_CACHED = 10_000
+_MAX_NOTIFIED = 100  # Discord refuses a longer list.
 
 
 class People:
@@ -58,8 +59,17 @@ class People:
         return self._names.get(user)
 
     def mention(self, user_or_role: str) -> str:
-        is_role = user_or_role.isdecimal() and any(guild.get_role(int(user_or_role)) for guild in self._client.guilds)
-        return f"<@&{user_or_role}>" if is_role else f"<@{user_or_role}>"
+        return f"<@&{user_or_role}>" if self._is_role(user_or_role) else f"<@{user_or_role}>"
+
+    def allowed_mentions(self, ids: Collection[str]) -> discord.AllowedMentions:
+        """Lets a message notify only these people and roles. A server's own id would be everyone in it."""
+        usable = [each for each in ids if each.isdecimal() and int(each) not in self._guilds][:_MAX_NOTIFIED]
+        users = [discord.Object(each) for each in usable if not self._is_role(each)]
+        roles = [discord.Object(each) for each in usable if self._is_role(each)]
+        return discord.AllowedMentions(everyone=False, users=users or False, roles=roles or False, replied_user=False)
+
+    def _is_role(self, user_or_role: str) -> bool:
+        return user_or_role.isdecimal() and any(guild.get_role(int(user_or_role)) for guild in self._client.guilds)
 
     async def _fetch_name(self, user: int) -> str | None:
         with suppress(DiscordRefusedError), discord_errors():

@@ -9,6 +9,7 @@ from core.text.escapes import escape_controls
 from core.text.split import split_markdown
 
 LIMIT = 2000
+_HEADING_LIMIT = 60  # This is room for an answer's title, and the mention of whoever asked.
 _FOOTER_LIMIT = 70
 _CARD_COMMAND_LIMIT = 1000
 _MAX_MENTIONS = 8
@@ -19,8 +20,8 @@ def lay_out(post: Answer | Code) -> list[Post]:
     """An answer's pieces are in Discord's dialect already, since Discord's limit applies to that form."""
     if isinstance(post, Code):
         return [Code(post.text[start : start + 900]) for start in range(0, len(post.text), 900)]
-    pieces = split_markdown(from_markdown(post.markdown), LIMIT - 30 - _FOOTER_LIMIT)
-    altered = altered_code(post.markdown, LIMIT - 100)[:_MAX_CODE_FILES]
+    pieces = split_markdown(from_markdown(post.markdown), LIMIT - _HEADING_LIMIT - _FOOTER_LIMIT)
+    altered = altered_code(post.markdown, LIMIT - _HEADING_LIMIT - _FOOTER_LIMIT)[:_MAX_CODE_FILES]
     exact_copies = [File(f"code-{number}.txt", code.encode()) for number, code in enumerate(altered, 1)]
     return [*post.in_pieces(pieces), *exact_copies]
 
@@ -34,9 +35,10 @@ def render(post: Post, mention: Callable[[str], str]) -> str:
         case Step():
             return _render_step(post)
         case Answer():
-            return _render_answer(post)
+            return _render_answer(post, mention)
         case Note():
-            return escape_within(post.icon + post.text, LIMIT)
+            calls = list(map(mention, post.notifies))
+            return "\n".join([*calls, escape_within(post.icon + post.text, _room_beside(calls))])
         case Card():
             return _render_card(post, mention)
         case Code():
@@ -45,8 +47,8 @@ def render(post: Post, mention: Callable[[str], str]) -> str:
             return ""
 
 
-def _render_answer(answer: Answer) -> str:
-    lines = []
+def _render_answer(answer: Answer, mention: Callable[[str], str]) -> str:
+    lines = list(map(mention, answer.notifies))
     if answer.title:
         lines.append(f"## {answer.title}")
     if answer.markdown:
@@ -71,13 +73,15 @@ def _render_card(card: Card, mention: Callable[[str], str]) -> str:
     if card.decision and card.decision.by:
         deciders = [person.id for person in card.decision.by]
         heading += f" by {_mentions(deciders, mention)}"
+    if card.others_to_notify:
+        heading += f" {_mentions(card.others_to_notify, mention)}"
     lines = [heading, *_thought_lines(card.request.thought, 150)]
     lines.append(_fit_code_block(lambda size: card.command[:size], _CARD_COMMAND_LIMIT + 8))
     if not shows_exactly(card.command):
         lines.append(card.whole_command_note)
     closing = []
     if not card.decision:
-        approvers = _mentions(card.request.approvers or (), mention)
+        approvers = _mentions(card.approvers, mention)
         who = approvers or card.unnamed("the owner and those with Manage Server")
         closing.append(f"Who may approve: {who}. {card.how}")
     facts = escape_within(card.facts_that_fit, _room_beside([*lines, *closing]))

@@ -32,6 +32,14 @@ def shows_exactly(command: str) -> bool:
 
 
 def render(post: Step | Answer | Note | Card | Code) -> Rendered:
+    rendered = _render(post)
+    if not isinstance(post, Answer | Note) or not post.notifies:
+        return rendered
+    calls = "".join(f"<@{user}> " for user in post.notifies)
+    return Rendered(calls + rendered.text, [_rich_text(section(*_mentions(post.notifies))), *rendered.blocks])
+
+
+def _render(post: Step | Answer | Note | Card | Code) -> Rendered:
     match post:
         case Step():
             return _render_step(post)
@@ -60,6 +68,8 @@ def _render_card(card: Card) -> Rendered:
     heading = [literal(f"{card.icon} {card.title}", "bold")]
     if deciders:
         heading += [literal(" by "), *_mentions([person.id for person in deciders])]
+    if card.others_to_notify:
+        heading += [literal(" "), *_mentions(card.others_to_notify)]
     if thought := clip(escape_controls(card.request.thought), 500):
         heading.append(literal(f"\n{thought}", "italic"))
     facts = [literal(card.facts_that_fit)]
@@ -77,7 +87,7 @@ def _card_command(card: Card) -> str:
 
 
 def _who_may_approve(card: Card) -> list[Element]:
-    who = _mentions(card.request.approvers or ()) or [literal(card.unnamed("any full member"))]
+    who = _mentions(card.approvers) or [literal(card.unnamed("any full member"))]
     return [literal("\nWho may approve: "), *who, literal(f".\n{card.how}")]
 
 

@@ -62,7 +62,9 @@ def outcome_of_answer(task: Task, done: Done) -> Answered | CallRefused:
     """An answer that came in the same reply as other calls was written before their results were known."""
     if task.last_result and task.last_result.seq > task.seen_through:
         return CallRefused(reason="Not delivered: read the results above first.")
-    return Answered(question=task.question.ref, through=task.seen_through, text=done.answer)
+    return Answered(
+        question=task.question.ref, through=task.seen_through, text=done.answer if done.answer.strip() else ""
+    )
 
 
 def obstacle_to(action: Action, task: Task, state: ThreadState, settings: ChannelSettings) -> str | None:
@@ -106,12 +108,14 @@ async def _started(runtime: Runtime, task: Task, action: Action, thought: str) -
     if action.traits.needs_sandbox:
         boot_id = await runtime.sandbox.boot_id()
         sandbox_name = runtime.sandbox.name
+    is_quiet = (runtime.state.chosen_steps or runtime.settings.steps) == "summary" and not task.question.call
     return ActionStarted(
         call=task.calls[0].id,
         tool=task.calls[0].name,
         thought=thought,
         input=action.input,
-        continues=None if action.input else task.first_wait_seq,
+        continues=None if action.input or is_quiet else task.first_wait_seq,
+        summary=task.id.seq if is_quiet else None,
         sandbox=sandbox_name,
         boot_id=boot_id,
     )

@@ -34,6 +34,7 @@ def _recent_tasks(db: Transaction, channel: str, masker: Masker) -> tuple[str, .
     events = db.events.of_types(thread_ids, ["message", "answered", "failed", "stopped"])
     questions = {event.ref: event for event in events if isinstance(event, Message) and not event.call}
     endings = [event for event in events if isinstance(event, Answered | Failed | Stopped)]
+    endings = [ending for ending in endings if ending.text or not isinstance(ending, Answered)]
     endings.sort(key=lambda ending: ending.at)
     tasks = [(questions[ending.question], ending) for ending in endings if ending.question in questions]
     return tuple(

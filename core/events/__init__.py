@@ -18,8 +18,10 @@ from core.events.people import (
     Intervention,
     Message,
     ModelChosen,
+    MuteChanged,
     NotesChanged,
     Notice,
+    StepsChosen,
     StopRequested,
 )
 from core.events.steps import (
@@ -59,11 +61,13 @@ __all__ = [
     "ModelCall",
     "ModelChosen",
     "ModelSwitched",
+    "MuteChanged",
     "NotesChanged",
     "Notice",
     "Nudged",
     "Oriented",
     "Reply",
+    "StepsChosen",
     "StopRequested",
     "Stopped",
     "Summarised",
@@ -82,6 +86,8 @@ Event = Annotated[
     | Reply
     | ModelSwitched
     | ModelChosen
+    | StepsChosen
+    | MuteChanged
     | Summarised
     | ActionStarted
     | ActionEnded

@@ -25,6 +25,8 @@ class ApprovalRequested(BaseEvent):
     variables: Texts = ()  # The variables that the action reads, each as NAME=value.
     definitions: Annotated[tuple[str, ...], Content.COMMAND] = ()  # The thread's functions and aliases that it runs.
     approvers: tuple[str, ...] | None  # None stands for everyone whom the platform vouches for.
+    excluded: Person | None = None  # They asked for the task, and may not approve its actions.
+    notifies: tuple[str, ...] = ()  # The platform calls the people and roles with these ids to the card.
     needed: int  # This many different people must approve.
     expires_at: datetime
     part: int  # Keys may hold several Enters. This is the index of the one in question.

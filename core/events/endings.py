@@ -12,6 +12,7 @@ class Ending(BaseEvent):
     through: int  # Messages after this seq were not dealt with, and begin the next task.
     text: Text
     spend: Spend | None = None
+    notifies: tuple[str, ...] = ()  # The platform calls the people with these ids to the thread.
 
 
 class Answered(Ending):

@@ -5,7 +5,7 @@ from typing import Literal
 
 from core.events.base import BaseEvent, stored_as
 from core.text.masking.content import CommandText, OptionalText, Text
-from core.values import Attachment, Call, Person, Quote, Visual
+from core.values import Attachment, Call, Person, Quote, Steps, Visual
 
 
 class Message(BaseEvent):
@@ -87,6 +87,30 @@ class ModelChosen(BaseEvent):
     @property
     def text(self) -> str:
         return f"This thread now uses the model {self.model}."
+
+
+class StepsChosen(BaseEvent):
+    type: Literal["steps_chosen"] = "steps_chosen"
+    by: Person
+    steps: Steps
+
+    @property
+    def text(self) -> str:
+        if self.steps == "summary":
+            return "In this thread, a task's steps now share one message. !export has them all, and !verbose ends this."
+        return "In this thread, each step is now a reply of its own."
+
+
+class MuteChanged(BaseEvent):
+    type: Literal["mute_changed"] = "mute_changed"
+    by: Person
+    is_muted: bool
+
+    @property
+    def text(self) -> str:
+        if self.is_muted:
+            return "Muted. In this thread I now hear only mentions and commands, until !unmute."
+        return "Unmuted. Every reply in this thread is for me again."
 
 
 class ExportRequested(BaseEvent):

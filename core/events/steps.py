@@ -66,6 +66,7 @@ class ActionStarted(BaseEvent):
     thought: Text
     input: CommandText  # The command or the keys.
     continues: int | None = None  # Waits in a row share one message. This is the seq of the first.
+    summary: int | None = None  # The step shows only in the one message of the task that started at this seq.
     sandbox: str | None = None  # The name is kept, since the settings may name another by the time of a stop.
     boot_id: str | None = stored_as("life", default=None)  # See `Sandbox.boot_id`.
 

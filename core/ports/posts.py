@@ -83,14 +83,15 @@ class Answer:
     markdown: str
     title: str | None
     footer: str | None = None
+    notifies: tuple[str, ...] = ()  # The platform calls the people with these ids to the message.
 
     def in_pieces(self, pieces: list[str]) -> list["Answer"]:
-        """Only the first piece has the title, and only the last has the footer."""
+        """Only the first piece has the title and notifies, and only the last has the footer."""
         answers = []
         for index, piece in enumerate(pieces):
             title = self.title if index == 0 else None
             footer = self.footer if index == len(pieces) - 1 else None
-            answers.append(Answer(piece, title, footer))
+            answers.append(Answer(piece, title, footer, self.notifies if index == 0 else ()))
         return answers
 
 
@@ -98,12 +99,13 @@ class Answer:
 class Note:
     """A message of plain text."""
 
-    kind: Literal["info", "progress", "stopped", "failed"]
+    kind: Literal["info", "progress", "summary", "stopped", "failed"]
     text: str
+    notifies: tuple[str, ...] = ()
 
     @property
     def icon(self) -> str:
-        return {"info": "", "progress": "", "stopped": "🛑 ", "failed": "⚠️ "}[self.kind]
+        return {"stopped": "🛑 ", "failed": "⚠️ "}.get(self.kind, "")
 
 
 @dataclass(frozen=True)
@@ -127,18 +129,34 @@ class Card:
         return _ICONS[self.decision.outcome] if self.decision else "✋"
 
     @property
+    def notifies(self) -> tuple[str, ...]:
+        return () if self.decision else self.request.notifies
+
+    @property
+    def approvers(self) -> tuple[str, ...]:
+        excluded = self.request.excluded
+        return tuple(each for each in self.request.approvers or () if not excluded or each != excluded.id)
+
+    @property
+    def others_to_notify(self) -> tuple[str, ...]:
+        return tuple(each for each in self.notifies if each not in self.approvers)
+
+    @property
     def whole_command_note(self) -> str:
         return f"This may be only its start. All {len(self.command):,} characters are above."
 
     def unnamed(self, vouched_for: str) -> str:
         """Says who may approve, for a card that names no one."""
-        return vouched_for if self.request.approvers is None else "nobody, since the list of approvers is empty"
+        if self.request.approvers is None:
+            return vouched_for
+        return "nobody else is listed" if self.request.approvers else "nobody, since the list of approvers is empty"
 
     @property
     def how(self) -> str:
         needed = f"It takes {self.request.needed} different people. " if self.request.needed > 1 else ""
         wait = duration((self.request.expires_at - self.request.at).total_seconds())
-        return f"{needed}✅ approves and ❌ denies, within {wait}."
+        excluded = f"Not {self.request.excluded.name}, who asked. " if self.request.excluded else ""
+        return f"{excluded}{needed}✅ approves and ❌ denies, within {wait}."
 
     @property
     def facts(self) -> str:

@@ -12,6 +12,7 @@ from core.errors import SettingsError
 from core.settings.network import parse_network_rules
 from core.settings.urls import parse_url
 from core.settings.user_files import Lowered, UserPath, read_team_file
+from core.values import Steps
 
 LIMITS = ("memory_mb", "cpus", "max_processes", "disk_mb", "idle_seconds")
 VARIABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -120,6 +121,8 @@ class ChannelSettings(BaseModel):
     users: MemberIds | None = None  # None allows everyone whom the platform vouches for.
     approvers: MemberIds | None = None
     approvals: Count = 1
+    self_approval: Switch = True
+    steps: Annotated[Steps, Lowered] = "each"
 
     _is_plain: bool = PrivateAttr(False)
 

@@ -52,7 +52,7 @@ class Channels:
     def __getitem__(self, channel: str) -> ChannelSettings:
         settings = self._as_written(channel)
         if channel.startswith("console:"):  # Whoever is at the console owns the settings, and is alone there.
-            changes: dict[str, object] = {"users": None, "approvers": None, "approvals": 1}
+            changes: dict[str, object] = {"users": None, "approvers": None, "approvals": 1, "self_approval": True}
             if channel == self._channel_without_approvals:
                 changes |= {"ask": "never", "always_ask": ()}
             return settings.model_copy(update=changes)

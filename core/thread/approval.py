@@ -11,6 +11,7 @@ from core.values import Person
 @dataclass
 class Approval:
     request: ApprovalRequested
+    asker: Person | None = None
     decision: ApprovalDecided | None = None
     remarks: list[Message] = field(default_factory=list)  # People wrote these while the card was open.
     _latest_votes: dict[tuple[str, str], Voted] = field(default_factory=dict)  # The key is a person's id and an emoji.
@@ -39,6 +40,8 @@ class Approval:
         """Goes by the settings of this moment, whatever they were when the card went up or a vote was made."""
         votes = [vote for vote in self.votes if self._still_counts(vote, settings.who_approves)]
         against = _voters(votes, approving=False)
+        if self.asker and not settings.self_approval:
+            votes = [vote for vote in votes if vote.by.id != self.asker.id]
         in_favour = _voters(votes, approving=True)
         if against:
             return ApprovalDecided(approval=self.id, outcome="denied", by=against)

@@ -29,6 +29,7 @@ from core.store.database import Database
 from core.store.transaction import Transaction
 from core.text.masking.content import masked
 from core.text.masking.masker import Masker
+from core.thread.attention import called_to_ending
 from core.thread.bus import Bus, Signal
 from core.thread.salvage import apply_or_set_aside
 from core.thread.state import ThreadState
@@ -102,7 +103,7 @@ class ThreadLog:
 
         The events of `if_nothing_is_new` follow them, but only if the log had nothing that this state lacks.
         """
-        new = _with_spend(self.state, events)
+        new = _with_ending_completed(self.state, events)
         caught_up, self._spent_today = await self._store(new, if_nothing_is_new, known=list(self.state.events))
         self._spent_today_at = time.monotonic()
         self._apply(caught_up)
@@ -163,7 +164,7 @@ def is_repeat(new: Sequence[Event], known: Sequence[Event], missed: Sequence[Eve
     return False
 
 
-def _with_spend(state: ThreadState, events: Sequence[Event]) -> Sequence[Event]:
+def _with_ending_completed(state: ThreadState, events: Sequence[Event]) -> Sequence[Event]:
     """An ending says what its task has spent, including any reply that is stored along with it."""
     *earlier, ending = events
     if not state.task or not isinstance(ending, Ending):
@@ -171,7 +172,7 @@ def _with_spend(state: ThreadState, events: Sequence[Event]) -> Sequence[Event]:
     spend = state.task.spend(ending.at)
     usage = sum((event.usage for event in earlier if isinstance(event, Reply)), spend.usage)
     spend = spend.model_copy(update={"usage": usage})
-    return [*earlier, ending.model_copy(update={"spend": spend})]
+    return [*earlier, ending.model_copy(update={"spend": spend, "notifies": called_to_ending(state.task, ending)})]
 
 
 def _without_secrets(event: Event, masker: Masker) -> Event:

@@ -11,8 +11,10 @@ from core.events import (
     FileReceived,
     Message,
     ModelChosen,
+    MuteChanged,
     Notice,
     Reply,
+    StepsChosen,
     Stopped,
     StopRequested,
     TaskStarted,
@@ -21,7 +23,7 @@ from core.events import (
 from core.ports.sandbox import TaskId
 from core.thread.approval import Approval
 from core.thread.task import Task
-from core.values import Attachment, Thread
+from core.values import Attachment, Steps, Thread
 
 
 class ThreadState:
@@ -29,8 +31,11 @@ class ThreadState:
         self.thread = thread
         self.events: list[Event] = []
         self.last_task: Task | None = None
+        self.tasks: dict[int, Task] = {}  # The key is the seq of the task's start.
         self.briefing: Briefed | None = None
         self.chosen_model: str | None = None
+        self.chosen_steps: Steps | None = None
+        self.is_muted = False
         self.approvals: dict[int, Approval] = {}
         self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
         self.unsaved_files: list[tuple[Message, Attachment]] = []  # These are not in the sandbox yet.
@@ -72,12 +77,16 @@ class ThreadState:
                 self.briefing = event
             case ModelChosen():
                 self.chosen_model = event.model
+            case StepsChosen():
+                self.chosen_steps = event.steps
+            case MuteChanged():
+                self.is_muted = event.is_muted
             case TaskStarted():
                 self._start_task(event)
             case Reply():
                 self._mark_read(event.seen_through)
             case ApprovalRequested():
-                self.approvals[event.seq] = Approval(event)
+                self.approvals[event.seq] = Approval(event, asker=self.task.question.author if self.task else None)
                 if self.task and event.blocks_task:
                     self.task.approval = self.approvals[event.seq]
             case Voted() if self.approvals[event.approval].is_open:
@@ -107,6 +116,7 @@ class ThreadState:
         question = self.unread[0]
         task_id = TaskId(self.thread.id, started.seq, self.thread.parent_id)
         self.last_task = Task(task_id, question, started.at, seen_through=started.seq)
+        self.tasks[started.seq] = self.last_task
         if question.call:  # A manual command has no model to read it.
             self.last_task.calls.append(question.call)
             self._mark_read(started.seq)

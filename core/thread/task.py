@@ -69,6 +69,7 @@ class Task:
     cleared: Cleared | None = None  # The gate has let it through with this.
 
     # What has happened so far.
+    last_summarised: ActionStarted | None = None  # This is the latest step that has no message of its own.
     last_result: ActionEnded | None = None
     sandbox_names: set[str] = field(default_factory=set)
     denied_concerns: list[set[str]] = field(default_factory=list)  # There is one set for each denied action.
@@ -147,9 +148,11 @@ class Task:
     def _start_action(self, action: ActionStarted) -> None:
         self.action = action
         self.narration = ""
+        if action.summary:
+            self.last_summarised = action
         if action.sandbox:
             self.sandbox_names.add(action.sandbox)
-        if action.input:
+        if action.input or action.summary:
             self.first_wait_seq = None
         else:  # An action with no input only waits and looks.
             self.first_wait_seq = action.continues or action.seq

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from pydantic import Field
+from pydantic import field_validator
 
 from core.events import Reply
 from core.tools.base import Text, ToolCall
@@ -10,13 +10,18 @@ from core.tools.toolset import BadCallError, Toolset
 
 
 class Done(ToolCall):
-    """End the task with your answer, in Markdown."""
+    """End the task with your answer, in Markdown. An empty one posts nothing."""
 
     name = "done"
     aliases = ("finalanswer",)
     ends_task = True
 
-    answer: Text = Field(pattern=r"\S")
+    answer: Text
+
+    @field_validator("answer")
+    @classmethod
+    def _blank_is_empty(cls, answer: str) -> str:
+        return answer if answer.strip() else ""
 
 
 def answer_in(reply: Reply, toolset: Toolset) -> str:

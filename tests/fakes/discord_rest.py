@@ -36,6 +36,17 @@ def reply(body, status=200, **headers):
     )
 
 
+def _notified_by(body):
+    """A mention notifies only if it is in the text, and is allowed."""
+    allowed = body.get("allowed_mentions", {"parse": ["users", "roles"]})
+    notified = set()
+    for kind, pattern in (("users", r"<@(\d+)>"), ("roles", r"<@&(\d+)>")):
+        for number in re.findall(pattern, body.get("content") or ""):
+            if kind in allowed["parse"] or number in map(str, allowed.get(kind, ())):
+                notified.add(_PEOPLE.get(number, number))
+    return frozenset(notified)
+
+
 class Rest:
     def __init__(self):
         super().__init__()
@@ -173,6 +184,7 @@ class Rest:
             can_unfurl = not body.get("flags", 0) & _SUPPRESS_EMBEDS
             message = Message(self.new_id(), channel, BOT, body.get("content") or "", file=file)
             message.can_ping_or_unfurl = can_unfurl or body.get("allowed_mentions") != {"parse": []}
+            message.notified = _notified_by(body)
             self.messages.append(message)
             self._nonces[body["nonce"]] = message
             self._pending.append(("MESSAGE_CREATE", self.event_json(message)))

@@ -46,7 +46,7 @@ def member(name):
 
 def as_read(content):
     """Returns what a reader sees: code as it is, and prose without its escapes and marks."""
-    names = {number: name[1:].lower() for name, number in IDS.items()} | {OPS_ROLE: "ops"}
+    names = {number: name[1:].lower() for name, number in IDS.items()} | {OPS_ROLE: "ops", GUILD: "everyone"}
 
     def prose(text):
         text = re.sub(r"<@&?(\d+)>", lambda found: f"@{names[found[1]]}", re.sub(r"(?m)^(?:-#|#+) ", "", text))
@@ -66,6 +66,7 @@ class Message(ChatMessage):
     reply_to: "Message | None" = None
     file: tuple | None = None
     can_ping_or_unfurl: bool = False
+    notified: frozenset = frozenset()
     reactions: dict = field(default_factory=lambda: defaultdict(list))
 
     @property

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import math
+import re
 import time
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -41,6 +42,7 @@ class Message(ChatMessage):
     fields: dict
     file: tuple | None = None
     reactions: dict = field(default_factory=lambda: defaultdict(list))
+    notified: frozenset = frozenset()  # An edit notifies nobody.
 
     @property
     def thread(self):
@@ -318,7 +320,10 @@ class FakeSlack(FakeChat):
         check_blocks(fields.get("blocks", []))
         self.on_post(fields)
         fields["text"] = fields["text"][:40_000]
-        return {"channel": channel, "ts": self._add(channel, {**fields, "user": BOT, "bot_id": "BBOT"}).ts}
+        message = self._add(channel, {**fields, "user": BOT, "bot_id": "BBOT"})
+        in_blocks = re.findall(r'"user_id": "(\w+)"', json.dumps(fields.get("blocks", [])))
+        message.notified = frozenset(in_blocks + re.findall(r"<[@!](\w+)>", fields["text"]))
+        return {"channel": channel, "ts": message.ts}
 
     def _chat_update(self, channel, ts, **fields):
         check_blocks(fields.get("blocks", []))

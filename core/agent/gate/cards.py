@@ -14,6 +14,7 @@ from core.settings.channel_settings import ChannelSettings
 from core.text.cutting import clip
 from core.text.masking.masker import Masker
 from core.thread.approval import Approval
+from core.thread.attention import called_to_card
 from core.thread.task import Task
 from core.tools.base import NotAllowedError
 
@@ -35,7 +36,7 @@ class Draft:
     concerning_parts: set[str]
     scope: ApprovalScope
 
-    def as_request(self, settings: ChannelSettings, masker: Masker) -> ApprovalRequested:
+    def as_request(self, task: Task, settings: ChannelSettings, masker: Masker) -> ApprovalRequested:
         scope = self.scope
         return ApprovalRequested(
             tool=self.tool,
@@ -50,6 +51,8 @@ class Draft:
             variables=tuple(clip(masker.hide(line), 1000) for line in scope.variable_lines),
             definitions=tuple(clip(masker.hide(used.on_one_line), 1000) for used in scope.definitions),
             approvers=settings.who_approves,
+            excluded=None if settings.self_approval else task.question.author,
+            notifies=called_to_card(task, settings),
             needed=settings.approvals,
             expires_at=datetime.now(UTC) + timedelta(seconds=settings.approval_timeout),
             part=self.part,

@@ -66,7 +66,7 @@ class TaskGate:
             parts = cards.concerning_parts(concerns, judgement)
             cards.refuse_if_denied(parts, self._task)
             card = cards.Draft(self._tool, thought, submission, part, concerns, parts, scope)
-            await self._runtime.log.append(card.as_request(self._runtime.settings, self._masker))
+            await self._runtime.log.append(card.as_request(self._task, self._runtime.settings, self._masker))
             raise AwaitingApprovalError
         request = approval.request
         if not scope.matches(request.fingerprint):

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from core.chat.inbound import fresh_start, manual_commands, model_choice, notes, status
+from core.chat.inbound import fresh_start, manual_commands, model_choice, noise, notes, status
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, ExportRequested, Failed, Message, Notice, Stopped
 from core.ports.posts import TOKEN_ADVICE
@@ -23,6 +23,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • A risky action waits for ✅ or ❌ on its card. A reply in the thread reaches me as the reason.
 • !stop, or 🛑 on one of its messages, ends a task and all that it started. Outside a thread, !stop ends all the channel's tasks.
 • !run COMMAND runs it yourself. !keys KEYS types in the terminal (\\n is Enter; or name keys, such as Ctrl+C), and !screen shows it.
+• !quiet puts a task's steps in one message, and !verbose in one each. After !mute I hear only mentions and commands in the thread, until !unmute.
 • !export gives the thread as a web page, and !export cast as a terminal recording.
 • !reset gives a fresh sandbox, after approval.
 • !new starts a fresh conversation where there are no threads, as in a direct message on Discord.
@@ -67,6 +68,10 @@ _COMMANDS = {
     "forget": _Command(notes.forget, "Say which note to drop, by its words or by its number in !status."),
     "new": _Command(fresh_start.new),
     "model": _Command(model_choice.model),
+    "quiet": _Command(noise.quiet),
+    "verbose": _Command(noise.verbose),
+    "mute": _Command(noise.mute),
+    "unmute": _Command(noise.unmute),
     "continue": _Command(_continue),
     "export": _Command(_export),
     "status": _Command(status.status),

@@ -47,6 +47,7 @@ class Inbox:
         model_name: str,
     ) -> None:
         self._chat = chat
+        self._logs = logs
         self._database = logs.database
         self._channels = channels
         self._dispatcher = dispatcher
@@ -90,8 +91,9 @@ class Inbox:
 
     async def _accept(self, message: Incoming, command: str | None) -> Thread | None:
         """Returns the thread to wake, if anything was logged."""
-        has_joined = message.in_thread and await self._database.run(partial(_has_joined, message=message))
-        if not (command or await self._is_for_the_bot(message, has_joined)):
+        joined = await self._joined_thread_of(message)
+        has_joined = joined is not None
+        if not (command or await self._is_for_the_bot(message, joined)):
             if has_joined:
                 await self._intake.overhear(message)
             elif message.in_thread:
@@ -121,10 +123,15 @@ class Inbox:
         else:
             await self._intake.overhear(message)
 
-    async def _is_for_the_bot(self, message: Incoming, has_joined: bool) -> bool:
+    async def _joined_thread_of(self, message: Incoming) -> Thread | None:
+        if not message.in_thread:
+            return None
+        return await self._database.run(lambda db: _joined_thread(db, message.channel, message.thread))
+
+    async def _is_for_the_bot(self, message: Incoming, joined: Thread | None) -> bool:
         if message.to:
             return message.to == "bot"
-        if has_joined:
+        if joined and not (await self._logs.open(joined)).state.is_muted:
             return bool(message.text or message.files or message.quotes)
         # Other bots have commands too, so elsewhere a near miss counts only if it may be meant to stop a task.
         if command_meant(message.text) == STOP:
@@ -171,10 +178,6 @@ def _as_event(message: Incoming, author: Person, earlier: list[Quote]) -> Event:
         quotes=tuple(quoted[len(earlier) :]),
         files=message.files,
     )
-
-
-def _has_joined(db: Transaction, message: Incoming) -> bool:
-    return _joined_thread(db, message.channel, message.thread) is not None
 
 
 def _overheard_before(db: Transaction, message: Incoming) -> dict[str, bool]:

@@ -9,8 +9,10 @@ from core.events import (
     Message,
     ModelChosen,
     ModelSwitched,
+    MuteChanged,
     NotesChanged,
     Notice,
+    StepsChosen,
     Stopped,
 )
 from core.ports.posts import TOKEN_ADVICE, Answer, Note
@@ -23,7 +25,7 @@ Announcement = Answer | Note | SharedFile
 def announcements_of(event: Event) -> list[Announcement]:
     match event:
         case Answered() if event.text:
-            return [_answer("Answer", event.text, event.spend), *_attachments(event.files)]
+            return [_answer("Answer", event.text, event.spend, event.notifies), *_attachments(event.files)]
         case Failed():
             return _failure(event)
         case Stopped() if event.text:
@@ -35,7 +37,7 @@ def announcements_of(event: Event) -> list[Announcement]:
             return [Note("failed", event.text)]
         case Notice(is_progress=True) | ModelSwitched(is_repeat=False):
             return [Note("progress", event.text)]
-        case Notice() | NotesChanged() | ModelChosen():
+        case Notice() | NotesChanged() | ModelChosen() | StepsChosen() | MuteChanged():
             return [Note("info", event.text)]
         case FileReceived() if event.problem is not None:
             return [Note("failed", f"I could not take {event.name}: {event.problem}")]
@@ -56,10 +58,10 @@ def _failure(event: Failed) -> list[Announcement]:
     if event.so_far:
         posts.append(_answer("So far", event.so_far, event.spend))
     if event.text:
-        posts.append(Note("failed", event.text))
+        posts.append(Note("failed", event.text, event.notifies))
     return posts
 
 
-def _answer(title: str, markdown: str, spend: Spend | None) -> Answer:
+def _answer(title: str, markdown: str, spend: Spend | None, notifies: tuple[str, ...] = ()) -> Answer:
     footer = spend_in_words(spend) if spend else None
-    return Answer(markdown, title, footer)
+    return Answer(markdown, title, footer, notifies)

@@ -20,7 +20,7 @@ def lay_out_answer(answer: Answer, chat: Chat, masker: Masker) -> list[Post]:
     if chat.platform == CONSOLE:  # A terminal scrolls, and a pipe must get it all.
         return chat.lay_out(replace(answer, markdown=markdown))
     is_whole = len(markdown) <= _MAX_LENGTH
-    posts = chat.lay_out(Answer(markdown[:_MAX_LENGTH], answer.title, answer.footer if is_whole else None))
+    posts = chat.lay_out(replace(answer, markdown=markdown[:_MAX_LENGTH], footer=answer.footer if is_whole else None))
     messages = [post for post in posts if not isinstance(post, File)]
     if is_whole and len(messages) <= _MAX_MESSAGES:
         return posts

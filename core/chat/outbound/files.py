@@ -33,7 +33,8 @@ class FilePoster:
             await self.post_shared(post_id, result.file)
         elif result.screen and result.screen.is_full_screen and self._chat.shows_pictures:
             action = state.start_of(result)  # Waits in a row share one message, and so one picture.
-            await self._post_picture(PostId(thread, action.continues or action.seq, part=1), result.screen)
+            if not action.summary:
+                await self._post_picture(PostId(thread, action.continues or action.seq, part=1), result.screen)
         elif thread.kind is ThreadKind.MANUAL and not result.screen and is_cut_short(result):
             output = await asyncio.to_thread(self._logs.masker.hide, result.output)
             await self._poster.post(post_id, File("output.txt", output.encode()))

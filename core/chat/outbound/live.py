@@ -53,7 +53,7 @@ class LiveOutput:
             return self._due_at[state.thread] - now
         self._due_at.pop(state.thread, None)
         task = state.task
-        if not task or not task.action or not traits_of(task.action.tool).has_live_output:
+        if not task or not task.action or task.action.summary or not traits_of(task.action.tool).has_live_output:
             return None
         if now < self._next_edit_at:
             return self._next_edit_at - now + random.random()  # The random part lets threads take turns.

@@ -12,6 +12,7 @@ from core.chat.outbound.files import FilePoster
 from core.chat.outbound.gaps import Gaps
 from core.chat.outbound.poster import Poster, waiting_out
 from core.chat.outbound.presenter import Presenter
+from core.chat.outbound.summaries import Summaries
 from core.errors import ChatUnavailableError
 from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Event, Stopped
 from core.ports.chat import Chat
@@ -35,7 +36,8 @@ class Outbox:
         gaps = Gaps(self._poster, logs.masker)
         editor = Editor(chat, self._poster, self._errands, gaps, _EDIT_SECONDS)
         files = FilePoster(chat, self._poster, logs, sandboxes)
-        self._presenter = Presenter(chat, logs.masker, self._poster, editor, files, self._errands, gaps)
+        summaries = Summaries(chat, self._poster, self._errands, logs.masker)
+        self._presenter = Presenter(chat, logs.masker, self._poster, editor, files, self._errands, gaps, summaries)
         self._live = live.LiveOutput(chat, self._poster, logs.masker, sandboxes)
         # While an errand is open, a thread's messages run ahead of what the database calls delivered, up to this seq.
         # To forget that costs a few needless edits, since the poster repeats no message.
@@ -72,7 +74,7 @@ class Outbox:
         results = {event.action: event for event in events if isinstance(event, ActionEnded)}
         shown_already: set[int] = set()  # A step that has ended by its turn goes out whole, and needs no edit.
         for event in events:
-            if isinstance(event, ActionStarted) and not event.continues:
+            if isinstance(event, ActionStarted) and not (event.continues or event.summary):
                 result = results.get(event.seq)
                 is_current = await self._presenter.post_step(state.thread, event, result)
                 if result and is_current:

@@ -12,6 +12,7 @@ from core.chat.outbound.errands import Errands
 from core.chat.outbound.files import FilePoster
 from core.chat.outbound.gaps import Gaps
 from core.chat.outbound.poster import Posted, Poster
+from core.chat.outbound.summaries import Summaries
 from core.errors import ChatUnavailableError
 from core.events import (
     ActionEnded,
@@ -45,6 +46,7 @@ class Presenter:
     files: FilePoster
     errands: Errands
     gaps: Gaps
+    summaries: Summaries
 
     async def post_step(self, thread: Thread, action: ActionStarted, result: ActionEnded | None) -> bool:
         """Returns whether the message shows just this, and not an earlier try's version of it."""
@@ -91,12 +93,15 @@ class Presenter:
             post = card_for(masked(request, self.masker.hide), outcome)
         else:
             action = state.start_of(outcome)
+            if action.summary:
+                return
             seq = action.continues or action.seq
             post = await self._step(action, outcome)
         await self.editor.show(PostId(state.thread, seq), outcome, post)
 
     async def _announce(self, state: ThreadState, event: Event) -> None:
         thread = state.thread
+        await self.summaries.show(state, event)
         match event:
             case ApprovalRequested():
                 await self._post_card(thread, event)

@@ -60,6 +60,8 @@ class LocalModel:
             arguments = json.dumps({first_argument(tools[name]): value})
         except (ValueError, LookupError, AttributeError):
             return Reply(cut_off=True, usage=reply.usage)
+        if not str(value).strip():  # A model this small does not choose silence. It has only failed.
+            return Reply(usage=reply.usage)
         return Reply(calls=(new_call(name, arguments),), usage=reply.usage)
 
 
