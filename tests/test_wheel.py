@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 INSTALLED = ROOT / ".venv/wheel/tools/shellhand"  # By scripts/prepare-wheel.
 DRAW = """
 import sys
-from core.events import Frame
+from core.values import Frame
 from core.terminal import picture
 print(picture.__file__, file=sys.stderr)
 sys.stdout.buffer.write(picture.picture(Frame(ansi="a 漢 ✓", cursor=None, is_full_screen=True)))

@@ -67,10 +67,7 @@ async def test_the_model_is_told_which_folders_last(serve, slack, model, on_kube
     await serve(on_kubernetes)
     model.script(done("over"))
     await slack.outcome(await slack.ask("hello"))
-    assert (
-        "only these folders are kept: /root, /home, /srv, /opt, /usr/local, /tmp"
-        in model.requests[0].body["instructions"]
-    )
+    assert "only these folders are kept: /root, /home, /srv, /opt, /usr/local, /tmp" in model.requests[0].facts
 
 
 async def test_nothing_runs_in_a_pod_that_reaches_the_cluster_unless_that_is_accepted(

@@ -6,7 +6,7 @@ from playwright.async_api import async_playwright, expect
 from core import events
 from core.reports.export.thread import render
 from core.text.masking.masker import Masker
-from core.values import Thread
+from core.values import Attachment, Frame, Person, Thread
 from tests.fakes.mirror import Site
 
 pytestmark = pytest.mark.slow
@@ -46,12 +46,12 @@ async def test_the_player_steps_through_a_real_terminals_screens(tab, shellhand,
 async def test_hostile_text_stays_text_and_nothing_is_loaded(tab, tmp_path, stack):
     site = await stack.enter_async_context(Site(tmp_path))
     evil = f"</title></template></pre></script>\"'><img src={site.origin} onerror=alert(1)><script>alert(2)</script>"
-    person, ending = events.Person(id="U1", name=evil), {"question": "1", "through": 1}
+    person, ending = Person(id="U1", name=evil), {"question": "1", "through": 1}
     card = dict.fromkeys(("tool", "thought", "subject", "reason", "sandbox", "fingerprint"), evil)
     card |= {"risk": "risky", "approvers": None, "needed": 1, "expires_at": 0, "part": 0, "concerns": ()}
-    screen = events.Frame(ansi=evil[:110], cursor=None, is_full_screen=True)
+    screen = Frame(ansi=evil[:110], cursor=None, is_full_screen=True)
     log = [
-        events.Message(ref="1", author=person, text=evil, files=[events.Attachment(name=evil, url=evil, size=1)]),
+        events.Message(ref="1", author=person, text=evil, files=[Attachment(name=evil, url=evil, size=1)]),
         events.ApprovalRequested(seq=2, **card),
         events.ApprovalDecided(approval=2, outcome="approved", by=[person]),
         events.ActionStarted(seq=4, call="a", tool="keys", thought=evil, input=evil),
