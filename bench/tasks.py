@@ -146,7 +146,8 @@ async def shellhand_solver(core: Core, is_verbose: bool, model: Model | None = N
 
 def wire(home: Path, gguf: Path | None, needs_model: bool = True) -> Wiring:
     settings = Settings.load().model_copy(update={"shellhand_home": home, "database_url": None})
-    wiring = Wiring(settings, Channels.parse(f'[defaults]\nsandbox = "local"\nask = "never"\nmax_steps = {MOST_STEPS}'))
+    channels = Channels.parse(f'[defaults]\nsandbox = "local"\nask = "never"\nmax_steps = {MOST_STEPS}')
+    wiring = Wiring(settings, channels, is_attended=False)
     configure_console_logs(settings.masker)
     wiring.local_weights = gguf
     if needs_model and settings.uses_local_model and not gguf:

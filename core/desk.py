@@ -6,6 +6,7 @@ from contextlib import AbstractAsyncContextManager, asynccontextmanager, context
 from functools import partial
 from typing import Self
 
+from core.chat.inbound.changes import Changes
 from core.chat.inbound.history import History
 from core.chat.inbound.inbox import Inbox
 from core.chat.inbound.missed import MissedMessages
@@ -35,7 +36,7 @@ _RELOAD_SECONDS = 2  # The workers take up to this long to reload changed settin
 _NOT_URGENT = ("oriented", "reply", "cleared", "action_started", "action_ended", "stop_requested")
 _GATHERING_SECONDS = 0.25
 # Nobody else wakes a thread's driver for these signals.
-_WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", ADMITTED)
+_WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", "aside_answered", ADMITTED)
 
 
 class Desk:
@@ -64,6 +65,7 @@ class Desk:
         self.previews = Previews()
         self.inbox = Inbox(chat, logs, channels, self._drivers, self._unstored, self.previews, sandboxes, model_name)
         self.reactions = Reactions(chat, logs, channels, self._drivers, self._unstored, self.previews)
+        self.changes = Changes(chat, logs, channels, self._drivers)
         self._outbox = Outbox(chat, logs, sandboxes)
 
         self._must_catch_up = asyncio.Event()

@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from core.text.masking.content import CommandText, Content, Text
 
 CONSOLE = "console"  # The platform of `shellhand ask` and `shellhand chat`.
+ASIDE_PREFIX = "aside-"  # An aside is known by its id, since queued jobs hold nothing else that could tell.
 
 Blobs = Mapping[str, bytes]  # The bytes of pictures, by their ids.
 Steps = Literal["each", "summary"]  # A task's steps are a message each, or share one that is edited.
@@ -147,7 +148,7 @@ class Usage(Value):
 
 class Spend(Value):
     steps: int = 0
-    seconds: float = 0  # Waits for an approval are not counted.
+    seconds: float = 0  # Waits for people are not counted.
     usage: Usage = Usage()
 
     def __add__(self, other: "Spend") -> "Spend":
@@ -160,6 +161,8 @@ class ThreadKind(Enum):
     # One `!run`, `!keys`, `!screen` or `!reset`. It shows in its parent's conversation, but has a log of its own, so
     # that the person and the agent never wait for each other.
     MANUAL = auto()
+    # One answer to what people ask about an open card. It has a log of its own too, since the card's task must wait.
+    ASIDE = auto()
 
 
 @dataclass(frozen=True)
@@ -169,7 +172,7 @@ class Thread:
     id: str
     channel: str  # For example, `slack:C0123ABCD`.
     ref: str  # The platform's id for the conversation.
-    parent_id: str | None = None  # A manual command has the id of the conversation that it was sent in.
+    parent_id: str | None = None  # A manual command or an aside has the id of its conversation.
 
     @property
     def platform(self) -> str:
@@ -178,12 +181,12 @@ class Thread:
     @property
     def kind(self) -> ThreadKind:
         if self.parent_id:
-            return ThreadKind.MANUAL
+            return ThreadKind.ASIDE if self.id.startswith(ASIDE_PREFIX) else ThreadKind.MANUAL
         if self.platform == CONSOLE:
             return ThreadKind.CONSOLE
         return ThreadKind.CHAT
 
     @property
     def main(self) -> "Thread":
-        """The conversation itself: a manual command's parent, or else this thread."""
+        """The conversation itself: this thread's parent, if it has one."""
         return Thread(self.parent_id or self.id, self.channel, self.ref)

@@ -20,6 +20,8 @@ CONSTANTS = {
     "model_timeout_seconds": "core.models.retries._REPLY_TIMEOUT_SECONDS",
     "patient_wait_seconds": "core.agent.guard._PATIENT_SECONDS",
     "picture_seconds": "core.pictures.conversion._MAX_SECONDS",
+    "question_patience": "core.agent.questions._PATIENCE",
+    "reason_seconds": "core.agent.moves._REASON_SECONDS",
     "reload_poll_seconds": "bots.app.reloading._POLL_SECONDS",
     "sandbox_notice_seconds": "core.agent.readiness._SILENT_SECONDS",
     "slack_user_cache_seconds": "bots.slack.people._CACHE_SECONDS",

@@ -71,7 +71,7 @@ def wire(home: Path) -> Wiring:
     variables = {name: value for name, value in os.environ.items() if name.startswith(OWN_VARIABLES)}
     settings = Settings.parse({**variables, "SHELLHAND_HOME": str(home)})
     configure_console_logs(settings.masker)
-    return Wiring(settings, Channels({DEFAULTS: rules}, models={}))
+    return Wiring(settings, Channels({DEFAULTS: rules}, models={}), is_attended=False)
 
 
 async def solve(wiring: Wiring, instruction: str, prelude: str) -> None:

@@ -24,6 +24,7 @@ from core.models.local.weights import check_extra, fetch_weights
 from core.ports.chat import Chat
 from core.ports.dispatcher import CatchUp, Drive, Peers
 from core.ports.model import ENVIRONMENT_MODEL, Models
+from core.ports.rooms import Rooms
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.settings.env_file import ENV_FILE
@@ -51,6 +52,7 @@ class Wiring:
     loaded_from: Contents = field(default_factory=Contents)
     local_weights: Path | None = None  # The local model is used only once it has been prepared.
     console_files: ConsoleFiles = field(default_factory=ConsoleFiles)
+    is_attended: bool = True  # Someone can answer the agent's questions.
 
     def __post_init__(self) -> None:
         self.settings.adopt(self.channels)
@@ -150,6 +152,15 @@ class Wiring:
         ):
             yield desk
 
+    def open_rooms(self, platform: str) -> AbstractAsyncContextManager[Rooms]:
+        if platform == "discord":
+            from bots.discord.rooms import open_discord_rooms  # A platform's library is slow to load.
+
+            return open_discord_rooms(self.settings)
+        from bots.slack.rooms import open_slack_rooms
+
+        return open_slack_rooms(self.settings)
+
     def download(self, platform: str, attachment: Attachment) -> AbstractAsyncContextManager[AsyncIterator[bytes]]:
         if platform == CONSOLE:
             return self.console_files.stream(attachment)
@@ -184,7 +195,9 @@ class Core:
             sandboxes=self.sandboxes.get,
             search=WebSearch(settings),
             download=self.wiring.download,
+            open_rooms=self.wiring.open_rooms,
             catch_up=catch_up or self.catch_up,
+            is_attended=self.wiring.is_attended,
         )
         return partial(drive, services)
 

@@ -106,7 +106,7 @@ def _outcome(entry: Entry) -> str:
         return status
     people = " and ".join(map(_name, entry.decided_by))
     decision = f"{entry.approval} by {people}" if people else entry.approval
-    return f"{decision}, {status}"
+    return f"{decision} in advance, {status}" if entry.is_standing else f"{decision}, {status}"
 
 
 def _name(person: Person) -> str:

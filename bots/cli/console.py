@@ -35,6 +35,7 @@ def run_ask(question: str, paths: list[str], name: str, *, yolo: bool, as_json: 
     files = tuple(map(console_files.attach, dict.fromkeys(paths)))
     wiring, channel = _prepare(name, yolo)
     wiring.console_files = console_files
+    wiring.is_attended = sys.stdin.isatty()
 
     async def ask() -> int:
         chat = ConsoleChat(Console(stderr=True, quiet=as_json), Console(quiet=as_json), wiring.shared_files)

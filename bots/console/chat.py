@@ -5,6 +5,7 @@ import pwd
 import secrets
 import sys
 import textwrap
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from rich.text import Text
 
 from core.agent.uploads import safe_name
 from core.errors import ChatError
-from core.ports.chat import Emoji, Member
+from core.ports.chat import Emoji, Meaning, Member
 from core.ports.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short, output_for_people
 from core.settings.user_files import private_folder
 from core.text.escapes import escape_controls, plain_text
@@ -79,6 +80,8 @@ class ConsoleChat:
                 self._print_exactly(plain_text(post.data.decode(errors="replace")).removesuffix("\n"))
             case File():
                 self._save(self._files / key / safe_name(post.name), post.data)
+            case Note(kind="question"):
+                self._print(post.icon + post.text, "bold yellow", self._console_for_asking())
             case Note():
                 self._print(post.text, _NOTE_STYLES[post.kind], self._answers if post.kind == "info" else None)
         return key
@@ -96,8 +99,8 @@ class ConsoleChat:
         elif isinstance(post, Note) and post.kind == "progress":
             self._print(post.text, _NOTE_STYLES[post.kind])
 
-    async def offer_choices(self, thread: Thread, ref: str) -> None:
-        """Nothing is needed, since the conversation asks y/N."""
+    async def offer_choices(self, thread: Thread, ref: str, choices: Sequence[Meaning]) -> None:
+        """Nothing is needed, since the answer is typed."""
 
     async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
         return []
@@ -105,14 +108,19 @@ class ConsoleChat:
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None:
         """Nothing is needed, since the prompt comes back when the task is over."""
 
+    def _console_for_asking(self) -> Console | None:
+        """With --json the steps are quiet, but whoever is asked must still see what about."""
+        return Console(stderr=True) if self._steps.quiet and sys.stdin.isatty() else None
+
     def _print_card(self, card: Card) -> None:
-        # With --json the steps are quiet, but whoever is asked must still see the card.
-        console = Console(stderr=True) if self._steps.quiet and sys.stdin.isatty() else None
+        console = self._console_for_asking()
         if card.request.thought:
             self._print(card.request.thought, "italic", console)
         self._print(f"✋ {card.title}", "bold yellow", console)
         self._print(textwrap.indent(card.command, "  "), "bold", console)
         self._print(card.facts, "yellow", console)
+        if card.repeats:
+            self._print(f"The answer a {card.repeats}", "dim", console)
 
     def _print_result(self, thread: Thread, step: Step) -> None:
         if not step.result:

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import secrets
+import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -12,29 +13,36 @@ from signal import SIGHUP, SIGINT, SIGTERM, Signals
 
 from bots.console.chat import own_ref_prefix
 from bots.console.presence import Presence
-from bots.console.question import ask_yes_or_no
+from bots.console.question import ask_yes_or_no, read_typed_line
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
 from core.desk import Desk
 from core.events import (
     ApprovalDecided,
     ApprovalRequested,
+    Asked,
     Ending,
     ExportRequested,
     Message,
     ModelChosen,
     NotesChanged,
     Notice,
+    QuestionClosed,
     StepsChosen,
     TaskStarted,
 )
-from core.ports.chat import Emoji
+from core.ports.chat import Emoji, Meaning
 from core.store.posts import PostId
 from core.thread.bus import Signal
 from core.thread.waiting import wait_for_decision
 from core.values import Attachment, Thread, ThreadKind
 
 _STOP_SIGNALS = (SIGINT, SIGTERM, SIGHUP)
+_ANSWERS: dict[str, Meaning] = {
+    **dict.fromkeys(("y", "yes"), "approve"),
+    **dict.fromkeys(("a", "always"), "repeat"),
+    **dict.fromkeys(("", "n", "no"), "deny"),
+}
 
 # A chat command that starts no task leads to one of these.
 CommandReply = Notice | NotesChanged | ModelChosen | StepsChosen | ExportRequested
@@ -49,10 +57,16 @@ class Conversation:
         self.signals: asyncio.Queue[Signals] = asyncio.Queue()
         self._working: set[Thread] = set()
         self._open_cards: list[PostId] = []
+        self._has_no_question = asyncio.Event()
+        self._has_no_question.set()
 
     @property
     def is_working(self) -> bool:
         return bool(self._working)
+
+    @property
+    def has_open_question(self) -> bool:
+        return not self._has_no_question.is_set()
 
     @property
     def open_card(self) -> PostId | None:
@@ -65,16 +79,17 @@ class Conversation:
         await _say(self._desk, self.thread, text, files)
 
     async def answer(self, line: str) -> None:
-        """Only a clear yes approves. Anything longer than a no is passed on to the agent as the reason."""
+        """Only a clear yes approves. A question leaves the card open, and other words are the reason for a no."""
         card = self.open_card
         if not card:
             return
-        approves = line.lower() in ("y", "yes")
-        is_reason = not approves and line.lower() not in ("", "n", "no")
-        if is_reason and card.thread.kind is not ThreadKind.MANUAL:
+        meaning = _ANSWERS.get(line.lower())
+        if not meaning and card.thread.kind is not ThreadKind.MANUAL:
             await self.say(line)
-        user = str(os.getuid())
-        emoji = Emoji(user, "y", "approve") if approves else Emoji(user, "n", "deny")
+            if line.endswith("?"):
+                return
+        meaning = meaning or "deny"
+        emoji = Emoji(str(os.getuid()), str(meaning), meaning)
         await self._desk.until_posted(card.thread)
         await self._desk.reactions.receive(Reaction(self.thread.channel, card.key, emoji, time.time_ns() // 1000))
 
@@ -93,6 +108,10 @@ class Conversation:
                 self._open_cards.append(PostId(signal.thread, event.seq))
             case ApprovalDecided():
                 self._open_cards.remove(PostId(signal.thread, event.approval))
+            case Asked():
+                self._has_no_question.clear()
+            case QuestionClosed():
+                self._has_no_question.set()
             case Message() | TaskStarted():
                 self._working.add(signal.thread)
             case Ending():
@@ -112,13 +131,20 @@ class Conversation:
         return None
 
     async def _see_through(self) -> None:
-        await self._desk.until_idle(self.thread)
-        while card := self.open_card:
-            decision = partial(wait_for_decision, self._desk.logs, self._desk.channels, card.thread, card.seq)
-            line = await ask_yes_or_no(unless=decision)
-            if line is not None:
-                await self.answer(line)
+        """With no terminal, this leaves a question open for the next line of the input."""
+        while True:
             await self._desk.until_idle(self.thread)
+            if card := self.open_card:
+                decision = partial(wait_for_decision, self._desk.logs, self._desk.channels, card.thread, card.seq)
+                line = await ask_yes_or_no(unless=decision)
+                if line is not None:
+                    await self.answer(line)
+            elif self.has_open_question and sys.stdin.isatty():
+                line = await read_typed_line("Your answer (nothing stops the task): ", self._has_no_question.wait)
+                if line is not None:
+                    await self.say(line or "!stop")
+            else:
+                return
 
 
 @asynccontextmanager

@@ -48,6 +48,9 @@ async def chat_from_lines(conversation: Conversation, lines: Iterable[str]) -> N
         await conversation.say(line.strip())
         if await conversation.finish():
             return
+    if conversation.has_open_question:
+        await conversation.say("!stop")
+        await conversation.finish()
 
 
 async def _read_line(session: PromptSession[str], conversation: Conversation) -> str | None:
@@ -59,7 +62,9 @@ async def _read_line(session: PromptSession[str], conversation: Conversation) ->
 
     def hint() -> str:
         if conversation.open_card:
-            return "y approves. Anything else denies, and is passed on as the reason."
+            return "y approves. End with ? to ask about it. Anything else denies, and is passed on as the reason."
+        if conversation.has_open_question:
+            return "Type your answer, or its number."
         return "Working. Type to steer, Ctrl+C to stop." if conversation.is_working else "Ctrl+D to leave."
 
     watcher = asyncio.create_task(end_on_signal())

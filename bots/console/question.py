@@ -1,4 +1,4 @@
-"""Asks for an approval on the terminal, for `shellhand ask`."""
+"""Asks for an approval or an answer on the terminal, for `shellhand ask`."""
 
 import asyncio
 import os
@@ -14,10 +14,15 @@ async def ask_yes_or_no(unless: Callable[[], Awaitable[object]]) -> str | None:
     if not sys.stdin.isatty():
         print("There is no terminal to ask on, so it is denied. --yolo skips approval.", file=sys.stderr)
         return ""
+    return await read_typed_line(QUESTION, unless)
+
+
+async def read_typed_line(prompt: str, unless: Callable[[], Awaitable[object]]) -> str | None:
+    """Returns None if `unless` ends first."""
     loop = asyncio.get_running_loop()
     typed = asyncio.Event()
     termios.tcflush(sys.stdin, termios.TCIFLUSH)  # What was typed before the question is no answer to it.
-    print(QUESTION, end="", file=sys.stderr, flush=True)
+    print(prompt, end="", file=sys.stderr, flush=True)
     loop.add_reader(sys.stdin, typed.set)
     lapsed = asyncio.ensure_future(unless())
     waits = [lapsed, asyncio.ensure_future(typed.wait())]

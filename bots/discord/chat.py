@@ -7,7 +7,7 @@ that starts the thread. Where there are no threads, as in a direct message, the 
 import asyncio
 import hashlib
 import io
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
@@ -17,11 +17,11 @@ import discord
 from bots.discord import render
 from bots.discord.api import UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
 from bots.discord.earlier import EarlierMessages
-from bots.discord.emoji import emoji_on
+from bots.discord.emoji import OFFERED, emoji_on
 from bots.discord.people import People
 from bots.discord.places import Places, channel_id
 from bots.discord.threads import Threads
-from core.ports.chat import Emoji, Member
+from core.ports.chat import Emoji, Meaning, Member
 from core.ports.posts import Answer, Card, File, Note, Post, Progress
 from core.values import Quote, Thread
 
@@ -97,16 +97,16 @@ class DiscordChat:
 
         await asyncio.shield(_start_detached(react()))
 
-    async def offer_choices(self, thread: Thread, ref: str) -> None:
+    async def offer_choices(self, thread: Thread, ref: str, choices: Sequence[Meaning]) -> None:
         message = self._message(thread.channel, thread.ref, ref)
         with discord_errors("add_reactions"):
-            for emoji in ("✅", "❌"):
-                await message.add_reaction(emoji)
+            for choice in choices:
+                await message.add_reaction(OFFERED[choice])
 
     async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]:
         with discord_errors("read_message_history"):
             card = await self._message(thread.channel, thread.ref, ref).fetch()
-            return await emoji_on(card, ["approve", "deny", "stop"])
+            return await emoji_on(card, OFFERED)
 
     @property
     def _bot(self) -> discord.ClientUser:

@@ -2,16 +2,21 @@
 
 import re
 from collections.abc import Collection
-from typing import Literal
 
 import discord
 
-from core.ports.chat import Emoji
+from core.ports.chat import Emoji, Meaning
 
-_Meaning = Literal["approve", "deny", "stop"]
-
-_MEANINGS: dict[str, _Meaning] = {"✅": "approve", "👍": "approve", "❌": "deny", "👎": "deny", "🛑": "stop"}
 _MODIFIERS = re.compile("[\ufe0f\U0001f3fb-\U0001f3ff]")
+# The bot offers these itself.
+OFFERED: dict[Meaning, str] = {"approve": "✅", "deny": "❌", "repeat": "🔁"}
+OFFERED.update((number, f"{number}\ufe0f\u20e3") for number in range(1, 10))
+_MEANINGS: dict[str, Meaning] = {
+    **{_MODIFIERS.sub("", emoji): meaning for meaning, emoji in OFFERED.items()},
+    "👍": "approve",
+    "👎": "deny",
+    "🛑": "stop",
+}
 
 
 def read_emoji(name: str, user: int) -> Emoji | None:
@@ -19,7 +24,7 @@ def read_emoji(name: str, user: int) -> Emoji | None:
     return Emoji(str(user), name, meaning) if meaning else None
 
 
-async def emoji_on(message: discord.Message, meanings: Collection[_Meaning]) -> list[Emoji]:
+async def emoji_on(message: discord.Message, meanings: Collection[Meaning]) -> list[Emoji]:
     """Asks who added each emoji that has one of these meanings. Discord lists super reactions apart."""
     found = []
     for reaction in message.reactions:
@@ -33,5 +38,5 @@ async def emoji_on(message: discord.Message, meanings: Collection[_Meaning]) -> 
     return found
 
 
-def _meaning(name: str) -> _Meaning | None:
+def _meaning(name: str) -> Meaning | None:
     return _MEANINGS.get(_MODIFIERS.sub("", name))

@@ -54,6 +54,9 @@ class Reader:
             self._threads.expect(said.ref, said.text)
         return replace(said, thread=said.ref, quotes=(*await self._commented_forward(message), *said.quotes))
 
+    async def as_quote(self, message: discord.Message) -> Quote:
+        return await self._quoter.whole(message)
+
     async def _incoming(self, message: discord.Message, thread: discord.Thread | None) -> Incoming:
         channel = thread.parent_id if thread else message.channel.id
         said = Incoming(

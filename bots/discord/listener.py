@@ -17,6 +17,7 @@ from bots.discord.parts import fingerprint
 from bots.discord.people import People
 from bots.discord.places import Places, channel_key
 from bots.discord.threads import Threads
+from core.chat.inbound.changes import Edit
 from core.chat.inbound.reactions import Reaction
 from core.desk import Desk
 from core.errors import ChatError, ChatUnavailableError, StoreError
@@ -45,6 +46,8 @@ class DiscordListener:
         for handler in (
             self.on_message,
             self.on_raw_message_edit,
+            self.on_raw_message_delete,
+            self.on_raw_bulk_message_delete,
             self.on_raw_reaction_add,
             self.on_raw_reaction_remove,
             self.on_raw_thread_delete,
@@ -70,18 +73,29 @@ class DiscordListener:
             if not self._looks_different(message):
                 return
             if thread := message.guild and await self._places.thread(place):
-                await self._desk.inbox.note_edit(channel_key(thread.parent_id), str(place), str(message.id))
+                channel, thread_ref = thread.parent_id, place
             elif not self._places.has_threads(place):
-                await self._desk.inbox.note_edit(channel_key(place), str(place), str(message.id))
+                channel, thread_ref = place, place
             elif message.flags.has_thread or message.id in self._fingerprints:
-                await self._desk.inbox.note_edit(channel_key(place), str(message.id), str(message.id))
+                channel, thread_ref = place, message.id
             else:
                 return
+            version = message.edited_at.isoformat() if message.edited_at else None
+            read = partial(self._reader.as_quote, message)
+            await self._desk.changes.note_edit(
+                Edit(channel_key(channel), str(thread_ref), str(message.id), version, read)
+            )
             self._fingerprints[message.id] = fingerprint(message)
 
         if message.id in self._locks and message.embeds:  # The message itself may be waiting for just this.
             await _receive_with_retries(partial(self._offer_preview, message))
         await self._in_turn(message, receive)
+
+    async def on_raw_message_delete(self, event: discord.RawMessageDeleteEvent) -> None:
+        await self._note_deletions(event.guild_id, event.channel_id, [event.message_id])
+
+    async def on_raw_bulk_message_delete(self, event: discord.RawBulkMessageDeleteEvent) -> None:
+        await self._note_deletions(event.guild_id, event.channel_id, event.message_ids)
 
     async def on_raw_reaction_add(self, event: discord.RawReactionActionEvent) -> None:
         emoji = read_emoji(event.emoji.name, event.user_id)
@@ -92,9 +106,8 @@ class DiscordListener:
             self._people.remember(event.guild_id, event.member)
 
         async def receive() -> None:
-            thread = await self._places.thread(event.channel_id) if event.guild_id else None
+            channel = await self._channel_of(event.guild_id, event.channel_id)
             taken_back = event.event_type == "REACTION_REMOVE"
-            channel = channel_key(thread.parent_id if thread else event.channel_id)
             await self._desk.reactions.receive(Reaction(channel, str(event.message_id), emoji, sent_at, taken_back))
 
         await _receive_with_retries(receive)
@@ -104,6 +117,20 @@ class DiscordListener:
 
     async def on_raw_thread_delete(self, event: discord.RawThreadDeleteEvent) -> None:
         self._threads.note_deleted(str(event.thread_id))
+
+    async def _note_deletions(self, guild: int | None, place: int, messages: Collection[int]) -> None:
+        async def receive() -> None:
+            channel = await self._channel_of(guild, place)
+            for message in messages:
+                async with self._locks.setdefault(message, asyncio.Lock()):  # It may still be on its way in.
+                    await self._desk.changes.note_deletion(channel, str(message))
+
+        if not guild or guild in self._guilds:
+            await _receive_with_retries(receive)
+
+    async def _channel_of(self, guild: int | None, place: int) -> str:
+        thread = await self._places.thread(place) if guild else None
+        return channel_key(thread.parent_id if thread else place)
 
     async def _offer_preview(self, message: discord.Message) -> None:
         changed = await self._reader.read(message)

@@ -12,6 +12,7 @@ LIMIT = 2000
 _HEADING_LIMIT = 60  # This is room for an answer's title, and the mention of whoever asked.
 _FOOTER_LIMIT = 70
 _CARD_COMMAND_LIMIT = 1000
+_REPEATS_LIMIT = 400
 _MAX_MENTIONS = 8
 _MAX_CODE_FILES = 5
 
@@ -84,7 +85,9 @@ def _render_card(card: Card, mention: Callable[[str], str]) -> str:
         approvers = _mentions(card.approvers, mention)
         who = approvers or card.unnamed("the owner and those with Manage Server")
         closing.append(f"Who may approve: {who}. {card.how}")
-    facts = escape_within(card.facts_that_fit, _room_beside([*lines, *closing]))
+    if card.repeats:
+        closing.append(f"🔁 {escape_within(card.repeats, _REPEATS_LIMIT)}")
+    facts = escape_within(card.facts_that_fit, max(_room_beside([*lines, *closing]), 1))
     return "\n".join([*lines, facts, *closing])
 
 

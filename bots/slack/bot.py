@@ -64,7 +64,8 @@ class SlackBot:
             raise SettingsError(identity.scope_problem)
         verdict = f"the tokens and scopes are right for {identity.workspace}"
         if lacking := ", ".join(scope for scope in OPTIONAL_SCOPES if scope not in identity.scopes):
-            return f"{verdict}. With {lacking}, it could name more channels and groups, and see more of what it missed"
+            gains = "name more channels and groups, see more of what it missed, and read more of what people link"
+            return f"{verdict}. With {lacking}, it could {gains}"
         return verdict
 
     async def _on_request(self, request: web.Request) -> web.Response:

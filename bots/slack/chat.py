@@ -1,6 +1,6 @@
 """Implements the core's `Chat` for Slack."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from functools import partial
 
@@ -12,12 +12,12 @@ from bots.slack.api import SlackRefusedError, slack_errors
 from bots.slack.conversations import channel_id, microseconds, replies
 from bots.slack.credentials import Identity
 from bots.slack.people import People
-from bots.slack.reactions import emoji_in
+from bots.slack.reactions import NAMES, emoji_in
 from bots.slack.reading.reader import Reader
 from bots.slack.render import is_whole_in, lay_out, render, shows_exactly
 from bots.slack.text import fit_for_edit
 from core.errors import ChatError
-from core.ports.chat import Emoji, Member
+from core.ports.chat import Emoji, Meaning, Member
 from core.ports.posts import Card, Code, File, Post, Progress
 from core.values import Quote, Thread
 
@@ -93,8 +93,8 @@ class SlackChat:
             raise ChatError(str(error)) from error
         return str(answer["files"][0]["id"])
 
-    async def offer_choices(self, thread: Thread, ref: str) -> None:
-        for name in ("white_check_mark", "x"):
+    async def offer_choices(self, thread: Thread, ref: str, choices: Sequence[Meaning]) -> None:
+        for name in (NAMES[choice] for choice in choices):
             with slack_errors("already_reacted"):
                 await self._client.reactions_add(channel=channel_id(thread.channel), timestamp=ref, name=name)
 

@@ -3,6 +3,7 @@
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import Any
 
 import structlog
@@ -15,8 +16,10 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bots.slack.credentials import Identity
 from bots.slack.reactions import read_reaction
+from bots.slack.reading.content import own_words
 from bots.slack.reading.reader import Reader
 from bots.slack.socket_mode import Socket
+from core.chat.inbound.changes import Edit
 from core.desk import Desk
 from core.errors import ChatUnavailableError, ShellhandError
 from core.settings.environment import Settings
@@ -85,6 +88,8 @@ class SlackListener:
     async def _receive(self, event: dict[str, Any]) -> None:
         if event.get("subtype") == "message_changed":
             await self._receive_edit(event)
+        elif event.get("subtype") == "message_deleted":
+            await self._desk.changes.note_deletion(f"slack:{event['channel']}", event["deleted_ts"])
         elif event["type"] in ("message", "app_mention"):
             if incoming := await self._reader.incoming(event):
                 self._desk.previews.expect(incoming)
@@ -96,14 +101,21 @@ class SlackListener:
 
     async def _receive_edit(self, event: dict[str, Any]) -> None:
         message = event.get("message") or {}
-        if not self._reader.is_altered(event.get("previous_message") or {}, message):
+        before = event.get("previous_message") or {}
+        if message.get("subtype") == "tombstone":  # This is what a deleted message with replies turns into.
+            await self._desk.changes.note_deletion(f"slack:{event['channel']}", message["ts"])
+            return
+        if not self._reader.is_altered(before, message):
             return
         channel, ref = f"slack:{event['channel']}", message["ts"]
         if self._desk.previews.is_expected(channel, ref):
             changed = await self._reader.incoming(message | {"channel": event["channel"]})
             if changed and self._desk.previews.offer(changed):
                 return
-        await self._desk.inbox.note_edit(channel, message.get("thread_ts") or ref, ref)
+        is_rewritten = bool(message.get("bot_id")) or own_words(before) != own_words(message)
+        version = (event.get("event_ts") or event.get("ts")) if is_rewritten else None
+        read = partial(self._reader.as_quote, message)
+        await self._desk.changes.note_edit(Edit(channel, message.get("thread_ts") or ref, ref, version, read))
 
 
 def _authorizer(client: AsyncWebClient, identity: Identity) -> Callable[[], Awaitable[AuthorizeResult]]:

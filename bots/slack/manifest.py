@@ -16,7 +16,7 @@ SCOPES = {
 }
 # An app that was installed without these works too.
 OPTIONAL_SCOPES = {
-    "channels:read": "name public channels, and list them to see what it missed",
+    "channels:read": "name public channels, list them to see what it missed, and read one that a person links",
     "groups:read": "do the same for private channels that it was added to",
     "im:read": "list its direct messages to see what it missed",
     "mpim:read": "do the same for group messages",

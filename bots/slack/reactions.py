@@ -1,17 +1,20 @@
-"""Turns Slack's emoji into the core's votes and stops."""
+"""Turns Slack's emoji into the core's votes, picks and stops."""
 
 import time
-from typing import Any, Literal
+from typing import Any
 
 from bots.slack.conversations import microseconds
 from core.chat.inbound.reactions import Reaction
-from core.ports.chat import Emoji
+from core.ports.chat import Emoji, Meaning
 
-_MEANINGS: dict[str, Literal["approve", "deny", "stop"]] = {
-    "white_check_mark": "approve",
+_NUMBERS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+# The bot offers these itself.
+NAMES: dict[Meaning, str] = {"approve": "white_check_mark", "deny": "x", "repeat": "repeat"}
+NAMES.update(enumerate(_NUMBERS, 1))
+_MEANINGS: dict[str, Meaning] = {
+    **{name: meaning for meaning, name in NAMES.items()},
     "+1": "approve",
     "thumbsup": "approve",
-    "x": "deny",
     "-1": "deny",
     "thumbsdown": "deny",
     "octagonal_sign": "stop",

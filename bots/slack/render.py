@@ -75,6 +75,8 @@ def _render_card(card: Card) -> Rendered:
     facts = [literal(card.facts_that_fit)]
     if not card.decision:
         facts += _who_may_approve(card)
+    if card.repeats:
+        facts.append(literal(f"\n🔁 {card.repeats}"))
     blocks = [_rich_text(section(*heading)), _rich_text(preformatted(_card_command(card))), _rich_text(section(*facts))]
     names = " and ".join(f"{person.name} ({person.id})" for person in deciders)
     text = [f"{card.title} by {names}" if names else card.title, _card_command(card)]

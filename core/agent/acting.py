@@ -6,12 +6,14 @@ from core.agent.failures import records_failures
 from core.agent.gate.gate import TaskGate
 from core.agent.keyboard import take_keyboard
 from core.agent.linked_files import with_linked_files
+from core.agent.questions import ask_people
 from core.agent.readiness import wait_for_sandbox
 from core.agent.runtime import Runtime
 from core.events import ActionStarted, Answered, CallRefused, Event, Intervention, Reply
 from core.settings.channel_settings import ChannelSettings
 from core.thread.state import ThreadState
 from core.thread.task import Task
+from core.tools.ask import Ask
 from core.tools.base import Action, NotAllowedError
 from core.tools.done import Done
 from core.tools.toolset import BadCallError
@@ -29,6 +31,10 @@ async def act(runtime: Runtime, task: Task) -> None:
         if isinstance(outcome, Answered):
             outcome = await with_linked_files(runtime, task, outcome)
         await runtime.log.append(outcome)
+    elif isinstance(call, Ask):
+        if obstacle := _obstacle_to_any_call(task, runtime.state, runtime.settings):
+            raise NotAllowedError(obstacle)
+        await ask_people(runtime, task, call)
     else:
         assert isinstance(call, Action)
         await _start(runtime, task, call)
@@ -60,24 +66,28 @@ async def early_start(runtime: Runtime, task: Task, reply: Reply) -> list[Event]
 
 def outcome_of_answer(task: Task, done: Done) -> Answered | CallRefused:
     """An answer that came in the same reply as other calls was written before their results were known."""
-    if task.last_result and task.last_result.seq > task.seen_through:
+    if max(task.last_result.seq if task.last_result else 0, task.question_closed_seq) > task.seen_through:
         return CallRefused(reason="Not delivered: read the results above first.")
-    return Answered(
-        question=task.question.ref, through=task.seen_through, text=done.answer if done.answer.strip() else ""
-    )
+    return Answered(question=task.question.ref, through=task.seen_through, text=done.answer)
 
 
 def obstacle_to(action: Action, task: Task, state: ThreadState, settings: ChannelSettings) -> str | None:
     """Returns why the model's call may not run now, whatever its risk."""
-    if state.unread:
-        return "a new message came first. Read it, then decide again."
-    if task.steps >= settings.max_steps:
-        return "no steps are left."
-    if refusal := action.refusal(settings):
-        return refusal
+    if obstacle := _obstacle_to_any_call(task, state, settings) or action.refusal(settings):
+        return obstacle
     if task.intervention and task.intervention.seq > task.seen_through:
         did = "reset the sandbox" if task.intervention.kind is Intervention.RESET else "typed in the terminal"
         return f"{task.intervention.by.name} {did} first. Read what they did, then decide again."
+    return None
+
+
+def _obstacle_to_any_call(task: Task, state: ThreadState, settings: ChannelSettings) -> str | None:
+    if state.unread:
+        return "a new message came first. Read it, then decide again."
+    if task.question_closed_seq > task.seen_through:
+        return "read the answer to your question first, then decide again."
+    if task.steps >= settings.max_steps:
+        return "no steps are left."
     return None
 
 

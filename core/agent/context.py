@@ -6,11 +6,12 @@ from bisect import bisect
 from collections.abc import Sequence
 
 from core.agent.digest import digest
-from core.agent.telling import OLD_PICTURE, tell_facts, tell_file, tell_message
+from core.agent.telling import OLD_PICTURE, tell_change, tell_closing, tell_facts, tell_file, tell_message
 from core.agent.tokens import estimate_tokens
 from core.events import (
     ActionEnded,
     Answered,
+    AsideAnswered,
     CallRefused,
     Ending,
     Event,
@@ -22,6 +23,8 @@ from core.events import (
     Message,
     Nudged,
     Oriented,
+    QuestionClosed,
+    QuoteChanged,
     Reply,
     Stopped,
     Unreadable,
@@ -108,6 +111,8 @@ class History:
             case Message():
                 for turn in tell_message(event, self._sizes.get(event.seq)):
                     self._place(event.seq, _EVENT, turn)
+            case QuoteChanged():
+                self._place(event.seq, _EVENT, tell_change(event))
             case Oriented():
                 self._place(event.message, _FACTS, tell_facts(event))
             case Intervened():
@@ -125,6 +130,11 @@ class History:
                 self._add_result(event)
             case CallRefused() if self._reply.calls:
                 self._take_result(event.reason)
+            case QuestionClosed() if self._reply.calls:
+                self._take_result(tell_closing(event))
+            case AsideAnswered() if event.text:
+                told = f"[While the card was open, you answered that already: {clip(event.text, 2000)}]"
+                self._place(event.seq, _EVENT, UserTurn(told))
             case Unreadable():
                 self._end_open_calls(_LOST)
                 self._reply = Reply()

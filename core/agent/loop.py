@@ -8,10 +8,12 @@ from datetime import UTC, datetime
 
 from core.agent import moves
 from core.agent.acting import act
+from core.agent.asides import open_aside
 from core.agent.failures import giving_up_on_faults, report_damage
 from core.agent.lifecycle import rest, start_task
 from core.agent.manual import finish_manual_command
 from core.agent.observing import observe
+from core.agent.questions import resume
 from core.agent.runtime import Runtime, Services
 from core.agent.stopping import stop
 from core.agent.thinking import think
@@ -20,7 +22,7 @@ from core.values import Thread
 
 
 async def drive(services: Services, thread: Thread) -> float | None:
-    """Works until there is nothing to do. If an approval is open, returns the seconds until it expires."""
+    """Works until there is nothing to do. If a card or a question is open, returns the seconds until it expires."""
     runtime = await Runtime.open(services, thread)
     while True:
         async with giving_up_on_faults(runtime):
@@ -46,6 +48,14 @@ async def _work(runtime: Runtime) -> float | None:
                 await finish_manual_command(runtime, task)
             case moves.Decide(decision):
                 await runtime.log.append(decision)
+            case moves.OpenAside(approval):
+                await open_aside(runtime, approval)
+            case moves.Suspend(seconds):
+                await runtime.release_slot()
+                return seconds
+            case moves.Resume(closing):
+                if not await resume(runtime, closing):
+                    return None
             case moves.Stop(request):
                 await stop(services.logs, runtime.log, request, runtime.sandbox, services.search)
             case moves.ReportDamage(seqs):

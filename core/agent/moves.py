@@ -1,13 +1,18 @@
 """Decides what the agent does next. This is a pure function of the thread's state, the settings and the time."""
 
+import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from core.events import ApprovalDecided, Message, StopRequested
+from core.events import ApprovalDecided, Message, QuestionClosed, StopRequested
 from core.settings.channel_settings import ChannelSettings
+from core.thread.approval import Approval
 from core.thread.state import ThreadState
 from core.thread.task import Task
 from core.values import ThreadKind
+
+_REASON_SECONDS = 5
+_QUESTION_MARK = re.compile("[?？؟]")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,23 @@ class Decide:
 
 
 @dataclass(frozen=True)
+class OpenAside:
+    approval: Approval
+
+
+@dataclass(frozen=True)
+class Suspend:
+    """The task has asked a question, which is open for this many more seconds."""
+
+    seconds: float
+
+
+@dataclass(frozen=True)
+class Resume:
+    closing: QuestionClosed
+
+
+@dataclass(frozen=True)
 class Stop:
     request: StopRequested
 
@@ -70,7 +92,22 @@ class Rest:
     wake_in: float | None = None  # An approval that no task waits for is open for this many more seconds.
 
 
-Move = Start | Think | Act | Observe | SaveFile | FinishManualCommand | Decide | Stop | ReportDamage | Wait | Rest
+Move = (
+    Start
+    | Think
+    | Act
+    | Observe
+    | SaveFile
+    | FinishManualCommand
+    | Decide
+    | OpenAside
+    | Suspend
+    | Resume
+    | Stop
+    | ReportDamage
+    | Wait
+    | Rest
+)
 
 
 def next_move(state: ThreadState, settings: ChannelSettings, now: datetime) -> Move:
@@ -89,8 +126,11 @@ def next_move(state: ThreadState, settings: ChannelSettings, now: datetime) -> M
 
 
 def _next_move_in(task: Task, state: ThreadState, now: datetime) -> Move:
-    if task.is_waiting_for_approval:
-        return Wait(_seconds_to_next_expiry(state, now))
+    if task.approval and task.approval.is_open:
+        return _while_card_is_open(task.approval, state, now)
+    if question := task.open_question:
+        closing = question.close(state.unread, now)
+        return Resume(closing) if closing else Suspend(question.seconds_left(now))
     if task.action:
         return Observe(task)
     if task.calls:
@@ -100,6 +140,18 @@ def _next_move_in(task: Task, state: ThreadState, now: datetime) -> Move:
     if state.unsaved_files:
         return SaveFile(task)
     return Think(task)
+
+
+def _while_card_is_open(approval: Approval, state: ThreadState, now: datetime) -> Move:
+    """People often give their reason just before they deny, so a remark with no question mark waits a moment."""
+    seconds = _seconds_to_next_expiry(state, now)
+    remarks = approval.new_remarks
+    if not remarks:
+        return Wait(seconds)
+    grace = _REASON_SECONDS - (now - remarks[-1].at).total_seconds()
+    if grace <= 0 or any(_QUESTION_MARK.search(remark.text) for remark in remarks):
+        return OpenAside(approval)
+    return Wait(min(seconds, grace))
 
 
 def _seconds_to_next_expiry(state: ThreadState, now: datetime) -> float:

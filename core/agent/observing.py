@@ -7,6 +7,7 @@ from core.agent.gate.gate import TaskGate
 from core.agent.runtime import Runtime
 from core.events import ActionEnded, ActionStarted
 from core.ports.sandbox import ActionId
+from core.thread.surroundings import Surroundings
 from core.thread.task import Task
 from core.tools.base import Action, NotAllowedError, ToolContext, unknown_outcome
 from core.values import ThreadKind
@@ -34,6 +35,7 @@ async def _perform(runtime: Runtime, task: Task, started: ActionStarted, action:
         runtime.services.search,
         runtime.services.logs.masker,
         runtime.gallery,
+        Surroundings(runtime.state, runtime.services.open_rooms),
         is_read_only=task.cleared is not None and task.cleared.risk == "read",
         assumed_shell=task.cleared.assumed_shell if task.cleared else None,
         is_manual=runtime.thread.kind is ThreadKind.MANUAL,

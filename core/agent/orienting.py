@@ -39,7 +39,7 @@ async def orient(runtime: Runtime, task: Task) -> None:
 async def _survey(runtime: Runtime) -> Survey | None:
     with suppress(SandboxError, TimeoutError):  # The first step reports what is wrong.
         async with asyncio.timeout(_SURVEY_SECONDS):
-            return await runtime.sandbox.survey(runtime.thread.id)
+            return await runtime.sandbox.survey(runtime.thread.main.id)
     return None
 
 
@@ -80,7 +80,7 @@ async def _describe_neighbours(runtime: Runtime) -> str | None:
     """Their questions are left out, since the model might take one for its own."""
     logs = runtime.services.logs
     busy = await logs.database.run(partial(busy_threads_in_sight, viewer=runtime.thread))
-    others = [thread for thread in busy if thread != runtime.thread]
+    others = [thread for thread in busy if thread not in (runtime.thread, runtime.thread.main)]
     states = [(await logs.open(thread)).state for thread in others[:_MAX_NEIGHBOURS_NAMED]]
     askers = [f"one for {_quoted(state.task.question.author.name)}" for state in states if state.task]
     if not askers:

@@ -7,16 +7,16 @@ from core.agent.prompt import build_prompt
 from core.agent.runtime import Runtime
 from core.agent.tokens import estimate_tokens
 from core.events import Reply
-from core.ports.model import AssistantTurn, Request, Turn, UserTurn
+from core.ports.model import AssistantTurn, Request, ToolSpec, Turn, UserTurn
 from core.settings.network import PUBLIC
-from core.values import Usage
+from core.values import ThreadKind, Usage
 
 
 async def build_request(runtime: Runtime, turns: Sequence[Turn], last_word: UserTurn | None) -> Request:
     """With a `last_word`, the model must answer in words."""
     settings = runtime.settings
     prompt = build_prompt(settings, runtime.state.briefing)
-    tools = [tool for tool in runtime.toolset.specs if tool.needs != "web" or PUBLIC in settings.network]
+    tools = [tool for tool in runtime.toolset.specs if _can_work(tool, runtime)]
     visuals = [visual for turn in turns for visual in turn.visuals] if runtime.history.visuals else []
     return Request(
         prompt.whole,
@@ -27,6 +27,17 @@ async def build_request(runtime: Runtime, turns: Sequence[Turn], last_word: User
         from_the_team=prompt.from_the_team,
         cache_key=hashlib.sha256(runtime.thread.id.encode()).hexdigest(),
     )
+
+
+def _can_work(tool: ToolSpec, runtime: Runtime) -> bool:
+    match tool.needs:
+        case "web":
+            return PUBLIC in runtime.settings.network
+        case "people":
+            return runtime.services.is_attended
+        case "chat":
+            return runtime.thread.kind is ThreadKind.CHAT
+    return True  # Only the model's own adapter knows whether it has eyes.
 
 
 def usage_of(reply: Reply, request: Request) -> Usage:

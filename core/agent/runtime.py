@@ -10,6 +10,7 @@ from core.pictures.conversion import Converter
 from core.ports.chat import Download
 from core.ports.dispatcher import CatchUp
 from core.ports.model import Models
+from core.ports.rooms import OpenRooms
 from core.ports.sandbox import Sandbox
 from core.ports.search import SearchService
 from core.settings.channel_settings import ChannelSettings
@@ -20,7 +21,7 @@ from core.thread.log import ThreadLog, ThreadLogs
 from core.thread.privacy import Audiences
 from core.thread.slots import TaskSlots
 from core.tools.registry import toolset_for
-from core.values import Thread
+from core.values import Thread, ThreadKind
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,9 @@ class Services:
     sandboxes: Callable[[str], Sandbox]
     search: SearchService
     download: Download
+    open_rooms: OpenRooms
     catch_up: CatchUp
+    is_attended: bool = True  # Someone can answer a question. A script that runs `shellhand ask` can't.
     fuse: Fuse = field(default_factory=Fuse)
     converter: Converter = field(default_factory=Converter)
 
@@ -58,6 +61,16 @@ class Runtime:
             log = await services.logs.open(thread)
             await Audiences(services.logs.database, services.channels).load(thread.channel)
         return cls(services, log)
+
+    async def take_slot(self) -> bool:
+        """The limits on tasks at once never hold up a manual command, an aside, or whoever is at the console."""
+        if self.thread.kind is not ThreadKind.CHAT:
+            return True
+        return await self.services.slots.take(self.thread, self.settings.max_tasks)
+
+    async def release_slot(self) -> None:
+        if self.thread.kind is ThreadKind.CHAT:
+            await self.services.slots.release(self.thread)
 
     @property
     def settings(self) -> ChannelSettings:

@@ -14,10 +14,11 @@ _PRIVATE_PROCESS = "a process of a private thread"
 def for_task(
     task: Task, request: StopRequested, ended: Sequence[str], survivors: Sequence[str], unchecked: str | None
 ) -> Stopped:
+    cause = ", since its question was deleted" if request.is_deletion else ""
     return Stopped(
         question=task.question.ref,
         through=request.seq,
-        text=f"Stopped. {_findings(ended, survivors, unchecked)}",
+        text=f"Stopped{cause}. {_findings(ended, survivors, unchecked)}",
         ended=tuple(ended),
         survivors=tuple(survivors),
         unchecked=unchecked,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from core.agent import stop_messages
 from core.errors import SandboxError
-from core.events import Answered, ApprovalDecided, Event, Stopped, StopRequested
+from core.events import Answered, ApprovalDecided, Event, QuestionClosed, Stopped, StopRequested
 from core.pictures.conversion import Converter
 from core.ports.sandbox import ActionId, Sandbox, StopReport
 from core.ports.search import SearchService
@@ -51,6 +51,8 @@ async def stop(
             await log.append(ApprovalDecided(approval=approval.id, outcome="withdrawn", by=(request.by,)))
         if request not in state.stops:  # Another process has carried it out meanwhile, and a new task may be running.
             return
+        if state.task and (question := state.task.open_question):
+            await log.append(QuestionClosed(question=question.id, outcome="withdrawn", by=request.by))
         if not state.task and state.unread and state.unread[0].seq < request.seq:
             text = "Stopped before the task had begun."
             await log.append(Stopped(question=state.unread[0].ref, through=request.seq, text=text))

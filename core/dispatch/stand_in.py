@@ -93,4 +93,6 @@ def _needs_a_worker(state: ThreadState) -> bool:
     task = state.task
     if task and task.approval and task.approval.is_open:
         return bool(task.approval.votes)  # Until someone votes, it is people that the task waits for.
+    if task and task.open_question:
+        return bool(task.open_question.pick or state.unread)
     return bool(task or state.unread)

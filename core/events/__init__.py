@@ -8,10 +8,11 @@ from typing import Annotated
 
 from pydantic import Field
 
-from core.events.approvals import ApprovalDecided, ApprovalRequested, Cleared, Voted
+from core.events.approvals import ActionKind, ApprovalDecided, ApprovalRequested, Cleared, Voted
 from core.events.base import ModelCall, Unreadable
 from core.events.endings import Answered, Ending, Failed, Stopped
 from core.events.people import (
+    Aside,
     ExportRequested,
     FileReceived,
     Intervened,
@@ -21,9 +22,11 @@ from core.events.people import (
     MuteChanged,
     NotesChanged,
     Notice,
+    QuoteChanged,
     StepsChosen,
     StopRequested,
 )
+from core.events.questions import AsideAnswered, AsideOpened, Asked, Picked, QuestionClosed
 from core.events.steps import (
     ActionEnded,
     ActionStarted,
@@ -41,10 +44,15 @@ from core.events.steps import (
 
 __all__ = [
     "ActionEnded",
+    "ActionKind",
     "ActionStarted",
     "Answered",
     "ApprovalDecided",
     "ApprovalRequested",
+    "Aside",
+    "AsideAnswered",
+    "AsideOpened",
+    "Asked",
     "Briefed",
     "CallRefused",
     "Cleared",
@@ -66,6 +74,9 @@ __all__ = [
     "Notice",
     "Nudged",
     "Oriented",
+    "Picked",
+    "QuestionClosed",
+    "QuoteChanged",
     "Reply",
     "StepsChosen",
     "StopRequested",
@@ -78,6 +89,7 @@ __all__ = [
 
 Event = Annotated[
     Message
+    | QuoteChanged
     | Intervened
     | FileReceived
     | TaskStarted
@@ -95,6 +107,11 @@ Event = Annotated[
     | Voted
     | ApprovalDecided
     | Cleared
+    | Asked
+    | Picked
+    | QuestionClosed
+    | AsideOpened
+    | AsideAnswered
     | CallRefused
     | FolderGone
     | HistoryShortened

@@ -6,7 +6,14 @@ from typing import Annotated, Literal
 from core.events.base import BaseEvent
 from core.risk.verdict import Risk
 from core.text.masking.content import CommandText, Content, Text, Texts
-from core.values import Membership, Person
+from core.values import Membership, Person, Value
+
+
+class ActionKind(Value):
+    """An approval for the rest of a task covers each action that agrees in both of these."""
+
+    command: CommandText  # The program with its verbs, options and hosts. It is empty where the reason says all.
+    reason: CommandText
 
 
 class ApprovalRequested(BaseEvent):
@@ -32,6 +39,7 @@ class ApprovalRequested(BaseEvent):
     part: int  # Keys may hold several Enters. This is the index of the one in question.
     concerns: Annotated[tuple[str, ...], Content.COMMAND]  # The parts of the command that need approval.
     fingerprint: str  # It covers all that was judged, so that an approval releases nothing else.
+    kinds: tuple[ActionKind, ...] = ()  # 🔁 would cover these. With none, it approves only this action.
     blocks_task: bool = True  # If not, the task goes on, and whoever opened the card waits for it.
 
 
@@ -42,6 +50,7 @@ class Voted(BaseEvent):
     membership: Membership | None = None  # Votes of database schema 4 lack this.
     emoji: str
     approves: bool
+    repeats: bool = False  # It is a 🔁.
     taken_back: bool = False
     sent_at: int | None = None  # The time is by the platform's clock, where that is known.
 
@@ -51,6 +60,7 @@ class ApprovalDecided(BaseEvent):
     approval: int
     outcome: Literal["approved", "denied", "expired", "withdrawn"]
     by: tuple[Person, ...] = ()
+    stands: bool = False  # It also covers the card's kinds of action, until the task ends.
 
 
 class Cleared(BaseEvent):
@@ -62,4 +72,5 @@ class Cleared(BaseEvent):
     risk: Risk
     reason: CommandText
     approval: int | None
+    standing_approval: int | None = None  # It needed a card, but this earlier one covers its kind.
     assumed_shell: str | None = None  # The command was judged by the shell with this stamp, which the host checks.

@@ -5,7 +5,14 @@ from typing import Literal
 
 from core.events.base import BaseEvent, stored_as
 from core.text.masking.content import CommandText, OptionalText, Text
-from core.values import Attachment, Call, Person, Quote, Steps, Visual
+from core.values import Attachment, Call, Person, Quote, Steps, Value, Visual
+
+
+class Aside(Value):
+    """An aside follows the choices that were made in its conversation."""
+
+    model: str | None
+    steps: Steps | None
 
 
 class Message(BaseEvent):
@@ -18,12 +25,21 @@ class Message(BaseEvent):
     quotes: tuple[Quote, ...] = ()  # What the message forwards, replies to or previews.
     files: tuple[Attachment, ...] = ()
     call: Call | None = None  # A manual command brings its own call, and needs no model.
+    edits: bool = False  # It is the new text of an earlier message with the same ref.
+    aside: Aside | None = None  # It is the copy, in an aside, of what was written under an open card.
     resumes: OptionalText = None  # `!continue` carries the question of the task that was cut short.
 
     @property
     def topic(self) -> str:
         """The subject of the task that this message starts."""
         return self.resumes or self.text
+
+
+class QuoteChanged(BaseEvent):
+    """A message that the running task has read as background was edited."""
+
+    type: Literal["quote_changed"] = "quote_changed"
+    quote: Quote
 
 
 class Intervention(StrEnum):
@@ -121,4 +137,5 @@ class ExportRequested(BaseEvent):
 class StopRequested(BaseEvent):
     type: Literal["stop_requested"] = "stop_requested"
     by: Person
+    is_deletion: bool = False  # The task's question was deleted.
     others: tuple[str, ...] = ()  # The ids of the other threads that the stop also went to.

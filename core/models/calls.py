@@ -39,7 +39,8 @@ def valid_json(arguments: str) -> str:
 
 def first_argument(tool: ToolSpec) -> str:
     """Returns the name of the argument that a call in plain text fills."""
-    return str(tool.parameters["required"][0])
+    others = [name for name in tool.parameters["properties"] if name != "thought"]
+    return str((tool.parameters["required"] or others)[0])
 
 
 def final_tool(tools: Sequence[ToolSpec]) -> ToolSpec | None:

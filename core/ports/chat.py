@@ -1,6 +1,6 @@
 """What the core needs from a chat platform."""
 
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -9,12 +9,14 @@ from typing import Literal, Protocol
 from core.ports.posts import Answer, Code, Post, Progress
 from core.values import Attachment, Membership, Person, Quote, Thread
 
+Meaning = Literal["approve", "deny", "repeat", "stop"] | int  # A number picks one of a question's options.
+
 
 @dataclass(frozen=True)
 class Emoji:
     user: str
     name: str  # The name includes the skin tone, since each tone is added and removed by itself.
-    meaning: Literal["approve", "deny", "stop"]
+    meaning: Meaning
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Chat(Protocol):
 
     async def show_progress(self, thread: Thread, ref: str, progress: Progress) -> None: ...
 
-    async def offer_choices(self, thread: Thread, ref: str) -> None:
-        """Puts ✅ and ❌ on a card, so that one click answers it."""
+    async def offer_choices(self, thread: Thread, ref: str, choices: Sequence[Meaning]) -> None:
+        """Puts the emoji of each choice on a card or a question, so that one click answers it."""
 
     async def emoji_on(self, thread: Thread, ref: str) -> list[Emoji]: ...

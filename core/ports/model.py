@@ -38,7 +38,7 @@ class AssistantTurn:
 Turn = UserTurn | AssistantTurn
 
 
-Need = Literal["web", "eyes"]
+Need = Literal["web", "eyes", "people", "chat"]
 Syntax = Literal["text", "shell", "program", "keystrokes"]
 
 

@@ -35,6 +35,7 @@ class ToolLook:
     card_question: str = "Run this?"
     output_lines: int = _OUTPUT_LINES
     format_input: Callable[[str], str] = escape_controls
+    shows_output: bool = True
     without_input: str = ""  # A step that has no input is headed with this.
 
 
@@ -64,6 +65,8 @@ class Step:
         if not self.result:
             last_lines = self.latest_output.splitlines()[-_LIVE_LINES:]
             return excerpt("\n".join(last_lines), lines=_LIVE_LINES, size=size)
+        if not self.look.shows_output:
+            return ""
         whole = output_for_people(self.result)
         return excerpt(whole, lines=self.look.output_lines, size=size, hidden_lines=self.result.hidden_lines)
 
@@ -99,13 +102,13 @@ class Answer:
 class Note:
     """A message of plain text."""
 
-    kind: Literal["info", "progress", "summary", "stopped", "failed"]
+    kind: Literal["info", "progress", "summary", "question", "stopped", "failed"]
     text: str
     notifies: tuple[str, ...] = ()
 
     @property
     def icon(self) -> str:
-        return {"stopped": "🛑 ", "failed": "⚠️ "}.get(self.kind, "")
+        return {"question": "❓ ", "stopped": "🛑 ", "failed": "⚠️ "}.get(self.kind, "")
 
 
 @dataclass(frozen=True)
@@ -120,6 +123,8 @@ class Card:
 
     @property
     def title(self) -> str:
+        if self.decision and self.decision.stands:
+            return "Approved for the rest of the task"
         if self.decision:
             return _OUTCOMES[self.decision.outcome]
         return self.look.card_question
@@ -157,6 +162,16 @@ class Card:
         wait = duration((self.request.expires_at - self.request.at).total_seconds())
         excluded = f"Not {self.request.excluded.name}, who asked. " if self.request.excluded else ""
         return f"{excluded}{needed}✅ approves and ❌ denies, within {wait}."
+
+    @property
+    def repeats(self) -> str:
+        """Says what a 🔁 covers, while that matters."""
+        kinds = self.request.kinds
+        if not kinds or (self.decision and not self.decision.stands):
+            return ""
+        names = dict.fromkeys(f"“{kind.command} …”" if kind.command else "action" for kind in kinds)
+        alike = "the same options and reason" if any(kind.command for kind in kinds) else "the same reason"
+        return reveal_invisible(f"also approves, in this task, any later {' or '.join(names)} with {alike}.")
 
     @property
     def facts(self) -> str:

@@ -12,6 +12,7 @@ from core.events import (
     Answered,
     ApprovalDecided,
     ApprovalRequested,
+    Asked,
     CallRefused,
     Cleared,
     Ending,
@@ -20,6 +21,7 @@ from core.events import (
     Message,
     ModelChosen,
     ModelSwitched,
+    QuestionClosed,
     TaskStarted,
 )
 from core.risk.verdict import Risk
@@ -40,6 +42,7 @@ class Entry(BaseModel):
     reason: Annotated[str | None, Content.COMMAND] = None
     approval: str = "not needed"  # The others are pending, approved, denied, expired or withdrawn.
     decided_by: tuple[Person, ...] = ()
+    is_standing: bool = False  # It had no card of its own, since an earlier 🔁 covered it.
     ran: bool = False
     status: OptionalText = None
     kind: Literal["command", "message", "file_in", "file_out", "model"] = "command"
@@ -66,6 +69,7 @@ class _Trail:
         self._question: Message | None = None  # The question of the task that is running, or is about to.
         self._unsaved_files: dict[int, list[Entry]] = {}  # The key is the seq of their message.
         self._by_approval: dict[int, Entry] = {}
+        self._open_question: Entry | None = None
         self._of_this_call: list[Entry] = []  # One call of keys may submit several lines.
         self._has_call_started = False
 
@@ -87,6 +91,13 @@ class _Trail:
                 self._add(event, self._question, kind="model", sent_by=event.by, text=event.text)
             case ModelSwitched():
                 self._add(event, self._question, kind="model", text=event.text)
+            case Asked():
+                self._open_question = self._add(
+                    event, self._question, tool="ask", command=event.text, risk="read", ran=True
+                )
+            case QuestionClosed() if self._open_question:
+                by = f" by {event.by.name} ({event.by.id})" if event.by else ""
+                self._open_question.status = f"{event.outcome}{by}: {event.answer}".removesuffix(": ")
             case Cleared():
                 self._read_clearance(event)
             case ActionStarted():
@@ -101,7 +112,7 @@ class _Trail:
     def _read_message(self, message: Message) -> None:
         self._messages[message.ref] = message
         self._question = self._question or message
-        is_question = message.ref in self._question_refs or message is self._question
+        is_question = (message.ref in self._question_refs and not message.edits) or message is self._question
         question = message if is_question else self._question
         if not is_question:
             self._add(message, question, kind="message", sent_by=message.author, text=message.text)
@@ -119,7 +130,11 @@ class _Trail:
                 return
 
     def _read_clearance(self, cleared: Cleared) -> None:
-        if not cleared.approval:
+        if standing := self._by_approval.get(cleared.standing_approval or 0):
+            entry = self._add_judged(cleared, approval="approved")
+            entry.decided_by = standing.decided_by
+            entry.is_standing = True
+        elif not cleared.approval:
             entry = self._add_judged(cleared)
         else:
             entry = self._by_approval.get(cleared.approval) or self._add_judged(cleared, approval="approved")

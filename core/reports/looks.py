@@ -1,7 +1,7 @@
-"""Gives steps and cards the look that their tools declare."""
+"""Gives steps and cards the look that their tools declare, and questions theirs."""
 
-from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested
-from core.ports.posts import Card, Step
+from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Asked, QuestionClosed
+from core.ports.posts import Card, Note, Step
 from core.tools.registry import traits_of
 
 
@@ -11,3 +11,25 @@ def step_for(action: ActionStarted, result: ActionEnded | None) -> Step:
 
 def card_for(request: ApprovalRequested, decision: ApprovalDecided | None) -> Card:
     return Card(request, decision, traits_of(request.tool).look)
+
+
+def note_for(asked: Asked, closing: QuestionClosed | None) -> Note:
+    lines = [asked.text, *(f"{number}. {option}" for number, option in enumerate(asked.options, 1))]
+    lines.append(_outcome_of(closing) if closing else _how_to_answer(asked))
+    return Note("question", "\n".join(lines), () if closing else asked.notifies)
+
+
+def _how_to_answer(asked: Asked) -> str:
+    how = "Mention me in your reply" if asked.needs_mention else "Reply here"
+    return f"{how}, or pick a number." if asked.options else f"{how}."
+
+
+def _outcome_of(closing: QuestionClosed) -> str:
+    name = closing.by.name if closing.by else ""
+    return {
+        "picked": f"{name} picked: {closing.answer}",
+        "replied": f"{name} has answered.",
+        "overtaken": "Withdrawn, since another message came first.",
+        "expired": "Nobody answered in time.",
+        "withdrawn": "Withdrawn.",
+    }[closing.outcome]

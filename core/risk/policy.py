@@ -31,7 +31,8 @@ def concerns(judgement: Judgement, ask: str, always_ask: Sequence[str], never_as
         for argv in judgement.runs:
             if argv and _matches_loosely(rule, argv):
                 reason = f"this channel always asks about {rule}"
-                found.append(Finding(judgement.verdict.risk, reason, argv, line=lines.get(argv, "")))
+                line = lines.get(argv, "")
+                found.append(Finding(judgement.verdict.risk, reason, argv, line=line, is_always_asked=True))
     return sorted(found, key=lambda finding: -RANK[finding.risk])
 
 

@@ -19,6 +19,7 @@ class Finding:
     inside: tuple[tuple[str, ...], ...] = ()  # These command lines started the scripts that contain the part.
     path: str | None = None  # This is set when a file makes the part risky, and its program alone would not.
     line: str = ""  # This is the part as it was written, or the line of code that holds it.
+    is_always_asked: bool = False  # The channel's `always_ask` names the part.
     local_ports: Ports = ()  # The part is a request that goes only to these ports of `localhost`.
 
 

@@ -40,8 +40,8 @@ class ThreadStore:
         self._db.execute(threads.insert().values(id=thread.id, channel=channel, ref=ref, active_at=int(time.time())))
         return thread
 
-    def create_manual(self, parent: Thread) -> Thread:
-        thread = Thread(_new_id(), parent.channel, parent.ref, parent.id)
+    def create_child(self, parent: Thread, id_prefix: str = "") -> Thread:
+        thread = Thread(id_prefix + _new_id(), parent.channel, parent.ref, parent.id)
         row = {"id": thread.id, "channel": thread.channel, "ref": thread.id, "parent_id": parent.id}
         self._db.execute(threads.insert(), row)
         return thread
@@ -90,7 +90,7 @@ class ThreadStore:
     def all(self, channel: str | None = None) -> Sequence[Thread]:
         return self._select(threads.c.channel == channel) if channel else self._select()
 
-    def manual_commands(self, parent: Thread) -> Sequence[Thread]:
+    def children(self, parent: Thread) -> Sequence[Thread]:
         return self._select(threads.c.parent_id == parent.id)
 
     def busy(self, channel: str) -> Sequence[Thread]:

@@ -14,6 +14,7 @@ class Approval:
     asker: Person | None = None
     decision: ApprovalDecided | None = None
     remarks: list[Message] = field(default_factory=list)  # People wrote these while the card was open.
+    answered_through: int = 0  # The remarks up to this seq have been handed to an aside.
     _latest_votes: dict[tuple[str, str], Voted] = field(default_factory=dict)  # The key is a person's id and an emoji.
 
     @property
@@ -27,6 +28,10 @@ class Approval:
     @property
     def votes(self) -> list[Voted]:
         return [vote for vote in self._latest_votes.values() if not vote.taken_back]
+
+    @property
+    def new_remarks(self) -> list[Message]:
+        return [remark for remark in self.remarks if remark.seq > self.answered_through and not remark.edits]
 
     def seconds_left(self, now: datetime) -> float:
         return (self.request.expires_at - now).total_seconds()
@@ -46,7 +51,9 @@ class Approval:
         if against:
             return ApprovalDecided(approval=self.id, outcome="denied", by=against)
         if len(in_favour) >= settings.approvals:
-            return ApprovalDecided(approval=self.id, outcome="approved", by=in_favour)
+            for_all = _voters([vote for vote in votes if vote.repeats], approving=True)
+            stands = bool(self.request.kinds) and len(for_all) >= settings.approvals
+            return ApprovalDecided(approval=self.id, outcome="approved", by=in_favour, stands=stands)
         if now >= self.request.expires_at:
             return ApprovalDecided(approval=self.id, outcome="expired")
         return None

@@ -12,6 +12,7 @@ from core.errors import StoreError
 from core.events import (
     ActionEnded,
     ApprovalDecided,
+    Asked,
     Ending,
     Event,
     Failed,
@@ -22,6 +23,8 @@ from core.events import (
     NotesChanged,
     Notice,
     Oriented,
+    QuestionClosed,
+    QuoteChanged,
     Reply,
     Stopped,
 )
@@ -161,6 +164,8 @@ def is_repeat(new: Sequence[Event], known: Sequence[Event], missed: Sequence[Eve
     if isinstance(last, ApprovalDecided):
         decisions = [event for event in [*known, *missed] if isinstance(event, ApprovalDecided)]
         return any(decision.approval == last.approval for decision in decisions)
+    if isinstance(last, QuestionClosed):
+        return any(isinstance(event, QuestionClosed) and event.question == last.question for event in [*known, *missed])
     return False
 
 
@@ -179,6 +184,8 @@ def _without_secrets(event: Event, masker: Masker) -> Event:
     """A command must run as it was written, so what the model says is masked only where it is shown."""
     if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice | Oriented | ModelSwitched):
         return masked(event, masker.hide)
+    if isinstance(event, QuoteChanged):
+        return masked(event, masker.hide_tokens)
     if isinstance(event, Message):
         kept = masked(event, masker.hide_tokens)
         return kept.model_copy(update={"had_token": kept.text != event.text})
@@ -194,5 +201,5 @@ def _update_channel(db: Transaction, thread: Thread, event: Event) -> None:
             db.notes.delete(thread.channel, event.note)
             if event.is_kept:
                 db.notes.add(thread.channel, event.note)
-        case Ending():
+        case Ending() | Asked():
             db.keyboards.take_from(thread)

@@ -5,6 +5,7 @@ from core.events import (
     ActionStarted,
     ApprovalDecided,
     ApprovalRequested,
+    AsideOpened,
     Briefed,
     Ending,
     Event,
@@ -93,6 +94,9 @@ class ThreadState:
                 self.approvals[event.approval].count(event)
             case ApprovalDecided():
                 self.approvals[event.approval].decision = event
+            case AsideOpened():
+                for approval in self.open_approvals:
+                    approval.answered_through = event.through
             case StopRequested():
                 self.stops.append(event)
             case Notice():
@@ -102,6 +106,9 @@ class ThreadState:
 
     def _receive(self, message: Message) -> None:
         self.unread.append(message)
+        if message.aside:
+            self.chosen_model = message.aside.model
+            self.chosen_steps = message.aside.steps
         quoted_files = [file for quote in message.earlier + message.quotes for file in quote.files]
         self.unsaved_files += [(message, file) for file in [*message.files, *quoted_files]]
         for approval in self.open_approvals:

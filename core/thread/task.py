@@ -5,8 +5,10 @@ from datetime import datetime
 
 from core.events import (
     ActionEnded,
+    ActionKind,
     ActionStarted,
     ApprovalDecided,
+    Asked,
     CallRefused,
     Cleared,
     Ending,
@@ -20,11 +22,14 @@ from core.events import (
     ModelSwitched,
     Nudged,
     Oriented,
+    Picked,
+    QuestionClosed,
     Reply,
     Summarised,
 )
 from core.ports.sandbox import TaskId
 from core.thread.approval import Approval
+from core.thread.question import Question
 from core.values import Call, Spend, Usage
 
 
@@ -53,7 +58,7 @@ class Task:
     # What the task has spent.
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
-    seconds_waiting_for_approval: float = 0
+    seconds_waiting_for_people: float = 0
 
     # The model's last reply.
     calls: list[Call] = field(default_factory=list)  # These have no result yet.
@@ -65,6 +70,7 @@ class Task:
 
     # The call at hand.
     approval: Approval | None = None
+    open_question: Question | None = None
     action: ActionStarted | None = None  # The action is logged, and has no result yet.
     cleared: Cleared | None = None  # The gate has let it through with this.
 
@@ -73,10 +79,12 @@ class Task:
     last_result: ActionEnded | None = None
     sandbox_names: set[str] = field(default_factory=set)
     denied_concerns: list[set[str]] = field(default_factory=list)  # There is one set for each denied action.
+    standing_approvals: dict[ActionKind, int] = field(default_factory=dict)  # The value is the approval's id.
     attempts: list[Attempt] = field(default_factory=list)  # These are the ones since a person last stepped in.
     attempts_at_nudge: int | None = None
     first_wait_seq: int | None = None  # The latest steps only looked at the terminal, and this was the first of them.
     folder_gone_seq: int = 0
+    question_closed_seq: int = 0
     intervention: Intervened | None = None  # This was the last time that a person typed in the terminal, or reset it.
     screen_seq: int = 0  # This is the first event since that intervention that shows the screen.
 
@@ -89,7 +97,7 @@ class Task:
         return bool(self.action or self.last_result or self.damaged_seq)
 
     def spend(self, now: datetime) -> Spend:
-        seconds = (now - self.started_at).total_seconds() - self.seconds_waiting_for_approval
+        seconds = (now - self.started_at).total_seconds() - self.seconds_waiting_for_people
         return Spend(steps=self.steps, seconds=round(max(seconds, 0), 3), usage=self.usage)
 
     def apply(self, event: Event) -> None:
@@ -116,6 +124,12 @@ class Task:
                 self._finish_call(event)
             case ApprovalDecided() if self.approval and self.approval.id == event.approval:
                 self._take_decision(self.approval, event)
+            case Asked():
+                self.open_question = Question(event)
+            case Picked() if self.open_question:
+                self.open_question.count(event)
+            case QuestionClosed() if self.open_question:
+                self._close_question(self.open_question, event)
             case Intervened() if event.kind is not Intervention.RUN:
                 self.intervention = event
                 self.screen_seq = event.seq if event.output else 0
@@ -169,7 +183,17 @@ class Task:
             if outcome.screen and not self.screen_seq:
                 self.screen_seq = outcome.seq
 
+    def _close_question(self, question: Question, closing: QuestionClosed) -> None:
+        self.seconds_waiting_for_people += (closing.at - question.asked.at).total_seconds()
+        self.open_question = None
+        self.question_closed_seq = closing.seq
+        self.calls = self.calls[1:]
+        self.steps += 1
+        self._start_afresh()
+
     def _take_decision(self, approval: Approval, decision: ApprovalDecided) -> None:
-        self.seconds_waiting_for_approval += (decision.at - approval.request.at).total_seconds()
+        self.seconds_waiting_for_people += (decision.at - approval.request.at).total_seconds()
+        if decision.stands:
+            self.standing_approvals |= dict.fromkeys(approval.request.kinds, approval.id)
         if decision.outcome == "denied":
             self.denied_concerns.append(set(approval.request.concerns))

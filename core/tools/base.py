@@ -20,6 +20,7 @@ from core.risk.submission import Submission
 from core.settings.channel_settings import ChannelSettings
 from core.text.masking.masker import Masker
 from core.thread.gallery import Gallery
+from core.thread.surroundings import Surroundings
 from core.values import storable
 
 Text = Annotated[str, BeforeValidator(storable)]  # What runs must be exactly what is logged and judged.
@@ -51,6 +52,7 @@ class ToolContext:
     search: SearchService
     masker: Masker
     gallery: Gallery
+    surroundings: Surroundings | None = None  # A stop has none, since it only fetches a command's output.
     is_read_only: bool = False  # The gate has found that the action changes nothing.
     assumed_shell: str | None = None  # The gate has judged by the shell with this stamp, without asking the sandbox.
     is_manual: bool = False  # A person asked for this very action.
@@ -105,6 +107,8 @@ class ToolCall(BaseModel):
 def _portable(argument: dict[str, Any]) -> dict[str, Any]:
     """Keeps the keywords that every server takes. Gemini refuses some others, and llama.cpp makes a grammar of them."""
     kept = {keyword: value for keyword, value in argument.items() if keyword in _PORTABLE_KEYWORDS}
+    if "items" in kept:
+        kept["items"] = _portable(kept["items"])
     if (default := argument.get("default")) and "description" in kept:
         kept["description"] += f", default {default}"
     return kept

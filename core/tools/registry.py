@@ -1,9 +1,12 @@
 """Lists the tools. A new one is a file in this folder, and an entry in `_AGENT_TOOLS`."""
 
+from core.tools.ask import Ask
 from core.tools.base import ToolCall, Traits
 from core.tools.done import Done
 from core.tools.edit_file import EditFile
 from core.tools.keys import Keys
+from core.tools.look import Look
+from core.tools.read_chat import ReadChat
 from core.tools.reset import Reset
 from core.tools.run import Run
 from core.tools.run_code import RunCode
@@ -14,17 +17,29 @@ from core.tools.view import View
 from core.tools.write_file import WriteFile
 from core.values import Thread, ThreadKind
 
-_AGENT_TOOLS: list[type[ToolCall]] = [Run, Keys, RunCode, WriteFile, EditFile, Search, ShareFile, View, Done]
+_AGENT_TOOLS: list[type[ToolCall]] = [
+    Run,
+    Keys,
+    RunCode,
+    WriteFile,
+    EditFile,
+    Search,
+    ShareFile,
+    View,
+    ReadChat,
+    Ask,
+    Done,
+]
 _MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset]
 _TRAITS = {tool.name: tool.traits for tool in [*_AGENT_TOOLS, *_MANUAL_TOOLS]}
 
 AGENT_TOOLSET = Toolset(_AGENT_TOOLS)
-_MANUAL_TOOLSET = Toolset(_MANUAL_TOOLS)
+_OTHER_TOOLSETS = {ThreadKind.MANUAL: Toolset(_MANUAL_TOOLS), ThreadKind.ASIDE: Toolset([Look, Done])}
 
 
 def toolset_for(thread: Thread) -> Toolset:
     """This is the one place that says which tools a channel's threads have."""
-    return _MANUAL_TOOLSET if thread.kind is ThreadKind.MANUAL else AGENT_TOOLSET
+    return _OTHER_TOOLSETS.get(thread.kind, AGENT_TOOLSET)
 
 
 def traits_of(tool_name: str) -> Traits:

@@ -122,6 +122,17 @@ class FakeDiscord(Servers, Gateway, Rest, FakeChat):
         message.extra |= fields
         await self.dispatch("MESSAGE_UPDATE", self.event_json(message))
 
+    async def delete(self, message):
+        self.messages.remove(message)
+        where = {"id": message.id, "channel_id": message.channel, **self.guild_of(message.channel)}
+        await self.dispatch("MESSAGE_DELETE", where)
+
+    def link_to(self, message):
+        return f"https://discord.com/channels/{GUILD}/{message.channel}/{message.id}"
+
+    def mention_of(self, channel):
+        return f"<#{CHANNELS[channel]}>"
+
     async def react(self, message, name, user="UALICE"):
         message.reactions[name].append(user)
         details = {"member": member(user)} if self.guild_of(message.channel) else {}

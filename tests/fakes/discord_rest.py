@@ -96,7 +96,10 @@ class Rest:
             r"GET guilds/(\d+)/roles": ("roles", lambda guild, **_: self.roles_json(guild)),
             r"GET guilds/(\d+)/members/(\d+)": ("member", self._member),
             r"GET users/(\d+)": ("user", self._user),
-            r"GET channels/(\d+)": ("channel", self._thread),
+            r"GET channels/(\d+)": ("channel", self._channel),
+            r"GET channels/(\d+)/thread-members/(\d+)": ("thread member", self._thread_member),
+            r"GET guilds/(\d+)": ("guild", self._guild),
+            r"GET guilds/(\d+)/channels": ("channels", lambda guild, **_: self.guild_json(guild)["channels"]),
             r"GET channels/(\d+)/threads/archived/public": ("archived", self._archived_threads),
             r"GET channels/(\d+)/messages": ("history", self._history),
             r"POST channels/(\d+)/messages": ("post", self._post),
@@ -148,6 +151,25 @@ class Rest:
     def _thread(self, number, **_):
         self._check_access(number)
         return self.thread_json(number)
+
+    def _channel(self, number, **_):
+        if number in self.threads:
+            return self._thread(number)
+        self._check_access(number)
+        if not (where := self.guild_of(number)):
+            return {"id": number, "type": 1, "recipients": [user("UALICE")]}
+        return where | next(each for each in self.guild_json(where["guild_id"])["channels"] if each["id"] == number)
+
+    def _guild(self, guild, **_):
+        """Only the gateway sends the other fields."""
+        return {
+            name: value for name, value in self.guild_json(guild).items() if name in ("id", "name", "owner_id", "roles")
+        }
+
+    def _thread_member(self, thread, number, **_):
+        if _PEOPLE.get(number) not in self.thread_members[thread]:
+            raise RefusedError(404, 10007)
+        return {"id": thread, "user_id": number, "join_timestamp": "2030-01-01T00:00:00+00:00", "flags": 0}
 
     def _archived_threads(self, channel, **_):
         self._check_access(channel)

@@ -24,11 +24,13 @@ IDS = {
     "UDAVE": "307",
 }
 EMOJI = {"white_check_mark": "✅", "x": "❌", "eyes": "👀", "black_square_for_stop": "⏹️", "octagonal_sign": "🛑"}
-EMOJI |= {"+1::skin-tone-4": "👍🏽"}
+EMOJI |= {"+1::skin-tone-4": "👍🏽", "repeat": "🔁"}
+EMOJI |= {name: f"{number}\ufe0f\u20e3" for number, name in enumerate(["one", "two", "three", "four"], 1)}
 TAGS = {"bug": "501", "urgent": "502"}
 REPLY, THREAD_STARTER = 19, 21
 _WHEN = "2030-01-01T00:00:00+00:00"
 _MANAGE_SERVER, _VIEW_CHANNEL = 1 << 5, 1 << 10
+_READ_HISTORY = 1 << 16
 _HAS_THREAD = 1 << 5
 
 
@@ -84,6 +86,7 @@ class Servers:
         self.archived = set()
         self.locked_out = set()
         self.private_threads = set()
+        self.thread_members = defaultdict(set)
         self.resolves_replies = True  # Discord may leave `referenced_message` out.
         self.link_epoch = 0  # Only the links to files that were signed in this epoch work.
         self._serials = itertools.count(step=2)  # An odd id is left for the opening message of each thread.
@@ -171,7 +174,11 @@ class Servers:
             return {"id": number, "name": name, "permissions": str(permissions), "position": 0, "colors": {}, **more}
 
         own = role(BOT_ROLE, "shellhand", self.permissions, managed=True, tags={"bot_id": IDS[BOT]})
-        others = [role(OPS_ROLE, "ops"), role(MANAGER_ROLE, "managers", _MANAGE_SERVER)] if guild == GUILD else []
+        others = (
+            [role(OPS_ROLE, "ops", _READ_HISTORY), role(MANAGER_ROLE, "managers", _MANAGE_SERVER)]
+            if guild == GUILD
+            else []
+        )
         return [role(guild, "@everyone", self.permissions_of_everyone), own, *others]
 
     def _channel_json(self, name, kind):

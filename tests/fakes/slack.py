@@ -205,6 +205,24 @@ class FakeSlack(FakeChat):
         change = {"subtype": "message_changed", "message": self._stored(message), "previous_message": before}
         await self.deliver(Message(message.channel, self._ts(), {**change, "hidden": True}).event())
 
+    async def delete(self, message):
+        """A message with replies leaves a tombstone."""
+        before = self._stored(message)
+        if before.get("reply_count"):
+            message.fields = {"user": "USLACKBOT", "subtype": "tombstone", "text": "This message was deleted."}
+            change = {"subtype": "message_changed", "message": self._stored(message)}
+        else:
+            self.messages.remove(message)
+            change = {"subtype": "message_deleted", "deleted_ts": message.ts}
+        await self.deliver(Message(message.channel, self._ts(), {**change, "previous_message": before}).event())
+
+    def link_to(self, message):
+        query = f"?thread_ts={message.thread}&amp;cid={message.channel}" if message.thread != message.ts else ""
+        return f"https://team.slack.com/archives/{message.channel}/p{message.ts.replace('.', '')}{query}"
+
+    def mention_of(self, channel):
+        return f"<#{channel}>"
+
     async def react(self, message, name, user="UALICE"):
         message.reactions[name].append(user)
         await self.deliver(self.reaction_event("reaction_added", message, name, user))
@@ -297,9 +315,17 @@ class FakeSlack(FakeChat):
 
     def _conversations_info(self, channel):
         self._require("channels:read")
-        if channel not in CHANNEL_NAMES:
+        if channel not in (*CHANNEL_NAMES, "HIDDEN"):
             raise RefusedError("channel_not_found")
-        return {"channel": {"id": channel, "name": CHANNEL_NAMES[channel]}}
+        name = CHANNEL_NAMES.get(channel, "hidden")
+        return {"channel": {"id": channel, "name": name, "is_private": channel not in CHANNEL_NAMES}}
+
+    def _conversations_members(self, channel, limit, cursor=0):
+        self._require("groups:read")
+        members = [BOT, "UALICE"] if channel == "HIDDEN" else list(USERS)
+        end = int(cursor) + 1  # Slack may send fewer than asked for.
+        more = {"next_cursor": str(end) if end < len(members) else ""}
+        return {"members": members[int(cursor) : end], "response_metadata": more}
 
     def _usergroups_list(self):
         self._require("usergroups:read")
@@ -397,7 +423,8 @@ class FakeSlack(FakeChat):
         channels = sorted({CHANNEL, *(message.channel for message in self.messages)} - self._locked_out)
         listed = {each: kind for each in channels if (kind := _CHANNEL_TYPES.get(each, "channel")) in wanted}
         flags = {"channel": {"is_private": False}, "im": {"is_im": True}}
-        return {"channels": [{"id": each, **flags.get(kind, {"is_private": True})} for each, kind in listed.items()]}
+        named = {each: {"id": each, "name": CHANNEL_NAMES.get(each, each.lower())} for each in listed}
+        return {"channels": [named[each] | flags.get(kind, {"is_private": True}) for each, kind in listed.items()]}
 
     def _require(self, scope):
         if scope not in self.scopes:

@@ -59,7 +59,13 @@ class Reader:
 
     async def as_quotes(self, messages: Sequence[Node]) -> list[Quote]:
         """Returns one quote for each message that is not the bot's own."""
-        messages = [message for message in messages if not self._is_own(message)]
+        return await self.quote_all([message for message in messages if not self._is_own(message)])
+
+    async def as_quote(self, message: Node) -> Quote:
+        [quote] = await self.quote_all([message])
+        return quote
+
+    async def quote_all(self, messages: Sequence[Node]) -> list[Quote]:
         wholes = [_joined(parts) for parts in await self._parts(messages)]
         names = await self._names(wholes)
         return [
@@ -105,6 +111,8 @@ class Reader:
         return await self._directory.names(each for part in parts for each in unnamed_in(part.author + part.text))
 
     async def _author(self, message: Node) -> str:
+        if self._is_own(message):
+            return "shellhand (you)"
         if message.get("bot_id") or not message.get("user"):
             bot_profile = message.get("bot_profile") or {}
             name = message.get("username") or bot_profile.get("name") or "An app"

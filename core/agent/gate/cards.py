@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+from core.agent.gate.kinds import kinds_of
 from core.agent.gate.scope import ApprovalScope
 from core.events import ApprovalRequested
 from core.risk.judge import Judgement
@@ -57,6 +58,7 @@ class Draft:
             expires_at=datetime.now(UTC) + timedelta(seconds=settings.approval_timeout),
             part=self.part,
             concerns=tuple(sorted(self.concerning_parts)),
+            kinds=() if task.question.call else kinds_of(self.concerns),
             fingerprint=scope.fingerprint,
         )
 
@@ -99,6 +101,12 @@ def _depends_on_its_input(finding: Finding) -> bool:
 def refuse_if_denied(parts: set[str], task: Task) -> None:
     if any(denied <= parts for denied in task.denied_concerns):
         raise NotAllowedError(f"denied already in this task. {_NO_RETRY}")
+
+
+def standing_approval_for(concerns: list[Finding], task: Task) -> int | None:
+    """Returns the latest of the approvals that cover the concerns between them."""
+    ids = [task.standing_approvals.get(kind, 0) for kind in kinds_of(concerns)]
+    return max(ids) if ids and all(ids) else None
 
 
 def explain_denial(approval: Approval) -> str:

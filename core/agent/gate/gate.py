@@ -55,25 +55,28 @@ class TaskGate:
         await self._check_for_masks(submission, judgement)
         files_at_risk = await weigh_losses(judgement, self._sandbox, self._conversation.id)
         concerns = self._concerns(submission, judgement)
+        if self._runtime.thread.kind is ThreadKind.ASIDE and (concerns or judgement.verdict.risk != "read"):
+            raise NotAllowedError(f"while the card is open, you may only read ({judgement.verdict.reason}).")
+        verdict = judgement.verdict
+        cleared = Cleared(
+            tool=self._tool, subject=submission.text, risk=verdict.risk, reason=verdict.reason, approval=None
+        )
         if not concerns and not approval:
-            verdict = judgement.verdict
-            return Cleared(
-                tool=self._tool, subject=submission.text, risk=verdict.risk, reason=verdict.reason, approval=None
-            )
+            return cleared
 
         scope = await find_scope(submission, judgement, shell, files_at_risk, self._sandbox)
-        if not approval:
-            parts = cards.concerning_parts(concerns, judgement)
-            cards.refuse_if_denied(parts, self._task)
-            card = cards.Draft(self._tool, thought, submission, part, concerns, parts, scope)
-            await self._runtime.log.append(card.as_request(self._task, self._runtime.settings, self._masker))
-            raise AwaitingApprovalError
-        request = approval.request
-        if not scope.matches(request.fingerprint):
-            raise NotAllowedError(_HAS_CHANGED)
-        return Cleared(
-            tool=self._tool, subject=submission.text, risk=request.risk, reason=request.reason, approval=approval.id
-        )
+        if approval:
+            request = approval.request
+            if not scope.matches(request.fingerprint):
+                raise NotAllowedError(_HAS_CHANGED)
+            return cleared.model_copy(update={"risk": request.risk, "reason": request.reason, "approval": approval.id})
+        parts = cards.concerning_parts(concerns, judgement)
+        cards.refuse_if_denied(parts, self._task)
+        if standing := cards.standing_approval_for(concerns, self._task):
+            return cleared.model_copy(update={"standing_approval": standing})
+        card = cards.Draft(self._tool, thought, submission, part, concerns, parts, scope)
+        await self._runtime.log.append(card.as_request(self._task, self._runtime.settings, self._masker))
+        raise AwaitingApprovalError
 
     async def clear_if_it_only_reads(self, submission: Submission) -> Cleared | None:
         """Judges by the shell as it was last seen, which saves a call to the host. Returns None in any doubt."""

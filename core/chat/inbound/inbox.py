@@ -23,7 +23,6 @@ from core.ports.dispatcher import Dispatcher
 from core.ports.sandbox import Sandbox
 from core.settings.channels import Channels
 from core.store.database import urgently
-from core.store.inbox import REFUSED
 from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
 from core.values import CONSOLE, Person, Quote, Thread
@@ -68,10 +67,6 @@ class Inbox:
         # Every message is urgent: Slack wants its acknowledgement in three seconds, and a 🛑 needs its message stored.
         with urgently():
             await self._unstored.receive(message, partial(self._receive, message), is_stop=is_stop)
-
-    async def note_edit(self, channel: str, thread: str, ref: str) -> None:
-        """An edit starts nothing, but the next request in that thread brings the message as it is then."""
-        await self._database.run(partial(_note_edit, channel=channel, thread_ref=thread, ref=ref))
 
     async def _receive(self, message: Incoming) -> None:
         command = None if message.to == "someone else" else command_in(message.text)
@@ -183,15 +178,6 @@ def _as_event(message: Incoming, author: Person, earlier: list[Quote]) -> Event:
 def _overheard_before(db: Transaction, message: Incoming) -> dict[str, bool]:
     thread = db.threads.find(message.channel, message.thread)
     return db.overheard.before(thread, message.sent_at) if thread else {}
-
-
-def _note_edit(db: Transaction, channel: str, thread_ref: str, ref: str) -> None:
-    db.lock(channel)
-    entry = db.inbox.find(channel, ref)
-    if entry and entry.seq == REFUSED:
-        return
-    if thread := _joined_thread(db, channel, thread_ref):
-        db.overheard.add(thread, ref, sent_at=None)
 
 
 def _joined_thread(db: Transaction, channel: str, ref: str) -> Thread | None:

@@ -5,7 +5,7 @@ from functools import partial
 
 from core.chat.inbound import ordering
 from core.chat.inbound.incoming import Envelope
-from core.events import Event, Message, Notice, StopRequested, TaskStarted, Voted
+from core.events import Event, Message, Notice, Picked, StopRequested, TaskStarted, Voted
 from core.store.inbox import OVERHEARD, REFUSED, InboxEntry, StopScope
 from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
@@ -25,12 +25,15 @@ class Intake:
         """Returns the thread to wake. `brings` has the refs of the overheard messages that come with the event."""
         return await self._database.run(partial(self._accept, envelope=envelope, event=event, brings=brings))
 
-    async def accept_vote(self, envelope: Envelope, thread: Thread, vote: Voted) -> None:
+    async def accept_vote(self, envelope: Envelope, thread: Thread, vote: Voted | Picked) -> None:
         await self._database.run(partial(self._accept_vote, envelope=envelope, thread=thread, vote=vote))
 
-    async def accept_stop(self, envelope: Envelope, by: Person, only: Thread | None = None) -> list[Thread]:
+    async def accept_stop(
+        self, envelope: Envelope, by: Person, only: Thread | None = None, is_deletion: bool = False
+    ) -> list[Thread]:
         """Returns the threads to interrupt."""
-        return await self._database.run(partial(self._accept_stop, stop=envelope, by=by, only=only))
+        request = StopRequested(by=by, is_deletion=is_deletion)
+        return await self._database.run(partial(self._accept_stop, stop=envelope, request=request, only=only))
 
     async def refuse(self, envelope: Envelope) -> None:
         """Remembers a message that was not taken, so that a restart does not take it for a missed one."""
@@ -53,9 +56,9 @@ class Intake:
         if brings:
             db.overheard.remove(thread, brings)
         if isinstance(event, Message) and event.call:
-            thread = db.threads.create_manual(thread)
+            thread = db.threads.create_child(thread)
         self._record(db, envelope, thread, event)
-        if isinstance(event, Message):
+        if isinstance(event, Message) and not event.edits:
             self._apply_overtaking_stop(db, envelope, thread)
         return thread
 
@@ -66,15 +69,17 @@ class Intake:
             by = request.by if isinstance(request, StopRequested) else UNKNOWN_PERSON
             self._logs.record(db, thread, StopRequested(by=by))
 
-    def _accept_vote(self, db: Transaction, envelope: Envelope, thread: Thread, vote: Voted) -> None:
+    def _accept_vote(self, db: Transaction, envelope: Envelope, thread: Thread, vote: Voted | Picked) -> None:
         if not _is_known(db, envelope):
             self._record(db, envelope, thread, vote)
 
-    def _accept_stop(self, db: Transaction, stop: Envelope, by: Person, only: Thread | None) -> list[Thread]:
+    def _accept_stop(
+        self, db: Transaction, stop: Envelope, request: StopRequested, only: Thread | None
+    ) -> list[Thread]:
         if _is_known(db, stop):
             return []
         if only:
-            self._record(db, stop, only, StopRequested(by=by))
+            self._record(db, stop, only, request)
             return [only]
         here = db.threads.get_or_create(stop.channel, stop.thread)
         if stop.in_thread and ordering.is_stop_too_late(stop, _latest_question(db, here)):
@@ -84,8 +89,8 @@ class Intake:
         entries = [] if stop.in_thread else db.inbox.of_threads(busy)
         others = ordering.others_to_stop(stop, here, busy, entries)
         for other in others:
-            self._logs.record(db, other, StopRequested(by=by))
-        request = StopRequested(by=by, others=tuple(other.id for other in others))
+            self._logs.record(db, other, request)
+        request = request.model_copy(update={"others": tuple(other.id for other in others)})
         self._record(db, stop, here, request, stops="thread" if stop.in_thread else "channel")
         return [*others, here]
 

@@ -15,9 +15,10 @@ def is_stop_too_late(stop: Envelope, question: InboxEntry | None) -> bool:
 def others_to_stop(stop: Envelope, here: Thread, busy: Sequence[Thread], entries: Sequence[InboxEntry]) -> list[Thread]:
     """Returns the threads that a stop ends besides its own. `entries` holds what was sent in the busy threads."""
     if stop.in_thread:
-        return [thread for thread in busy if thread.kind is ThreadKind.MANUAL and thread.main.id == here.id]
+        return [thread for thread in busy if thread.parent_id == here.id]
     began_before = {entry.thread_id for entry in entries if entry.sent_at < stop.sent_at}
-    return [thread for thread in busy if thread.id in began_before]
+    asides = {thread.id for thread in busy if thread.kind is ThreadKind.ASIDE and thread.parent_id in began_before}
+    return [thread for thread in busy if thread.id in began_before or thread.id in asides]
 
 
 def overtaking_stop(thread: Thread, later_stops: Sequence[InboxEntry]) -> InboxEntry | None:

@@ -1,4 +1,4 @@
-"""What people's emoji mean: a stop, or a vote on an approval card."""
+"""What people's emoji mean: a stop, a vote on an approval card, or a pick on a question."""
 
 import asyncio
 import time
@@ -12,8 +12,9 @@ from core.chat.inbound.incoming import Envelope
 from core.chat.inbound.intake import Intake
 from core.chat.inbound.previews import Previews
 from core.chat.inbound.unstored import Unstored
+from core.chat.outbound.poster import refusal_logged
 from core.errors import ChatError, ChatUnavailableError
-from core.events import ApprovalRequested, Voted
+from core.events import ApprovalRequested, Asked, Event, Picked, Voted
 from core.ports.chat import Chat, Emoji
 from core.ports.dispatcher import Dispatcher
 from core.settings.channels import Channels
@@ -22,10 +23,11 @@ from core.store.posts import PostId
 from core.store.transaction import Transaction
 from core.thread.approval import Approval
 from core.thread.log import ThreadLog, ThreadLogs
-from core.values import Thread, ThreadKind
+from core.values import Thread
 
 logger = structlog.get_logger()
 
+_VOTES = ("approve", "deny", "repeat")
 _POSTING_SECONDS = 2
 _POLL_SECONDS = 0.02
 
@@ -74,17 +76,21 @@ class Reactions:
             await self._unstored.receive(reaction, partial(self._receive, reaction), is_stop=is_stop)
 
     async def recount(self, thread: Thread) -> None:
-        """Logs the votes on the thread's open cards that were made, or taken back, while the bot was down."""
+        """Logs the votes and picks in the thread that were made, or taken back, while the bot was down."""
         log = await self._logs.open(thread)
         for approval in log.state.open_approvals:
             await self._recount(log, approval)
             self._dispatcher.wake(thread)
+        if log.state.task and (question := log.state.task.open_question):
+            await self._look_for_picks(thread, question.id)
 
     async def _receive(self, reaction: Reaction) -> None:
         thread = await self._thread_of(reaction)
         if not thread:
             return
-        if reaction.emoji.meaning != "stop":
+        if isinstance(reaction.emoji.meaning, int):
+            await self._receive_pick(reaction, thread, reaction.emoji.meaning)
+        elif reaction.emoji.meaning != "stop":
             await self._receive_vote(reaction, thread)
         elif not reaction.taken_back:
             await self._receive_stop(reaction, thread)
@@ -94,19 +100,39 @@ class Reactions:
         person = await self._access.stopper(envelope, reaction.emoji.user)
         if not person:
             return
-        only = thread if thread.kind is ThreadKind.MANUAL else None
+        only = thread if thread.parent_id else None
         for stopped in await self._intake.accept_stop(envelope, person, only):
             self._dispatcher.interrupt(stopped)
 
     async def _receive_vote(self, reaction: Reaction, thread: Thread) -> None:
-        approval_id = await self._database.run(partial(_approval_shown_by, thread=thread, ref=reaction.message))
-        if not approval_id:
+        card = await self._database.run(partial(_event_shown_by, thread=thread, ref=reaction.message))
+        if not isinstance(card, ApprovalRequested):
             return
         envelope = reaction.envelope(thread)
-        if vote := await self._vote_for(reaction.emoji, envelope, approval_id):
+        if vote := await self._vote_for(reaction.emoji, envelope, card.seq):
             vote = vote.model_copy(update={"sent_at": reaction.sent_at, "taken_back": reaction.taken_back})
             await self._intake.accept_vote(envelope, thread, vote)
             self._dispatcher.wake(thread)
+
+    async def _receive_pick(self, reaction: Reaction, thread: Thread, number: int) -> None:
+        asked = await self._database.run(partial(_event_shown_by, thread=thread, ref=reaction.message))
+        if reaction.taken_back or not isinstance(asked, Asked) or number > len(asked.options):
+            return
+        envelope = reaction.envelope(thread)
+        if member := await self._access.user(envelope, reaction.emoji.user):
+            await self._intake.accept_vote(
+                envelope, thread, Picked(question=asked.seq, by=member.person, number=number)
+            )
+            self._dispatcher.wake(thread)
+
+    async def _look_for_picks(self, thread: Thread, question_id: int) -> None:
+        ref = await self._database.run(lambda db: db.posts.ref(PostId(thread, question_id)))
+        if not ref:
+            return
+        with refusal_logged(thread):
+            for emoji in await self._chat.emoji_on(thread, ref):
+                if isinstance(emoji.meaning, int):
+                    await self._receive_pick(Reaction(thread.channel, ref, emoji, sent_at=0), thread, emoji.meaning)
 
     async def _recount(self, log: ThreadLog, approval: Approval) -> None:
         thread = log.thread
@@ -121,7 +147,7 @@ class Reactions:
         envelope = Envelope(thread.channel, thread.ref, ref="", sent_at=0)
         on_card = {}
         for emoji in emoji_on_card:
-            if emoji.meaning != "stop" and (vote := await self._vote_for(emoji, envelope, approval.id)):
+            if emoji.meaning in _VOTES and (vote := await self._vote_for(emoji, envelope, approval.id)):
                 on_card[vote.by.id, vote.emoji] = vote
         changes = [_taken_back(vote) for key, vote in counted.items() if key not in on_card]
         changes += [vote for key, vote in on_card.items() if key not in counted]
@@ -132,9 +158,13 @@ class Reactions:
         member = await self._access.approver(envelope, emoji.user)
         if not member:
             return None
-        approves = emoji.meaning == "approve"
         return Voted(
-            approval=approval_id, by=member.person, membership=member.membership, emoji=emoji.name, approves=approves
+            approval=approval_id,
+            by=member.person,
+            membership=member.membership,
+            emoji=emoji.name,
+            approves=emoji.meaning != "deny",
+            repeats=emoji.meaning == "repeat",
         )
 
     async def _thread_of(self, reaction: Reaction) -> Thread | None:
@@ -152,12 +182,9 @@ class Reactions:
             await asyncio.sleep(_POLL_SECONDS)
 
 
-def _approval_shown_by(db: Transaction, thread: Thread, ref: str) -> int | None:
-    """Returns the approval's id, if this message is a card."""
+def _event_shown_by(db: Transaction, thread: Thread, ref: str) -> Event | None:
     seq = db.posts.seq_shown_by(thread, ref)
-    if seq and isinstance(db.events.get(thread.id, seq), ApprovalRequested):
-        return seq
-    return None
+    return db.events.get(thread.id, seq) if seq else None
 
 
 def _taken_back(vote: Voted) -> Voted:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from core.chat.inbound.model_choice import describe_models
 from core.chat.inbound.notes import list_notes
 from core.chat.inbound.request import CommandRequest
-from core.events import Ending, Event, Notice
+from core.events import AsideAnswered, Ending, Event, Notice
 from core.reports.spending import spend_in_words, usage_in_words
 from core.text.cutting import clip
 from core.text.wording import count
@@ -33,7 +33,7 @@ async def status(request: CommandRequest) -> Event:
 
 async def cost(request: CommandRequest) -> Event:
     state = await request.thread_state()
-    spends = [event.spend for event in state.events if isinstance(event, Ending) and event.spend]
+    spends = [event.spend for event in state.events if isinstance(event, Ending | AsideAnswered) and event.spend]
     if state.task:
         spends.append(state.task.spend(datetime.now(UTC)))
     today = await request.logs.database.run(lambda db: db.spending.today(request.channel))
@@ -66,4 +66,6 @@ async def _sandbox_name(request: CommandRequest, tasks: list[Task]) -> str:
 def _describe(task: Task) -> str:
     question = clip(" ".join(task.question.topic.split()), 100)
     waiting = ", waiting for approval" if task.is_waiting_for_approval else ""
+    if task.open_question:
+        waiting = ", waiting for an answer"
     return f"• {task.question.author.name}: {question} ({count(task.steps, 'step')} so far{waiting})"

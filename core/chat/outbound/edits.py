@@ -1,4 +1,4 @@
-"""Edits a step's or a card's message to show how it ended. An edit that is put off goes on as an errand."""
+"""Edits the message of a step, a card or a question to show its outcome. One that is put off becomes an errand."""
 
 import asyncio
 import time
@@ -8,11 +8,13 @@ from core.chat.outbound.errands import Errands
 from core.chat.outbound.gaps import Gaps
 from core.chat.outbound.poster import Poster, refusal_logged
 from core.errors import ChatUnavailableError
-from core.events import ActionEnded, ApprovalDecided
+from core.events import ActionEnded, ApprovalDecided, QuestionClosed
 from core.ports.chat import Chat
 from core.ports.posts import Post
 from core.store.posts import PostId
 from core.values import Thread
+
+Outcome = ActionEnded | ApprovalDecided | QuestionClosed
 
 
 class Editor:
@@ -24,7 +26,7 @@ class Editor:
         self._prompt_seconds = prompt_seconds
         self._no_edits_until = 0.0  # Slack limits edits for a whole workspace.
 
-    async def show(self, message: PostId, outcome: ActionEnded | ApprovalDecided, post: Post) -> None:
+    async def show(self, message: PostId, outcome: Outcome, post: Post) -> None:
         """If the message is gone or can't be edited, the post goes out as a new one."""
         thread = message.thread
         post_anew = partial(self._poster.post, PostId(thread, outcome.seq), post)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from cachetools import LRUCache
 
 from core.chat.outbound import live
-from core.chat.outbound.edits import Editor
+from core.chat.outbound.edits import Editor, Outcome
 from core.chat.outbound.errands import Errands
 from core.chat.outbound.files import FilePoster
 from core.chat.outbound.gaps import Gaps
@@ -14,7 +14,7 @@ from core.chat.outbound.poster import Poster, waiting_out
 from core.chat.outbound.presenter import Presenter
 from core.chat.outbound.summaries import Summaries
 from core.errors import ChatUnavailableError
-from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Event, Stopped
+from core.events import ActionEnded, ActionStarted, ApprovalRequested, Asked, Event, Stopped
 from core.ports.chat import Chat
 from core.ports.sandbox import Sandbox
 from core.store.transaction import Transaction
@@ -79,7 +79,7 @@ class Outbox:
                 is_current = await self._presenter.post_step(state.thread, event, result)
                 if result and is_current:
                     shown_already.add(result.seq)
-            elif isinstance(event, ActionEnded | ApprovalDecided) and event.seq not in shown_already:
+            elif isinstance(event, Outcome) and event.seq not in shown_already:
                 await self._presenter.show_outcome(state, event)
             await self._presenter.announce(state, event)
             self._presenter.mark_question(state.thread, event)
@@ -106,4 +106,4 @@ def _jump_the_queue(events: list[Event]) -> list[Event]:
     """Returns the events that should not wait behind a backlog of steps."""
     if sum(isinstance(event, ActionStarted) for event in events) <= _MAX_BACKLOG:
         return []
-    return [event for event in events if isinstance(event, Stopped | ApprovalRequested)]
+    return [event for event in events if isinstance(event, Stopped | ApprovalRequested | Asked)]

@@ -1,13 +1,14 @@
 """Turns one event into its messages, edits and emoji."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 
 from core.chat.outbound.announcements import announcements_of
 from core.chat.outbound.answers import lay_out_answer
-from core.chat.outbound.edits import Editor
+from core.chat.outbound.edits import Editor, Outcome
 from core.chat.outbound.errands import Errands
 from core.chat.outbound.files import FilePoster
 from core.chat.outbound.gaps import Gaps
@@ -19,14 +20,16 @@ from core.events import (
     ActionStarted,
     ApprovalDecided,
     ApprovalRequested,
+    Asked,
     Ending,
     Event,
     ExportRequested,
+    QuestionClosed,
     TaskStarted,
 )
-from core.ports.chat import Chat
+from core.ports.chat import Chat, Meaning
 from core.ports.posts import Answer, Code, File, Note, Post, Progress, Step
-from core.reports.looks import card_for, step_for
+from core.reports.looks import card_for, note_for, step_for
 from core.store.posts import PostId
 from core.text.masking.content import masked
 from core.text.masking.masker import Masker
@@ -57,7 +60,7 @@ class Presenter:
         posted = await self.gaps.guard(thread, action, post)
         return posted is not None and posted.is_current
 
-    async def show_outcome(self, state: ThreadState, outcome: ActionEnded | ApprovalDecided) -> None:
+    async def show_outcome(self, state: ThreadState, outcome: Outcome) -> None:
         await self.gaps.guard(state.thread, outcome, partial(self._show_outcome, state, outcome))
 
     async def announce(self, state: ThreadState, event: Event) -> None:
@@ -85,12 +88,17 @@ class Presenter:
             result = masked(result, hide)
         return step_for(masked(action, hide), result)
 
-    async def _show_outcome(self, state: ThreadState, outcome: ActionEnded | ApprovalDecided) -> None:
+    async def _show_outcome(self, state: ThreadState, outcome: Outcome) -> None:
         post: Post
         if isinstance(outcome, ApprovalDecided):
             request = state.approvals[outcome.approval].request
             seq = request.seq
             post = card_for(masked(request, self.masker.hide), outcome)
+        elif isinstance(outcome, QuestionClosed):
+            seq = outcome.question
+            asked = state.events[seq - 1]
+            assert isinstance(asked, Asked)
+            post = note_for(masked(asked, self.masker.hide), masked(outcome, self.masker.hide))
         else:
             action = state.start_of(outcome)
             if action.summary:
@@ -105,6 +113,9 @@ class Presenter:
         match event:
             case ApprovalRequested():
                 await self._post_card(thread, event)
+            case Asked():
+                note = note_for(masked(event, self.masker.hide), None)
+                await self._post_with_choices(thread, event, note, range(1, len(event.options) + 1))
             case ActionEnded():
                 await self.files.post_for_step(state, event)
             case ExportRequested():
@@ -137,12 +148,16 @@ class Presenter:
         card = card_for(masked(request, self.masker.hide), None)
         if card.in_full != card.command or not self.chat.shows_exactly(card.command):
             await self._post_in_full(post_id, card.in_full)
-        posted = await self.poster.post(post_id, card)
+        choices: list[Meaning] = ["approve", "deny", "repeat"] if request.kinds else ["approve", "deny"]
+        await self._post_with_choices(thread, request, card, choices)
+
+    async def _post_with_choices(self, thread: Thread, event: Event, post: Post, choices: Sequence[Meaning]) -> None:
+        posted = await self.poster.post(PostId(thread, event.seq), post)
         if posted.ref:
-            offer = partial(self.chat.offer_choices, thread, posted.ref)
-            self.errands.start(thread, f"emoji on {posted.ref}", request.seq, offer)
+            offer = partial(self.chat.offer_choices, thread, posted.ref, choices)
+            self.errands.start(thread, f"emoji on {posted.ref}", event.seq, offer)
         else:
-            await self.gaps.explain_refusal(thread, request)
+            await self.gaps.explain_refusal(thread, event)
 
     async def _post_in_full(self, card_id: PostId, text: str) -> None:
         """What a card can't show exactly goes before it, whole: as a file, or else in pieces."""

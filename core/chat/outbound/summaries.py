@@ -5,7 +5,7 @@ from functools import partial
 
 from core.chat.outbound.errands import Errands
 from core.chat.outbound.poster import Poster
-from core.events import ActionStarted, ApprovalRequested, Ending, Event
+from core.events import ActionStarted, ApprovalRequested, Asked, Ending, Event
 from core.ports.chat import Chat
 from core.ports.posts import Note
 from core.reports.looks import step_for
@@ -53,6 +53,8 @@ class Summaries:
             return Note("summary", f"Took {count(task.steps, 'step')}. !export shows each one.")
         if task.is_waiting_for_approval:
             return Note("progress", f"✋ Waiting for approval, after {count(task.steps, 'step')}.")
+        if task.open_question:
+            return Note("progress", f"Waiting for an answer, after {count(task.steps, 'step')}.")
         assert task.last_summarised
         step = step_for(masked(task.last_summarised, self._masker.hide), None)
         number = task.steps + 1 if task.action else task.steps
@@ -62,7 +64,7 @@ class Summaries:
 
 def _task_moved_on_by(event: Event, state: ThreadState) -> Task | None:
     """The outbox may be several tasks behind the state."""
-    if not isinstance(event, ActionStarted | ApprovalRequested | Ending):
+    if not isinstance(event, ActionStarted | ApprovalRequested | Asked | Ending):
         return None
     if isinstance(event, ActionStarted) and not event.summary:
         return None

@@ -9,6 +9,7 @@ from core.events import (
     ActionStarted,
     ApprovalDecided,
     ApprovalRequested,
+    Asked,
     Ending,
     Event,
     FileReceived,
@@ -16,12 +17,13 @@ from core.events import (
     ModelCall,
     ModelChosen,
     ModelSwitched,
+    QuestionClosed,
     Reply,
     StopRequested,
     Unreadable,
 )
 from core.ports.posts import Card, Note, Step
-from core.reports.looks import card_for, step_for
+from core.reports.looks import card_for, note_for, step_for
 from core.text.cutting import clip
 from core.values import Thread, Usage, Visual
 
@@ -63,19 +65,20 @@ def describe_fault(entry: Entry, error: Exception) -> str:
 def build_story(thread: Thread, logs: Sequence[Sequence[Event]]) -> Story:
     entries = [entry for log in logs for entry in _entries(log)]
     entries.sort(key=lambda entry: entry.at)
-    usage = sum((event.usage for event in logs[0] if isinstance(event, ModelCall)), Usage())
+    usage = sum((event.usage for log in logs for event in log if isinstance(event, ModelCall)), Usage())
     return Story(thread, entries, usage)
 
 
 def _entries(log: Sequence[Event]) -> Iterator[Entry]:
     results = {event.action: event for event in log if isinstance(event, ActionEnded)}
     decisions = {event.approval: event for event in log if isinstance(event, ApprovalDecided)}
+    closings = {event.question: event for event in log if isinstance(event, QuestionClosed)}
     files = [event for event in log if isinstance(event, FileReceived)]
     by = None
     usage = None
     for event in log:
         match event:
-            case Message():
+            case Message(aside=None):
                 by = event.author.name if event.call else None
                 visuals = [file.visual for file in files if file.visual and file.message == event.seq]
                 yield Entry(event.at, event, visuals=visuals)
@@ -88,6 +91,8 @@ def _entries(log: Sequence[Event]) -> Iterator[Entry]:
                 usage = None
             case ApprovalRequested():
                 yield Entry(event.at, card_for(event, decisions.get(event.seq)))
+            case Asked():
+                yield Entry(event.at, note_for(event, closings.get(event.seq)))
             case FileReceived(problem=str()):
                 yield Entry(event.at, Note("failed", f"I could not take {event.name}: {event.problem}"))
             case FileReceived(flaw=str()):

@@ -47,4 +47,4 @@ def _picture_ids(log: Sequence[Event]) -> list[str]:
 
 
 def _read_logs(db: Transaction, thread: Thread) -> list[list[Event]]:
-    return [db.events.after(each, 0) for each in [thread, *db.threads.manual_commands(thread)]]
+    return [db.events.after(each, 0) for each in [thread, *db.threads.children(thread)]]

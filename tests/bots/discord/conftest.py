@@ -19,7 +19,8 @@ class Core:
         self.channels = Channels.parse("")
         self.received = {}
         self.edited = []
-        self.inbox = SimpleNamespace(receive=self._receive, note_edit=self._note_edit)
+        self.inbox = SimpleNamespace(receive=self._receive)
+        self.changes = SimpleNamespace(note_edit=self._note_edit)
         self.previews = Previews()
         self.chat = self.history = None
 
@@ -45,8 +46,8 @@ class Core:
     async def _receive(self, message):
         self.received[message.ref] = message
 
-    async def _note_edit(self, _channel, thread, ref):
-        self.edited.append((thread, ref))
+    async def _note_edit(self, edit):
+        self.edited.append((edit.thread, edit.ref))
 
 
 @pytest.fixture

@@ -112,7 +112,7 @@ async def test_pruning_takes_only_threads_that_are_old_and_finished(connect, eit
             db.threads.mark_delivered(thread, 0 if name == "unposted" else 1)
             age(db, thread, 6 if name == "new" else 8)
             if name in ("old", "new command"):
-                age(db, db.threads.create_manual(thread), 9 if name == "old" else 1)
+                age(db, db.threads.create_child(thread), 9 if name == "old" else 1)
 
     database = await connect()
     await database.run(fill)

@@ -83,7 +83,7 @@ async def test_two_processes_that_end_the_same_thing_store_one_ending(process):
 
 async def test_followers_hear_of_their_thread_and_its_commands_once_that_is_committed(process):
     logs, log = await process()
-    manual = await logs.database.run(lambda db: db.threads.create_manual(log.thread))
+    manual = await logs.database.run(lambda db: db.threads.create_child(log.thread))
     other = await logs.database.run(lambda db: db.threads.get_or_create("slack:C1", "2.0"))
     heard = []
 
