@@ -1,4 +1,4 @@
-"""Scores the risk classifier. Usage: .venv/bin/python -m bench.risk COMMANDS.jsonl [--show development|held-out]
+"""Scores the risk classifier. Usage: .venv/bin/python -m bench.risk COMMANDS.jsonl [--show WHAT]
 
 Each line has a `command` and a `label`. Nothing is run. A command is held out if the first byte of its SHA-256 is
 odd; look only at the other half's mistakes while writing rules.
@@ -9,11 +9,15 @@ import hashlib
 import json
 import statistics
 import time
+from collections import Counter
 from pathlib import Path
 
 import tree_sitter_bash
 from tree_sitter import Language, Parser
 
+from core.agent.gate.judging import spare_own_localhost
+from core.agent.gate.reach import beyond_the_sandbox
+from core.risk import policy
 from core.risk.judge import judge
 
 
@@ -59,10 +63,25 @@ def score(name: str, rows: list[dict[str, str]], show_mistakes: bool) -> None:
     )
 
 
+def count_cards(rows: list[dict[str, str]], show: bool) -> None:
+    """Counts as in a sandbox that shellhand made, where `!undo` has a copy of all that a command removes."""
+    cards = Counter[str]()
+    for row in rows:
+        judgement = judge(row["command"])
+        spare_own_localhost(judgement, network=())
+        concerns = policy.concerns(judgement, "risky", (), ())
+        outside = beyond_the_sandbox(concerns, can_undo_sweeps=True)
+        cards.update(risky=bool(concerns), outside=bool(outside))
+        if show and concerns and not outside:
+            print(f"  spared: {row['command']}")
+    for mode, number in cards.items():
+        print(f'ask = "{mode}": {number} cards for {len(rows)} commands ({number / len(rows):.0%})')
+
+
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("file", type=Path)
-    parser.add_argument("--show", choices=["development", "held-out"])
+    parser.add_argument("--show", choices=["development", "held-out", "spared"])
     options = parser.parse_args()
     rows = [json.loads(line) for line in options.file.read_text().splitlines()]
     halves = {
@@ -73,6 +92,7 @@ def main() -> None:
     for name, half in halves.items():
         if half:
             score(name, half, show_mistakes=options.show == name)
+    count_cards(rows, show=options.show == "spared")
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import sys
 import discord
 
 from bots.discord.api import discord_errors, invite_link, log_in, new_client
+from bots.setup_cards import offer_fewer_cards
 from bots.setup_model import ask_for_model
 from bots.setup_prompts import ask_for_token, save_variable
 from bots.stderr import say
@@ -54,6 +55,7 @@ def run_setup_discord() -> None:
     # The servers are saved last, so that nobody is served before the roles are saved.
     save_variable("DISCORD_GUILDS", ",".join(map(str, guilds)))
     ask_for_model(settings)
+    offer_fewer_cards(settings)
     say(f"Saved in {ENV_FILE}. Now run `shellhand serve`, and mention the bot in a channel.")
 
 

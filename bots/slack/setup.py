@@ -3,6 +3,7 @@
 import json
 from urllib.parse import quote
 
+from bots.setup_cards import offer_fewer_cards
 from bots.setup_model import ask_for_model
 from bots.setup_prompts import ask_for_token, save_variable
 from bots.slack.api import web_client
@@ -46,4 +47,5 @@ def run_setup_slack() -> None:
             return
         save_variable(variable, token)
     ask_for_model(settings)
+    offer_fewer_cards(settings)
     say(f"Saved in {ENV_FILE}. Now run `shellhand serve`, and in a Slack channel: /invite @shellhand")

@@ -9,7 +9,9 @@ from core.agent.linked_files import with_linked_files
 from core.agent.questions import ask_people
 from core.agent.readiness import wait_for_sandbox
 from core.agent.runtime import Runtime
+from core.agent.sealing import seal_changes
 from core.events import ActionStarted, Answered, CallRefused, Event, Intervention, Reply
+from core.ports.undo import Reach
 from core.settings.channel_settings import ChannelSettings
 from core.thread.state import ThreadState
 from core.thread.task import Task
@@ -29,6 +31,7 @@ async def act(runtime: Runtime, task: Task) -> None:
     if isinstance(call, Done):
         outcome = outcome_of_answer(task, call)
         if isinstance(outcome, Answered):
+            await seal_changes(runtime.sandbox, task)
             outcome = await with_linked_files(runtime, task, outcome)
         await runtime.log.append(outcome)
     elif isinstance(call, Ask):
@@ -105,7 +108,9 @@ async def _start(runtime: Runtime, task: Task, action: Action) -> None:
     if action.needs_keyboard:
         gate.check_keys(action.input)
     thought = action.thought or task.narration
-    cleared = await gate.check(action.submission, thought)
+    cleared = await gate.check(await action.submission_in(runtime.sandbox), thought)
+    if action.needs_keyboard:  # Keys in an editor write files, and pass no gate.
+        await gate.keep_for_undo(Reach(is_typed=True))
 
     events: list[Event] = [cleared] if cleared else []
     events.append(await _started(runtime, task, action, thought))

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from core.agent.failures import records_failures
 from core.agent.runtime import Runtime
+from core.agent.sealing import seal_changes
 from core.events import Answered, ApprovalDecided, CallRefused, Event, Failed, Intervened, Intervention
 from core.thread.interventions import announce
 from core.thread.task import Task
@@ -11,6 +12,7 @@ from core.thread.task import Task
 
 @records_failures
 async def finish_manual_command(runtime: Runtime, task: Task) -> None:
+    await seal_changes(runtime.sandbox, task)
     result = task.last_result
     action = runtime.state.start_of(result) if result else None
     if result and action and action.input:

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from core.agent import stop_messages
+from core.agent.sealing import seal_changes
 from core.errors import SandboxError
 from core.events import Answered, ApprovalDecided, Event, QuestionClosed, Stopped, StopRequested
 from core.pictures.conversion import Converter
@@ -93,6 +94,8 @@ async def _stop_task(log: ThreadLog, task: Task, request: StopRequested, context
     events: list[Event] = [result] if result else []
     events.append(stop_messages.for_task(task, request, processes.ended, processes.survivors, unchecked))
     await log.append(*events)
+    if not unchecked:
+        await seal_changes(context.sandbox, task)
 
 
 async def _end_processes(task: Task, sandbox: Sandbox, processes: _Processes) -> None:

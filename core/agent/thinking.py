@@ -12,6 +12,7 @@ from core.agent.guard import find_repetition
 from core.agent.linked_files import with_linked_files
 from core.agent.orienting import orient
 from core.agent.runtime import Runtime
+from core.agent.sealing import seal_changes
 from core.errors import ModelError
 from core.events import Answered, Failed, Nudged
 from core.ports.model import UserTurn
@@ -84,6 +85,7 @@ async def _take_turn(runtime: Runtime, task: Task) -> None:
     question = task.question.ref
     if words and not (reply.calls or reply.cut_off or reply.is_commentary):  # Words alone are the answer.
         answer = Answered(question=question, through=reply.seen_through, text=words)
+        await seal_changes(runtime.sandbox, task)
         await runtime.log.append(reply, await with_linked_files(runtime, task, answer))
     elif reply.is_filtered and task.blank_replies_in_a_row + 1 >= _MAX_BLANK_REPLIES:
         await runtime.log.append(reply, Failed(question=question, through=reply.seen_through, text=_FILTERED))

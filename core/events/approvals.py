@@ -73,4 +73,5 @@ class Cleared(BaseEvent):
     reason: CommandText
     approval: int | None
     standing_approval: int | None = None  # It needed a card, but this earlier one covers its kind.
+    is_lasting: bool = False  # It is risky to more than files, so `!undo` can't take it back.
     assumed_shell: str | None = None  # The command was judged by the shell with this stamp, which the host checks.

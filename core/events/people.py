@@ -47,6 +47,7 @@ class Intervention(StrEnum):
     KEYS = "keys"
     ATTACH = "attach"
     RESET = "reset"
+    UNDO = "undo"
 
 
 class Intervened(BaseEvent):

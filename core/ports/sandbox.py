@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from core.ports.undo import Reach, UndoReport
 from core.risk.locations import Locations
 from core.risk.losses import Target
 from core.risk.scripts import ShellContext
@@ -189,6 +190,18 @@ class Sandbox(Protocol):
 
         Unless `old` has a carriage return, its lines match those that end in CRLF too, and `new` follows the file.
         """
+
+    async def keep_for_undo(self, task: TaskId, reach: Reach, is_manual: bool) -> bool:
+        """Copies what the step may change, unless that is done. Returns whether an undo would cover the sweeps.
+
+        Of a manual command it only notes that it writes, since a task may be running beside it.
+        """
+
+    async def seal_changes(self, task: TaskId) -> None:
+        """Notes what the task has changed, so that later changes are known to be someone else's."""
+
+    async def undo(self, task: TaskId, by: TaskId | None) -> UndoReport:
+        """Without the task that does it, this changes nothing, and says what would be done."""
 
     async def reset(self) -> bool:
         """Returns False on a team's own host, where only shellhand's state is cleared."""

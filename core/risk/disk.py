@@ -60,7 +60,9 @@ class Disk:
         reason = f"{call.name} {verb} {clip(file.text, 80)}".strip()
         if any(map(paths.is_system, possible_paths)):
             reason += ", which belongs to the system"
-            self._findings.add(Finding("risky", reason, words, path=file.text, local_ports=ports_of_socket(file)))
+            sweeps = () if any(map(paths.starts_programs, possible_paths)) else self._places.sweeps([file])
+            ports = ports_of_socket(file)
+            self._findings.add(Finding("risky", reason, words, path=file.text, local_ports=ports, sweeps=sweeps))
         else:
             self._findings.add(Finding("write", reason, call.argv or words))
         self._files.note_write(file.text, content, truncates)

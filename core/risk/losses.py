@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from core.risk import paths
 from core.risk.scripts import ShellContext
-from core.risk.verdict import Finding
+from core.risk.verdict import Finding, Sweep
 from core.risk.words import Word
 
 _UNKNOWN_PART = "\0"  # This stands for a part of a path that can't be known, until the pattern is made.
@@ -72,6 +72,13 @@ class Places:
                 yield None
             elif not paths.is_regenerable(pattern):
                 yield Target(pattern, follows_links, source_patterns)
+
+    def sweeps(self, files: Sequence[Word], is_work_tree: bool = False) -> tuple[Sweep, ...]:
+        """Returns none unless every file is known. Braces could name hidden files, which a glob passes over."""
+        if any(file.varies or (file.wild and "{" in file.text) for file in files):
+            return ()
+        patterns = [pattern for file in files for pattern in self._resolve(file)]
+        return tuple(Sweep(pattern, is_work_tree) for pattern in patterns if pattern) if all(patterns) else ()
 
     def moves(self, file: Word, destination: Word) -> Iterator[Target]:
         for old_path, new_path in zip(self._resolve(file), self._resolve(destination), strict=False):

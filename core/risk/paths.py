@@ -56,6 +56,11 @@ def is_system(path: str) -> bool:
     return bool(_SYSTEM.search(path)) and not _SHARED_MEMORY.match(path)
 
 
+def starts_programs(path: str) -> bool:
+    """Tells whether writing to a system file does more than change it: it may start a program, or let someone in."""
+    return bool(re.search(r"cron|/systemd/|/init\.d/|authorized_keys|^/(?:dev|proc|sys)(?:/|$)", path))
+
+
 def is_stream(path: str) -> bool:
     return bool(_STREAM.fullmatch(path))
 

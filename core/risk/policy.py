@@ -12,7 +12,7 @@ from core.risk.table import Pattern, Program, look_up
 from core.risk.verdict import RANK, Finding
 from core.risk.words import Word
 
-_THRESHOLDS = {"write": RANK["write"], "risky": RANK["risky"], "never": len(RANK)}
+_THRESHOLDS = {"write": RANK["write"], "risky": RANK["risky"], "outside": RANK["risky"], "never": len(RANK)}
 # These options are dangerous in any program. The `danger` lines of rules.txt add each program's own.
 _DANGEROUS_OPTIONS = (
     *("--cascade", "--delete", "--destroy", "--force", "--hard", "--mirror", "--no-preserve-root", "--no-verify"),

@@ -80,12 +80,14 @@ def _glob(alternatives: str) -> re.Pattern[str]:
 
 @dataclass(frozen=True)
 class Rule:
-    action: str  # This is a class of risk, `runs` or `evals`.
+    action: str  # This is the first word of its line.
     pattern: Pattern
     reason: str
 
     @property
     def risk(self) -> Risk | None:
+        if self.action in ("inside", "sweeps", "discards"):
+            return "risky"
         return self.action if self.action in RANK else None
 
 
@@ -125,7 +127,7 @@ def programs() -> dict[str, Program]:
                 program.traits.update(words)
             elif action in ("writes", "replaces", "spares", "ignores"):
                 getattr(program, action).extend(words)
-            elif action in (*RANK, "runs", "evals"):
+            elif action in (*RANK, "inside", "sweeps", "discards", "runs", "evals"):
                 program.rules.append(rule)
             else:
                 raise ValueError(f"rules.txt: {entry}")

@@ -10,6 +10,14 @@ MAX_LINE_LENGTH = 1000  # No more of a finding's line is kept.
 
 
 @dataclass(frozen=True)
+class Sweep:
+    """A command may remove or replace all that is at this glob pattern."""
+
+    pattern: str
+    is_work_tree: bool = False  # It stands for the files of the repository around it, without any history.
+
+
+@dataclass(frozen=True)
 class Finding:
     """A finding says what one part of a command does."""
 
@@ -19,6 +27,8 @@ class Finding:
     inside: tuple[tuple[str, ...], ...] = ()  # These command lines started the scripts that contain the part.
     path: str | None = None  # This is set when a file makes the part risky, and its program alone would not.
     line: str = ""  # This is the part as it was written, or the line of code that holds it.
+    stays_inside: bool = False  # The part is risky only to the machine that it runs on.
+    sweeps: tuple[Sweep, ...] = ()  # It is risky only to these files.
     is_always_asked: bool = False  # The channel's `always_ask` names the part.
     local_ports: Ports = ()  # The part is a request that goes only to these ports of `localhost`.
 

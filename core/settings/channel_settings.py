@@ -114,7 +114,7 @@ class ChannelSettings(BaseModel):
     max_tokens: Count = 2_000_000
     daily_tokens: Count = 20_000_000
     context_tokens: Annotated[Count, Field(ge=2000)] = 60_000
-    ask: Annotated[Literal["risky", "write", "never"], Lowered] = "risky"
+    ask: Annotated[Literal["risky", "write", "outside", "never"], Lowered] = "risky"
     always_ask: Commands = ()
     never_ask: Commands = ()
     approval_timeout: Annotated[float, Field(gt=0, le=30 * 24 * 3600, strict=True), _MAY_BE_QUOTED] = 900

@@ -20,7 +20,7 @@ def threads_to_tell(
         threads.append(source)
     if event.kind is Intervention.RESET:
         threads += [thread for thread in busy if thread.kind is not ThreadKind.MANUAL]
-    elif event.kind is not Intervention.RUN and keyboard_holder:
+    elif event.kind in (Intervention.KEYS, Intervention.ATTACH) and keyboard_holder:
         threads.append(keyboard_holder)
     return list(dict.fromkeys(threads))
 

@@ -8,6 +8,7 @@ from core.events import (
     ActionKind,
     ActionStarted,
     ApprovalDecided,
+    ApprovalRequested,
     Asked,
     CallRefused,
     Cleared,
@@ -77,6 +78,8 @@ class Task:
     # What has happened so far.
     last_summarised: ActionStarted | None = None  # This is the latest step that has no message of its own.
     last_result: ActionEnded | None = None
+    may_have_written: bool = False
+    lasting_actions: list[str] = field(default_factory=list)
     sandbox_names: set[str] = field(default_factory=set)
     denied_concerns: list[set[str]] = field(default_factory=list)  # There is one set for each denied action.
     standing_approvals: dict[ActionKind, int] = field(default_factory=dict)  # The value is the approval's id.
@@ -117,20 +120,22 @@ class Task:
                 self.spare_model = None
                 self.last_input_tokens = 0
             case Cleared():
-                self.cleared = event
+                self._take_clearance(event)
             case ActionStarted():
                 self._start_action(event)
             case ActionEnded() | CallRefused():
                 self._finish_call(event)
             case ApprovalDecided() if self.approval and self.approval.id == event.approval:
                 self._take_decision(self.approval, event)
+            case ApprovalRequested():
+                self.may_have_written = True  # The gate may have had copies made, to see what an undo would cover.
             case Asked():
                 self.open_question = Question(event)
             case Picked() if self.open_question:
                 self.open_question.count(event)
             case QuestionClosed() if self.open_question:
                 self._close_question(self.open_question, event)
-            case Intervened() if event.kind is not Intervention.RUN:
+            case Intervened() if event.kind not in (Intervention.RUN, Intervention.UNDO):
                 self.intervention = event
                 self.screen_seq = event.seq if event.output else 0
                 self._start_afresh()
@@ -159,6 +164,12 @@ class Task:
         self.last_input_tokens = reply.usage.input_tokens
         self.blank_replies_in_a_row = 0 if reply.calls else self.blank_replies_in_a_row + 1
 
+    def _take_clearance(self, cleared: Cleared) -> None:
+        self.cleared = cleared
+        self.may_have_written |= cleared.risk != "read"
+        if cleared.is_lasting:
+            self.lasting_actions.append(cleared.subject)
+
     def _start_action(self, action: ActionStarted) -> None:
         self.action = action
         self.narration = ""
@@ -180,6 +191,7 @@ class Task:
         if isinstance(outcome, ActionEnded):
             self.action = None
             self.last_result = outcome
+            self.may_have_written |= bool(outcome.screen)
             if outcome.screen and not self.screen_seq:
                 self.screen_seq = outcome.seq
 

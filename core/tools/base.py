@@ -129,6 +129,10 @@ class Action(ToolCall):
     def submission(self) -> Submission | None:
         """What the gate judges, which must be what `perform` does. Typed lines have None, and are judged later."""
 
+    async def submission_in(self, sandbox: Sandbox) -> Submission | None:
+        """A tool may have to ask the sandbox what it would do."""
+        return self.submission
+
     @property
     def needs_keyboard(self) -> bool:
         return self.traits.uses_terminal and bool(self.input)

@@ -13,6 +13,7 @@ from core.tools.run_code import RunCode
 from core.tools.search.tool import Search
 from core.tools.share_file import ShareFile
 from core.tools.toolset import Toolset
+from core.tools.undo import Undo
 from core.tools.view import View
 from core.tools.write_file import WriteFile
 from core.values import Thread, ThreadKind
@@ -30,7 +31,7 @@ _AGENT_TOOLS: list[type[ToolCall]] = [
     Ask,
     Done,
 ]
-_MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset]
+_MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset, Undo]
 _TRAITS = {tool.name: tool.traits for tool in [*_AGENT_TOOLS, *_MANUAL_TOOLS]}
 
 AGENT_TOOLSET = Toolset(_AGENT_TOOLS)

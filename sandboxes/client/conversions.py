@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 from core.ports.sandbox import CommandResult, Pipeline, Screen, StopReport, TruncatedOutput
+from core.ports.undo import Paths, UndoReport
 from core.risk.locations import Locations, Repository
 from core.risk.losses import Target
 from core.risk.scripts import File, ShellContext
 from core.risk.typed import TerminalLine
-from sandboxes.remote import messages
+from sandboxes.remote import messages, undo_messages
 
 
 def to_command_result(result: messages.CommandResult, incidents: Sequence[str]) -> CommandResult:
@@ -99,4 +100,18 @@ def _to_repository(repository: messages.Repository) -> Repository:
         commit=repository.commit,
         remotes=repository.remotes,
         refs=repository.refs,
+    )
+
+
+def to_undo_report(report: undo_messages.UndoReport) -> UndoReport:
+    return UndoReport(
+        restored=Paths(*report.restored),
+        removed=Paths(*report.removed),
+        left_alone=Paths(*report.left_alone),
+        lost=Paths(*report.lost),
+        histories=Paths(*report.histories),
+        uncovered=Paths(*report.uncovered),
+        is_doubtful=report.is_doubtful,
+        set_aside_in=report.set_aside_in,
+        problem=report.problem,
     )

@@ -10,6 +10,7 @@ from cachetools import TTLCache
 
 from core.errors import SandboxError
 from core.ports.sandbox import ActionId, CommandResult, FileChange, FileCopy, Screen, StopReport, Survey, TaskId
+from core.ports.undo import Reach, UndoReport
 from core.risk.locations import Locations
 from core.risk.losses import Target
 from core.risk.scripts import ShellContext
@@ -20,10 +21,11 @@ from sandboxes.client.incidents import Incidents
 from sandboxes.client.link import Link
 from sandboxes.client.setup import Setup
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
-from sandboxes.remote import messages, operations
+from sandboxes.remote import messages, operations, undo_messages
 
 _CHUNK_BYTES = 2**19  # This is small enough for a stop to get through between two chunks.
 _MAX_FILE_BYTES = 2**24
+_COPYING_SECONDS = 300
 _MAX_LAST_SHELLS = 50
 _LAST_SHELL_SECONDS = 60
 
@@ -199,6 +201,29 @@ class SshSandbox:
         )
         change = await self._connection.call(operations.CHANGE_FILE, request)
         return FileChange(ok=change.ok, status=change.status, diff=change.diff)
+
+    async def keep_for_undo(self, task: TaskId, reach: Reach, is_manual: bool) -> bool:
+        request = undo_messages.KeepRequest(
+            thread=_thread_name(task.parent or task.thread),
+            task=_task_name(task),
+            folders=reach.folders,
+            patterns=reach.patterns,
+            sweeps=[undo_messages.Sweep(sweep.pattern, sweep.is_work_tree) for sweep in reach.sweeps],
+            is_manual=is_manual,
+            is_typed=reach.is_typed,
+            is_team_host=self.is_team_host,
+        )
+        return await self._connection.call(operations.KEEP_FOR_UNDO, request, seconds=_COPYING_SECONDS)
+
+    async def seal_changes(self, task: TaskId) -> None:
+        request = undo_messages.TaskRequest(_thread_name(task.thread), _task_name(task))
+        await self._connection.call(operations.SEAL_CHANGES, request, seconds=_COPYING_SECONDS)
+
+    async def undo(self, task: TaskId, by: TaskId | None) -> UndoReport:
+        request = undo_messages.UndoRequest(_thread_name(task.thread), _task_name(task), _task_name(by) if by else None)
+        report = await self._connection.call(operations.UNDO, request, seconds=_COPYING_SECONDS)
+        self._last_shells.clear()  # It may have removed a thread's folder.
+        return conversions.to_undo_report(report)
 
     async def stop(self, task: TaskId) -> StopReport:
         report = await self._connection.call(operations.STOP, messages.StopRequest(_task_name(task)))

@@ -21,6 +21,8 @@ from . import (
     terminal,
     threads,
     transfer,
+    undo_keeping,
+    undo_restoring,
     wire,
 )
 from .messages import CommandResult, KeysReply
@@ -60,6 +62,9 @@ HANDLERS = dict(
         _route(operations.READ_CHUNK, transfer.read_chunk),
         _route(operations.SNAPSHOT_FILE, transfer.snapshot_file),
         _route(operations.CHANGE_FILE, edits.change_file),
+        _route(operations.KEEP_FOR_UNDO, undo_keeping.keep),
+        _route(operations.SEAL_CHANGES, undo_keeping.seal),
+        _route(operations.UNDO, undo_restoring.undo),
         _route(operations.RUN_SETUP, setup_script.run),
         _route(operations.STOP_SETUP, setup_script.stop),
         _route(operations.PREPARE_IDLE_STOP, lifecycle.prepare_idle_stop),

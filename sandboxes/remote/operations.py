@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Generic, TypeVar
 
-from . import messages
+from . import messages, undo_messages
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -48,6 +48,11 @@ WRITE_CHUNK = Operation("write_chunk", messages.WriteChunkRequest, str)  # Retur
 READ_CHUNK = Operation("read_chunk", messages.ReadChunkRequest, bytes)  # Returns no bytes at the end of the file.
 SNAPSHOT_FILE = Operation("snapshot_file", messages.SnapshotRequest, messages.FileCopy)
 CHANGE_FILE = Operation("change_file", messages.ChangeFileRequest, messages.FileChange)
+
+# Undo
+KEEP_FOR_UNDO = Operation("keep_for_undo", undo_messages.KeepRequest, bool)  # Returns whether the sweeps can be undone.
+SEAL_CHANGES = Operation("seal_changes", undo_messages.TaskRequest, _NoneType)
+UNDO = Operation("undo", undo_messages.UndoRequest, undo_messages.UndoReport)
 
 # The sandbox as a whole
 RUN_SETUP = Operation("run_setup", messages.SetupRequest, messages.CommandResult)

@@ -79,7 +79,7 @@ class _Ledger:
         self._name = f"{thread}.files"
         self._uploads_prefix = os.path.realpath(Path.home() / "uploads") + f"/{os.path.basename(thread)}-"
         self._records: dict[str, tuple[str, float]] = state.read(self._name) or {}
-        self._steps = _read_steps(state, thread)
+        self._steps = read_steps(state, thread)
         self._checked_count = 0
         self._move_sources: dict[str, str] = {}  # Maps where this command moves a file to where the file is now.
 
@@ -150,7 +150,7 @@ class _Ledger:
         )
 
 
-def _read_steps(state: State, thread: str) -> list[list[float]]:
+def read_steps(state: State, thread: str) -> list[list[float]]:
     """Returns the start, the end and the user of each of the thread's steps."""
     file = state.find(f"{thread}.steps")
     if not file:

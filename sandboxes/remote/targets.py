@@ -13,12 +13,12 @@ from .repositories import tracked_files
 
 
 def affected_files(target: Target) -> Iterator[str]:
-    for path in _expand(target.pattern):
+    for path in expand(target.pattern):
         if target.only_tracked:
             yield from tracked_files(path)
         elif target.sources and os.path.isdir(path):
             for pattern in target.sources:
-                for source in _expand(pattern):
+                for source in expand(pattern):
                     for destination in _copy_destinations(source, path):
                         yield _resolve(destination, target.follows_links)
         else:
@@ -49,7 +49,7 @@ def _copy_destinations(source: str, folder: str) -> Iterator[str]:
             yield os.path.normpath(os.path.join(destination, relative_parent, name))
 
 
-def _expand(pattern: str) -> list[str]:
+def expand(pattern: str) -> list[str]:
     """Expands a pattern as the shell does: a pattern that matches nothing stands for itself."""
     pattern = fill_in_dates(pattern)
     if pattern == "~" or pattern.startswith("~/"):

@@ -6,7 +6,7 @@ import re
 import time
 from contextlib import suppress
 
-from . import login, processes
+from . import login, processes, undo_record
 from .messages import AttachReply, KeysReply, KeysRequest, PersonTypesRequest, Screen
 from .pane import SUPERVISOR, Pane, TerminalClosedError
 from .state import State
@@ -57,6 +57,7 @@ def prepare_attach(state: State, _request: None) -> AttachReply:
 def note_person_typing(state: State, request: PersonTypesRequest) -> None:
     """No task may stop what a person starts, and what a person leaves on the line is not known."""
     with suppress(TerminalClosedError), state.locked():
+        undo_record.note_outside_writer(state)
         _save_typed_keys(state, b"" if request.ends_with_enter else _UNKNOWN_KEYS)
         if has_typists(state):
             change_typist(state, Pane(state), None)

@@ -14,7 +14,14 @@ from .state import State
 
 # Every step or stop uses these, and they leave nothing behind in a process. Any other call is its worker's last.
 _KEEP_THE_WORKER = {
-    operation.name for operation in (operations.INSPECT, operations.RUN, operations.LATEST_OUTPUT, operations.STOP)
+    operation.name
+    for operation in (
+        operations.INSPECT,
+        operations.RUN,
+        operations.LATEST_OUTPUT,
+        operations.STOP,
+        operations.KEEP_FOR_UNDO,
+    )
 }
 # One of these comes before each answer.
 _STAYS = b"+"

@@ -35,7 +35,10 @@ def spent(monkeypatch):
 
 @pytest.mark.parametrize(
     ("command", "cost"),
-    [("echo hi", {"transaction": 2, "run": 1}), ("touch file", {"transaction": 3, "inspect": 1, "run": 1})],
+    [
+        ("echo hi", {"transaction": 2, "run": 1}),
+        ("touch file", {"transaction": 3, "inspect": 1, "keep_for_undo": 1, "run": 1}),
+    ],
 )
 async def test_a_step(serve, slack, model, spent, command, cost):
     await serve()

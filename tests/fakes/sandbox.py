@@ -303,5 +303,14 @@ class FakeSandbox:
         self.files[copy] = data
         return FileCopy(copy, len(data))
 
+    async def keep_for_undo(self, task, reach, is_manual):
+        return False
+
+    async def seal_changes(self, task):
+        pass
+
+    async def undo(self, task, by):
+        raise self._refuse("undo")
+
     async def change_file(self, action, path, old, new):
         raise self._refuse("change_file")

@@ -3,11 +3,15 @@
 import asyncio
 import re
 
-from core.agent.gate import cards, stray_masks
+import structlog
+
+from core.agent.gate import cards, reach, stray_masks
 from core.agent.gate.judging import MAX_FILES, judge_in_sandbox, judge_with, spare_own_localhost, weigh_losses
-from core.agent.gate.scope import find_scope
+from core.agent.gate.scope import ApprovalScope, find_scope
 from core.agent.runtime import Runtime
+from core.errors import SandboxError
 from core.events import Cleared, FolderGone
+from core.ports.undo import Reach
 from core.risk import policy
 from core.risk.judge import Judgement
 from core.risk.scripts import ShellContext
@@ -17,6 +21,8 @@ from core.thread.approval import Approval
 from core.thread.task import Task
 from core.tools.base import AwaitingApprovalError, NotAllowedError
 from core.values import ThreadKind
+
+logger = structlog.get_logger()
 
 _HAS_CHANGED = (
     "the line, its folder, a variable, a function, the repository or a script has changed since it was approved. "
@@ -50,33 +56,44 @@ class TaskGate:
         judgement, shell = await judge_in_sandbox(submission, self._sandbox, self._conversation.id, terminal)
         if not terminal:
             await self._check_folder(submission, judgement, shell)
-        if not self._sandbox.is_team_host and not submission.is_relayed:
+        is_in_own_sandbox = not self._sandbox.is_team_host and not submission.is_relayed
+        if is_in_own_sandbox:
             spare_own_localhost(judgement, self._runtime.settings.network)
         await self._check_for_masks(submission, judgement)
+        is_lasting = reach.is_lasting(judgement)
         files_at_risk = await weigh_losses(judgement, self._sandbox, self._conversation.id)
         concerns = self._concerns(submission, judgement)
         if self._runtime.thread.kind is ThreadKind.ASIDE and (concerns or judgement.verdict.risk != "read"):
             raise NotAllowedError(f"while the card is open, you may only read ({judgement.verdict.reason}).")
+        if concerns and is_in_own_sandbox and self._runtime.settings.ask == "outside" and not approval:
+            concerns = await self._beyond_the_sandbox(concerns, judgement)
         verdict = judgement.verdict
         cleared = Cleared(
-            tool=self._tool, subject=submission.text, risk=verdict.risk, reason=verdict.reason, approval=None
+            tool=self._tool,
+            subject=submission.text,
+            risk=verdict.risk,
+            reason=verdict.reason,
+            approval=None,
+            is_lasting=is_lasting,
         )
-        if not concerns and not approval:
-            return cleared
+        if concerns or approval:
+            scope = await find_scope(submission, judgement, shell, files_at_risk, self._sandbox)
+            parts = cards.concerning_parts(concerns, judgement)
+            card = cards.Draft(self._tool, thought, submission, part, concerns, parts, scope)
+            cleared = _as_approved(cleared, approval, scope) if approval else await self._ask(cleared, card)
+        if cleared.risk != "read" and not submission.finding:
+            await self.keep_for_undo(reach.reach_of(judgement))
+        return cleared
 
-        scope = await find_scope(submission, judgement, shell, files_at_risk, self._sandbox)
-        if approval:
-            request = approval.request
-            if not scope.matches(request.fingerprint):
-                raise NotAllowedError(_HAS_CHANGED)
-            return cleared.model_copy(update={"risk": request.risk, "reason": request.reason, "approval": approval.id})
-        parts = cards.concerning_parts(concerns, judgement)
-        cards.refuse_if_denied(parts, self._task)
-        if standing := cards.standing_approval_for(concerns, self._task):
-            return cleared.model_copy(update={"standing_approval": standing})
-        card = cards.Draft(self._tool, thought, submission, part, concerns, parts, scope)
-        await self._runtime.log.append(card.as_request(self._task, self._runtime.settings, self._masker))
-        raise AwaitingApprovalError
+    async def keep_for_undo(self, places: Reach) -> bool:
+        """Returns whether `!undo` would cover the sweeps. A step must not fail for want of copies."""
+        try:
+            return await self._sandbox.keep_for_undo(
+                self._task.id, places, self._runtime.thread.kind is ThreadKind.MANUAL
+            )
+        except SandboxError as error:
+            logger.warning("files not kept for undo", cause=str(error))
+            return False
 
     async def clear_if_it_only_reads(self, submission: Submission) -> Cleared | None:
         """Judges by the shell as it was last seen, which saves a call to the host. Returns None in any doubt."""
@@ -110,6 +127,20 @@ class TaskGate:
     @property
     def _tool(self) -> str:
         return self._task.calls[0].name
+
+    async def _beyond_the_sandbox(self, concerns: list[Finding], judgement: Judgement) -> list[Finding]:
+        is_up_to_undo = any(finding.sweeps for finding in concerns) and not reach.beyond_the_sandbox(concerns, True)
+        if not is_up_to_undo or self._runtime.thread.kind is ThreadKind.MANUAL:
+            return reach.beyond_the_sandbox(concerns, can_undo_sweeps=False)
+        return reach.beyond_the_sandbox(concerns, await self.keep_for_undo(reach.reach_of(judgement, concerns)))
+
+    async def _ask(self, cleared: Cleared, card: cards.Draft) -> Cleared:
+        """Returns only if an earlier 🔁 covers the action."""
+        cards.refuse_if_denied(card.concerning_parts, self._task)
+        if standing := cards.standing_approval_for(card.concerns, self._task):
+            return cleared.model_copy(update={"standing_approval": standing})
+        await self._runtime.log.append(card.as_request(self._task, self._runtime.settings, self._masker))
+        raise AwaitingApprovalError
 
     def _approval_for(self, part: int) -> Approval | None:
         """Returns the approval that people have given. Raises `NotAllowedError` if they did not give it."""
@@ -156,3 +187,10 @@ class TaskGate:
             return judgement.findings
         settings = self._runtime.settings
         return policy.concerns(judgement, settings.ask, settings.always_ask, settings.never_ask)
+
+
+def _as_approved(cleared: Cleared, approval: Approval, scope: ApprovalScope) -> Cleared:
+    request = approval.request
+    if not scope.matches(request.fingerprint):
+        raise NotAllowedError(_HAS_CHANGED)
+    return cleared.model_copy(update={"risk": request.risk, "reason": request.reason, "approval": approval.id})

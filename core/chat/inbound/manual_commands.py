@@ -1,7 +1,8 @@
-"""`!run`, `!keys`, `!screen` and `!reset`. Each becomes a tool's call, once the chat client's help is undone."""
+"""`!run`, `!keys`, `!screen`, `!reset` and `!undo`. Each becomes a tool's call, without the chat client's help."""
 
 import json
 import re
+from dataclasses import asdict
 
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, Message, Notice
@@ -10,6 +11,7 @@ from core.tools.base import Action
 from core.tools.keys import Keys
 from core.tools.reset import Reset
 from core.tools.run import Run
+from core.tools.undo import Undo
 from core.values import Call
 
 _RUN_SECONDS = 3600  # A person is watching, and can stop it.
@@ -42,6 +44,19 @@ async def screen(request: CommandRequest) -> Event:
 
 async def reset(request: CommandRequest) -> Event:
     return _message_calling(Reset, request)
+
+
+async def undo(request: CommandRequest) -> Event:
+    state = await request.thread_state()
+    if state.task or state.unread:
+        return Notice(text="A task is still running here. Wait for it or send !stop, and then send !undo again.")
+    # A task that took no step, such as one for thanks, is not what people mean.
+    task = next((task for task in reversed(state.tasks.values()) if task.has_acted), None)
+    if not task:
+        return Notice(text="Restored nothing, since no task has worked here. Send !undo in the thread of the task.")
+    if not task.may_have_written:
+        return Notice(text="Restored nothing, since the last task here only looked.")
+    return _message_calling(Undo, request, task=asdict(task.id), lasting_actions=task.lasting_actions)
 
 
 def as_typed(text: str) -> str:

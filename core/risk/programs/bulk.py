@@ -1,12 +1,17 @@
 """Judges find, fd, xargs and parallel, which run a command once for each of many items."""
 
+import re
 from dataclasses import replace
+from itertools import pairwise, takewhile
 
 from core.risk import paths
 from core.risk.arguments import Arguments, Syntax
 from core.risk.invocation import Invocation
+from core.risk.verdict import Sweep
 from core.risk.walk import Walk
 from core.risk.words import UNKNOWN, Word
+
+_NOT_GITS_OWN = re.compile(r"\*\.(?!pack|idx|rev)\w+")  # No file that a repository needs has such a name.
 
 
 def judge_find(walk: Walk, call: Invocation) -> None:
@@ -16,7 +21,7 @@ def judge_find(walk: Walk, call: Invocation) -> None:
         action = texts[index]
         index += 1
         if action == "-delete":
-            walk.findings.note(call, "risky", "deletes every file that it finds")
+            walk.findings.note_sweep(call, "deletes every file that it finds", _searched_by(walk, call))
         elif action in ("-fprint", "-fprint0", "-fprintf", "-fls") and index < len(texts):
             walk.disk.write(call, call.words[index])
         elif action in ("-exec", "-execdir", "-ok", "-okdir"):
@@ -55,6 +60,16 @@ def judge_xargs(walk: Walk, call: Invocation) -> None:
     if call.name == "parallel":  # It hands its command to a shell.
         command_line = [Word("sh"), Word("-c"), Word(" ".join(word.text for word in command_line))]
     walk.judge_program(Invocation("", command_line, in_bulk=True))
+
+
+def _searched_by(walk: Walk, call: Invocation) -> tuple[Sweep, ...]:
+    texts = [word.text for word in call.words]
+    if call.in_bulk or texts[0] in ("-H", "-L", "-P") or "-follow" in texts or "-files0-from" in texts:
+        return ()
+    folders = list(takewhile(lambda word: not word.text.startswith(("-", "(", "!")), call.words)) or [Word(".")]
+    names = [name for option, name in pairwise(texts) if option in ("-name", "-iname")]
+    has_one_filter = len(names) == 1 and {"-o", "-or", "!", "-not", ","}.isdisjoint(texts) and texts[-1] == "-delete"
+    return walk.places.sweeps(folders, is_work_tree=has_one_filter and bool(_NOT_GITS_OWN.fullmatch(names[0])))
 
 
 def _end_of_exec(texts: list[str], start: int) -> int:

@@ -1,15 +1,17 @@
 """Judges a program by its lines in `rules.txt`."""
 
 from collections import Counter
+from contextlib import nullcontext
+from dataclasses import replace
 
 from core.risk.arguments import Arguments
 from core.risk.invocation import Invocation
 from core.risk.languages import language_of_extension
 from core.risk.streams import text_of
 from core.risk.table import Program, Rule, programs
-from core.risk.verdict import Finding
+from core.risk.verdict import Finding, Sweep
 from core.risk.walk import Walk
-from core.risk.words import join
+from core.risk.words import Word, join
 from core.text.cutting import clip
 
 _DEFAULT_REASONS = {"read": "only looks", "write": "changes files in the sandbox"}
@@ -26,8 +28,9 @@ def judge_by_table(walk: Walk, call: Invocation, program: Program) -> None:
         if operands_matched is None:
             continue
         if not rule.risk:
-            if _judge_wrapped_command(walk, call, program, arguments, rule, operands_matched):
-                return
+            with walk.findings.elsewhere() if "remote" in program.traits else nullcontext():
+                if _judge_wrapped_command(walk, call, program, arguments, rule, operands_matched):
+                    return
         elif rule.risk == "risky":
             _classify(walk, call, program, arguments, rule)
             return
@@ -73,7 +76,9 @@ def _classify(walk: Walk, call: Invocation, program: Program, arguments: Argumen
     name = f"{call.name} {verb}" if rule.pattern.has_verb and verb.isalpha() else call.name
     reason = rule.reason or _DEFAULT_REASONS[rule.risk]
     ports = walk.addresses.ports_of_program(call.name, arguments)
-    walk.findings.add(Finding(rule.risk, f"{clip(name, 60)} {reason}", call.argv, local_ports=ports))
+    finding = Finding(rule.risk, f"{clip(name, 60)} {reason}", call.argv, local_ports=ports)
+    sweeps = () if call.in_bulk else _swept_by(walk, rule, arguments)
+    walk.findings.add(replace(finding, stays_inside=rule.action == "inside", sweeps=sweeps))
     if call.in_bulk and "harmful-in-bulk" in program.traits:
         walk.findings.note(call, "risky", "changes every file that is found")
 
@@ -89,6 +94,19 @@ def _classify(walk: Walk, call: Invocation, program: Program, arguments: Argumen
         for operand in arguments.operands[:2]:
             if language_of_extension(operand.text):
                 walk.judge_script(call, operand, "JavaScript", arguments=[])
+
+
+def _swept_by(walk: Walk, rule: Rule, arguments: Arguments) -> tuple[Sweep, ...]:
+    if rule.action == "sweeps":
+        # dd names its output in this way.
+        outputs = [word.with_text(word.text[3:]) for word in arguments.operands if word.text.startswith("of=")]
+        return walk.places.sweeps(outputs or arguments.operands)
+    options = Counter(name for name, _ in arguments.options)
+    removes_repositories = options["-f"] + options["--force"] > 1
+    is_tree_known = options["-C"] < 2 and not arguments.has("--git-dir", "--work-tree")
+    if rule.action == "discards" and is_tree_known and not removes_repositories:
+        return walk.places.sweeps(arguments.values("-C") or [Word(".")], is_work_tree=True)
+    return ()
 
 
 def _note_reads(walk: Walk, call: Invocation, program: Program, arguments: Arguments) -> None:

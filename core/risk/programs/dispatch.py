@@ -68,9 +68,11 @@ def judge_unknown_program(walk: Walk, call: Invocation) -> None:
         if not is_known or _LIKELY_SUBCOMMAND.fullmatch(name):
             continue
         if name != word.text:  # The word is a whole command in quotes.
-            walk.judge_code(call, "shell", word)
+            with walk.findings.elsewhere():
+                walk.judge_code(call, "shell", word)
         elif index + 1 < len(call.words):
-            walk.judge_program(call.wrapped(call.words[index:]))
+            with walk.findings.elsewhere():
+                walk.judge_program(call.wrapped(call.words[index:]))
             return
 
 

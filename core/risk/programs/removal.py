@@ -18,11 +18,12 @@ def judge_rm(walk: Walk, call: Invocation) -> None:
     for operand in arguments.operands:
         walk.disk.remove(call, operand)
     targets = [operand for operand in arguments.operands if not _is_expendable(operand)]
+    sweeps = () if call.in_bulk else walk.places.sweeps(targets)
     if call.in_bulk or len(targets) > _MAX_NAMED_FILES or not all(target.is_certain for target in targets):
         reason = "deletes files by wildcard, in bulk, or by a name that can't be known beforehand"
-        walk.findings.note(call, "risky", reason)
+        walk.findings.note_sweep(call, reason, sweeps)
     elif targets and arguments.has("-r", "-R", "--recursive"):
-        walk.findings.note(call, "risky", "deletes a folder and all that is in it")
+        walk.findings.note_sweep(call, "deletes a folder and all that is in it", sweeps)
 
 
 def judge_kill(walk: Walk, call: Invocation) -> None:
@@ -37,7 +38,7 @@ def judge_kill(walk: Walk, call: Invocation) -> None:
         targets = call.words
     has_listed_processes = walk.has_run("pgrep", "pidof", "ps", "lsof")
     if call.in_bulk or any(_may_be_many_processes(target, has_listed_processes) for target in targets):
-        walk.findings.note(call, "risky", "kills processes by name, by group, or all of them")
+        walk.findings.note_inside(call, "kills processes by name, by group, or all of them")
     else:
         walk.findings.note(call, "write", "signals a process")
 

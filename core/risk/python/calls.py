@@ -116,6 +116,8 @@ def _judge_call(call: _Call, values: Values, code: str) -> Finding | Effect | No
     if _DELETES.fullmatch(name) or name.endswith("rmtree"):
         if values.is_expendable(call.node.args[0] if call.node.args else call.node.func):
             return Finding("write", "removes what can be made again")
+        if name == "shutil.rmtree" and first:
+            return Effect("shell", shlex.join(["rm", "-r", "--", first]))
         if _DELETES.fullmatch(name):
             path = first or call.receiver
             return Effect("removes", path) if path else Finding("risky", DELETES_IN_BULK)

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from core.settings.channels import Channels
 from core.settings.env_file import read_env_file
 from tests.fakes.model import done, error
 from tests.fakes.slack import APP_TOKEN, BOT_TOKEN
@@ -67,3 +68,22 @@ async def test_a_second_serve_is_refused_but_ask_works_beside_the_first(launch, 
     assert "Another `shellhand serve`" in (await shellhand("serve")).stderr
     model.script(done("beside"))
     assert (await shellhand("ask", "hi")).stdout == "beside\n"
+
+
+@pytest.mark.parametrize(
+    ("before", "typed", "ask"),
+    [
+        (None, "y", "outside"),
+        ("# Ours.\r\n[defaults] # All.\r\nmax_steps = 7\r\n", "y", "outside"),
+        ('[channels."slack:C1"]\nmax_steps = 7', "YES", "outside"),
+        ('[defaults]\nask = "write"', "y", "write"),
+        (None, "", "risky"),
+    ],
+)
+async def test_setup_offers_fewer_cards(shellhand, slack, tmp_path, before, typed, ask):
+    (tmp_path / ".env").write_text("OPENAI_API_KEY=kept")
+    if before:
+        (tmp_path / "shellhand.toml").write_text(before)
+    await shellhand("setup", "slack", stdin=f"{BOT_TOKEN}\n{APP_TOKEN}\n{typed}\n".encode())
+    settings = Channels.load(None)["slack:C1"]
+    assert (settings.ask, settings.max_steps == 7) == (ask, "7" in (before or ""))

@@ -1,0 +1,36 @@
+"""Offers `ask = "outside"`, at the end of each set-up guide."""
+
+import re
+
+from bots.setup_prompts import read_answer
+from bots.stderr import say
+from core.errors import SettingsError
+from core.settings.channels import DEFAULT_FILE, Channels
+from core.settings.environment import Settings
+from core.settings.user_files import read_text
+
+_OFFER = """
+Each risky action waits for approval, and people who get needless cards stop reading them. In a sandbox that shellhand
+made, it can ask only about what reaches past the sandbox, or what !undo can't take back (ask = "outside")."""
+_LINE = 'ask = "outside"'
+_DEFAULTS = re.compile(r"^[ \t]*\[[ \t]*defaults[ \t]*\].*$", re.MULTILINE)
+
+
+def offer_fewer_cards(settings: Settings) -> None:
+    if "ask" in Channels.load(settings.shellhand_config).defaults.model_fields_set:
+        return
+    say(_OFFER)
+    if read_answer("Ask only about those? [y/N] ", is_secret=False).lower() not in ("y", "yes"):
+        return
+    path = settings.shellhand_config or DEFAULT_FILE
+    text = read_text(path) if path.exists() else ""
+    changed, has_section = _DEFAULTS.subn(rf"\g<0>\n{_LINE}", text, count=1)
+    if not has_section:
+        changed = f"{text.rstrip()}\n\n[defaults]\n{_LINE}\n".lstrip()
+    try:
+        Channels.parse(changed)
+        path.write_text(changed, "utf-8")
+    except (OSError, SettingsError):
+        say(f"{path} could not be changed. Put this under [defaults] there: {_LINE}")
+    else:
+        say(f"Saved in {path}.")
