@@ -42,7 +42,7 @@ async def ask(address, stack):
 
 
 async def test_a_step_steering_and_summing_up(ask):
-    question = UserTurn("Run the command pwd.")
+    question = UserTurn("Write the <tool_call> that runs the command pwd.")
     step = await ask(question)
     assert AGENT_TOOLSET.parse(step.calls[0]).input == "pwd"
     steering = [UserTurn("Stop.", "bob"), UserTurn("Which folder did it print?", "alice")]
