@@ -22,6 +22,7 @@ _EXPANSION = re.compile(
     re.VERBOSE,
 )
 _BRACE_EXPANSION = re.compile(r"\{[^{}]*(?:,|\.\.)[^{}]*\}")
+_NEVER_COPIED = re.compile(r"^/(?:dev|proc|sys)(?:/|$)|(?:^|/)\.git(?:/|$)")
 _MAX_FOLDERS = 8
 _MAX_LOOP_VALUES = 50
 _MAX_PATH_LENGTH = 4096
@@ -78,7 +79,8 @@ class Places:
         if any(file.varies or (file.wild and "{" in file.text) for file in files):
             return ()
         patterns = [pattern for file in files for pattern in self._resolve(file)]
-        return tuple(Sweep(pattern, is_work_tree) for pattern in patterns if pattern) if all(patterns) else ()
+        sweeps = [Sweep(pattern, is_work_tree) for pattern in patterns if pattern and not _NEVER_COPIED.search(pattern)]
+        return tuple(sweeps) if len(sweeps) == len(patterns) else ()
 
     def moves(self, file: Word, destination: Word) -> Iterator[Target]:
         for old_path, new_path in zip(self._resolve(file), self._resolve(destination), strict=False):

@@ -10,7 +10,7 @@ _CREDENTIALS = re.compile(
       | \.aws(?:/\*|/credentials|/sso/.*)? | \.gnupg(?:/.*)? | \.password-store(?:/.*)? | \.azure(?:/.*)?
       | \.kube(?:/config|/\*)? | kubeconfig | \.docker/config\.json | \.config/(?:gcloud(?:/.*)?|gh/hosts\.yml)
       | [._]netrc | \.pgpass | \.my\.cnf | \.npmrc | \.pypirc | \.git-credentials | \.vault-token | \.s3cfg
-      | \.htpasswd | \.\w*token | token\.txt | rclone\.conf | wg\d\.conf
+      | \.htpasswd | \.\w*token | token\.txt | rclone\.conf | private_?key | wg\d\.conf
       | [\w.-]*(?:credentials|secrets?|[_-]token|service[_-]account[\w-]*|api[_-]?key)
         \.(?:json|ya?ml|toml|txt|ini|csv|db|tfrc\.json)
       | etc/(?:g?shadow-?|sha[*?].*|ssl/private(?:/.*)?) | run/secrets(?:/.*)? | proc/[^/]+/environ
@@ -58,7 +58,7 @@ def is_system(path: str) -> bool:
 
 def starts_programs(path: str) -> bool:
     """Tells whether writing to a system file does more than change it: it may start a program, or let someone in."""
-    return bool(re.search(r"cron|/systemd/|/init\.d/|authorized_keys|^/(?:dev|proc|sys)(?:/|$)", path))
+    return bool(re.search(r"cron|/systemd/|/init\.d/|authorized_keys", path))
 
 
 def is_stream(path: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from core.risk import paths, sql
+from core.risk.addresses import local_ports
 from core.risk.budget import MAX_CHARACTERS, Budget
 from core.risk.commands import judge_shell_code
 from core.risk.effects import Effect
@@ -67,9 +68,9 @@ class Walker(Walk):
         elif file := file_of(call.stdin):
             self.judge_script(without_stdin, file, language)
         elif language == "SQL":
-            is_downloaded = self.has_run("curl", "wget")
             reason = "runs queries from a pipe, which can't be read"
-            self.findings.note(call, "risky" if is_downloaded else "write", reason)
+            is_local = not self.has_run("curl", "wget") and not _names_another_host(call)
+            self.findings.note(call, "write" if is_local else "risky", reason)
         else:
             self.findings.note(call, "risky", "runs code from a pipe, which can't be read beforehand")
 
@@ -149,7 +150,8 @@ class Walker(Walk):
     def _judge_effect(self, call: Invocation, language: str, effect: Finding | Effect) -> None:
         match effect:
             case Finding():
-                self.findings.add(effect)
+                swept = [Word(sweep.pattern) for sweep in effect.sweeps]  # These are still as the code names them.
+                self.findings.add(replace(effect, sweeps=self.places.sweeps(swept)))
             case Effect("shell", command):
                 self.judge_code(call, "shell", Word(command))
             case Effect("imports", module):
@@ -173,3 +175,8 @@ class Walker(Walk):
         for file in self.files.possible_contents(Word(path)):
             if file.kind == "text" and self.budget.characters_read + len(file.text) < MAX_CHARACTERS // 2:
                 self._read_script(call, Script(path, file.text, (), is_imported=True), language)
+
+
+def _names_another_host(client: Invocation) -> bool:
+    hosts = client.arguments("-h --host").values("-h", "--host")
+    return any(not local_ports([host.text]) for host in hosts) or any("://" in word.text for word in client.words)

@@ -56,6 +56,8 @@ def judge_database_client(walk: Walk, call: Invocation) -> None:
     queries = arguments.values("-c", "-e", "-q", "-Q", "-cmd", "--command", "--execute", "--eval", "--query")
     if call.name in ("sqlite", "duckdb"):  # Their first operand is the database, and the others are queries.
         queries += arguments.operands[1:]
+    elif call.name == "cypher-shell":
+        queries += [operand for operand in arguments.operands if " " in operand.text]
     for query in queries:
         walk.judge_code(call, "SQL", query)
     scripts = arguments.values("-f", "--file", "-init")

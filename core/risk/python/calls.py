@@ -12,7 +12,7 @@ from core.risk.effects import DELETES_IN_BULK, SENDS_DATA, UNREADABLE, Effect, i
 from core.risk.python.imports import local_module_files, reachable_statements
 from core.risk.python.values import Values
 from core.risk.sql import judge_sql
-from core.risk.verdict import MAX_LINE_LENGTH, Finding, Ports
+from core.risk.verdict import MAX_LINE_LENGTH, Finding, Ports, Sweep
 
 _RUNS = re.compile(
     r"system|popen|Popen|check_call|check_output|os\.(?:system|popen|exec\w+|spawn\w+|posix_spawn\w?)"
@@ -23,6 +23,7 @@ _RISKY_CALLS = {
     r"(?:.*\.)?rmtree|os\.removedirs": DELETES_IN_BULK,
     r"(?:requests|httpx|aiohttp|.*(?:[sS]ession|[cC]lient)(?:\(\))?)\.(?:post|put|patch|delete)|smtplib\..*|ftplib\..*"
     r"|paramiko\..*|.*\.(?:sendall|sendmail|upload_file|put_object|delete_objects?|terminate_instances)": SENDS_DATA,
+    r"boto3\..*\.(?:delete|terminate|put|create|update|modify|stop|reboot|send|publish)\w*": "changes cloud resources",
     r"os\.killpg": "kills a group of processes",
     r"exec|eval|(?:pickle|marshal)\.loads": UNREADABLE,
 }
@@ -75,9 +76,9 @@ def judge_python(code: str, *, is_a_file: bool, importing_code: str | None) -> I
         line = lines[node.lineno - 1]
         yield from (replace(effect, line=line) for effect in _files_read(call))
         match _judge_call(call, values, code):
-            case Finding(risk, reason):
+            case Finding(risk, reason, sweeps=sweeps):
                 ports = _local_ports(call, values) if reason == SENDS_DATA else ()
-                yield Finding(risk, f"{call.name}() {reason}", (code,), line=line, local_ports=ports)
+                yield Finding(risk, f"{call.name}() {reason}", (code,), line=line, local_ports=ports, sweeps=sweeps)
             case Effect() as effect:
                 yield replace(effect, line=line)
     for file in local_module_files(values.imports.values()):
@@ -117,7 +118,7 @@ def _judge_call(call: _Call, values: Values, code: str) -> Finding | Effect | No
         if values.is_expendable(call.node.args[0] if call.node.args else call.node.func):
             return Finding("write", "removes what can be made again")
         if name == "shutil.rmtree" and first:
-            return Effect("shell", shlex.join(["rm", "-r", "--", first]))
+            return Finding("risky", DELETES_IN_BULK, sweeps=(Sweep(first),))
         if _DELETES.fullmatch(name):
             path = first or call.receiver
             return Effect("removes", path) if path else Finding("risky", DELETES_IN_BULK)
