@@ -13,17 +13,18 @@ _OFFER = """
 Each risky action waits for approval, and people who get needless cards stop reading them. In a sandbox that shellhand
 made, it can ask only about what reaches past the sandbox, or what !undo can't take back (ask = "outside")."""
 _LINE = 'ask = "outside"'
+_ANY_CHOICE = re.compile(r"^[ \t]*ask[ \t]*=", re.MULTILINE)
 _DEFAULTS = re.compile(r"^[ \t]*\[[ \t]*defaults[ \t]*\].*$", re.MULTILINE)
 
 
 def offer_fewer_cards(settings: Settings) -> None:
-    if "ask" in Channels.load(settings.shellhand_config).defaults.model_fields_set:
+    path = settings.shellhand_config or DEFAULT_FILE
+    text = read_text(path) if path.exists() else ""
+    if _ANY_CHOICE.search(text):
         return
     say(_OFFER)
     if read_answer("Ask only about those? [y/N] ", is_secret=False).lower() not in ("y", "yes"):
         return
-    path = settings.shellhand_config or DEFAULT_FILE
-    text = read_text(path) if path.exists() else ""
     changed, has_section = _DEFAULTS.subn(rf"\g<0>\n{_LINE}", text, count=1)
     if not has_section:
         changed = f"{text.rstrip()}\n\n[defaults]\n{_LINE}\n".lstrip()

@@ -74,8 +74,6 @@ def _render_card(card: Card, mention: Callable[[str], str]) -> str:
     if card.decision and card.decision.by:
         deciders = [person.id for person in card.decision.by]
         heading += f" by {_mentions(deciders, mention)}"
-    if card.others_to_notify:
-        heading += f" {_mentions(card.others_to_notify, mention)}"
     lines = [heading, *_thought_lines(card.request.thought, 150)]
     lines.append(_fit_code_block(lambda size: card.command[:size], _CARD_COMMAND_LIMIT + 8))
     if not shows_exactly(card.command):
@@ -84,6 +82,8 @@ def _render_card(card: Card, mention: Callable[[str], str]) -> str:
     if not card.decision:
         approvers = _mentions(card.approvers, mention)
         who = approvers or card.unnamed("the owner and those with Manage Server")
+        if card.others_to_notify:
+            who += f", such as {_mentions(card.others_to_notify, mention)}"
         closing.append(f"Who may approve: {who}. {card.how}")
     if card.repeats:
         closing.append(f"🔁 {escape_within(card.repeats, _REPEATS_LIMIT)}")

@@ -68,8 +68,6 @@ def _render_card(card: Card) -> Rendered:
     heading = [literal(f"{card.icon} {card.title}", "bold")]
     if deciders:
         heading += [literal(" by "), *_mentions([person.id for person in deciders])]
-    if card.others_to_notify:
-        heading += [literal(" "), *_mentions(card.others_to_notify)]
     if thought := clip(escape_controls(card.request.thought), 500):
         heading.append(literal(f"\n{thought}", "italic"))
     facts = [literal(card.facts_that_fit)]
@@ -90,6 +88,8 @@ def _card_command(card: Card) -> str:
 
 def _who_may_approve(card: Card) -> list[Element]:
     who = _mentions(card.approvers) or [literal(card.unnamed("any full member"))]
+    if card.others_to_notify:
+        who += [literal(", such as "), *_mentions(card.others_to_notify)]
     return [literal("\nWho may approve: "), *who, literal(f".\n{card.how}")]
 
 

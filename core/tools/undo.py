@@ -1,5 +1,8 @@
 """The action behind `!undo`. The model does not have this tool."""
 
+import posixpath
+from collections import Counter
+
 from core.events import ActionEnded
 from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId, Sandbox, TaskId
@@ -11,6 +14,7 @@ from core.text.escapes import escape_controls
 from core.text.wording import count
 from core.tools.base import Action, ToolContext, Traits
 
+_MAX_NAMED_IN_A_FOLDER = 10
 _IN_DOUBT = "another task or a person was at work at the same time, so some of these changes may be theirs"
 
 
@@ -18,7 +22,7 @@ class Undo(Action):
     """Put back the files that a task has changed."""
 
     name = "undo"
-    traits = Traits(ToolLook(card_question="Undo these changes?"), can_be_joined=False)
+    traits = Traits(ToolLook(card_question="Undo these changes?", output_lines=40), can_be_joined=False)
 
     task: TaskId
     lasting_actions: list[str]
@@ -43,8 +47,8 @@ class Undo(Action):
         report = await context.sandbox.undo(self.task, by=action.task)
         lasting = [clip(" ".join(command.split()), 200) for command in dict.fromkeys(self.lasting_actions)]
         lines = [
-            *_section("Restored", report.restored),
-            *_section("Removed, since the task made them", report.removed),
+            *_section("Restored", _by_folder(report.restored)),
+            *_section("Removed, since the task made them", _by_folder(report.removed)),
             *_section("Left alone, since they were changed outside the task's steps", report.left_alone),
             *_section("Not restored, for want of a copy or the right to write", report.lost),
             *_section("Not covered (past 100,000 files or 500 MB, or unreadable)", report.uncovered),
@@ -63,6 +67,17 @@ def _status(report: UndoReport) -> str:
     others = [f", {what} {paths.total:,}" for what, paths in counts.items() if paths.total]
     outcome = f"Restored {count(report.restored.total, 'file')}{''.join(others)}"
     return f"{outcome}. Installed packages and running programs stay as they are"
+
+
+def _by_folder(paths: Paths) -> Paths:
+    """A folder full of cache files must not bury the one file that people look for."""
+    folders = Counter(map(posixpath.dirname, paths.first))
+    lines = []
+    for path in paths.first:
+        folder = posixpath.dirname(path)
+        lines.append(f"{folder}/ ({folders[folder]} files)" if folders[folder] > _MAX_NAMED_IN_A_FOLDER else path)
+    lines = list(dict.fromkeys(lines))
+    return Paths(lines, len(lines) + paths.total - len(paths.first))
 
 
 def _section(title: str, paths: Paths) -> list[str]:

@@ -101,7 +101,7 @@ async def test_a_card_can_be_questioned_with_steps_that_only_read(serve, chat, m
         "a\n[exit 0]",
         *["Not run: while the card is open, you may only read"] * 2,
     ]
-    assert "Only a." in chat.replies(question)[-1].shown
+    assert chat.replies(question)[-1].shown == "About the card\nOnly a."
     assert "Who may approve" in card.shown
 
     model.script(done("Gone."))

@@ -22,7 +22,7 @@ def kinds(command, always_ask=()):
     ("first", "second"),
     [
         ("rm -rf a", "sudo rm -rf /tmp/b c"),
-        ("git push origin a", "git push origin b"),
+        ("git push origin a", "git push origin HEAD:b"),
         ("kubectl -n dev delete pod a", "kubectl delete pod b -n dev"),
         ("curl -X POST https://a.example/x -d 1", "curl -d 2 -X POST https://a.example/y"),
         ("psql -c 'delete from a'", "psql -c 'delete from b'"),

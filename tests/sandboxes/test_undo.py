@@ -127,6 +127,12 @@ async def test_it_covers_a_task_that_was_stopped_or_failed(serve, team, slack, m
     assert "removed 1" in await team.undo(question)
 
 
+async def test_many_files_of_one_folder_take_one_line(serve, team):
+    await serve()
+    report = await team.undo(await team.task(run("mkdir cache; touch cache/{1..30} config")))
+    assert "made them:\n  /root/cache/ (30 files)\n  /root/config\n" in report
+
+
 async def test_with_nothing_to_undo_it_says_why(serve, team, slack):
     await serve()
     await slack.reply(await slack.say("!undo"), "Restored nothing, since no task")

@@ -13,7 +13,8 @@ from core.risk.words import Word
 _MAX_VERBS = 2
 _MAX_LENGTH = 160  # A card must say all that its 🔁 covers.
 _VERB = re.compile(r"[A-Za-z][\w:-]*")
-_HOST = re.compile(r"\w+://(?:[^/@]*@)?([^/?#]+).*|([\w.@-]+):.*", re.DOTALL)
+_URL = re.compile(r"\w+://(?:[^/@]*@)?([^/?#]+)")
+_REMOTE_PATH = re.compile(r"([\w.@-]+):")
 _UNKNOWABLE = re.compile(f"can't be (?:read|parsed)|(?:name|subcommand) can't be known|to read beforehand|{SENDS_DATA}")
 # The values of these options say where or how a program acts, so another value makes another kind.
 _TELLING_OPTIONS = (
@@ -63,8 +64,9 @@ def _destinations(name: str, operands: list[str]) -> Iterator[str]:
     if name in _TAKES_A_HOST_FIRST:
         yield from operands[:1]
     for operand in operands:
-        if found := _HOST.fullmatch(operand):
-            yield found[1] or found[2]
+        is_refspec = name == "git" and "@" not in operand
+        if found := _URL.match(operand) or (None if is_refspec else _REMOTE_PATH.match(operand)):
+            yield found[1]
         elif name in _TAKES_ADDRESSES:
             yield operand.partition("/")[0]
         elif operand.startswith(("+", ":")):  # For git, these force a push or delete a branch.

@@ -20,7 +20,7 @@ HELP = """\
 I have a Linux computer for this channel, and I work on it until I have your answer.
 • Mention me with a question or a task. A direct message needs no mention.
 • Each step I take is a reply in the thread. Reply there to steer me, or to follow up.
-• A risky action waits for ✅ or ❌ on its card. A reply in the thread reaches me as the reason.
+• A risky action waits for ✅ or ❌ on its card. Reply in the thread to ask me about it, or to give your reason.
 • !stop, or 🛑 on one of its messages, ends a task and all that it started. Outside a thread, !stop ends all the channel's tasks.
 • !run COMMAND runs it yourself. !keys KEYS types in the terminal (\\n is Enter; or name keys, such as Ctrl+C), and !screen shows it.
 • !quiet puts a task's steps in one message, and !verbose in one each. After !mute I hear only mentions and commands in the thread, until !unmute.

@@ -17,13 +17,15 @@ from core.events import (
 )
 from core.ports.posts import TOKEN_ADVICE, Answer, Note
 from core.reports.spending import spend_in_words
-from core.values import LinkedFile, SharedFile, Spend
+from core.values import LinkedFile, SharedFile, Spend, Thread, ThreadKind
 
 Announcement = Answer | Note | SharedFile
 
 
-def announcements_of(event: Event) -> list[Announcement]:
+def announcements_of(event: Event, thread: Thread) -> list[Announcement]:
     match event:
+        case Answered() if event.text and thread.kind is ThreadKind.ASIDE:  # It must not pass for the task's end.
+            return [_answer("About the card", event.text, None, event.notifies), *_attachments(event.files)]
         case Answered() if event.text:
             return [_answer("Answer", event.text, event.spend, event.notifies), *_attachments(event.files)]
         case Failed():

@@ -120,7 +120,7 @@ class Presenter:
                 await self.files.post_for_step(state, event)
             case ExportRequested():
                 await self.files.post_export(thread, event)
-        for part, piece in enumerate(await self._pieces_of(event)):
+        for part, piece in enumerate(await self._pieces_of(event, thread)):
             post_id = PostId(thread, event.seq, part)
             if isinstance(piece, SharedFile):
                 await self.files.post_shared(post_id, piece)
@@ -131,9 +131,9 @@ class Presenter:
                 if not posted.ref and not isinstance(piece, Note):
                     await self.gaps.explain_refusal(thread, event)
 
-    async def _pieces_of(self, event: Event) -> list[Post | SharedFile]:
+    async def _pieces_of(self, event: Event, thread: Thread) -> list[Post | SharedFile]:
         pieces: list[Post | SharedFile] = []
-        for announcement in announcements_of(event):
+        for announcement in announcements_of(event, thread):
             match announcement:
                 case Answer():
                     pieces += await asyncio.to_thread(lay_out_answer, announcement, self.chat, self.masker)

@@ -31,7 +31,7 @@ class Summaries:
 
     async def show(self, state: ThreadState, event: Event) -> None:
         task = _task_moved_on_by(event, state)
-        if not task or not task.last_summarised:
+        if not task or not task.last_summarised or task.question.aside:  # The card's task has the thread's summary.
             return
         thread = state.thread
         post_id = PostId(thread, task.id.seq)

@@ -35,7 +35,7 @@ async def test_ask_json_prints_events_and_a_failure_exits_1(shellhand, model):
     events = [json.loads(line) for line in program.stdout.splitlines()]
     kinds = ["message", "task_started", "oriented", "reply", "cleared", "action_started", "action_ended", "failed"]
     assert ([event["type"] for event in events], program.status, program.stderr) == (kinds, 1, "")
-    assert (events[4]["input"], events[5]["output"]) == ("echo hi", "hi\n")
+    assert (events[5]["input"], events[6]["output"]) == ("echo hi", "hi\n")
 
 
 async def test_ctrl_c_stops_the_task(launch, model):

@@ -23,6 +23,7 @@ async def test_at_a_terminal_ask_takes_an_answer_and_a_question_about_a_card(ter
     await until(lambda: tmux("capture-pane", "-p").count("Approve?") == 2)
     tmux("send-keys", "a", "Enter")
     await see("left 0")
+    assert "About the card" in tmux("capture-pane", "-p")
     assert model.requests[1].results[0].endswith("picked: us-east")
     assert model.requests[-1].results[1:] == ["(no output)\n[exit 0]"] * 2
 

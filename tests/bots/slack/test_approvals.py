@@ -55,6 +55,7 @@ async def test_the_card_says_it_all_and_one_click_runs_it(attempt, ending, slack
         f"Folder: {'/root' if sandbox == 'local' else '/home/agent'}",
         "Who may approve: @bob, @carol.",
         "✅ approves and ❌ denies, within 15 minutes.",
+        "🔁 also approves, in this task, any later “rm -rf …” with the same options and reason.",
     ]
     assert (card.reactions[YES], card.reactions[NO]) == ([BOT], [BOT])
     assert slack.replies(question)[-1] is card

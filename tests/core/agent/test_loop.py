@@ -19,7 +19,7 @@ async def test_bad_calls_go_back_to_the_model_to_correct(converse, model, api):
         (call("run", ["ls"]), "Invalid arguments"),
         (run("ls", timeout=-1), "timeout: Input should be greater than 0"),
         (call("run", '{"command": "ls", "timeout": NaN}'), "timeout"),
-        (done(" "), "answer"),
+        (call("done", {}), "answer"),
     ]
     model.script(*(reply for reply, _ in mistakes), run("echo ok", timeout=None, thought=None), done("fine"))
     assert (await say("try")).text == "fine"

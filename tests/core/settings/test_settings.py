@@ -104,7 +104,7 @@ def test_a_channel_overrides_the_defaults():
         ('[defaults]\nsandbox = "ssh://a@b:port"', "ssh://user@host"),
         ('[defaults]\nsandbox = "ssh://a:secret@b"', "password"),
         ('[channels."C0123"]', "not a channel key"),
-        ('[defaults]\nask = "sometimes"', "'risky', 'write' or 'never'"),
+        ('[defaults]\nask = "sometimes"', "'risky', 'write', 'outside' or 'never'"),
         ('[defaults]\nusers = "U1"', "users should be a list of member or role ids"),
         ('[defaults]\napprovers = ["@alice"]', "approvers should be a list of member or role ids"),
         ('[defaults]\nusers = ["ursula"]', "users should be a list of member or role ids"),
