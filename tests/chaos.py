@@ -24,6 +24,8 @@ STEPS = ("run", "keys", "risky", "run")
 
 def next_reply(request):
     """Decides from the request alone, since a restarted bot may ask the same thing again."""
+    if any("Your card stays open" in said for said in request.said):  # The vote after a remark was late.
+        return done("")
     name, step = re.search(r"task-\d+", request.said[0])[0], len(request.results)
     if step >= len(STEPS):
         return done(f"answer {name} heard={'remark' in request.text}")

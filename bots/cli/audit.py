@@ -1,6 +1,7 @@
 """`shellhand log`."""
 
 import asyncio
+from datetime import datetime
 from functools import partial
 from itertools import groupby
 
@@ -33,26 +34,26 @@ _COLOURS = {
 _DIRECTIONS = {"message": "in", "file_in": "in", "file_out": "out", "model": "model"}
 
 
-def run_log(channel: str | None, *, as_json: bool) -> None:
+def run_log(channel: str | None, since: datetime | None, *, as_json: bool) -> None:
     if channel and not CHANNEL_KEY.fullmatch(channel):
         raise SettingsError("Name the channel by its key, such as slack:C0123ABCD or console:main.")
     settings = Wiring.load().settings
-    trail = [masked(entry, settings.masker.hide) for entry in asyncio.run(_read(settings, channel))]
+    trail = [masked(entry, settings.masker.hide) for entry in asyncio.run(_read(settings, channel, since))]
     if as_json:
         for entry in trail:
             print(entry.model_dump_json(by_alias=True))
     elif trail:
         _print_trail(trail)
     else:
-        Console(stderr=True).print(f"Nothing has run in {channel or 'any channel'} yet.")
+        Console(stderr=True).print(f"Nothing has run in {channel or 'any channel'} {'since then' if since else 'yet'}.")
 
 
-async def _read(settings: Settings, channel: str | None) -> list[Entry]:
+async def _read(settings: Settings, channel: str | None, since: datetime | None) -> list[Entry]:
     trail = []
     async with open_database(settings) as database:
-        for thread in await database.run(lambda db: db.threads.all(channel)):
+        for thread in await database.run(lambda db: db.threads.all(channel, since)):
             trail += await database.run(partial(_read_thread, thread=thread))
-    return sorted(trail, key=lambda entry: entry.at)
+    return sorted((entry for entry in trail if not since or entry.at >= since), key=lambda entry: entry.at)
 
 
 def _read_thread(db: Transaction, thread: Thread) -> list[Entry]:

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from bots.cli.since import parse_since
 from core.errors import SettingsError, ShellhandError
 
 _OBJECTS_PER_COLLECTION = 50_000  # With Python's 700, a fifth of a start goes to looking for garbage.
@@ -27,6 +28,8 @@ Channel = Annotated[str, typer.Option(metavar="NAME", help="Use the channel cons
 EphemeralDisk = Annotated[
     bool, typer.Option("--ephemeral-disk", help="This disk is wiped at each restart, so refuse the default database.")
 ]
+JsonLines = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Since = Annotated[str | None, typer.Option(metavar="WHEN", help="Only from then on: 2h, 3d or a date.")]
 Yolo = Annotated[bool, typer.Option("--yolo", help="Never ask for approval.")]
 
 
@@ -124,12 +127,25 @@ def risk(
 @app.command()
 def log(
     channel: Annotated[str | None, typer.Argument(metavar="[CHANNEL]", show_default=False)] = None,
-    json: Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")] = False,
+    since: Since = None,
+    json: JsonLines = False,
 ) -> None:
     """Show who asked, what ran, its class and who approved, in one channel or all."""
     from bots.cli.audit import run_log
 
-    run_log(channel, as_json=json)
+    run_log(channel, parse_since(since), as_json=json)
+
+
+@app.command()
+def usage(
+    by: Annotated[Literal["person", "channel", "model"], typer.Option(help="Give a line for each.")] = "person",
+    since: Since = None,
+    json: JsonLines = False,
+) -> None:
+    """Show the tasks, tokens and money that have been used."""
+    from bots.cli.usage import run_usage
+
+    run_usage(by, parse_since(since), as_json=json)
 
 
 @app.command()

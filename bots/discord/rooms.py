@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 import discord
 
@@ -46,6 +46,12 @@ class DiscordRooms:
         if isinstance(linked, discord.Thread):
             return Place(channel_key(linked.parent_id), str(linked.id), found["message"], linked.is_private())
         return Place(channel_key(linked.id), message=found["message"])
+
+    async def name_of(self, channel: str) -> str | None:
+        with suppress(ChatError), discord_errors():
+            name = getattr(await self._client.fetch_channel(channel_id(channel)), "name", None)
+            return f"#{name}" if name else None
+        return None
 
     async def may_read(self, place: Place, user: str) -> bool:
         with discord_errors():

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -57,6 +57,12 @@ class SlackRooms:
         message = f"{found['seconds']}.{found['micro']}" if found["seconds"] else None
         thread = _THREAD.search(link)
         return Place(f"slack:{found['channel']}", thread[1] if thread else message, message)
+
+    async def name_of(self, channel: str) -> str | None:
+        with suppress(ChatError), slack_errors():
+            about: dict[str, Any] = (await self._client.conversations_info(channel=channel_id(channel)))["channel"]
+            return f"#{about['name']}" if about.get("name") else None
+        return None
 
     async def may_read(self, place: Place, user: str) -> bool:
         """Only full members can write to the bot, and they may read any public channel."""

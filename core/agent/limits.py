@@ -40,3 +40,12 @@ def daily_limit(today: Usage, settings: ChannelSettings) -> str | None:
         f"This channel has reached its daily limit of {count(settings.daily_tokens, 'token')} (daily_tokens). "
         "Say !continue after midnight UTC, or once that setting is raised. !run and !keys still work."
     )
+
+
+def personal_limit(name: str, tokens_today: int, limit: int) -> str | None:
+    if tokens_today < limit:
+        return None
+    return (
+        f"{name} has reached one person's daily limit of {count(limit, 'token')} (person_daily_tokens). "
+        "Say !continue after midnight UTC, or once that setting is raised. !run and !keys still work."
+    )

@@ -46,6 +46,9 @@ async def think(runtime: Runtime, task: Task) -> None:
     used_today = await runtime.log.spent_today()
     if runtime.state.unsaved_files:  # A file has just come, and must be saved before the model reads its message.
         return
+    if limit := await _personal_limit(runtime, task):
+        await runtime.log.append(_failure(task, limit, so_far=_last_step(task)))
+        return
     match check_turn(task, runtime.state.seq, runtime.settings, used_today, datetime.now(UTC)):
         case None:
             await _take_turn(runtime, task)
@@ -72,6 +75,15 @@ def check_turn(
     if repetition:
         return Nudged(text=repetition.nudge)
     return None
+
+
+async def _personal_limit(runtime: Runtime, task: Task) -> str | None:
+    limit = runtime.settings.person_daily_tokens
+    if not limit:
+        return None
+    asker = task.question.author
+    used = await runtime.services.logs.database.run(lambda db: db.ledger.tokens_today(asker.id))
+    return limits.personal_limit(asker.name, used, limit)
 
 
 async def _take_turn(runtime: Runtime, task: Task) -> None:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from core.values import Usage, Value
+from core.values import Person, Usage, Value
 
 
 def stored_as(name: str, *, default: Any = ...) -> Any:
@@ -23,6 +23,9 @@ class ModelCall(BaseEvent):
 
     usage: Usage = Usage()
     model: str = ""  # Its id on its server. Events of database schema 7 and before lack this.
+    # These say whose spending it is. Events of database schema 8 and before lack them.
+    task: int = 0
+    asked_by: Person | None = None
 
 
 class Unreadable(BaseEvent):

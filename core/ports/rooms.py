@@ -32,6 +32,9 @@ class Rooms(Protocol):
     async def find(self, link: str, here: Thread) -> Place | None:
         """Takes a link to a message or a channel, or a name such as `#ops`. Returns None for anything else."""
 
+    async def name_of(self, channel: str) -> str | None:
+        """Returns None if the channel has no name, or the platform will not say."""
+
     async def may_read(self, place: Place, user: str) -> bool: ...
 
     async def read(self, place: Place) -> list[Said]:

@@ -113,6 +113,7 @@ class ChannelSettings(BaseModel):
     max_seconds: Count = 3600
     max_tokens: Count = 2_000_000
     daily_tokens: Count = 20_000_000
+    person_daily_tokens: Count | None = None
     context_tokens: Annotated[Count, Field(ge=2000)] = 60_000
     ask: Annotated[Literal["risky", "write", "outside", "never"], Lowered] = "risky"
     always_ask: Commands = ()

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-SCHEMA_VERSION = "8"  # This is the revision of the latest migration.
+SCHEMA_VERSION = "9"  # This is the revision of the latest migration.
 
 metadata = sa.MetaData()
 
@@ -108,7 +108,7 @@ facts = sa.Table(
     sa.Column("value", sa.Text, nullable=False),
 )
 
-# These two are kept up to date as events are appended, so that nothing has to read a whole channel's logs.
+# These three are kept up to date as events are appended, so that nothing has to read a whole channel's logs.
 notes = sa.Table(
     "notes",
     metadata,
@@ -127,4 +127,21 @@ spending = sa.Table(
     sa.Column("output_tokens", sa.BigInteger, nullable=False),
     sa.Column("cached_tokens", sa.BigInteger, nullable=False),
     sa.Column("dollars", sa.Float, nullable=False),
+)
+
+# A row outlasts its thread, so it has no foreign key.
+ledger = sa.Table(
+    "ledger",
+    metadata,
+    sa.Column("thread_id", sa.Text, primary_key=True),
+    sa.Column("task", sa.Integer, primary_key=True),  # The seq of its start, or 0 where the task is not known.
+    sa.Column("model", sa.Text, primary_key=True),
+    sa.Column("hour", sa.BigInteger, primary_key=True),  # Hours since 1970, in UTC.
+    sa.Column("last_at", sa.BigInteger, nullable=False),  # Unix seconds.
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("person", sa.Text, nullable=False),
+    sa.Column("name", sa.Text, nullable=False),
+    sa.Column("tokens", sa.BigInteger, nullable=False),
+    sa.Column("dollars", sa.Float, nullable=False),
+    sa.Index("ledger_by_person", "person", "hour"),
 )

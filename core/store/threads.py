@@ -87,8 +87,11 @@ class ThreadStore:
         asked = sa.select(inbox.c.thread_id).where(inbox.c.channel == channel, is_its_event, events.c.type == "message")
         return self.by_id(self._db.scalar(asked.order_by(inbox.c.sent_at.desc()).limit(1)))
 
-    def all(self, channel: str | None = None) -> Sequence[Thread]:
-        return self._select(threads.c.channel == channel) if channel else self._select()
+    def all(self, channel: str | None = None, active_since: datetime | None = None) -> Sequence[Thread]:
+        conditions = [threads.c.channel == channel] if channel else []
+        if active_since:
+            conditions.append(threads.c.active_at >= int(active_since.timestamp()))
+        return self._select(*conditions)
 
     def children(self, parent: Thread) -> Sequence[Thread]:
         return self._select(threads.c.parent_id == parent.id)

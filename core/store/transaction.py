@@ -10,6 +10,7 @@ from core.store.events import EventStore
 from core.store.facts import FactStore
 from core.store.inbox import InboxStore
 from core.store.keyboards import KeyboardStore
+from core.store.ledger import LedgerStore
 from core.store.notes import NoteStore
 from core.store.overheard import OverheardStore
 from core.store.posts import PostStore
@@ -41,6 +42,7 @@ class Transaction:
         self.audiences = AudienceStore(connection)
         self.notes = NoteStore(connection)
         self.spending = SpendingStore(connection)
+        self.ledger = LedgerStore(connection)
         self.facts = FactStore(connection, self.lock)
 
     def lock(self, name: str) -> None:

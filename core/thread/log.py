@@ -106,7 +106,7 @@ class ThreadLog:
 
         The events of `if_nothing_is_new` follow them, but only if the log had nothing that this state lacks.
         """
-        new = _with_ending_completed(self.state, events)
+        new = _with_ending_completed(self.state, [_with_its_task(self.state, event) for event in events])
         caught_up, self._spent_today = await self._store(new, if_nothing_is_new, known=list(self.state.events))
         self._spent_today_at = time.monotonic()
         self._apply(caught_up)
@@ -169,6 +169,12 @@ def is_repeat(new: Sequence[Event], known: Sequence[Event], missed: Sequence[Eve
     return False
 
 
+def _with_its_task(state: ThreadState, event: Event) -> Event:
+    if not isinstance(event, ModelCall) or not state.last_task:
+        return event
+    return event.model_copy(update={"task": state.last_task.id.seq, "asked_by": state.last_task.question.author})
+
+
 def _with_ending_completed(state: ThreadState, events: Sequence[Event]) -> Sequence[Event]:
     """An ending says what its task has spent, including any reply that is stored along with it."""
     *earlier, ending = events
@@ -197,6 +203,7 @@ def _update_channel(db: Transaction, thread: Thread, event: Event) -> None:
     match event:
         case ModelCall():
             db.spending.add(thread.channel, event.at, event.model, event.usage)
+            db.ledger.add(thread, event)
         case NotesChanged():
             db.notes.delete(thread.channel, event.note)
             if event.is_kept:
