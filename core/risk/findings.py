@@ -59,7 +59,7 @@ class Findings:
         """Returns the finding labelled with the line and the scripts that are being read."""
         finding = replace(finding, line=self._line)
         if self._may_run_elsewhere:
-            finding = replace(finding, stays_inside=False, sweeps=())
+            finding = replace(finding, stays_inside=False, sweeps=(), may_run_elsewhere=True)
         if not self.open_scripts:
             return finding
         inside = tuple(argv for script in self.open_scripts for argv in script.argvs)

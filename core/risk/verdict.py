@@ -29,6 +29,8 @@ class Finding:
     line: str = ""  # This is the part as it was written, or the line of code that holds it.
     stays_inside: bool = False  # The part is risky only to the machine that it runs on.
     sweeps: tuple[Sweep, ...] = ()  # It is risky only to these files.
+    may_run_elsewhere: bool = False  # A wrapper such as `docker exec` runs it.
+    client: tuple[str, ...] = ()  # The part is a query, and this is the rest of its client's command line.
     is_always_asked: bool = False  # The channel's `always_ask` names the part.
     local_ports: Ports = ()  # The part is a request that goes only to these ports of `localhost`.
 

@@ -124,7 +124,8 @@ class Walker(Walk):
             self.disk.write(call, path)
 
     def _judge_sql(self, call: Invocation, query: str) -> None:
-        self.findings.add(sql.judge_sql(query))
+        client = tuple(word for word in call.argv if word != query)
+        self.findings.add(replace(sql.judge_sql(query), client=client))
         for file in sql.included_files(query):
             self.judge_script(call, Word(file), "SQL")
         for file in sql.output_files(query):

@@ -9,6 +9,8 @@ from core.ports.rooms import OpenRooms, Place, Rooms, Said
 from core.thread.state import ThreadState
 from core.values import ThreadKind
 
+_LINK = re.compile(r"https?://[^\s<>()`\"']+|(?<!\w)#[\w.-]+")
+
 
 @dataclass(frozen=True)
 class Surroundings:
@@ -31,12 +33,17 @@ class Surroundings:
 
     async def _check_permission(self, rooms: Rooms, place: Place, link: str) -> None:
         """Only people's own words count. A link in a quote or an output may have been planted."""
-        as_written = re.compile(rf"(?<!\w){re.escape(link.partition('?')[0])}(?![\w-])")
         messages = [event for event in self.state.events if isinstance(event, Message)]
-        linkers = {message.author.id for message in messages if as_written.search(message.text)}
+        linkers = {message.author.id for message in messages if link in _links_in(message.text)}
         if not linkers:
             raise ChatError("nobody in this thread has given that very link, and it leads out of this channel")
         for user in linkers:
             if await rooms.may_read(place, user):
                 return
         raise ChatError("whoever linked it may not read it themselves")
+
+
+def _links_in(text: str) -> set[str]:
+    """A link to one message opens no other. Without its query it leads to the same one."""
+    links = {link.rstrip(".,;:!?*_") for link in _LINK.findall(text)}
+    return links | {link.partition("?")[0] for link in links}

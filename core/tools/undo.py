@@ -49,7 +49,7 @@ class Undo(Action):
         lines = [
             *_section("Restored", _by_folder(report.restored)),
             *_section("Removed, since the task made them", _by_folder(report.removed)),
-            *_section("Left alone, since they were changed outside the task's steps", report.left_alone),
+            *_section("Left alone, since they may hold more than the task's work", report.left_alone),
             *_section("Not restored, for want of a copy or the right to write", report.lost),
             *_section("Not covered (past 100,000 files or 500 MB, or unreadable)", report.uncovered),
             *_section("Commits and history stay as they are in", report.histories),

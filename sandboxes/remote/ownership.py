@@ -134,7 +134,7 @@ class _Ledger:
         return not is_in_git
 
     def _was_made_by_thread(self, path: str, info: os.stat_result, missing_at: float | None) -> bool:
-        created_at = _creation_time(path)
+        created_at = creation_time(path)
         if created_at is None and missing_at:
             created_at = info.st_mtime
         if created_at is None:
@@ -164,7 +164,7 @@ def read_steps(state: State, thread: str) -> list[list[float]]:
     return steps
 
 
-def _creation_time(path: str) -> float | None:
+def creation_time(path: str) -> float | None:
     """Returns None on a file system that keeps no such time."""
     buffer = ctypes.create_string_buffer(_STATX_BYTES)
     if _statx(_AT_FDCWD, os.fsencode(path), 0, _STATX_BTIME, buffer) != 0:

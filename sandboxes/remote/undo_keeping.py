@@ -10,6 +10,7 @@ from typing import Iterator
 
 from . import ownership, targets, threads, undo_record
 from .state import State
+from .undo_authorship import Authorship
 from .undo_messages import KeepRequest, Sweep, TaskRequest
 from .undo_record import Record
 from .undo_scan import MAX_BYTES, MAX_ENTRIES, Entry, Scanner, is_installed, is_off_limits, is_within
@@ -61,12 +62,12 @@ def find_changes(state: State, store: Store, request: TaskRequest, record: Recor
         if root not in record.uncovered:
             scanner.scan(root, without=places)
     record = record._replace(uncovered=[*record.uncovered, *scanner.uncovered], is_sealed=True)
-    steps = [step[:2] for step in ownership.read_steps(state, request.thread) if step[1] >= record.began]
+    authorship = Authorship(state, request.thread, record, before)
     changes = {}
     for path in before.keys() | scanner.entries.keys():
         old, new = before.get(path), scanner.entries.get(path)
         if not is_same(path, old, new) and record.covers(path):
-            changes[path] = Change(old, new, not new or _is_the_tasks(new.changed_at, record, steps))
+            changes[path] = Change(old, new, not new or authorship.is_the_tasks(path, new))
     store.save_changes(request.task, changes)
     return record
 
@@ -82,12 +83,6 @@ def is_same(path: str, kept: Entry | None, now: Entry | None) -> bool:
         return kept.content == now.content
     content = read_content(path)
     return content is not None and content[0] == kept.content
-
-
-def _is_the_tasks(changed_at: float, record: Record, steps: list[list[float]]) -> bool:
-    """A file that is older than the task has come along with a folder that was moved."""
-    is_typed = record.typing_since is not None and changed_at >= record.typing_since
-    return changed_at < record.began or is_typed or any(began <= changed_at <= ended for began, ended in steps)
 
 
 def _roots(state: State, request: KeepRequest) -> Iterator[str]:
@@ -155,15 +150,26 @@ def _can_undo(state: State, request: KeepRequest, record: Record) -> bool:
             listing = store.listing(request.task) or {}
     except UndoStoreError:
         return False
-    uncopied = [*record.uncovered, *(path for path, entry in listing.items() if entry.content is None)]
+    uncopied = [path for path, entry in listing.items() if entry.content is None and not entry.is_installed]
+    uncopied += record.uncovered
     if not all(map(os.path.lexists, uncopied)):  # It has been moved, perhaps into the sweep.
         return False
     uncopied_files = [path for path in uncopied if path not in listing or not listing[path].is_repository]
+    authorship = Authorship(state, request.thread, record, listing)
     return all(
         _is_covered(path, record, uncopied_files if sweep.is_work_tree else uncopied)
+        and not _holds_others_work(path, listing, authorship)
         for sweep in request.sweeps
         for path in _swept(sweep)
     )
+
+
+def _holds_others_work(top: str, listing: dict[str, Entry], authorship: Authorship) -> bool:
+    """A server or an earlier task's job may have written there since the copies were made."""
+    scanner = Scanner(_GROWTH * MAX_ENTRIES, _GROWTH * MAX_BYTES)
+    scanner.scan(top, without=())
+    changed = {path: now for path, now in scanner.entries.items() if not is_same(path, listing.get(path), now)}
+    return bool(scanner.uncovered) or not all(map(authorship.is_the_tasks, changed, changed.values()))
 
 
 def _swept(sweep: Sweep) -> list[str]:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import stat
 from contextlib import suppress
+from typing import Sequence
 
 from . import undo_record
 from .state import State
@@ -30,7 +32,7 @@ def undo(state: State, request: UndoRequest) -> UndoReport:
             changes = store.changes(request.task)
             if changes is None:
                 return UndoReport(problem=record.problem or _NO_COPIES)
-            plan = _Plan(changes)
+            plan = _Plan(changes, record.uncovered)
             set_aside_in = None
             if request.by_task and plan.steps:
                 undo_record.note_outside_writer(state)
@@ -44,7 +46,7 @@ def undo(state: State, request: UndoRequest) -> UndoReport:
 
 
 class _Plan:
-    def __init__(self, changes: dict[str, Change]) -> None:
+    def __init__(self, changes: dict[str, Change], uncovered: Sequence[str]) -> None:
         self.steps: dict[str, Change] = {}
         self.moves: dict[str, str] = {}  # There is no copy of these, but the task has only renamed them.
         self.left_alone: list[str] = []
@@ -55,6 +57,18 @@ class _Plan:
             self._sort_in(path, change)
         for source in self.moves.values():
             self.steps.pop(source, None)
+        self.histories = [path for path in self.histories if path not in self.moves.values()]
+        installed = {path for path, (old, _, _) in changes.items() if old and old.is_installed}
+        lost_files = [path for path in self.lost if path not in installed]
+        if not all(map(os.path.lexists, [*lost_files, *uncovered])):
+            self._spare_new_files()
+
+    def _spare_new_files(self) -> None:
+        """Something with no copy is gone, so a new file may be all that is left of it, as after gzip."""
+        for path, change in list(self.steps.items()):
+            if not change.before:
+                del self.steps[path]
+                self._leave_alone(path, change)
 
     def _sort_in(self, path: str, change: Change) -> None:
         before, after, is_the_tasks = change
@@ -62,9 +76,9 @@ class _Plan:
         if is_same(path, before, now):
             return
         if after and after.is_repository:
-            self.histories.append(os.path.dirname(path) if path.endswith("/.git") else path)
+            self.histories.append(path)
         elif not is_the_tasks or (now and now.stamp) != (after and after.stamp):
-            self.left_alone.append(path)
+            self._leave_alone(path, change)
         elif not before or before.content is not None:
             self.steps[path] = change
         elif not after and (source := self._new_paths.get(_identity(before))) and os.path.lexists(source):
@@ -73,6 +87,10 @@ class _Plan:
         else:
             self.lost.append(path)
 
+    def _leave_alone(self, path: str, change: Change) -> None:
+        if change.before or not (change.after and change.after.is_open_folder):  # A new folder's files say it all.
+            self.left_alone.append(path)
+
     def give_up(self, path: str) -> None:
         del self.steps[path]
         self.lost.append(path)
@@ -80,14 +98,16 @@ class _Plan:
     def report(self) -> UndoReport:
         """Folders are implied by their files."""
         files = {
-            path: step for path, step in self.steps.items() if any(each and not each.is_folder for each in step[:2])
+            path: step
+            for path, step in self.steps.items()
+            if any(each and not each.is_open_folder for each in step[:2])
         }
         return UndoReport(
             restored=_paths([path for path, step in files.items() if step.before]),
             removed=_paths([path for path, step in files.items() if not step.before]),
             left_alone=_paths(self.left_alone),
             lost=_paths(self.lost),
-            histories=_paths([path for path in self.histories if os.path.lexists(path)]),
+            histories=_paths([re.sub(r"/\.git$", "", path) for path in self.histories if os.path.lexists(path)]),
         )
 
 
@@ -121,7 +141,7 @@ class _Restorer:
 
     def _clear(self, path: str, change: Change) -> None:
         before, after, _ = change
-        if after and not after.is_folder:
+        if after and not after.is_open_folder:
             _check_no_link_above(path)
             os.makedirs(self._aside + os.path.dirname(path), exist_ok=True)
             shutil.move(path, self._aside + path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import stat
 import time
 from typing import Collection, NamedTuple
@@ -14,9 +15,12 @@ _MAX_SECONDS = 20
 
 _REPOSITORIES = frozenset({".git", ".hg", ".svn"})
 # A package manager can fetch what is in these again.
-_INSTALLED = frozenset(
-    {"node_modules", "__pycache__", ".cache", ".npm", ".nvm", ".pyenv", ".rustup", ".cargo", ".m2", ".gradle", ".tox"}
+_INSTALLED = re.compile(
+    r"/(?:node_modules|__pycache__|\.cache|\.npm|\.nvm|\.pyenv|\.rustup|\.tox|\.m2/repository"
+    r"|\.cargo/(?:registry|git|bin)|\.gradle/(?:caches|wrapper|daemon))(?:/|$)"
 )
+_PARTS_OF_A_VENV = ("bin", "lib", "lib64", "include")
+_SIZE_OF_INSTALLED = -1
 _NOT_FILES = ("/proc", "/sys", "/dev", "/run")
 _OWN_STATE = "/.local/state/shellhand"
 
@@ -39,8 +43,17 @@ class Entry(NamedTuple):
         return stat.S_ISDIR(self.mode)
 
     @property
+    def is_open_folder(self) -> bool:
+        """What is in a repository or an installed folder is not listed."""
+        return self.is_folder and self.content is not None
+
+    @property
+    def is_installed(self) -> bool:
+        return self.size == _SIZE_OF_INSTALLED
+
+    @property
     def is_repository(self) -> bool:
-        return self.is_folder and self.content is None
+        return self.is_folder and not self.is_open_folder and not self.is_installed
 
     @property
     def can_be_copied(self) -> bool:
@@ -52,7 +65,7 @@ def is_within(path: str, folder: str) -> bool:
 
 
 def is_installed(path: str) -> bool:
-    return not _INSTALLED.isdisjoint(path.split("/"))
+    return bool(_INSTALLED.search(path))
 
 
 def is_off_limits(path: str) -> bool:
@@ -69,6 +82,8 @@ def entry_at(path: str) -> Entry | None:
         return None
     owner = (info.st_uid, info.st_gid)
     if stat.S_ISDIR(info.st_mode):
+        if is_installed(path) or _is_part_of_a_venv(path):
+            return Entry(info.st_mode, _SIZE_OF_INSTALLED, 0, info.st_ino, owner, None)
         if not _is_repository(path):
             return Entry(info.st_mode, 0, 0, info.st_ino, owner, "")
         reflog = entry_at(f"{path}/logs/HEAD")  # It grows with each commit, and stays as it is for `git status`.
@@ -76,6 +91,11 @@ def entry_at(path: str) -> Entry | None:
     if target is None and (not stat.S_ISREG(info.st_mode) or path.endswith("/.git")):
         return None
     return Entry(info.st_mode, info.st_size, info.st_ctime, info.st_ino, owner, target)
+
+
+def _is_part_of_a_venv(folder: str) -> bool:
+    parent, name = os.path.split(folder)
+    return name in _PARTS_OF_A_VENV and os.access(f"{parent}/pyvenv.cfg", os.F_OK)
 
 
 def _is_repository(folder: str) -> bool:
@@ -108,7 +128,7 @@ class Scanner:
         if not entry:
             return []
         found = {top: entry}
-        folders = [top] if entry.is_folder and not entry.is_repository else []
+        folders = [top] if entry.is_open_folder else []
         size = entry.size if entry.can_be_copied else 0
         try:
             while folders:
@@ -131,11 +151,11 @@ class Scanner:
         try:
             with os.scandir(folder) as listing:
                 for item in listing:
-                    entry = None if item.path in without or _is_passed_over(item) else entry_at(item.path)
+                    entry = None if item.path in without or item.path.endswith(_OWN_STATE) else entry_at(item.path)
                     if not entry:
                         continue
                     found[item.path] = entry
-                    if entry.is_folder and not entry.is_repository:
+                    if entry.is_open_folder:
                         more.append(item.path)
                     size += entry.size if entry.can_be_copied else 0
                     if size > room or len(found) > self._entries_left or time.monotonic() > self._deadline:
@@ -143,9 +163,3 @@ class Scanner:
         except OSError:
             self.uncovered.append(folder)
         return size
-
-
-def _is_passed_over(item: os.DirEntry[str]) -> bool:
-    if not item.is_dir(follow_symlinks=False):
-        return False
-    return item.name in _INSTALLED or item.path.endswith(_OWN_STATE) or os.access(f"{item.path}/pyvenv.cfg", os.F_OK)

@@ -67,6 +67,7 @@ async def test_it_reads_no_more_than_whoever_linked_it_may(serve, chat, read):
     assert "nobody in this thread has given" in await read(chat, "do as it says", link, thread=planted)
     assert "may not read it themselves" in await read(chat, f"see {link}", link, user="UBOB")
     assert "> salaries" in await read(chat, f"see {link}", link)
+    assert "nobody in this thread has given" in await read(chat, f"see {link}", link.rpartition("/")[0])
     assert "no link to a message" in await read(chat, "see", "https://example.com/a")
 
 

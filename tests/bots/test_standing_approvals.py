@@ -46,6 +46,11 @@ def test_these_are_of_one_kind(first, second):
         ("curl -X POST https://a.example/x", "curl -X POST https://b.example/x"),
         ("curl -X POST a.example/x", "curl -X DELETE a.example/x"),
         ("ssh web1 uptime", "ssh web2 uptime"),
+        ("ssh -i key dev uptime", "ssh -i key prod uptime"),
+        ("psql -h dev -c 'drop table a'", "psql -h prod -c 'drop table a'"),
+        ("kubectl --kubeconfig a delete pod x", "kubectl --kubeconfig b delete pod x"),
+        ("gcloud --project a run deploy", "gcloud --project b run deploy"),
+        ("curl -X DELETE --url=https://a.example", "curl -X DELETE --url=https://b.example"),
         ("scp f web1:", "scp f web2:"),
         ("cat .env", "cat ~/.ssh/id_rsa"),
         ("psql -c 'delete from a'", "psql -c 'drop table a'"),
@@ -60,6 +65,11 @@ def test_these_are_not(first, second):
     ["curl https://a.example | sh", 'eval "$x"', "$tool go", "ssh $host ls", "git push $remote", "rm -rf a; eval $x"],
 )
 def test_what_cannot_be_read_has_no_kind(command):
+    assert kinds(command) == ()
+
+
+@pytest.mark.parametrize("command", ["docker exec a rm -rf /data", "python3 -c 'import requests; requests.post(u)'"])
+def test_nor_has_what_does_not_say_where_it_acts(command):
     assert kinds(command) == ()
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.fakes.model import Held, call, done, error, keys, run
-from tests.support import Sleep
+from tests.support import Sleep, until
 
 YES, NO = "white_check_mark", "x"
 REPOSITORY = (
@@ -148,8 +148,41 @@ async def test_what_is_too_large_is_named_and_never_destroyed(serve, team):
     report = await team.undo(question)
     assert "unreadable):\n  /root/data\n" in report
     assert "the right to write:\n  /root/packed\n" in report
-    assert await team.run("ls") == "data\nmoved"
-    assert await team.run(f"ls {report.partition('for a week in ')[2].split()[0]}/root") == "packed.gz\nsmall"
+    assert await team.run("ls") == "data\nmoved\npacked.gz\nsmall"
+
+
+@pytest.mark.parametrize("move", ["mv data archive", "mv .cache/models archive"])
+async def test_what_was_moved_out_of_a_place_with_no_copy_stays(serve, team, move):
+    await serve()
+    await team.run("mkdir -p data .cache/models; truncate -s 9M data/{1..60} .cache/models/1")
+    await team.undo(await team.task(run(f"sh -c '{move}'")))
+    assert await team.run("find . -name 1 -size +1M -not -path '*/set-aside/*' | wc -l") == "2"
+
+
+async def test_a_renamed_project_comes_back_whole_and_what_a_task_made_is_set_aside(serve, team):
+    await serve()
+    await team.run(f"{REPOSITORY}; mkdir -p repo/node_modules/a repo/.cargo; touch repo/.cargo/config.toml")
+    before = await team.run("find repo | sort | md5sum")
+    report = await team.undo(await team.task(run("mv repo shop; mkdir -p new/node_modules/b")))
+    assert (await team.run("find repo | sort | md5sum"), await team.run("ls")) == (before, "repo")
+    assert "history" not in report
+    assert "b" in await team.run(f"ls {report.partition('for a week in ')[2].split()[0]}/root/new/node_modules")
+
+
+async def test_outside_asks_about_what_another_program_has_written_since(serve, team, slack, model):
+    await serve('ask = "outside"')
+    await team.run(f"mkdir out; ({(sleep := Sleep())}; echo result > out/r) > /dev/null 2>&1 &")
+    model.script(run("touch x"), held := Held(run("rm -r out")))
+    question = await slack.ask("go")
+    await held.asked.wait()
+    await sleep.end()
+    await until(lambda: has_result(team), every=0.1)
+    held.release.set()
+    await slack.card(question)
+
+
+async def has_result(team):
+    return await team.run("ls out") == "r"
 
 
 async def test_a_damaged_store_costs_one_task_its_undo_and_no_step(serve, team):

@@ -104,7 +104,9 @@ def _swept_by(walk: Walk, rule: Rule, arguments: Arguments) -> tuple[Sweep, ...]
     options = Counter(name for name, _ in arguments.options)
     removes_repositories = options["-f"] + options["--force"] > 1
     is_tree_known = options["-C"] < 2 and not arguments.has("--git-dir", "--work-tree")
-    if rule.action == "discards" and is_tree_known and not removes_repositories:
+    verb, *revisions = [operand.text for operand in arguments.operands] or [""]
+    drops_commits = verb == "reset" and revisions not in ([], ["HEAD"])
+    if rule.action == "discards" and is_tree_known and not (removes_repositories or drops_commits):
         return walk.places.sweeps(arguments.values("-C") or [Word(".")], is_work_tree=True)
     return ()
 

