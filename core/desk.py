@@ -36,7 +36,7 @@ _RELOAD_SECONDS = 2  # The workers take up to this long to reload changed settin
 _NOT_URGENT = ("oriented", "reply", "cleared", "action_started", "action_ended", "stop_requested")
 _GATHERING_SECONDS = 0.25
 # Nobody else wakes a thread's driver for these signals.
-_WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", "aside_answered", ADMITTED)
+_WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", "aside_answered", "job_ended", ADMITTED)
 
 
 class Desk:

@@ -27,6 +27,8 @@ def next_reply(request):
     if any("Your card stays open" in said for said in request.said):  # The vote after a remark was late.
         return done("")
     name, step = re.search(r"task-\d+", request.said[0])[0], len(request.results)
+    if "with a job" in request.said[0]:
+        return next_reply_about_a_job(request, name)
     if step >= len(STEPS):
         return done(f"answer {name} heard={'remark' in request.text}")
     mark = f"echo {name}-{step} >> ~/ledger"
@@ -36,6 +38,13 @@ def next_reply(request):
         return keys(rf"{mark}\n", 5)
     removal = "rm -rf ~/scratch; " if STEPS[step] == "risky" else ""
     return run(f"{removal}{mark}; sleep 0.2; echo over")
+
+
+def next_reply_about_a_job(request, name):
+    if not request.results:
+        wait = f"until [ -e ~/{name}.go ]; do sleep 0.1; done"
+        return run(f"echo {name}-0 >> ~/ledger; {wait}; echo {name}-1 >> ~/ledger", background=True)
+    return done("went on" if "has ended" in request.said[-1] else "started")
 
 
 class Chaos:
@@ -48,6 +57,7 @@ class Chaos:
         self.roles = ["serve", "worker", "worker"] if "DATABASE_URL" in variables else ["serve"]
         self.processes = {}
         self.tasks = []
+        self.jobs = []
         self.over_at = math.inf
         self._numbers = itertools.count()
         slack.burst = 10**6
@@ -106,6 +116,9 @@ class Chaos:
     async def _keep_asking(self, channel):
         while time.monotonic() < self.over_at:
             name = f"task-{next(self._numbers)}"
+            if self.random.random() < 0.25:
+                await self._see_a_job_through(name, channel)
+                continue
             is_doomed = self.random.random() < 0.2
             text = f"{name} doomed" if is_doomed else name
             question = await self._say(f"{self.slack.mention} {text}", channel=channel)
@@ -120,6 +133,13 @@ class Chaos:
                 await self._deliver(self.slack.reaction_event("reaction_added", card, YES, "UALICE"))
                 await self._wait_for(question, lambda reply: "heard=True" in reply.shown)
             await self._wait_for(question, lambda _, asked=question: asked.emoji and "eyes" not in asked.emoji)
+
+    async def _see_a_job_through(self, name, channel):
+        question = await self._say(f"{self.slack.mention} {name} with a job", channel=channel)
+        self.jobs.append((name, question))
+        await self._wait_for(question, lambda reply: reply.shown == "Answer\nstarted")
+        await self._say(f"!run touch ~/{name}.go", channel=channel)
+        await self._wait_for(question, lambda reply: reply.shown == "Answer\nwent on")
 
     async def _wait_for(self, question, matches):
         while not (found := next(filter(matches, self.slack.replies(question)), None)):
@@ -141,6 +161,11 @@ class Chaos:
         ]
         for name, question, is_doomed in self.tasks:
             faults += [f"{name}: {fault}" for fault in self._faults_in(name, question, is_doomed, ledger)]
+        for name, question in self.jobs:
+            posts = [reply.shown for reply in self.slack.replies(question)]
+            told = [sum(words in post for post in posts) for words in ("✓ ended with exit 0", "went on")]
+            if told != [1, 1] or not ledger[f"{name}-1"]:
+                faults.append(f"{name}: its job did not end and get told once: {posts}")
         logs = self.folder.glob("*.log")
         return faults + [f"{log.name} has a traceback" for log in logs if "Traceback" in log.read_text()]
 

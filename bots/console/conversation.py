@@ -23,6 +23,7 @@ from core.events import (
     Asked,
     Ending,
     ExportRequested,
+    JobEnded,
     Message,
     ModelChosen,
     NotesChanged,
@@ -101,6 +102,14 @@ class Conversation:
             await self._until_idle_or_signalled()
         return first_signal
 
+    async def leave_jobs(self) -> None:
+        """They go on, and `!ps` finds them. Otherwise the next console would stop them, as an abandoned task."""
+        log = await self._desk.logs.open(self.thread)
+        for job in list(log.state.jobs.values()):
+            outcome = "was left running when its console closed"
+            await log.append(JobEnded(number=job.number, command=job.action.input, ok=True, outcome=outcome))
+            await self._desk.until_idle(self.thread)
+
     def keep_track(self, signal: Signal) -> None:
         event = signal.event
         match event:
@@ -160,6 +169,7 @@ async def open_conversation(desk: Desk, channel: str, home: Path) -> AsyncIterat
     try:
         with presence.attending(thread), desk.logs.bus.follow(thread, conversation.keep_track):
             yield conversation
+            await conversation.leave_jobs()
     finally:
         for number in _STOP_SIGNALS:
             loop.remove_signal_handler(number)

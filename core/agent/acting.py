@@ -2,14 +2,13 @@
 
 from copy import copy
 
+from core.agent.answering import completed
 from core.agent.failures import records_failures
 from core.agent.gate.gate import TaskGate
 from core.agent.keyboard import take_keyboard
-from core.agent.linked_files import with_linked_files
 from core.agent.questions import ask_people
 from core.agent.readiness import wait_for_sandbox
 from core.agent.runtime import Runtime
-from core.agent.sealing import seal_changes
 from core.events import ActionStarted, Answered, CallRefused, Event, Intervention, Reply
 from core.ports.undo import Reach
 from core.settings.channel_settings import ChannelSettings
@@ -31,8 +30,7 @@ async def act(runtime: Runtime, task: Task) -> None:
     if isinstance(call, Done):
         outcome = outcome_of_answer(task, call)
         if isinstance(outcome, Answered):
-            await seal_changes(runtime.sandbox, task)
-            outcome = await with_linked_files(runtime, task, outcome)
+            outcome = await completed(runtime, task, outcome)
         await runtime.log.append(outcome)
     elif isinstance(call, Ask):
         if obstacle := _obstacle_to_any_call(task, runtime.state, runtime.settings):
@@ -131,6 +129,7 @@ async def _started(runtime: Runtime, task: Task, action: Action, thought: str) -
         input=action.input,
         continues=None if action.input or is_quiet else task.first_wait_seq,
         summary=task.id.seq if is_quiet else None,
+        timeout=action.deadline,
         sandbox=sandbox_name,
         boot_id=boot_id,
     )

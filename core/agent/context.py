@@ -6,7 +6,7 @@ from bisect import bisect
 from collections.abc import Sequence
 
 from core.agent.digest import digest
-from core.agent.telling import OLD_PICTURE, tell_change, tell_closing, tell_facts, tell_file, tell_message
+from core.agent.telling import OLD_PICTURE, tell_change, tell_closing, tell_facts, tell_file, tell_job, tell_message
 from core.agent.tokens import estimate_tokens
 from core.events import (
     ActionEnded,
@@ -20,6 +20,7 @@ from core.events import (
     HistoryShortened,
     Intervened,
     Intervention,
+    JobEnded,
     Message,
     Nudged,
     Oriented,
@@ -113,6 +114,8 @@ class History:
                     self._place(event.seq, _EVENT, turn)
             case QuoteChanged():
                 self._place(event.seq, _EVENT, tell_change(event))
+            case JobEnded():
+                self._place(event.seq, _EVENT, tell_job(event))
             case Oriented():
                 self._place(event.message, _FACTS, tell_facts(event))
             case Intervened():

@@ -23,14 +23,18 @@ async def start_task(runtime: Runtime, question: Message) -> bool:
     return True
 
 
+async def end_work(runtime: Runtime) -> None:
+    await runtime.release_slot()
+    await _seal_after_failure(runtime)
+    runtime.services.fuse.forget(runtime.thread)
+
+
 async def rest(runtime: Runtime, move: Rest) -> None:
     thread = runtime.thread
     services = runtime.services
-    await runtime.release_slot()
-    await _seal_after_failure(runtime)
+    await end_work(runtime)
     if thread.kind is ThreadKind.ASIDE:
         await report_aside(runtime)
-    services.fuse.forget(thread)
     if move.wake_in is None:  # With an open approval the thread stays unfinished, so that a restart finds it.
         await services.logs.database.run(lambda db: db.threads.mark_driven(thread, move.seq))
 

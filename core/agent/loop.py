@@ -10,7 +10,8 @@ from core.agent import moves
 from core.agent.acting import act
 from core.agent.asides import open_aside
 from core.agent.failures import giving_up_on_faults, report_damage
-from core.agent.lifecycle import rest, start_task
+from core.agent.jobs import note_ended_jobs, seconds_to_next_check
+from core.agent.lifecycle import end_work, rest, start_task
 from core.agent.manual import finish_manual_command
 from core.agent.observing import observe
 from core.agent.questions import resume
@@ -22,7 +23,7 @@ from core.values import Thread
 
 
 async def drive(services: Services, thread: Thread) -> float | None:
-    """Works until there is nothing to do. If a card or a question is open, returns the seconds until it expires."""
+    """Works until there is nothing to do. With a card, a question or a job, returns when to look again."""
     runtime = await Runtime.open(services, thread)
     while True:
         async with giving_up_on_faults(runtime):
@@ -62,6 +63,10 @@ async def _work(runtime: Runtime) -> float | None:
                 await report_damage(runtime, seqs)
             case moves.Wait(seconds):
                 return seconds
+            case moves.WatchJobs():
+                await end_work(runtime)
+                if not await note_ended_jobs(runtime):
+                    return seconds_to_next_check(runtime.state)
             case moves.Rest() as move:
                 await rest(runtime, move)
                 return move.wake_in

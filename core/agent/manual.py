@@ -15,7 +15,7 @@ async def finish_manual_command(runtime: Runtime, task: Task) -> None:
     await seal_changes(runtime.sandbox, task)
     result = task.last_result
     action = runtime.state.start_of(result) if result else None
-    if result and action and action.input:
+    if result and action and action.input and action.tool in set(Intervention):
         done = Intervened(
             by=task.question.author,
             kind=Intervention(action.tool),

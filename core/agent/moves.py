@@ -85,6 +85,11 @@ class Wait:
 
 
 @dataclass(frozen=True)
+class WatchJobs:
+    """The thread has no task, but it has jobs. It stays unfinished, so that a restart finds them."""
+
+
+@dataclass(frozen=True)
 class Rest:
     """The thread has no task, as of the event with this seq."""
 
@@ -106,6 +111,7 @@ Move = (
     | Stop
     | ReportDamage
     | Wait
+    | WatchJobs
     | Rest
 )
 
@@ -122,6 +128,8 @@ def next_move(state: ThreadState, settings: ChannelSettings, now: datetime) -> M
         return _next_move_in(state.task, state, now)
     if state.unread:
         return Start(state.unread[0])
+    if state.jobs:
+        return WatchJobs()
     return Rest(state.seq, _seconds_to_next_expiry(state, now) if state.open_approvals else None)
 
 

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from core.agent.failures import records_failures
 from core.agent.gate.gate import TaskGate
+from core.agent.jobs import hurrying_for_people
 from core.agent.runtime import Runtime
 from core.events import ActionEnded, ActionStarted
 from core.ports.sandbox import ActionId
@@ -40,7 +41,11 @@ async def _perform(runtime: Runtime, task: Task, started: ActionStarted, action:
         assumed_shell=task.cleared.assumed_shell if task.cleared else None,
         is_manual=runtime.thread.kind is ThreadKind.MANUAL,
     )
-    return await action.perform(ActionId(task.id, started.seq), context)
+    action_id = ActionId(task.id, started.seq)
+    if not action.traits.can_be_hurried or runtime.thread.parent_id:
+        return await action.perform(action_id, context)
+    with hurrying_for_people(runtime, action_id):
+        return await action.perform(action_id, context)
 
 
 async def _resume(runtime: Runtime, task: Task, started: ActionStarted, action: Action) -> ActionEnded | None:

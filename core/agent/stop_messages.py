@@ -25,6 +25,18 @@ def for_task(
     )
 
 
+def for_jobs(request: StopRequested, ended: Sequence[str], survivors: Sequence[str], unchecked: str | None) -> Stopped:
+    text = f"Stopped this thread's jobs. {_findings(ended, survivors, unchecked)}"
+    return Stopped(
+        question=None,
+        through=request.seq,
+        text=text,
+        ended=tuple(ended),
+        survivors=tuple(survivors),
+        unchecked=unchecked,
+    )
+
+
 def for_other_tasks(request: StopRequested, outcomes: Sequence[Stopped]) -> Stopped:
     if not outcomes:
         return Stopped(question=None, through=request.seq, text="Stopped. No task was running.")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from core.agent import stop_messages
 from core.agent.sealing import seal_changes
 from core.errors import SandboxError
-from core.events import Answered, ApprovalDecided, Event, QuestionClosed, Stopped, StopRequested
+from core.events import Answered, ApprovalDecided, Event, JobEnded, QuestionClosed, Stopped, StopRequested
 from core.pictures.conversion import Converter
 from core.ports.sandbox import ActionId, Sandbox, StopReport
 from core.ports.search import SearchService
@@ -37,6 +37,7 @@ class _Processes:
 
     ended: list[str] = field(default_factory=list)
     survivors: list[str] = field(default_factory=list)
+    unchecked: str | None = None  # Why a sandbox could not be asked.
 
     def add(self, report: StopReport) -> None:
         self.ended += report.ended
@@ -54,6 +55,7 @@ async def stop(
             return
         if state.task and (question := state.task.open_question):
             await log.append(QuestionClosed(question=question.id, outcome="withdrawn", by=request.by))
+        of_jobs = await _end_jobs(log, sandbox)
         if not state.task and state.unread and state.unread[0].seq < request.seq:
             text = "Stopped before the task had begun."
             await log.append(Stopped(question=state.unread[0].ref, through=request.seq, text=text))
@@ -61,7 +63,9 @@ async def stop(
             is_manual = log.thread.kind is ThreadKind.MANUAL
             gallery = Gallery(logs.database, log.thread, Converter())
             context = ToolContext(sandbox, _ClosedGate(), search, logs.masker, gallery, is_manual=is_manual)
-            await _stop_task(log, task, request, context)
+            await _stop_task(log, task, request, context, of_jobs)
+        elif of_jobs.ended or of_jobs.survivors or of_jobs.unchecked:
+            await log.append(stop_messages.for_jobs(request, of_jobs.ended, of_jobs.survivors, of_jobs.unchecked))
         else:
             await log.append(await _sum_up_other_threads(logs, log.thread, request))
 
@@ -76,9 +80,28 @@ def task_to_stop(state: ThreadState, request: StopRequested) -> Task | None:
     return state.last_task
 
 
-async def _stop_task(log: ThreadLog, task: Task, request: StopRequested, context: ToolContext) -> None:
+async def _end_jobs(log: ThreadLog, sandbox: Sandbox) -> _Processes:
+    """A job that could not be ended is still watched."""
     processes = _Processes()
-    unchecked = None
+    for job in list(log.state.jobs.values()):
+        try:
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                # After a reset, its number may be another thread's.
+                is_running = (await sandbox.check_job(log.thread.id, job.number)).ending == "running"
+                report = await sandbox.kill(job.number) if is_running else StopReport()
+        except (SandboxError, TimeoutError) as error:
+            processes.unchecked = str(error) or "The sandbox did not answer."
+            break
+        processes.add(report)
+        if not report.survivors:
+            await log.append(JobEnded(number=job.number, command=job.action.input, ok=False, outcome="was stopped"))
+    return processes
+
+
+async def _stop_task(
+    log: ThreadLog, task: Task, request: StopRequested, context: ToolContext, processes: _Processes
+) -> None:
+    unchecked = processes.unchecked
     result = unknown_outcome(task.action) if task.action else None
     try:
         async with asyncio.timeout(_TIMEOUT_SECONDS):
@@ -119,7 +142,7 @@ async def _sum_up_other_threads(logs: ThreadLogs, here: Thread, request: StopReq
     found = await logs.database.run(lambda db: [db.threads.by_id(thread_id) for thread_id in request.others])
     others = [thread for thread in found if thread]
     outcomes = [await _wait_until_stopped(logs, thread, viewer=here) for thread in others]
-    stopped_tasks = [outcome for outcome in outcomes if outcome.question]
+    stopped_tasks = [outcome for outcome in outcomes if outcome.question or outcome.ended]
     if stopped_tasks and all(thread.parent_id == here.id for thread in others):
         return Stopped(question=None, through=request.seq, text="")  # Manual commands say so here themselves.
     return stop_messages.for_other_tasks(request, stopped_tasks)

@@ -6,13 +6,13 @@ from datetime import UTC, datetime
 
 from core.agent import limits
 from core.agent.acting import early_start
+from core.agent.answering import completed
 from core.agent.asking import ask_model
 from core.agent.failures import records_failures
 from core.agent.guard import find_repetition
-from core.agent.linked_files import with_linked_files
+from core.agent.jobs import note_ended_jobs
 from core.agent.orienting import orient
 from core.agent.runtime import Runtime
-from core.agent.sealing import seal_changes
 from core.errors import ModelError
 from core.events import Answered, Failed, Nudged
 from core.ports.model import UserTurn
@@ -43,6 +43,7 @@ async def think(runtime: Runtime, task: Task) -> None:
     runtime.services.fuse.count_turn(runtime.thread, task)
     if task.needs_facts:
         await orient(runtime, task)
+    await note_ended_jobs(runtime)
     used_today = await runtime.log.spent_today()
     if runtime.state.unsaved_files:  # A file has just come, and must be saved before the model reads its message.
         return
@@ -70,7 +71,7 @@ def check_turn(
     repetition = find_repetition(task)
     if repetition and repetition.is_hopeless:
         return _failure(task, repetition.verdict, so_far=repetition.summary)
-    if limit := limits.task_limit(task.spend(now), settings):
+    if limit := limits.task_limit(task.spend_for_limits(now), settings):
         return SumUp(limit)
     if repetition:
         return Nudged(text=repetition.nudge)
@@ -97,8 +98,7 @@ async def _take_turn(runtime: Runtime, task: Task) -> None:
     question = task.question.ref
     if words and not (reply.calls or reply.cut_off or reply.is_commentary):  # Words alone are the answer.
         answer = Answered(question=question, through=reply.seen_through, text=words)
-        await seal_changes(runtime.sandbox, task)
-        await runtime.log.append(reply, await with_linked_files(runtime, task, answer))
+        await runtime.log.append(reply, await completed(runtime, task, answer))
     elif reply.is_filtered and task.blank_replies_in_a_row + 1 >= _MAX_BLANK_REPLIES:
         await runtime.log.append(reply, Failed(question=question, through=reply.seen_through, text=_FILTERED))
     else:

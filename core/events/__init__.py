@@ -11,6 +11,7 @@ from pydantic import Field
 from core.events.approvals import ActionKind, ApprovalDecided, ApprovalRequested, Cleared, Voted
 from core.events.base import ModelCall, Unreadable
 from core.events.endings import Answered, Ending, Failed, Stopped
+from core.events.jobs import JobEnded
 from core.events.people import (
     Aside,
     ExportRequested,
@@ -65,6 +66,7 @@ __all__ = [
     "HistoryShortened",
     "Intervened",
     "Intervention",
+    "JobEnded",
     "Message",
     "ModelCall",
     "ModelChosen",
@@ -106,6 +108,7 @@ Event = Annotated[
     | ApprovalRequested
     | Voted
     | ApprovalDecided
+    | JobEnded
     | Cleared
     | Asked
     | Picked

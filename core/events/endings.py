@@ -1,9 +1,9 @@
 """The ways in which a task ends."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from core.events.base import BaseEvent
-from core.text.masking.content import OptionalText, Text, Texts
+from core.text.masking.content import Content, OptionalText, Text, Texts
 from core.values import LinkedFile, Spend
 
 
@@ -18,6 +18,7 @@ class Ending(BaseEvent):
 class Answered(Ending):
     type: Literal["answered"] = "answered"
     files: tuple[LinkedFile, ...] = ()
+    left_running: Annotated[tuple[str, ...], Content.COMMAND] = ()  # Each has a number and a command.
 
 
 class Failed(Ending):

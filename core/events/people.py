@@ -5,7 +5,7 @@ from typing import Literal
 
 from core.events.base import BaseEvent, stored_as
 from core.text.masking.content import CommandText, OptionalText, Text
-from core.values import Attachment, Call, Person, Quote, Steps, Value, Visual
+from core.values import Attachment, Call, Person, Quote, Spend, Steps, Value, Visual
 
 
 class Aside(Value):
@@ -27,6 +27,7 @@ class Message(BaseEvent):
     call: Call | None = None  # A manual command brings its own call, and needs no model.
     edits: bool = False  # It is the new text of an earlier message with the same ref.
     aside: Aside | None = None  # It is the copy, in an aside, of what was written under an open card.
+    inherits: Spend | None = None  # A job's end has made this message, and its task shares the limits of the job's.
     resumes: OptionalText = None  # `!continue` carries the question of the task that was cut short.
 
     @property

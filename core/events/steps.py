@@ -66,6 +66,7 @@ class ActionStarted(BaseEvent):
     thought: Text
     input: CommandText  # The command or the keys.
     continues: int | None = None  # Waits in a row share one message. This is the seq of the first.
+    timeout: float | None = None  # It is killed after this many seconds.
     summary: int | None = None  # The step shows only in the one message of the task that started at this seq.
     sandbox: str | None = None  # The name is kept, since the settings may name another by the time of a stop.
     boot_id: str | None = stored_as("life", default=None)  # See `Sandbox.boot_id`.
@@ -78,6 +79,8 @@ class ActionEnded(BaseEvent):
     output: Text
     status: Text  # How the action ended, such as "exit 0".
     hidden_lines: int = 0  # This many lines were cut from the output.
+    began_job: int | None = None
+    ended_job: int | None = None
     file: SharedFile | None = None
     screen: Frame | None = None
     visual: Visual | None = None

@@ -59,7 +59,9 @@ class Step:
         if self.result:
             mark = "✓" if self.result.ok else "✗"
             return f"{mark} {self.result.status}"
-        return f"⏳ running for {duration(self.seconds)}" if self.seconds else "⏳ running"
+        so_far = f" for {duration(self.seconds)}" if self.seconds else ""
+        deadline = f", and killed after {duration(self.action.timeout)}" if self.action.timeout else ""
+        return f"⏳ running{so_far}{deadline}"
 
     def output(self, size: int) -> str:
         if not self.result:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
+from core.ports.jobs import JobReport, Running
 from core.ports.undo import Reach, UndoReport
 from core.risk.locations import Locations
 from core.risk.losses import Target
@@ -46,12 +47,13 @@ class Pipeline:
 
 @dataclass(frozen=True)
 class CommandResult:
-    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed"]
+    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed", "job", "too_many_jobs"]
     status: int | None = None
     head: str = ""
     cut: TruncatedOutput | None = None
     survivors: Sequence[str] = ()
     pipelines: Sequence[Pipeline] = ()
+    job: int | None = None  # The command goes on as the job of this number.
     stays_in: str | None = None  # The thread stays in this folder, as bash ended before it could pass on another.
     incidents: Sequence[str] = ()  # An example is a limit that was reached meanwhile.
 
@@ -136,14 +138,31 @@ class Sandbox(Protocol):
         self,
         action: ActionId,
         command: str,
-        timeout: float,
+        timeout: float | None,
         is_read_only: bool = False,
         assumed_shell: str | None = None,
+        job_after: float | None = None,
     ) -> CommandResult:
         """A file that appears during a read-only command is not taken for that command's work.
 
         With the stamp of an `assumed_shell`, the command starts only if the thread's shell still has that stamp.
+        After `job_after` seconds, or a `hurry`, it goes on as a job. Without that, it never does.
         """
+
+    async def hurry(self, action: ActionId) -> None:
+        """Has a command, or a wait for a job, return early."""
+
+    async def await_job(self, action: ActionId, number: int, wait: float) -> JobReport:
+        """Returns the output that no step has had yet. Only the job's own thread may wait for it."""
+
+    async def check_job(self, thread: str, number: int) -> JobReport:
+        """Returns at once, with the job's latest output."""
+
+    async def list_running(self, task: TaskId | None) -> list[Running]:
+        """Returns the jobs and other processes that have outlived their steps, of one task or of all."""
+
+    async def kill(self, number: int) -> StopReport:
+        """Ends a job or a listed process, with all that it started, and checks that."""
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen: ...
 

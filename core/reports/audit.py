@@ -18,6 +18,7 @@ from core.events import (
     Ending,
     Event,
     FileReceived,
+    JobEnded,
     Message,
     ModelChosen,
     ModelSwitched,
@@ -67,6 +68,7 @@ class _Trail:
         self._question_refs = question_refs
         self._messages: dict[str, Message] = {}
         self._question: Message | None = None  # The question of the task that is running, or is about to.
+        self._last_question: Message | None = None
         self._unsaved_files: dict[int, list[Entry]] = {}  # The key is the seq of their message.
         self._by_approval: dict[int, Entry] = {}
         self._open_question: Entry | None = None
@@ -91,6 +93,10 @@ class _Trail:
                 self._add(event, self._question, kind="model", sent_by=event.by, text=event.text)
             case ModelSwitched():
                 self._add(event, self._question, kind="model", text=event.text)
+            case JobEnded():
+                status = f"job {event.number} {event.outcome}"
+                question = self._question or self._last_question
+                self._add(event, question, tool="job", command=event.command, risk="read", ran=True, status=status)
             case Asked():
                 self._open_question = self._add(
                     event, self._question, tool="ask", command=event.text, risk="read", ran=True
@@ -163,7 +169,7 @@ class _Trail:
                 status = f"attached to the answer. {linked.remark}".removesuffix(". ")
                 self._add(ending, self._question, kind="file_out", file=linked.path, status=status)
         if ending.question:
-            self._question = None
+            self._last_question, self._question = self._question, None
 
     def _end_call(self) -> None:
         self._of_this_call = []

@@ -1,6 +1,6 @@
 """Gives steps and cards the look that their tools declare, and questions theirs."""
 
-from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Asked, QuestionClosed
+from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested, Asked, JobEnded, QuestionClosed
 from core.ports.posts import Card, Note, Step
 from core.tools.registry import traits_of
 
@@ -33,3 +33,9 @@ def _outcome_of(closing: QuestionClosed) -> str:
         "expired": "Nobody answered in time.",
         "withdrawn": "Withdrawn.",
     }[closing.outcome]
+
+
+def step_for_job(job: JobEnded) -> Step:
+    action = ActionStarted(at=job.at, call="", tool="", thought=f"Job {job.number} is over.", input=job.command)
+    result = ActionEnded(at=job.at, action=job.seq, ok=job.ok, output=job.output, status=job.outcome)
+    return Step(action, result)

@@ -117,6 +117,14 @@ class ThreadStore:
     def is_private(self, thread: Thread) -> bool:
         return bool(self._db.scalar(sa.select(threads.c.is_private).filter_by(id=thread.id)))
 
+    def private_ids(self, channel: str, but_for: Thread) -> list[str]:
+        """Returns the ids of the channel's private threads, and of their children."""
+        private = sa.select(_parents.c.id).where(
+            _parents.c.channel == channel, _parents.c.is_private, _parents.c.id != but_for.id
+        )
+        main_id = sa.func.coalesce(threads.c.parent_id, threads.c.id)
+        return list(self._db.scalars(sa.select(threads.c.id).where(threads.c.channel == channel, main_id.in_(private))))
+
     def set_private(self, thread: Thread, is_private: bool) -> None:
         self._db.execute(threads.update().filter_by(id=thread.id).values(is_private=is_private))
 

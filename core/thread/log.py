@@ -17,6 +17,7 @@ from core.events import (
     Event,
     Failed,
     Intervened,
+    JobEnded,
     Message,
     ModelCall,
     ModelSwitched,
@@ -164,6 +165,8 @@ def is_repeat(new: Sequence[Event], known: Sequence[Event], missed: Sequence[Eve
     if isinstance(last, ApprovalDecided):
         decisions = [event for event in [*known, *missed] if isinstance(event, ApprovalDecided)]
         return any(decision.approval == last.approval for decision in decisions)
+    if isinstance(last, JobEnded):  # A stop may be carried out twice, as above.
+        return any(isinstance(event, JobEnded) and event.number == last.number for event in missed)
     if isinstance(last, QuestionClosed):
         return any(isinstance(event, QuestionClosed) and event.question == last.question for event in [*known, *missed])
     return False
@@ -188,7 +191,7 @@ def _with_ending_completed(state: ThreadState, events: Sequence[Event]) -> Seque
 
 def _without_secrets(event: Event, masker: Masker) -> Event:
     """A command must run as it was written, so what the model says is masked only where it is shown."""
-    if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice | Oriented | ModelSwitched):
+    if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice | Oriented | ModelSwitched | JobEnded):
         return masked(event, masker.hide)
     if isinstance(event, QuoteChanged):
         return masked(event, masker.hide_tokens)

@@ -1,5 +1,7 @@
 """Events in, state out. The state depends on nothing but the events, so a restart finds it exactly as it was."""
 
+from dataclasses import dataclass
+
 from core.events import (
     ActionEnded,
     ActionStarted,
@@ -10,6 +12,7 @@ from core.events import (
     Ending,
     Event,
     FileReceived,
+    JobEnded,
     Message,
     ModelChosen,
     MuteChanged,
@@ -27,6 +30,13 @@ from core.thread.task import Task
 from core.values import Attachment, Steps, Thread
 
 
+@dataclass(frozen=True)
+class Job:
+    number: int
+    action: ActionStarted
+    task: Task
+
+
 class ThreadState:
     def __init__(self, thread: Thread) -> None:
         self.thread = thread
@@ -41,6 +51,7 @@ class ThreadState:
         self.unread: list[Message] = []  # No model has seen these, and no stop has dropped them.
         self.unsaved_files: list[tuple[Message, Attachment]] = []  # These are not in the sandbox yet.
         self.saved_files: dict[str, str] = {}  # The path of each saved file, by the platform's id for it.
+        self.jobs: dict[int, Job] = {}  # These are not known to have ended.
         self.stops: list[StopRequested] = []  # These have not been carried out yet.
         self.untold_damage: list[int] = []  # These events can't be read, and the thread has not been told.
 
@@ -97,6 +108,10 @@ class ThreadState:
             case AsideOpened():
                 for approval in self.open_approvals:
                     approval.answered_through = event.through
+            case ActionEnded(began_job=int(number)) if self.last_task:
+                self.jobs[number] = Job(number, self.start_of(event), self.last_task)
+            case ActionEnded(ended_job=int(number)) | JobEnded(number=number):
+                self.jobs.pop(number, None)
             case StopRequested():
                 self.stops.append(event)
             case Notice():

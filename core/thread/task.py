@@ -103,6 +103,10 @@ class Task:
         seconds = (now - self.started_at).total_seconds() - self.seconds_waiting_for_people
         return Spend(steps=self.steps, seconds=round(max(seconds, 0), 3), usage=self.usage)
 
+    def spend_for_limits(self, now: datetime) -> Spend:
+        """Otherwise a task could keep itself going for ever, from one job to the next."""
+        return self.spend(now) + (self.question.inherits or Spend())
+
     def apply(self, event: Event) -> None:
         match event:
             case Message():

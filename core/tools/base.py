@@ -67,6 +67,7 @@ class Traits:
     can_be_joined: bool = True  # It is safe to call `perform` again after a crash: that returns the first result.
     uses_terminal: bool = False  # The action types in the shared terminal, and the gate judges each line at its Enter.
     checks_shell: bool = False  # The action has the sandbox check the context's `assumed_shell`.
+    can_be_hurried: bool = False  # The action returns early on the sandbox's `hurry`, and loses nothing by that.
     has_live_output: bool = False  # Chat shows the action's output while it runs.
     echoes_input: bool = False  # The output repeats what the model wrote, so the model is shown little of it.
 
@@ -107,6 +108,8 @@ class ToolCall(BaseModel):
 def _portable(argument: dict[str, Any]) -> dict[str, Any]:
     """Keeps the keywords that every server takes. Gemini refuses some others, and llama.cpp makes a grammar of them."""
     kept = {keyword: value for keyword, value in argument.items() if keyword in _PORTABLE_KEYWORDS}
+    for choice in argument.get("anyOf", ())[:1]:  # An optional argument is one that may be left out.
+        kept = _portable(choice) | kept
     if "items" in kept:
         kept["items"] = _portable(kept["items"])
     if (default := argument.get("default")) and "description" in kept:
@@ -132,6 +135,11 @@ class Action(ToolCall):
     async def submission_in(self, sandbox: Sandbox) -> Submission | None:
         """A tool may have to ask the sandbox what it would do."""
         return self.submission
+
+    @property
+    def deadline(self) -> float | None:
+        """The seconds after which the action is killed."""
+        return None
 
     @property
     def needs_keyboard(self) -> bool:

@@ -4,8 +4,10 @@ from core.tools.ask import Ask
 from core.tools.base import ToolCall, Traits
 from core.tools.done import Done
 from core.tools.edit_file import EditFile
+from core.tools.job import Job
 from core.tools.keys import Keys
 from core.tools.look import Look
+from core.tools.processes import Kill, Ps
 from core.tools.read_chat import ReadChat
 from core.tools.reset import Reset
 from core.tools.run import Run
@@ -21,6 +23,7 @@ from core.values import Thread, ThreadKind
 _AGENT_TOOLS: list[type[ToolCall]] = [
     Run,
     Keys,
+    Job,
     RunCode,
     WriteFile,
     EditFile,
@@ -31,7 +34,7 @@ _AGENT_TOOLS: list[type[ToolCall]] = [
     Ask,
     Done,
 ]
-_MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset, Undo]
+_MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset, Undo, Ps, Kill]
 _TRAITS = {tool.name: tool.traits for tool in [*_AGENT_TOOLS, *_MANUAL_TOOLS]}
 
 AGENT_TOOLSET = Toolset(_AGENT_TOOLS)

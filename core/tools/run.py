@@ -1,6 +1,7 @@
 """The `run` tool."""
 
 import asyncio
+import math
 import re
 
 from pydantic import Field
@@ -16,20 +17,22 @@ from core.tools.pipelines import failed_parts
 from core.tools.share_file import MAX_BYTES
 from core.values import SharedFile
 
+_WAIT_SECONDS = 60
 _CHANGES_THE_SHELL = re.compile(r"(?:^|[\s;&|])(?:cd|pushd|export|source)\s")
 _UTF_16 = re.compile(r"\A\ufffd\ufffd.{0,200}\0|\r\0\n|(?:[ -~]\0){8}", re.DOTALL)
 
 
 class Run(Action):
-    """Run bash, with no stdin or terminal. The folder and variables carry over. A job started with & lives on."""
+    """Run bash, with no stdin or terminal. The folder and variables carry over. After a minute it goes on as a job."""
 
     name = "run"
     aliases = ("shell", "bash")
     syntax = "shell"
-    traits = Traits(ToolLook("$ "), checks_shell=True, has_live_output=True)
+    traits = Traits(ToolLook("$ "), checks_shell=True, can_be_hurried=True, has_live_output=True)
 
     command: Text = Field(pattern=r"\S")
-    timeout: float = Field(120, gt=0, le=86400, description="Seconds")
+    timeout: float | None = Field(None, gt=0, le=86400, description="Seconds until it is killed")
+    background: bool = Field(default=False, description="Make it a job at once")
 
     @property
     def input(self) -> str:
@@ -39,19 +42,36 @@ class Run(Action):
     def submission(self) -> Submission:
         return Submission(self.command)
 
+    @property
+    def deadline(self) -> float | None:
+        return self.timeout
+
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
+        job_after = self._seconds_until_job()
         result = await context.sandbox.run(
-            action, self.command, self.timeout, context.is_read_only, context.assumed_shell
+            action,
+            self.command,
+            self.timeout,
+            context.is_read_only,
+            context.assumed_shell,
+            job_after=None if action.task.parent else job_after,  # No agent could hear of a manual command's job.
         )
         output = _output_of(result)
         return ActionEnded(
             action=action.seq,
-            ok=result.status == 0,
+            ok=result.status == 0 or result.job is not None,
+            began_job=result.job,
             output=output,
             status=await self._status(result, output),
             hidden_lines=result.cut.lines - 1 if result.cut else 0,
             file=_whole_output(result.cut) if context.is_manual else None,
         )
+
+    def _seconds_until_job(self) -> float:
+        """With a timeout, the model has chosen to wait, so only a person's message makes the command a job."""
+        if self.background:
+            return 0
+        return math.inf if self.timeout else _WAIT_SECONDS
 
     async def _status(self, result: CommandResult, output: str) -> str:
         remarks = [self._ending(result)]
@@ -73,6 +93,10 @@ class Run(Action):
             case "timed_out":
                 exceptions = f", except {', '.join(result.survivors)}" if result.survivors else ""
                 return f"timed out after {self.timeout:g} s; it and all it started were killed{exceptions}"
+            case "job":
+                return f"still running, as job {result.job}; its end is reported by itself, also after the answer"
+            case "too_many_jobs":
+                return "not run: this channel has its limit of jobs. Wait for one, or end one"
             case "stopped":
                 return "stopped"
             case "unknown":

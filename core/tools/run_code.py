@@ -35,11 +35,11 @@ class RunCode(Action):
 
     name = "run_code"
     syntax = "program"
-    traits = Traits(ToolLook(card_question="Run this code?"), has_live_output=True)
+    traits = Traits(ToolLook(card_question="Run this code?"), can_be_hurried=True, has_live_output=True)
 
     code: Text = Field(pattern=r"\S")
     language: Annotated[Literal["javascript", "python"], BeforeValidator(_language)] = "javascript"
-    timeout: float = Field(120, gt=0, le=86400)
+    timeout: float | None = Field(None, gt=0, le=86400)
 
     @model_validator(mode="after")
     def _check_syntax(self) -> Self:
@@ -62,6 +62,10 @@ class RunCode(Action):
     @property
     def submission(self) -> Submission:
         return Submission(self.code, language="Python" if self.language == "python" else "JavaScript")
+
+    @property
+    def deadline(self) -> float | None:
+        return self.timeout
 
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
         result = await Run(command=self._command(), timeout=self.timeout).perform(action, context)

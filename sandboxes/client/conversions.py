@@ -19,6 +19,7 @@ def to_command_result(result: messages.CommandResult, incidents: Sequence[str]) 
         cut=_to_truncated_output(result.cut) if result.cut else None,
         survivors=result.survivors,
         pipelines=[Pipeline(pipeline.started, pipeline.codes, pipeline.is_repeat) for pipeline in result.pipelines],
+        job=result.job,
         stays_in=result.stays_in,
         incidents=[*result.remarks, *incidents],
     )

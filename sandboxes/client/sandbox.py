@@ -9,6 +9,7 @@ import asyncssh
 from cachetools import TTLCache
 
 from core.errors import SandboxError
+from core.ports.jobs import JobReport, Running
 from core.ports.sandbox import ActionId, CommandResult, FileChange, FileCopy, Screen, StopReport, Survey, TaskId
 from core.ports.undo import Reach, UndoReport
 from core.risk.locations import Locations
@@ -19,12 +20,14 @@ from sandboxes.client import conversions
 from sandboxes.client.connection import Connection, ReserveSlot
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.link import Link
+from sandboxes.client.names import action_name, task_name, thread_name
 from sandboxes.client.setup import Setup
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
-from sandboxes.remote import messages, operations, undo_messages
+from sandboxes.remote import job_messages, messages, operations, undo_messages
 
 _CHUNK_BYTES = 2**19  # This is small enough for a stop to get through between two chunks.
 _MAX_FILE_BYTES = 2**24
+_UNBOUNDED_SECONDS = 30 * 24 * 3600
 _COPYING_SECONDS = 300
 _MAX_LAST_SHELLS = 50
 _LAST_SHELL_SECONDS = 60
@@ -74,7 +77,7 @@ class SshSandbox:
         return link.boot_id
 
     async def has_receipt(self, action: ActionId) -> bool:
-        return await self._connection.call(operations.HAS_RECEIPT, messages.ActionRequest(_action_name(action)))
+        return await self._connection.call(operations.HAS_RECEIPT, messages.ActionRequest(action_name(action)))
 
     async def stop_setup(self) -> StopReport:
         return await self._setup.stop()
@@ -83,49 +86,72 @@ class SshSandbox:
         self,
         action: ActionId,
         command: str,
-        timeout: float,
+        timeout: float | None,
         is_read_only: bool = False,
         assumed_shell: str | None = None,
+        job_after: float | None = None,
     ) -> CommandResult:
         thread = action.task.parent or action.task.thread
         request = messages.RunRequest(
-            thread=_thread_name(thread),
-            task=_task_name(action.task),
-            action=_action_name(action),
+            thread=thread_name(thread),
+            task=task_name(action.task),
+            action=action_name(action),
             command=command,
             timeout=timeout,
             is_read_only=is_read_only,
             assumed_shell=assumed_shell,
+            job_after=job_after,
         )
         with self._incidents.collect() as incidents:
-            result = await self._connection.call(operations.RUN, request, seconds=timeout)
+            result = await self._connection.call(operations.RUN, request, seconds=timeout or _UNBOUNDED_SECONDS)
         if not is_read_only:  # It may have deleted any thread's folder.
             self._last_shells.clear()
         elif not result.keeps_shell:
             self._last_shells.pop(thread, None)
         return conversions.to_command_result(result, incidents)
 
+    async def hurry(self, action: ActionId) -> None:
+        await self._connection.call(operations.HURRY, messages.ActionRequest(action_name(action)))
+
+    async def await_job(self, action: ActionId, number: int, wait: float) -> JobReport:
+        request = job_messages.JobRequest(action.task.thread, number, wait, task_name(action.task), action_name(action))
+        return JobReport(*await self._connection.call(operations.AWAIT_JOB, request, seconds=wait))
+
+    async def check_job(self, thread: str, number: int) -> JobReport:
+        request = job_messages.JobRequest(thread, number, wait=0, task=None, action=None)
+        return JobReport(*await self._connection.call(operations.AWAIT_JOB, request))
+
+    async def list_running(self, task: TaskId | None) -> list[Running]:
+        request = job_messages.ListRequest(task_name(task) if task else None)
+        listing = await self._connection.call(operations.LIST_RUNNING, request)
+        return [Running(*each) for each in listing.running]
+
+    async def kill(self, number: int) -> StopReport:
+        return conversions.to_stop_report(
+            await self._connection.call(operations.KILL, job_messages.KillRequest(number))
+        )
+
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen:
-        request = messages.KeysRequest(_task_name(action.task), _action_name(action), data, wait)
+        request = messages.KeysRequest(task_name(action.task), action_name(action), data, wait)
         with self._incidents.collect() as incidents:
             reply = await self._connection.call(operations.KEYS, request, seconds=wait)
         return conversions.to_screen(reply, incidents)
 
     async def type_up_to_enter(self, action: ActionId, part: int, data: bytes) -> TerminalLine | None:
-        request = messages.TypeLineRequest(_task_name(action.task), _action_name(action), part, data)
+        request = messages.TypeLineRequest(task_name(action.task), action_name(action), part, data)
         reply = await self._connection.call(operations.TYPE_UP_TO_ENTER, request)
         return conversions.to_terminal_line(reply.line) if reply.line else None
 
     async def press_enter(self, action: ActionId, part: int, key: bytes, line: TerminalLine) -> bool:
         expected = conversions.from_terminal_line(line)
-        request = messages.PressEnterRequest(_task_name(action.task), _action_name(action), part, key, expected)
+        request = messages.PressEnterRequest(task_name(action.task), action_name(action), part, key, expected)
         return await self._connection.call(operations.PRESS_ENTER, request)
 
     async def discard_line(self) -> None:
         await self._connection.call(operations.DISCARD_LINE, None)
 
     async def inspect(self, thread: str, names: Sequence[str]) -> ShellContext:
-        request = messages.InspectRequest(_thread_name(thread), names)
+        request = messages.InspectRequest(thread_name(thread), names)
         shell = conversions.to_shell_context(await self._connection.call(operations.INSPECT, request))
         self._last_shells[thread] = (self._connection.ready_link, replace(shell, files={}))
         return shell
@@ -138,18 +164,18 @@ class SshSandbox:
 
     async def survey(self, thread: str) -> Survey:
         await self._connection.follow_settings()
-        found = await self._connection.call(operations.SURVEY, messages.ThreadRequest(_thread_name(thread)))
+        found = await self._connection.call(operations.SURVEY, messages.ThreadRequest(thread_name(thread)))
         return Survey(**found._asdict(), awaits_setup=self._awaits_setup(await self.boot_id()))
 
     def _awaits_setup(self, boot_id: str) -> bool:
         return bool(self._context.rules.setup) and not self._setup.is_done_for(boot_id)
 
     async def reset_folder(self, thread: str) -> None:
-        await self._connection.call(operations.RESET_FOLDER, messages.ThreadRequest(_thread_name(thread)))
+        await self._connection.call(operations.RESET_FOLDER, messages.ThreadRequest(thread_name(thread)))
 
     async def files_at_risk(self, thread: str, targets: Sequence[Target]) -> list[str | None]:
         remote_targets = [conversions.from_target(target) for target in targets]
-        request = messages.FilesAtRiskRequest(_thread_name(thread), remote_targets)
+        request = messages.FilesAtRiskRequest(thread_name(thread), remote_targets)
         reply = await self._connection.call(operations.FILES_AT_RISK, request)
         return list(reply.files)
 
@@ -158,7 +184,7 @@ class SshSandbox:
         return conversions.to_locations(await self._connection.call(operations.LOCATE, request))
 
     async def latest_output(self, action: ActionId) -> str:
-        return await self._connection.call(operations.LATEST_OUTPUT, messages.ActionRequest(_action_name(action)))
+        return await self._connection.call(operations.LATEST_OUTPUT, messages.ActionRequest(action_name(action)))
 
     async def write_file(self, path: str, data: bytes) -> str:
         await self._connection.follow_settings()
@@ -181,9 +207,9 @@ class SshSandbox:
 
     async def snapshot_file(self, action: ActionId, path: str, max_bytes: int) -> FileCopy:
         request = messages.SnapshotRequest(
-            thread=_thread_name(action.task.thread),
-            task=_task_name(action.task),
-            action=_action_name(action),
+            thread=thread_name(action.task.thread),
+            task=task_name(action.task),
+            action=action_name(action),
             path=path,
             max_bytes=max_bytes,
         )
@@ -192,9 +218,9 @@ class SshSandbox:
 
     async def change_file(self, action: ActionId, path: str, old: bytes | None, new: bytes) -> FileChange:
         request = messages.ChangeFileRequest(
-            thread=_thread_name(action.task.thread),
-            task=_task_name(action.task),
-            action=_action_name(action),
+            thread=thread_name(action.task.thread),
+            task=task_name(action.task),
+            action=action_name(action),
             path=path,
             old=old,
             new=new,
@@ -204,8 +230,8 @@ class SshSandbox:
 
     async def keep_for_undo(self, task: TaskId, reach: Reach, is_manual: bool) -> bool:
         request = undo_messages.KeepRequest(
-            thread=_thread_name(task.parent or task.thread),
-            task=_task_name(task),
+            thread=thread_name(task.parent or task.thread),
+            task=task_name(task),
             folders=reach.folders,
             patterns=reach.patterns,
             sweeps=[undo_messages.Sweep(sweep.pattern, sweep.is_work_tree) for sweep in reach.sweeps],
@@ -216,17 +242,17 @@ class SshSandbox:
         return await self._connection.call(operations.KEEP_FOR_UNDO, request, seconds=_COPYING_SECONDS)
 
     async def seal_changes(self, task: TaskId) -> None:
-        request = undo_messages.TaskRequest(_thread_name(task.thread), _task_name(task))
+        request = undo_messages.TaskRequest(thread_name(task.thread), task_name(task))
         await self._connection.call(operations.SEAL_CHANGES, request, seconds=_COPYING_SECONDS)
 
     async def undo(self, task: TaskId, by: TaskId | None) -> UndoReport:
-        request = undo_messages.UndoRequest(_thread_name(task.thread), _task_name(task), _task_name(by) if by else None)
+        request = undo_messages.UndoRequest(thread_name(task.thread), task_name(task), task_name(by) if by else None)
         report = await self._connection.call(operations.UNDO, request, seconds=_COPYING_SECONDS)
         self._last_shells.clear()  # It may have removed a thread's folder.
         return conversions.to_undo_report(report)
 
     async def stop(self, task: TaskId) -> StopReport:
-        report = await self._connection.call(operations.STOP, messages.StopRequest(_task_name(task)))
+        report = await self._connection.call(operations.STOP, messages.StopRequest(task_name(task)))
         return conversions.to_stop_report(report)
 
     async def attach(self, size: tuple[int, int], read_only: bool) -> tuple[asyncssh.SSHClientProcess[bytes], bool]:
@@ -256,15 +282,3 @@ class SshSandbox:
 
     async def close(self) -> None:
         await self._connection.close()
-
-
-def _thread_name(thread: str) -> str:
-    return f"threads/{thread}"
-
-
-def _task_name(task: TaskId) -> str:
-    return f"tasks/{task.thread}-{task.seq}"
-
-
-def _action_name(action: ActionId) -> str:
-    return f"{_task_name(action.task)}/{action.seq}"

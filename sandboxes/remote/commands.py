@@ -5,7 +5,7 @@ from __future__ import annotations
 import signal
 import time
 
-from . import processes, threads, wire
+from . import job_numbers, processes, threads, wire
 from .messages import ActionRequest, CommandResult, RunRequest
 from .state import State
 from .supervised_command import SupervisedCommand
@@ -24,6 +24,8 @@ def run(state: State, request: RunRequest) -> CommandResult:
                 return CommandResult("stopped")
             if request.assumed_shell not in (None, start.stamp):
                 return CommandResult("shell_changed")
+            if request.job_after == 0 and not job_numbers.has_room(state):
+                return CommandResult("too_many_jobs")
             state.take_receipt(request.action)
             command.start()
     return command.finish() if is_first_request else _await_result(state, request.action)

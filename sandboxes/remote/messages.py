@@ -14,9 +14,10 @@ class RunRequest(NamedTuple):
     task: str
     action: str
     command: str
-    timeout: float
+    timeout: Optional[float]
     is_read_only: bool = False
     assumed_shell: Optional[str] = None
+    job_after: Optional[float] = None  # With none, it never becomes a job.
 
 
 class SetupRequest(NamedTuple):
@@ -45,7 +46,7 @@ class Pipeline(NamedTuple):
 class CommandResult(NamedTuple):
     """This is stored on the host, also by supervisors that an older release started. Don't rename its fields."""
 
-    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed"]
+    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed", "job", "too_many_jobs"]
     status: Optional[int] = None
     head: str = ""
     cut: Optional[TruncatedOutput] = None
@@ -53,6 +54,7 @@ class CommandResult(NamedTuple):
     pipelines: Sequence[Pipeline] = ()
     stays_in: Optional[str] = None
     remarks: Sequence[str] = ()  # These say what was missing from the shell, or could not be kept of it.
+    job: Optional[int] = None
     keeps_shell: bool = False  # The thread's next command starts with just what this one did.
 
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Generic, TypeVar
 
-from . import messages, undo_messages
+from . import job_messages, messages, undo_messages
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -48,6 +48,12 @@ WRITE_CHUNK = Operation("write_chunk", messages.WriteChunkRequest, str)  # Retur
 READ_CHUNK = Operation("read_chunk", messages.ReadChunkRequest, bytes)  # Returns no bytes at the end of the file.
 SNAPSHOT_FILE = Operation("snapshot_file", messages.SnapshotRequest, messages.FileCopy)
 CHANGE_FILE = Operation("change_file", messages.ChangeFileRequest, messages.FileChange)
+
+# Jobs
+HURRY = Operation("hurry", messages.ActionRequest, _NoneType)
+AWAIT_JOB = Operation("await_job", job_messages.JobRequest, job_messages.JobReport)
+LIST_RUNNING = Operation("list_running", job_messages.ListRequest, job_messages.Listing)
+KILL = Operation("kill", job_messages.KillRequest, messages.StopReport)
 
 # Undo
 KEEP_FOR_UNDO = Operation("keep_for_undo", undo_messages.KeepRequest, bool)  # Returns whether the sweeps can be undone.

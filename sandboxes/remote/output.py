@@ -37,6 +37,7 @@ class Output:
         self._saved_size = 0
         self._save_limit = min(_MAX_SAVED_BYTES, state.max_saved_bytes // 2)
         self._room_made = 0
+        self._is_job = False
 
     def add(self, data: bytes) -> None:
         self._size += len(data)
@@ -60,6 +61,21 @@ class Output:
         latest = whole_lines or self._tail or self._head
         with suppress(OSError):
             self._state.write(f"{self._action}/latest", latest.decode(errors="replace"))
+        if self._is_job:
+            self.publish_for_job()
+
+    def go_on_as_job(self) -> None:
+        """What has been written so far is in the step's own result."""
+        self._is_job = True
+        unfinished_line = (self._tail or self._head).rpartition(b"\n")[2]
+        self._state.write(f"{self._action}/read", self._size - len(unfinished_line))
+        self.publish_for_job()
+
+    def publish_for_job(self) -> None:
+        # Latin-1 keeps each byte as one character, so that a reader can count them.
+        recent = (self._tail or self._head).decode("latin-1")
+        with suppress(OSError):
+            self._state.write(f"{self._action}/recent", [self._size, recent, self._saved_path()])
 
     def excerpt(self) -> tuple[str, TruncatedOutput | None]:
         """Returns the head, and what follows it if the output is too long to return whole."""
@@ -71,11 +87,14 @@ class Output:
             tail=tail.decode(errors="replace"),
             lines=self._lines - head.count(b"\n") - tail.count(b"\n"),
             size=self._size - len(head) - len(tail),
-            path=str(self._file.name) if self._file and not _is_deleted(self._file) else None,
+            path=self._saved_path(),
             saved_whole=self._saved_size == self._size,
         )
         decoder = codecs.getincrementaldecoder("utf-8")("replace")  # This holds back half a character at the end.
         return decoder.decode(head), cut
+
+    def _saved_path(self) -> str | None:
+        return str(self._file.name) if self._file and not _is_deleted(self._file) else None
 
     def _save(self, data: bytes) -> None:
         if self._saved_size >= self._save_limit:

@@ -9,7 +9,7 @@ import time
 from contextlib import closing, suppress
 from functools import lru_cache, partial
 
-from . import ownership, processes, supervisor, threads, wire
+from . import job_numbers, ownership, processes, supervisor, threads, wire
 from .bash import SCRIPT_VARIABLE, TASK_VARIABLE
 from .bash_ahead import BASH_AHEAD, setting_for
 from .carry_over import CarryOver
@@ -31,6 +31,8 @@ class SupervisedCommand:
         self._output = Output(state, request.action)
         self._failure: OSError | None = None
         self._wait_status: int | None = None
+        self._started_at = time.monotonic()
+        self._next_try_as_job = 0.0
 
     def start(self) -> None:
         """Makes this process the command's supervisor, and hands the command to bash."""
@@ -52,8 +54,15 @@ class SupervisedCommand:
         if self._failure:
             self._state.is_worker_spent = True
             return self._store(CommandResult("exited", _CANNOT_START, f"bash could not start: {self._failure}\n"))
+        self._output_pipe = self._bash.output.fileno()
+        self._open_pipes = [self._output_pipe, self._sigchld_pipe]
+        if number := self._await_bash(may_become_job=True):
+            self._state.is_worker_spent = True
+            self._state.afterwards = self._finish_job
+            return self._store(self._with_output(CommandResult("job", job=number)))
         with closing(self._bash):
-            result = self._store(self._collect_result())
+            result = self._save_shell(self._collect_result())
+            result = self._store(result._replace(pipelines=self._bash.failed_pipelines()))
         if not self._try_to_resign():
             self._state.is_worker_spent = True
             self._state.afterwards = self._outlast_background_jobs
@@ -61,14 +70,35 @@ class SupervisedCommand:
             self._state.afterwards = partial(BASH_AHEAD.prepare, self._state, self._request)
         return result
 
+    def _finish_job(self) -> None:
+        """The thread has gone on without it, so its folder and variables are not kept."""
+        with closing(self._bash):
+            self._await_bash(may_become_job=False)
+            result = self._collect_result()
+        self._output.publish_for_job()
+        self._state.write(f"{self._request.action}/job-result", wire.encode(result._replace(head="", cut=None)))
+        if not self._try_to_resign():
+            self._outlast_background_jobs()
+
     def _collect_result(self) -> CommandResult:
         request = self._request
-        self._output_pipe = self._bash.output.fileno()
-        self._open_pipes = [self._output_pipe, self._sigchld_pipe]
-        result = self._save_shell(self._await_bash())
+        if self._wait_status is None:
+            result = CommandResult("timed_out", survivors=self._kill_descendants())
+        elif self._state.is_stopped(request.task) or self._was_killed():
+            result = CommandResult("stopped")
+        else:
+            result = CommandResult("exited", status=_exit_code(self._wait_status))
         if not request.is_read_only:
             ownership.note_step(self._state, request.thread, self._began, as_root="sudo" in request.command)
-        return result._replace(pipelines=self._bash.failed_pipelines())
+        self._read_output(timeout=0)  # One read empties the pipe of all that bash wrote.
+        return self._with_output(result)
+
+    def _was_killed(self) -> bool:
+        return bool(self._wait_status) and self._state.find(f"{self._request.action}/killed") is not None
+
+    def _with_output(self, result: CommandResult) -> CommandResult:
+        head, cut = self._output.excerpt()
+        return result._replace(head=head, cut=cut)
 
     def _store(self, result: CommandResult) -> CommandResult:
         self._state.write(f"{self._request.action}/result", wire.encode(result))
@@ -89,22 +119,45 @@ class SupervisedCommand:
         while self._reap_children():
             self._read_output(timeout=None)
 
-    def _await_bash(self) -> CommandResult:
-        deadline = time.monotonic() + self._request.timeout
-        while self._reap_children() and self._wait_status is None and time.monotonic() < deadline:
+    def _await_bash(self, may_become_job: bool) -> int | None:
+        """Returns when bash ends or its time is up, or else with the number of the job that it has become."""
+        deadline = self._started_at + (self._request.timeout or float("inf"))
+        while True:
+            if may_become_job and self._is_due_as_job() and (number := self._become_job()):
+                return number
             seconds_left = max(deadline - time.monotonic(), 0)
+            if not self._reap_children() or self._wait_status is not None or not seconds_left:
+                return None
             if not self._read_output(timeout=min(seconds_left, _QUIET_SECONDS)):
                 self._end_keyboard_readers()
             self._output.publish()
-        if self._wait_status is None:
-            result = CommandResult("timed_out", survivors=self._kill_descendants())
-        elif self._state.is_stopped(self._request.task):
-            result = CommandResult("stopped")
-        else:
-            result = CommandResult("exited", status=_exit_code(self._wait_status))
-        self._read_output(timeout=0)  # One read empties the pipe of all that bash wrote.
-        head, cut = self._output.excerpt()
-        return result._replace(head=head, cut=cut)
+
+    def _is_due_as_job(self) -> bool:
+        request = self._request
+        seconds = time.monotonic() - self._started_at
+        if request.job_after is None or (request.job_after and (seconds < _QUIET_SECONDS or self._has_bash_ended())):
+            return False
+        return seconds >= request.job_after or self._state.find(f"{request.action}.hurry") is not None
+
+    def _has_bash_ended(self) -> bool:
+        self._reap_children()
+        return self._wait_status is not None
+
+    def _become_job(self) -> int | None:
+        """With too many jobs, the step goes on waiting. It must not be killed for that."""
+        if time.monotonic() < self._next_try_as_job:
+            return None
+        self._next_try_as_job = time.monotonic() + _QUIET_SECONDS
+        request = self._request
+        if self._state.is_stopped(request.task):  # That stop holds the lock, and waits for this process.
+            return None
+        with suppress(OSError), self._state.locked():
+            if job_numbers.has_room(self._state):
+                self._output.go_on_as_job()
+                identity = processes.identity_of(os.getpid())
+                record = job_numbers.Record(request.task, request.command, identity, request.action)
+                return job_numbers.assign(self._state, record)
+        return None
 
     def _end_keyboard_readers(self) -> None:
         """With nothing on stdin, programs such as vim read keys from stderr instead, and would wait for ever."""

@@ -21,6 +21,7 @@ _KEEP_THE_WORKER = {
         operations.LATEST_OUTPUT,
         operations.STOP,
         operations.KEEP_FOR_UNDO,
+        operations.LIST_RUNNING,
     )
 }
 # One of these comes before each answer.

@@ -159,7 +159,7 @@ class FakeSandbox:
 
     # Commands
 
-    async def run(self, action, command, timeout, is_read_only=False, assumed_shell=None):
+    async def run(self, action, command, timeout, is_read_only=False, assumed_shell=None, job_after=None):
         if action.task in self._stops and action not in self._receipts:
             return CommandResult("stopped")
         if self._take_receipt(action):
@@ -173,6 +173,12 @@ class FakeSandbox:
         if job.running.cancelled():
             return CommandResult("stopped" if action.task in self._stops else "unknown", head=output)
         return CommandResult("exited", job.running.result(), head=output)
+
+    async def hurry(self, action):
+        """No command becomes a job here, as when a real sandbox has its limit of them."""
+
+    async def list_running(self, task):
+        return []
 
     async def latest_output(self, action):
         return "".join(self._jobs[action].output) if action in self._jobs else ""

@@ -25,6 +25,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • !run COMMAND runs it yourself. !keys KEYS types in the terminal (\\n is Enter; or name keys, such as Ctrl+C), and !screen shows it.
 • !quiet puts a task's steps in one message, and !verbose in one each. After !mute I hear only mentions and commands in the thread, until !unmute.
 • !export gives the thread as a web page, and !export cast as a terminal recording.
+• !ps lists the jobs and whatever else tasks left running, and !kill NUMBER ends one.
 • !undo puts back the files that the thread's last task changed. !reset gives a fresh sandbox, after approval.
 • !new starts a fresh conversation where there are no threads, as in a direct message on Discord.
 • !remember TEXT keeps a note for every later task in this channel, and !forget TEXT drops it.
@@ -64,6 +65,8 @@ _COMMANDS = {
     "keys": _Command(manual_commands.keys, "Say what to type, as in: !keys ls\\n or: !keys Ctrl+C"),
     "screen": _Command(manual_commands.screen),
     "reset": _Command(manual_commands.reset),
+    "ps": _Command(manual_commands.ps),
+    "kill": _Command(manual_commands.kill, "Say which one by its number in !ps, as in: !kill 3"),
     "undo": _Command(manual_commands.undo),
     "remember": _Command(notes.remember, "Say what to remember, as in: !remember The logs are in /srv/logs"),
     "forget": _Command(notes.forget, "Say which note to drop, by its words or by its number in !status."),

@@ -1,4 +1,4 @@
-"""`!run`, `!keys`, `!screen`, `!reset` and `!undo`. Each becomes a tool's call, without the chat client's help."""
+"""`!run` and its like. Each becomes a tool's call, once the chat client's help is undone."""
 
 import json
 import re
@@ -9,12 +9,12 @@ from core.events import Event, Message, Notice
 from core.terminal.notation import from_names
 from core.tools.base import Action
 from core.tools.keys import Keys
+from core.tools.processes import Kill, Ps
 from core.tools.reset import Reset
 from core.tools.run import Run
 from core.tools.undo import Undo
 from core.values import Call
 
-_RUN_SECONDS = 3600  # A person is watching, and can stop it.
 _KEYS_SECONDS = 2
 _SCREEN_SECONDS = 0.3
 _STRAIGHTENED = str.maketrans({**dict.fromkeys("‘’‚‛", "'"), **dict.fromkeys("“”„‟", '"'), "\u00a0": " ", "…": "..."})
@@ -31,7 +31,7 @@ _NOT_SHELL = "!run takes shell commands, and that block is marked {language}, so
 async def run(request: CommandRequest) -> Event:
     if marked := _OTHER_LANGUAGE.match(request.argument):  # Bash would misread such a block.
         return Notice(text=_NOT_SHELL.format(language=marked[1]))
-    return _message_calling(Run, request, command=as_typed(request.argument), timeout=_RUN_SECONDS)
+    return _message_calling(Run, request, command=as_typed(request.argument))
 
 
 async def keys(request: CommandRequest) -> Event:
@@ -57,6 +57,22 @@ async def undo(request: CommandRequest) -> Event:
     if not task.may_have_written:
         return Notice(text="Restored nothing, since the last task here only looked.")
     return _message_calling(Undo, request, task=asdict(task.id), lasting_actions=task.lasting_actions)
+
+
+async def ps(request: CommandRequest) -> Event:
+    return _message_calling(Ps, request, hidden=await _hidden_threads(request))
+
+
+async def kill(request: CommandRequest) -> Event:
+    number = re.fullmatch(r"(?:job )?[#%]?([0-9]{1,9})\.?", as_typed(request.argument).strip(), re.IGNORECASE)
+    if not number:
+        return Notice(text="Say which one by its number in !ps, as in: !kill 3")
+    return _message_calling(Kill, request, number=int(number[1]), hidden=await _hidden_threads(request))
+
+
+async def _hidden_threads(request: CommandRequest) -> list[str]:
+    here = await request.thread()
+    return await request.logs.database.run(lambda db: db.threads.private_ids(here.channel, but_for=here))
 
 
 def as_typed(text: str) -> str:

@@ -6,6 +6,7 @@ from core.events import (
     Failed,
     FileReceived,
     FolderGone,
+    JobEnded,
     Message,
     ModelChosen,
     ModelSwitched,
@@ -15,19 +16,22 @@ from core.events import (
     StepsChosen,
     Stopped,
 )
-from core.ports.posts import TOKEN_ADVICE, Answer, Note
+from core.ports.posts import TOKEN_ADVICE, Answer, Note, Step
+from core.reports.looks import step_for_job
 from core.reports.spending import spend_in_words
 from core.values import LinkedFile, SharedFile, Spend, Thread, ThreadKind
 
-Announcement = Answer | Note | SharedFile
+_MAX_LISTED = 10
+
+Announcement = Answer | Note | Step | SharedFile
 
 
 def announcements_of(event: Event, thread: Thread) -> list[Announcement]:
     match event:
-        case Answered() if event.text and thread.kind is ThreadKind.ASIDE:  # It must not pass for the task's end.
-            return [_answer("About the card", event.text, None, event.notifies), *_attachments(event.files)]
-        case Answered() if event.text:
-            return [_answer("Answer", event.text, event.spend, event.notifies), *_attachments(event.files)]
+        case Answered():
+            return [*_words_of(event, thread), *_attachments(event.files), *_left_running(event.left_running)]
+        case JobEnded(is_told=True):
+            return [step_for_job(event)]
         case Failed():
             return _failure(event)
         case Stopped() if event.text:
@@ -46,6 +50,23 @@ def announcements_of(event: Event, thread: Thread) -> list[Announcement]:
         case FileReceived() if event.flaw:
             return [Note("failed", event.flaw_in_words)]
     return []
+
+
+def _words_of(answer: Answered, thread: Thread) -> list[Announcement]:
+    if not answer.text:
+        return []
+    if thread.kind is ThreadKind.ASIDE:  # It must not pass for the task's end.
+        return [_answer("About the card", answer.text, None, answer.notifies)]
+    return [_answer("Answer", answer.text, answer.spend, answer.notifies)]
+
+
+def _left_running(running: tuple[str, ...]) -> list[Announcement]:
+    if not running:
+        return []
+    lines = [f"• {each}" for each in running[:_MAX_LISTED]]
+    if len(running) > _MAX_LISTED:
+        lines.append(f"and {len(running) - _MAX_LISTED} more")
+    return [Note("summary", "\n".join(["Still running (!ps lists these, and !kill NUMBER ends one):", *lines]))]
 
 
 def _attachments(linked: tuple[LinkedFile, ...]) -> list[Announcement]:

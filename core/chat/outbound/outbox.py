@@ -82,7 +82,7 @@ class Outbox:
             elif isinstance(event, Outcome) and event.seq not in shown_already:
                 await self._presenter.show_outcome(state, event)
             await self._presenter.announce(state, event)
-            self._presenter.mark_question(state.thread, event)
+            self._presenter.mark_question(state, event)
             self._posted_seqs[state.thread] = event.seq
 
     async def _save_progress(self, state: ThreadState, delivered_seq: int) -> None:

@@ -24,6 +24,7 @@ from core.events import (
     Ending,
     Event,
     ExportRequested,
+    Message,
     QuestionClosed,
     TaskStarted,
 )
@@ -67,7 +68,13 @@ class Presenter:
         """Posts whatever else the event leads to, such as a card, a file or an answer."""
         await self.gaps.guard(state.thread, event, partial(self._announce, state, event))
 
-    def mark_question(self, thread: Thread, event: Event) -> None:
+    def mark_question(self, state: ThreadState, event: Event) -> None:
+        thread = state.thread
+        if isinstance(event, Message) and _came_during_a_step(event, state):  # Its sender sees that it was heard.
+            self.errands.start(
+                thread, f"emoji on {event.ref}", event.seq, partial(self._mark_as_working, thread, event.ref)
+            )
+            return
         if isinstance(event, TaskStarted):
             request = partial(self._mark_as_working, thread, event.question)
         elif isinstance(event, Ending) and event.question:
@@ -139,7 +146,7 @@ class Presenter:
                     pieces += await asyncio.to_thread(lay_out_answer, announcement, self.chat, self.masker)
                 case Note():
                     pieces.append(replace(announcement, text=self.masker.hide(announcement.text)))
-                case SharedFile():
+                case SharedFile() | Step():  # A job's end was masked before it was stored.
                     pieces.append(announcement)
         return pieces
 
@@ -165,3 +172,11 @@ class Presenter:
         if not attached.ref:
             for part, piece in enumerate(self.chat.lay_out(Code(text)), 2):
                 await self.poster.post(replace(card_id, part=part), piece)
+
+
+def _came_during_a_step(message: Message, state: ThreadState) -> bool:
+    for seq in reversed(range(1, message.seq)):
+        earlier = state.events[seq - 1]
+        if isinstance(earlier, ActionStarted | ActionEnded | ApprovalRequested | Ending | TaskStarted):
+            return isinstance(earlier, ActionStarted) and not message.edits
+    return False

@@ -13,6 +13,7 @@ from core.events import (
     Ending,
     Event,
     FileReceived,
+    JobEnded,
     Message,
     ModelCall,
     ModelChosen,
@@ -23,7 +24,7 @@ from core.events import (
     Unreadable,
 )
 from core.ports.posts import Card, Note, Step
-from core.reports.looks import card_for, note_for, step_for
+from core.reports.looks import card_for, note_for, step_for, step_for_job
 from core.text.cutting import clip
 from core.values import Thread, Usage, Visual
 
@@ -78,7 +79,7 @@ def _entries(log: Sequence[Event]) -> Iterator[Entry]:
     usage = None
     for event in log:
         match event:
-            case Message(aside=None):
+            case Message(aside=None, inherits=None):
                 by = event.author.name if event.call else None
                 visuals = [file.visual for file in files if file.visual and file.message == event.seq]
                 yield Entry(event.at, event, visuals=visuals)
@@ -91,6 +92,8 @@ def _entries(log: Sequence[Event]) -> Iterator[Entry]:
                 usage = None
             case ApprovalRequested():
                 yield Entry(event.at, card_for(event, decisions.get(event.seq)))
+            case JobEnded():
+                yield Entry(event.at, step_for_job(event))
             case Asked():
                 yield Entry(event.at, note_for(event, closings.get(event.seq)))
             case FileReceived(problem=str()):

@@ -1,0 +1,103 @@
+"""Watches a thread's jobs with no model, and has the agent go on when one ends after its task."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+
+from core.agent.runtime import Runtime
+from core.errors import SandboxError, ShellhandError
+from core.events import Answered, Event, JobEnded, Message
+from core.ports.jobs import JobReport
+from core.ports.sandbox import ActionId
+from core.text.cutting import excerpt
+from core.text.escapes import plain_text
+from core.thread.state import Job, ThreadState
+from core.values import Spend
+
+_PATIENCE_SECONDS = 3  # A step that ends sooner is not worth turning into a job.
+_CHECK_SECONDS = 10
+_MIN_PAUSE_SECONDS = 1
+_MAX_PAUSE_SECONDS = 15
+_GO_ON = "[Job {number} has ended. Go on from there, or say how it went.]"
+
+
+async def note_ended_jobs(runtime: Runtime) -> bool:
+    """Returns whether any has ended. A sandbox that can't be reached is asked again later."""
+    has_any_ended = False
+    for job in list(runtime.state.jobs.values()):
+        try:
+            async with asyncio.timeout(_CHECK_SECONDS):
+                report = await _check(runtime, job)
+        except (SandboxError, TimeoutError):
+            break
+        if report.ending != "running":
+            await runtime.log.append(*_events_for(job, report, runtime.state))
+            has_any_ended = True
+    return has_any_ended
+
+
+def seconds_to_next_check(state: ThreadState) -> float:
+    """A job that has run for long is likely to go on for long."""
+    age = (datetime.now(UTC) - max(job.action.at for job in state.jobs.values())).total_seconds()
+    return min(max(age / 20, _MIN_PAUSE_SECONDS), _MAX_PAUSE_SECONDS)
+
+
+@contextmanager
+def hurrying_for_people(runtime: Runtime, action: ActionId) -> Iterator[None]:
+    """Has a long step return early when a message comes, so that the model reads it now."""
+    watching = asyncio.create_task(_hurry_when_someone_writes(runtime, action))
+    try:
+        yield
+    finally:
+        watching.cancel()
+
+
+async def _hurry_when_someone_writes(runtime: Runtime, action: ActionId) -> None:
+    await asyncio.sleep(_PATIENCE_SECONDS)
+    has_changed = asyncio.Event()
+    with suppress(ShellhandError), runtime.services.logs.bus.follow(runtime.thread, lambda _: has_changed.set()):
+        await runtime.log.catch_up()
+        while not runtime.state.unread:
+            await has_changed.wait()
+            has_changed.clear()
+            await runtime.log.catch_up()
+        await runtime.sandbox.hurry(action)
+
+
+async def _check(runtime: Runtime, job: Job) -> JobReport:
+    if job.action.sandbox != runtime.sandbox.name:
+        await runtime.sandbox.follow_settings()
+    if job.action.sandbox != runtime.sandbox.name:  # The channel has moved to another sandbox.
+        return JobReport("unknown")
+    return await runtime.sandbox.check_job(runtime.thread.id, job.number)
+
+
+def _events_for(job: Job, report: JobReport, state: ThreadState) -> list[Event]:
+    ending = job.task.ending
+    ended = JobEnded(
+        number=job.number,
+        command=job.action.input,
+        ok=report.status == 0,
+        outcome=report.outcome,
+        output=excerpt(plain_text(report.output), lines=40, size=4000),
+        is_told=ending is not None,
+    )
+    # People who have stopped the job, or have muted the thread, want no more of it.
+    if not isinstance(ending, Answered) or report.ending == "stopped" or state.is_muted or state.task:
+        return [ended]
+    question = job.task.question
+    go_on = Message(
+        ref=question.ref,
+        author=question.author,
+        text=_GO_ON.format(number=job.number),
+        resumes=question.topic,
+        inherits=_spent_on(question, state),
+    )
+    return [ended, go_on]
+
+
+def _spent_on(question: Message, state: ThreadState) -> Spend:
+    """Sums up the question's task, and each that one of its jobs has begun. Each counts as a step at the least."""
+    spends = [task.ending.spend for task in state.tasks.values() if task.ending and task.question.ref == question.ref]
+    return sum((spend for spend in spends if spend), Spend(steps=len(spends)))
