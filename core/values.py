@@ -78,6 +78,10 @@ class Quote(Value):
 class SharedFile(Value):
     name: str
     copy_path: str  # The path of a copy in the sandbox.
+    is_output: bool = False  # It is the whole output of a `!run`.
+    is_zipped: bool = False  # People get it in a zip file.
+    folder: str | None = None  # The copy is a tar file of the folder with this real path.
+    digest: str = ""  # This is the SHA-256 of what people get.
 
 
 class LinkedFile(Value):

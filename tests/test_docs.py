@@ -26,9 +26,10 @@ def commands(group, path=()):
 
 
 def test_the_reference_has_each_command_with_its_options():
-    rows = [set(re.findall(r"-*\b[a-z][a-z-]*", row)) - {"shellhand"} for row in first_cells("command-line.md")]
+    every_row = [set(re.findall(r"-*\b[a-z][a-z-]*", row)) - {"shellhand"} for row in first_cells("command-line.md")]
     found = dict(commands(typer.main.get_command(app)))
     for path, command in found.items():
+        rows = [row for row in every_row if ("sandboxes" in row) == ("sandboxes" in path)]  # Two are named `export`.
         listed = {word for row in rows if row >= set(path) for word in row if word.startswith("-")}
         options = [set(each.opts) for each in command.params if each.param_type_name == "option"]
         assert any(row >= set(path) for row in rows), path

@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from bots.cli.sandbox_commands import sandboxes_app
 from bots.cli.since import parse_since
 from core.errors import SettingsError, ShellhandError
 
@@ -17,13 +18,10 @@ _OBJECTS_PER_COLLECTION = 50_000  # With Python's 700, a fifth of a start goes t
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 setup_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(setup_app, name="setup", help="Create the chat app, and write its tokens to .env.")
-sandboxes_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(sandboxes_app, name="sandboxes", help="List, stop or remove the sandboxes that shellhand has made.")
+app.add_typer(sandboxes_app, name="sandboxes", help="List, stop, remove, export or import sandboxes.")
 database_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(database_app, name="database", help="Upgrade the database, or move it to PostgreSQL.")
 
-Channels = Annotated[list[str] | None, typer.Argument(metavar="[CHANNEL]...", show_default=False)]
-Every = Annotated[bool, typer.Option("--all", help="All of them.")]
 Channel = Annotated[str, typer.Option(metavar="NAME", help="Use the channel console:NAME, and so its sandbox.")]
 EphemeralDisk = Annotated[
     bool, typer.Option("--ephemeral-disk", help="This disk is wiped at each restart, so refuse the default database.")
@@ -211,34 +209,6 @@ def move(file: Annotated[Path | None, typer.Argument(help="Default: the one in S
     from bots.cli.database import run_move
 
     run_move(file)
-
-
-@sandboxes_app.command("list")
-def list_sandboxes() -> None:
-    """Show each with its state and its disk use."""
-    from bots.cli.sandboxes import run_list
-
-    run_list()
-
-
-@sandboxes_app.command()
-def stop(channels: Channels = None, every: Every = False) -> None:
-    """End their programs. Their files stay, and the next use starts them again."""
-    from bots.cli.sandboxes import run_stop
-
-    run_stop(channels or [], every=every)
-
-
-@sandboxes_app.command()
-def remove(
-    channels: Channels = None,
-    every: Every = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Don't ask first.")] = False,
-) -> None:
-    """Delete them with all their files."""
-    from bots.cli.sandboxes import run_remove
-
-    run_remove(channels or [], every=every, yes=yes)
 
 
 @setup_app.command()

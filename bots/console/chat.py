@@ -3,6 +3,7 @@
 import os
 import pwd
 import secrets
+import shutil
 import sys
 import textwrap
 from collections.abc import Sequence
@@ -76,10 +77,12 @@ class ConsoleChat:
                     self._print(post.footer, "dim")
             case Card():
                 self._print_card(post)
-            case File() if thread.kind is ThreadKind.MANUAL:  # This is the whole output of a `!run`.
-                self._print_exactly(plain_text(post.data.decode(errors="replace")).removesuffix("\n"))
+            case File(is_output=True):
+                with post.open() as file:
+                    output = file.read()
+                self._print_exactly(plain_text(output.decode(errors="replace")).removesuffix("\n"))
             case File():
-                self._save(self._files / key / safe_name(post.name), post.data)
+                self._save(self._files / key / safe_name(post.name), post)
             case Note(kind="question"):
                 self._print(post.icon + post.text, "bold yellow", self._console_for_asking())
             case Note():
@@ -132,10 +135,11 @@ class ConsoleChat:
             self._print("\n".join(f"  {line}" for line in output.split("\n")), "dim")
         self._print(f"  {step.status}\n", "green" if step.result.ok else "red")
 
-    def _save(self, path: Path, data: bytes) -> None:
+    def _save(self, path: Path, file: File) -> None:
         try:
             private_folder(path.parent)
-            path.write_bytes(data)
+            with file.open() as source, path.open("wb") as target:
+                shutil.copyfileobj(source, target)
         except OSError as error:
             raise ChatError(str(error)) from error
         self._print(f"Saved as {path}\n", "bold")

@@ -115,7 +115,7 @@ class DiscordChat:
 
     async def _send(self, thread: Thread, post: Post, key: str) -> str:
         place = self._messageable(channel_id(thread.channel) if self._threads.is_forbidden(thread.ref) else thread.ref)
-        files = [discord.File(io.BytesIO(post.data), post.name)] if isinstance(post, File) else []
+        files = [_attachment(post)] if isinstance(post, File) else []
         notified = post.notifies if isinstance(post, Answer | Note | Card) else ()
         with discord_errors("attach_files" if files else "send_messages_in_threads"):
             sent = await place.send(
@@ -143,3 +143,7 @@ def _start_detached(request: Coroutine[None, None, None]) -> asyncio.Task[None]:
     task = asyncio.create_task(request)
     task.add_done_callback(lambda done: done.cancelled() or done.exception())  # The caller may be gone by then.
     return task
+
+
+def _attachment(file: File) -> discord.File:
+    return discord.File(io.BytesIO(file.data) if isinstance(file.data, bytes) else file.data, file.name)

@@ -4,7 +4,6 @@ from collections.abc import Awaitable, Callable, Sequence
 from datetime import datetime
 from functools import partial
 
-from slack_sdk.errors import SlackRequestError
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
@@ -16,7 +15,7 @@ from bots.slack.reactions import NAMES, emoji_in
 from bots.slack.reading.reader import Reader
 from bots.slack.render import is_whole_in, lay_out, render, shows_exactly
 from bots.slack.text import fit_for_edit
-from core.errors import ChatError
+from bots.slack.upload import upload
 from core.ports.chat import Emoji, Meaning, Member
 from core.ports.posts import Card, Code, File, Post, Progress
 from core.values import Quote, Thread
@@ -55,7 +54,7 @@ class SlackChat:
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if isinstance(post, File):
-            return await self._upload(thread, post)
+            return await upload(self._client, thread, post)
         # A link that Slack fetched for a preview could carry data out with no click.
         send = partial(self._client.chat_postMessage, thread_ts=thread.ref, unfurl_links=False, unfurl_media=False)
         response = await _send(send, thread, post, key)
@@ -67,7 +66,7 @@ class SlackChat:
                 return str(message["ts"])
             if isinstance(post, File) and message.get("user") == self._identity.user:
                 for file in message.get("files") or ():
-                    if file.get("size") == len(post.data):
+                    if file.get("size") == post.size:
                         return str(file["id"])
         return None
 
@@ -81,17 +80,6 @@ class SlackChat:
         if progress != "working":
             with slack_errors("no_reaction"):
                 await self._client.reactions_remove(channel=channel, timestamp=ref, name=_REACTIONS["working"])
-
-    async def _upload(self, thread: Thread, file: File) -> str:
-        """Returns the file's id as the post's ref, since Slack posts the message later and does not give its ts."""
-        try:
-            with slack_errors():
-                answer = await self._client.files_upload_v2(
-                    channel=channel_id(thread.channel), thread_ts=thread.ref, filename=file.name, content=file.data
-                )
-        except SlackRequestError as error:  # The host that stores the file has refused it.
-            raise ChatError(str(error)) from error
-        return str(answer["files"][0]["id"])
 
     async def offer_choices(self, thread: Thread, ref: str, choices: Sequence[Meaning]) -> None:
         for name in (NAMES[choice] for choice in choices):

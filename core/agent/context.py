@@ -232,6 +232,8 @@ def _describe_intervention(event: Intervened, is_old: bool) -> str:
         return f"[{name} is typing in the terminal, from a terminal of their own.]"
     if event.kind is Intervention.RESET:
         return f"[{name} asked for a reset: {event.status}.]"
+    if event.kind is Intervention.IMPORT:
+        return f"[{name} unpacked an archive into the home folder: {event.status}.]"
     if event.kind is Intervention.UNDO:
         return f"[{name} asked to undo the files that your last task changed: {event.status}.]"
     if event.status is None:

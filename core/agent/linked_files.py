@@ -10,10 +10,10 @@ from core.events import ActionEnded, Answered
 from core.ports.sandbox import ActionId
 from core.risk import policy
 from core.text.file_links import FileLink, file_links
-from core.text.masking.files import mask_file
+from core.thread.sharing import Sharing
 from core.thread.task import Task
-from core.tools.share_file import MAX_BYTES, ShareFile, describe_masks
-from core.values import LinkedFile, SharedFile
+from core.tools.share_file import ShareFile
+from core.values import LinkedFile
 
 _MAX_FILES = 10
 
@@ -37,6 +37,7 @@ class _Attacher:
         self.files: list[LinkedFile] = []
         self._runtime = runtime
         self._sandbox = runtime.sandbox
+        self._sharing = Sharing(runtime.thread, runtime.sandbox, runtime.services.logs.masker)
         self._copies = ActionId(task.id, runtime.state.seq)  # The latest event is no action, so its id is free.
         results = [event for event in runtime.state.events[task.id.seq :] if isinstance(event, ActionEnded)]
         self._in_the_thread = [result.file for result in results if result.file]
@@ -61,18 +62,16 @@ class _Attacher:
         """Returns None if this task has put the same file in the thread already."""
         if reason := await self._reason_to_ask(path):
             return LinkedFile(path=path, remark=f"{path} is not attached: {reason}. To share it takes approval.")
-        copy = await self._sandbox.snapshot_file(self._copies, path, MAX_BYTES)
-        if not copy.path:
-            return LinkedFile(path=path, remark=f"{path} is not attached: {copy.problem}.")
-        file = SharedFile(name=posixpath.basename(path), copy_path=copy.path)
-        data = await self._sandbox.read_file(copy.path)
-        for earlier in self._in_the_thread:
-            if earlier.name == file.name and await self._sandbox.read_file(earlier.copy_path) == data:
-                return None
-        self._in_the_thread.append(file)
-        as_sent = await asyncio.to_thread(mask_file, data, self._runtime.services.logs.masker)
-        remark = f"In the copy of {path}, {describe_masks(as_sent.lines)}." if as_sent.lines else ""
-        return LinkedFile(path=path, file=file, remark=remark)
+        share = await self._sharing.prepare(self._copies, path, takes_folders=False)
+        if not share.file:
+            return LinkedFile(path=path, remark=f"{path} is not attached: {share.problem}.")
+        if any(
+            (earlier.name, earlier.digest) == (share.file.name, share.file.digest) for earlier in self._in_the_thread
+        ):
+            return None
+        self._in_the_thread.append(share.file)
+        remark = f"In the copy of {path}, {share.changes}." if share.changes else ""
+        return LinkedFile(path=path, file=share.file, remark=remark)
 
     async def _reason_to_ask(self, path: str) -> str | None:
         """An answer ends its task, so no card can be waited for. What would need one stays in the sandbox."""

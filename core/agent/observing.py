@@ -8,6 +8,7 @@ from core.agent.jobs import hurrying_for_people
 from core.agent.runtime import Runtime
 from core.events import ActionEnded, ActionStarted
 from core.ports.sandbox import ActionId
+from core.thread.sharing import Sharing
 from core.thread.surroundings import Surroundings
 from core.thread.task import Task
 from core.tools.base import Action, NotAllowedError, ToolContext, unknown_outcome
@@ -37,6 +38,7 @@ async def _perform(runtime: Runtime, task: Task, started: ActionStarted, action:
         runtime.services.logs.masker,
         runtime.gallery,
         Surroundings(runtime.state, runtime.services.open_rooms),
+        Sharing(runtime.thread, runtime.sandbox, runtime.services.logs.masker),
         is_read_only=task.cleared is not None and task.cleared.risk == "read",
         assumed_shell=task.cleared.assumed_shell if task.cleared else None,
         is_manual=runtime.thread.kind is ThreadKind.MANUAL,

@@ -49,6 +49,7 @@ class Intervention(StrEnum):
     ATTACH = "attach"
     RESET = "reset"
     UNDO = "undo"
+    IMPORT = "import"
 
 
 class Intervened(BaseEvent):

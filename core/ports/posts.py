@@ -1,7 +1,9 @@
 """What the bot says in a thread, before a platform gives it a look."""
 
+import io
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal
 
 from core.events import ActionEnded, ActionStarted, ApprovalDecided, ApprovalRequested
@@ -207,7 +209,15 @@ class Code:
 @dataclass(frozen=True)
 class File:
     name: str
-    data: bytes
+    data: bytes | Path  # A file that may be large is on disk.
+    is_output: bool = False  # It is the whole output of a `!run`, which a console prints.
+
+    @property
+    def size(self) -> int:
+        return len(self.data) if isinstance(self.data, bytes) else self.data.stat().st_size
+
+    def open(self) -> io.BufferedIOBase:
+        return io.BytesIO(self.data) if isinstance(self.data, bytes) else self.data.open("rb")
 
 
 Post = Step | Answer | Note | Card | Code | File

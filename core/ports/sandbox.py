@@ -1,6 +1,6 @@
 """What the core needs from a sandbox."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -47,7 +47,7 @@ class Pipeline:
 
 @dataclass(frozen=True)
 class CommandResult:
-    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed", "job", "too_many_jobs"]
+    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed", "went_on", "too_many_jobs"]
     status: int | None = None
     head: str = ""
     cut: TruncatedOutput | None = None
@@ -75,6 +75,8 @@ class FileCopy:
     path: str | None = None
     size: int = 0
     problem: str | None = None
+    is_too_large: bool = False
+    folder: str | None = None  # The copy is a tar file of the folder with this real path.
 
 
 @dataclass(frozen=True)
@@ -202,7 +204,10 @@ class Sandbox(Protocol):
 
     async def read_file(self, path: str) -> bytes: ...
 
-    async def snapshot_file(self, action: ActionId, path: str, max_bytes: int) -> FileCopy: ...
+    def stream_file(self, path: str) -> AsyncIterator[bytes]: ...
+
+    async def snapshot_file(self, action: ActionId, path: str, max_bytes: int, takes_folders: bool = False) -> FileCopy:
+        """Copies the file within the sandbox, so that it can be fetched later as it is now."""
 
     async def change_file(self, action: ActionId, path: str, old: bytes | None, new: bytes) -> FileChange:
         """Replaces the one occurrence of `old` in the file, or the whole file if `old` is None.

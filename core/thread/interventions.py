@@ -18,7 +18,7 @@ def threads_to_tell(
     threads = []
     if source and event.status is not None:
         threads.append(source)
-    if event.kind is Intervention.RESET:
+    if event.kind in (Intervention.RESET, Intervention.IMPORT):
         threads += [thread for thread in busy if thread.kind is not ThreadKind.MANUAL]
     elif event.kind in (Intervention.KEYS, Intervention.ATTACH) and keyboard_holder:
         threads.append(keyboard_holder)

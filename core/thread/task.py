@@ -139,7 +139,7 @@ class Task:
                 self.open_question.count(event)
             case QuestionClosed() if self.open_question:
                 self._close_question(self.open_question, event)
-            case Intervened() if event.kind not in (Intervention.RUN, Intervention.UNDO):
+            case Intervened() if event.kind not in (Intervention.RUN, Intervention.UNDO, Intervention.IMPORT):
                 self.intervention = event
                 self.screen_seq = event.seq if event.output else 0
                 self._start_afresh()

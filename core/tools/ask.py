@@ -10,7 +10,7 @@ MAX_OPTIONS = 9  # Each has a number's emoji.
 
 
 class Ask(ToolCall):
-    """Ask people what you can't find out, and wait for the answer."""
+    """Ask people, and wait."""
 
     name = "ask"
     needs = "people"

@@ -20,6 +20,7 @@ from core.risk.submission import Submission
 from core.settings.channel_settings import ChannelSettings
 from core.text.masking.masker import Masker
 from core.thread.gallery import Gallery
+from core.thread.sharing import Sharing
 from core.thread.surroundings import Surroundings
 from core.values import storable
 
@@ -53,6 +54,7 @@ class ToolContext:
     masker: Masker
     gallery: Gallery
     surroundings: Surroundings | None = None  # A stop has none, since it only fetches a command's output.
+    sharing: Sharing | None = None  # A stop has none of this either.
     is_read_only: bool = False  # The gate has found that the action changes nothing.
     assumed_shell: str | None = None  # The gate has judged by the shell with this stamp, without asking the sandbox.
     is_manual: bool = False  # A person asked for this very action.

@@ -10,7 +10,7 @@ from core.tools.toolset import BadCallError, Toolset
 
 
 class Done(ToolCall):
-    """End the task with your answer, in Markdown. An empty one posts nothing."""
+    """End the task with your Markdown answer."""
 
     name = "done"
     aliases = ("finalanswer",)

@@ -12,7 +12,7 @@ from core.tools.write_file import DIFF_LINES, MAX_CHARACTERS, result_of
 
 
 class EditFile(Action):
-    """Replace `old`, which must be in the file exactly once."""
+    """Replace `old`, which must occur exactly once."""
 
     name = "edit_file"
     traits = Traits(ToolLook("✎ ", "Make this change?", DIFF_LINES))

@@ -12,13 +12,13 @@ from core.tools.base import Action, ToolContext, Traits
 
 
 class Job(Action):
-    """Wait for a job and get its new output, or end it."""
+    """Wait for a job's new output, or end it."""
 
     name = "job"
     traits = Traits(can_be_hurried=True)
 
     number: int = Field(ge=1, le=10**9)
-    wait: float = Field(60, ge=0, le=3600, description="Most seconds")
+    wait: float = Field(60, ge=0, le=3600, description="Seconds")
     end: bool = False
 
     @property

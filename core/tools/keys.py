@@ -34,7 +34,7 @@ _STATUS = {
 
 
 class Keys(Action):
-    """Type in the channel's lasting terminal, for interactive programs. Returns the screen (▮ is the cursor)."""
+    """Type in the shared terminal, for interactive programs. Returns the screen (▮ = cursor)."""
 
     name = "keys"
     syntax = "keystrokes"
@@ -44,7 +44,7 @@ class Keys(Action):
     )
 
     keys: Text = Field(max_length=65536, description=r"\n Enter, \e Esc, \x03 Ctrl+C, \\ backslash. Empty only looks")
-    wait: float = Field(2, ge=0, le=3600, description="Most seconds to wait")
+    wait: float = Field(2, ge=0, le=3600, description="Most seconds")
 
     @property
     def input(self) -> str:

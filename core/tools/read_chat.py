@@ -23,7 +23,7 @@ _TIMEOUT_SECONDS = 30
 
 
 class ReadChat(Action):
-    """Read the channel's latest messages, or a linked message and its thread."""
+    """Read the channel's latest, or a linked thread."""
 
     name = "read_chat"
     needs = "chat"

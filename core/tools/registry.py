@@ -34,7 +34,7 @@ _AGENT_TOOLS: list[type[ToolCall]] = [
     Ask,
     Done,
 ]
-_MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset, Undo, Ps, Kill]
+_MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset, Undo, Ps, Kill, ShareFile]
 _TRAITS = {tool.name: tool.traits for tool in [*_AGENT_TOOLS, *_MANUAL_TOOLS]}
 
 AGENT_TOOLSET = Toolset(_AGENT_TOOLS)

@@ -14,16 +14,16 @@ from core.text.escapes import plain_text
 from core.text.wording import count
 from core.tools.base import UNKNOWN_OUTCOME, Action, Text, ToolContext, Traits
 from core.tools.pipelines import failed_parts
-from core.tools.share_file import MAX_BYTES
 from core.values import SharedFile
 
 _WAIT_SECONDS = 60
+_MAX_ATTACHED_BYTES = 9_900_000  # With its head and its tail, every chat takes such an output.
 _CHANGES_THE_SHELL = re.compile(r"(?:^|[\s;&|])(?:cd|pushd|export|source)\s")
 _UTF_16 = re.compile(r"\A\ufffd\ufffd.{0,200}\0|\r\0\n|(?:[ -~]\0){8}", re.DOTALL)
 
 
 class Run(Action):
-    """Run bash, with no stdin or terminal. The folder and variables carry over. After a minute it goes on as a job."""
+    """Run bash; no stdin or terminal. Folder and variables carry over. After a minute it becomes a job."""
 
     name = "run"
     aliases = ("shell", "bash")
@@ -31,8 +31,8 @@ class Run(Action):
     traits = Traits(ToolLook("$ "), checks_shell=True, can_be_hurried=True, has_live_output=True)
 
     command: Text = Field(pattern=r"\S")
-    timeout: float | None = Field(None, gt=0, le=86400, description="Seconds until it is killed")
-    background: bool = Field(default=False, description="Make it a job at once")
+    timeout: float | None = Field(None, gt=0, le=86400, description="Seconds until killed")
+    background: bool = False
 
     @property
     def input(self) -> str:
@@ -93,7 +93,7 @@ class Run(Action):
             case "timed_out":
                 exceptions = f", except {', '.join(result.survivors)}" if result.survivors else ""
                 return f"timed out after {self.timeout:g} s; it and all it started were killed{exceptions}"
-            case "job":
+            case "went_on":
                 return f"still running, as job {result.job}; its end is reported by itself, also after the answer"
             case "too_many_jobs":
                 return "not run: this channel has its limit of jobs. Wait for one, or end one"
@@ -115,8 +115,8 @@ def _output_of(result: CommandResult) -> str:
 
 def _whole_output(cut: TruncatedOutput | None) -> SharedFile | None:
     """A person who runs a command gets all of a long output as a file, if a chat takes a file of that size."""
-    if cut and cut.path and cut.size < MAX_BYTES * 0.99:  # The margin is for the head and the tail.
-        return SharedFile(name="output.txt", copy_path=cut.path)
+    if cut and cut.path and cut.size < _MAX_ATTACHED_BYTES:
+        return SharedFile(name="output.txt", copy_path=cut.path, is_output=True)
     return None
 
 

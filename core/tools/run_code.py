@@ -31,7 +31,7 @@ def _language(name: object) -> object:
 
 
 class RunCode(Action):
-    """Run Python, or by default JavaScript (with fetch and top-level await)."""
+    """Run JavaScript (default; has fetch, top-level await) or Python."""
 
     name = "run_code"
     syntax = "program"

@@ -13,7 +13,7 @@ _MAX_BYTES = 16_000_000
 
 
 class View(Action):
-    """Look at a picture, or ten pages of a PDF."""
+    """See a picture, or ten PDF pages."""
 
     name = "view"
     needs = "eyes"

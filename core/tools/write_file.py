@@ -14,7 +14,7 @@ DIFF_LINES = 40  # A step shows this much of a diff.
 
 
 class WriteFile(Action):
-    """Create or replace a file, and its folders."""
+    """Create or replace a file."""
 
     name = "write_file"
     traits = Traits(ToolLook("✎ ", "Write this file?", DIFF_LINES), echoes_input=True)

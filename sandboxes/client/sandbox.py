@@ -1,8 +1,9 @@
 """Implements the core's `Sandbox` for any provider. Each method is a call to the program on the host."""
 
+import io
 import posixpath
 import shlex
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
 import asyncssh
@@ -22,10 +23,10 @@ from sandboxes.client.incidents import Incidents
 from sandboxes.client.link import Link
 from sandboxes.client.names import action_name, task_name, thread_name
 from sandboxes.client.setup import Setup
+from sandboxes.client.transfer import Transfer
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
 from sandboxes.remote import job_messages, messages, operations, undo_messages
 
-_CHUNK_BYTES = 2**19  # This is small enough for a stop to get through between two chunks.
 _MAX_FILE_BYTES = 2**24
 _UNBOUNDED_SECONDS = 30 * 24 * 3600
 _COPYING_SECONDS = 300
@@ -38,6 +39,7 @@ class SshSandbox:
         self._context = context
         self._incidents = incidents
         self._connection = Connection(context, incidents, reserve_slot)
+        self.transfer = Transfer(self._connection)
         self._setup = Setup(self._connection, incidents)
         self._last_shells: TTLCache[str, tuple[Link | None, ShellContext]] = TTLCache(
             _MAX_LAST_SHELLS, _LAST_SHELL_SECONDS
@@ -187,34 +189,30 @@ class SshSandbox:
         return await self._connection.call(operations.LATEST_OUTPUT, messages.ActionRequest(action_name(action)))
 
     async def write_file(self, path: str, data: bytes) -> str:
-        await self._connection.follow_settings()
-        for offset in range(0, max(len(data), 1), _CHUNK_BYTES):  # An empty file takes one empty chunk.
-            request = messages.WriteChunkRequest(path, offset, data[offset : offset + _CHUNK_BYTES])
-            whole_path = await self._connection.call(operations.WRITE_CHUNK, request)
-        return whole_path
+        return await self.transfer.write(path, io.BytesIO(data))
+
+    def stream_file(self, path: str) -> AsyncIterator[bytes]:
+        return self.transfer.read(path)
 
     async def read_file(self, path: str) -> bytes:
-        await self._connection.follow_settings()
         data = b""
-        while True:
-            request = messages.ReadChunkRequest(path, offset=len(data), size=_CHUNK_BYTES)
-            chunk = await self._connection.call(operations.READ_CHUNK, request)
-            if not chunk:
-                return data
+        async for chunk in self.stream_file(path):
             data += chunk
             if len(data) > _MAX_FILE_BYTES:
                 raise SandboxError(f"{path} has grown too large.")
+        return data
 
-    async def snapshot_file(self, action: ActionId, path: str, max_bytes: int) -> FileCopy:
+    async def snapshot_file(self, action: ActionId, path: str, max_bytes: int, takes_folders: bool = False) -> FileCopy:
         request = messages.SnapshotRequest(
             thread=thread_name(action.task.thread),
             task=task_name(action.task),
             action=action_name(action),
             path=path,
             max_bytes=max_bytes,
+            takes_folders=takes_folders,
         )
-        copy = await self._connection.call(operations.SNAPSHOT_FILE, request)
-        return FileCopy(path=copy.path, size=copy.size, problem=copy.problem)
+        copy = await self._connection.call(operations.SNAPSHOT_FILE, request, seconds=_COPYING_SECONDS)
+        return FileCopy(**copy._asdict())
 
     async def change_file(self, action: ActionId, path: str, old: bytes | None, new: bytes) -> FileChange:
         request = messages.ChangeFileRequest(

@@ -6,6 +6,7 @@ import signal
 from typing import Any, Callable
 
 from . import (
+    archives,
     commands,
     edits,
     enter_key,
@@ -63,6 +64,9 @@ HANDLERS = dict(
         _route(operations.READ_CHUNK, transfer.read_chunk),
         _route(operations.SNAPSHOT_FILE, transfer.snapshot_file),
         _route(operations.CHANGE_FILE, edits.change_file),
+        _route(operations.PACK, archives.pack),
+        _route(operations.UNPACK, archives.unpack),
+        _route(operations.DISCARD_ARCHIVE, archives.discard),
         _route(operations.HURRY, jobs.hurry),
         _route(operations.AWAIT_JOB, jobs.await_job),
         _route(operations.LIST_RUNNING, jobs.list_running),

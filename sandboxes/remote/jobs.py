@@ -116,7 +116,7 @@ def _left_running(state: State, table: processes.Table, only: str | None) -> lis
     for action in busy:
         children = table.children(table.with_identities([state.read(f"{action}/supervisor") or ""]))
         result = state.read(f"{action}/result")
-        if result and (result["ending"] != "job" or state.find(f"{action}/job-result")):
+        if result and (result["ending"] != "went_on" or state.find(f"{action}/job-result")):
             found.update((child.pid, (os.path.dirname(action), child)) for child in children)
     for name in state.names("tasks/*/terminal"):
         task = os.path.dirname(name)

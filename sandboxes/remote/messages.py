@@ -46,7 +46,7 @@ class Pipeline(NamedTuple):
 class CommandResult(NamedTuple):
     """This is stored on the host, also by supervisors that an older release started. Don't rename its fields."""
 
-    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed", "job", "too_many_jobs"]
+    ending: Literal["exited", "timed_out", "stopped", "unknown", "shell_changed", "went_on", "too_many_jobs"]
     status: Optional[int] = None
     head: str = ""
     cut: Optional[TruncatedOutput] = None
@@ -237,12 +237,15 @@ class SnapshotRequest(NamedTuple):
     action: str
     path: str
     max_bytes: int
+    takes_folders: bool = False
 
 
 class FileCopy(NamedTuple):
     path: Optional[str] = None
     size: int = 0
     problem: Optional[str] = None
+    is_too_large: bool = False
+    folder: Optional[str] = None  # The copy is a tar file of the folder with this real path.
 
 
 class ChangeFileRequest(NamedTuple):

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Generic, TypeVar
 
-from . import job_messages, messages, undo_messages
+from . import archive_messages, job_messages, messages, undo_messages
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -48,6 +48,11 @@ WRITE_CHUNK = Operation("write_chunk", messages.WriteChunkRequest, str)  # Retur
 READ_CHUNK = Operation("read_chunk", messages.ReadChunkRequest, bytes)  # Returns no bytes at the end of the file.
 SNAPSHOT_FILE = Operation("snapshot_file", messages.SnapshotRequest, messages.FileCopy)
 CHANGE_FILE = Operation("change_file", messages.ChangeFileRequest, messages.FileChange)
+
+# The whole home folder
+PACK = Operation("pack", archive_messages.ArchiveRequest, archive_messages.ArchiveReport)
+UNPACK = Operation("unpack", archive_messages.ArchiveRequest, archive_messages.ArchiveReport)
+DISCARD_ARCHIVE = Operation("discard_archive", archive_messages.ArchiveRequest, _NoneType)
 
 # Jobs
 HURRY = Operation("hurry", messages.ActionRequest, _NoneType)

@@ -18,12 +18,36 @@ _HOUR = 3600
 _TASK_SECONDS = 7 * 24 * _HOUR
 _THREAD_SECONDS = 90 * 24 * _HOUR
 _MAX_SAVED_FILES = 1000
+_LARGE_COPY_BYTES = 10**7
+_MAX_LARGE_COPIES_BYTES = 10**9
 _LAST_PRUNE = "pruned"
 
 
 def make_room(state: State, size: int) -> None:
     """Deletes the oldest saved files, until this many more bytes fit in the channel's allowance."""
-    _trim(state.paths(f"{SAVED_FOLDER}/*"), state.max_saved_bytes - size)
+    _trim(_settled_files(state), state.max_saved_bytes - size)
+
+
+def make_room_for_copy(state: State, size: int) -> None:
+    if size < _LARGE_COPY_BYTES:
+        make_room(state, size)
+    else:
+        _trim(_large_new_copies(state), _MAX_LARGE_COPIES_BYTES - size)
+
+
+def _large_new_copies(state: State) -> list[Path]:
+    """These have an allowance of their own for an hour, or the next long output would delete one during its upload."""
+    found = []
+    for file in state.paths(f"{SAVED_FOLDER}/{COPY_PREFIX}*"):
+        with suppress(OSError):
+            if file.stat().st_size >= _LARGE_COPY_BYTES and _age(file) < _HOUR:
+                found.append(file)
+    return found
+
+
+def _settled_files(state: State) -> list[Path]:
+    spared = _large_new_copies(state)
+    return [file for file in state.paths(f"{SAVED_FOLDER}/*") if file not in spared]
 
 
 def is_due(state: State) -> bool:
@@ -38,7 +62,7 @@ def prune(state: State) -> None:
     for task in state.paths("tasks/*"):
         if _age(task) > _TASK_SECONDS:
             shutil.rmtree(task, ignore_errors=True)
-    saved_files = state.paths(f"{SAVED_FOLDER}/*") + state.paths("tasks/*/*/output")  # Older releases saved them there.
+    saved_files = _settled_files(state) + state.paths("tasks/*/*/output")  # Older releases saved them there.
     _trim(saved_files, state.max_saved_bytes)
     _prune_threads(state)
 

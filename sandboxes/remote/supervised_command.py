@@ -59,7 +59,7 @@ class SupervisedCommand:
         if number := self._await_bash(may_become_job=True):
             self._state.is_worker_spent = True
             self._state.afterwards = self._finish_job
-            return self._store(self._with_output(CommandResult("job", job=number)))
+            return self._store(self._with_output(CommandResult("went_on", job=number)))
         with closing(self._bash):
             result = self._save_shell(self._collect_result())
             result = self._store(result._replace(pipelines=self._bash.failed_pipelines()))

@@ -3,14 +3,20 @@
 from __future__ import annotations
 
 import os
-from contextlib import suppress
+import tarfile
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
+from typing import IO, Iterator
 
 from . import retention
+from .folders import add_whole, walk
 from .messages import FileCopy, ReadChunkRequest, SnapshotRequest, WriteChunkRequest
 from .state import State
 from .threads import folder_of
 
+_CHUNK_BYTES = 2**20
+_MAX_FOLDER_ENTRIES = 20_000
 _UPLOAD_FOLDERS = "uploads/" + "[0-9a-f]" * 12 + "-[0-9]*"  # Each is named after a thread and an event.
 
 
@@ -33,33 +39,72 @@ def make_uploads_private() -> None:
 
 
 def read_chunk(_state: State, request: ReadChunkRequest) -> bytes:
-    with open(request.path, "rb") as file:
+    with open(os.path.expanduser(request.path), "rb") as file:
         file.seek(request.offset)
         return file.read(request.size)
 
 
 def snapshot_file(state: State, request: SnapshotRequest) -> FileCopy:
-    """Copies a file that is to be shared, so that the bot can fetch it later as it is now."""
+    """Copies what is to be shared, so that the bot can fetch it later as it is now."""
     source = Path(folder_of(state, request.thread), os.path.expanduser(request.path))
     if state.is_stopped(request.task):
         return FileCopy(problem="the task was stopped")
     try:
         if not source.exists():
             return FileCopy(problem=f"there is no {source}")
+        if request.takes_folders and source.is_dir():
+            return _copy_folder(state, source.resolve(), request.max_bytes)
         if not source.is_file():
             return FileCopy(problem=f"{source} is not a file")
-        with source.open("rb") as file:
-            data = file.read(request.max_bytes + 1)
-        if not data:
-            return FileCopy(problem="it is empty")
-        if len(data) > request.max_bytes:
-            return FileCopy(problem=f"it is larger than the limit of {request.max_bytes // 10**6} MB")
-        retention.make_room(state, len(data))
-        copy = state.place(f"{retention.SAVED_FOLDER}/{retention.COPY_PREFIX}{os.urandom(8).hex()}")
-        _write_or_delete(copy, 0, data)
+        return _copy_file(state, source, request.max_bytes)
     except OSError as error:
         return FileCopy(problem=str(error))
-    return FileCopy(path=str(copy), size=len(data))
+
+
+def _copy_file(state: State, source: Path, max_bytes: int) -> FileCopy:
+    size = source.stat().st_size
+    if size > max_bytes:
+        return _too_large(max_bytes)
+    with source.open("rb") as file, _new_copy(state, size) as copy:
+        while copy.tell() <= max_bytes and (chunk := file.read(_CHUNK_BYTES)):  # The file may still be growing.
+            copy.write(chunk)
+        size = copy.tell()
+    if 0 < size <= max_bytes:
+        return FileCopy(path=copy.name, size=size)
+    os.unlink(copy.name)
+    return _too_large(max_bytes) if size else FileCopy(problem="it is empty")
+
+
+def _copy_folder(state: State, folder: Path, max_bytes: int) -> FileCopy:
+    """The copy is a tar file. It names each link and `.git` folder too, so that the bot can say what it left out."""
+    paths = list(islice(walk(folder, is_closed=lambda path: path.name == ".git"), _MAX_FOLDER_ENTRIES + 1))
+    if len(paths) > _MAX_FOLDER_ENTRIES:
+        return FileCopy(problem=f"it holds more than {_MAX_FOLDER_ENTRIES:,} files", is_too_large=True)
+    if not paths:
+        return FileCopy(problem="it is empty")
+    size = sum(path.lstat().st_size for path in paths)
+    if size > max_bytes:
+        return _too_large(max_bytes)
+    with _new_copy(state, size) as copy, tarfile.open(fileobj=copy, mode="w") as tar:
+        for path in paths:
+            add_whole(tar, path, str(path.relative_to(folder)))
+    return FileCopy(path=copy.name, size=size, folder=str(folder))
+
+
+def _too_large(max_bytes: int) -> FileCopy:
+    return FileCopy(problem=f"it is larger than the limit of {max_bytes // 10**6} MB", is_too_large=True)
+
+
+@contextmanager
+def _new_copy(state: State, size: int) -> Iterator[IO[bytes]]:
+    retention.make_room_for_copy(state, size)
+    path = state.place(f"{retention.SAVED_FOLDER}/{retention.COPY_PREFIX}{os.urandom(8).hex()}")
+    try:
+        with open(str(path), "wb") as copy:
+            yield copy
+    except OSError:  # A part of a copy would keep a full disk full.
+        path.unlink(missing_ok=True)
+        raise
 
 
 def _write_or_delete(target: Path, offset: int, data: bytes) -> None:

@@ -12,7 +12,7 @@ from typing import Iterable, NamedTuple
 from . import handlers, operations, processes, retention, wire
 from .state import State
 
-# Every step or stop uses these, and they leave nothing behind in a process. Any other call is its worker's last.
+# These come in great numbers, and they leave nothing behind in a process. Any other call is its worker's last.
 _KEEP_THE_WORKER = {
     operation.name
     for operation in (
@@ -22,6 +22,7 @@ _KEEP_THE_WORKER = {
         operations.STOP,
         operations.KEEP_FOR_UNDO,
         operations.LIST_RUNNING,
+        operations.READ_CHUNK,
     )
 }
 # One of these comes before each answer.

@@ -28,7 +28,7 @@ async def test_with_no_users_a_stranger_who_joins_a_server_can_do_nothing(serve,
         assert "Ask the server's owner" in refusal.shown
     model.script(run("rm -rf old; ls"), done("over"))
     card = await discord.card(question := await discord.ask("clean up", user="UALICE"))
-    assert "Who may approve: the owner and those with Manage Server." in card.shown
+    assert "Who may approve: the owner and those with Manage Server, such as @alice." in card.shown
     await discord.react(card, YES, "UDAVE")
     await discord.reply(question, "not allowed to approve")
     await discord.react(card, YES, "UCAROL")

@@ -363,19 +363,21 @@ async def test_a_file_that_cannot_be_taken_is_refused_clearly(serve, chat, model
 async def test_sharing_files(serve, chat, model):
     await serve()
     chat.faults["files.completeUploadExternal"] += [chat.fault("lost reply")]
-    make = f"mkdir out; cd out; printf '\\x89PNG\\xff' > plot.png; truncate -s 10000001 big; echo ghp_{'a1' * 18} > log"
+    make = (
+        f"mkdir out; cd out; printf '\\x89PNG\\xff' > plot.png; truncate -s 500000001 big; echo ghp_{'a1' * 18} > log"
+    )
     model.script(
-        run(make), share("plot.png"), run("rm plot.png"), share("~/out/log"), share("big"), share("."), share(".env")
+        run(make), share("plot.png"), run("rm plot.png"), share("~/out/log"), share("big"), share("no"), share(".env")
     )
     question = await chat.ask("plot")
     assert (await chat.card(question)).shown.startswith(
         "✋ Share this file?\n.env\nWhy it asks: .env holds credentials"
     )
-    await chat.reply(question, "is not a file")
+    await chat.reply(question, "there is no")
     assert [reply.file for reply in chat.replies(question) if reply.file] == [
         ("plot.png", b"\x89PNG\xff"),
         ("log", b"[secret]\n"),
     ]
-    *_, too_big, folder = model.requests[-1].results
-    assert "larger than the limit of 10 MB" in too_big
-    assert "is not a file" in folder
+    *_, too_big, missing = model.requests[-1].results
+    assert "larger than the limit of 500 MB. Share it in parts" in too_big
+    assert "/out/no" in missing

@@ -294,7 +294,10 @@ class FakeSandbox:
             raise SandboxError(f"There is no {path}.")
         return self.files[path]
 
-    async def snapshot_file(self, action, path, max_bytes):
+    async def stream_file(self, path):
+        yield await self.read_file(path)
+
+    async def snapshot_file(self, action, path, max_bytes, takes_folders=False):
         if action.task in self._stops:
             return FileCopy(problem="the task was stopped")
         source = self._shells[action.task.thread].resolve(path)
@@ -304,7 +307,7 @@ class FakeSandbox:
         if not data:
             return FileCopy(problem="it is empty")
         if len(data) > max_bytes:
-            return FileCopy(problem=f"it is larger than the limit of {max_bytes // 10**6} MB")
+            return FileCopy(problem=f"it is larger than the limit of {max_bytes // 10**6} MB", is_too_large=True)
         copy = f"{HOME}/.local/state/shellhand/copies/{len(self.files)}"
         self.files[copy] = data
         return FileCopy(copy, len(data))

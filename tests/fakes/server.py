@@ -10,7 +10,7 @@ class LoopbackServer:
         raise NotImplementedError
 
     async def __aenter__(self):
-        app = web.Application(client_max_size=2**26)
+        app = web.Application(client_max_size=2**28)
         app.add_routes(self.routes())
         self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.01, handler_cancellation=True)
         await self._runner.setup()

@@ -24,7 +24,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • !stop, or 🛑 on one of its messages, ends a task and all that it started. Outside a thread, !stop ends all the channel's tasks.
 • !run COMMAND runs it yourself. !keys KEYS types in the terminal (\\n is Enter; or name keys, such as Ctrl+C), and !screen shows it.
 • !quiet puts a task's steps in one message, and !verbose in one each. After !mute I hear only mentions and commands in the thread, until !unmute.
-• !export gives the thread as a web page, and !export cast as a terminal recording.
+• !get PATH uploads a file, or a folder as a zip. !export gives the thread as a web page, and !export cast as a terminal recording.
 • !ps lists the jobs and whatever else tasks left running, and !kill NUMBER ends one.
 • !undo puts back the files that the thread's last task changed. !reset gives a fresh sandbox, after approval.
 • !new starts a fresh conversation where there are no threads, as in a direct message on Discord.
@@ -64,6 +64,7 @@ _COMMANDS = {
     "run": _Command(manual_commands.run, "Say what to run, as in: !run df -h"),
     "keys": _Command(manual_commands.keys, "Say what to type, as in: !keys ls\\n or: !keys Ctrl+C"),
     "screen": _Command(manual_commands.screen),
+    "get": _Command(manual_commands.get, "Say which file or folder, as in: !get report.csv"),
     "reset": _Command(manual_commands.reset),
     "ps": _Command(manual_commands.ps),
     "kill": _Command(manual_commands.kill, "Say which one by its number in !ps, as in: !kill 3"),

@@ -20,9 +20,7 @@ async def new(request: CommandRequest) -> Event:
     if not request.message.is_threadless:
         return Notice(text="Here, each thread is a conversation of its own. For a fresh one, mention me outside it.")
     if not await request.logs.database.run(partial(_close_on_request, envelope=request.message)):
-        return Notice(
-            text="A task or a job is still running here. Wait for it or send !stop, and then send !new again."
-        )
+        return Notice(text="A task is still running here, or its job is. Wait or send !stop, and then send !new again.")
     unread = " I did not act on the rest of that message, so please send it again." if request.argument else ""
     return Notice(text=f"This is a fresh conversation. {_WHAT_STAYS}{unread}")
 

@@ -12,6 +12,7 @@ from core.tools.keys import Keys
 from core.tools.processes import Kill, Ps
 from core.tools.reset import Reset
 from core.tools.run import Run
+from core.tools.share_file import ShareFile
 from core.tools.undo import Undo
 from core.values import Call
 
@@ -40,6 +41,13 @@ async def keys(request: CommandRequest) -> Event:
 
 async def screen(request: CommandRequest) -> Event:
     return _message_calling(Keys, request, call_id="screen", keys="", wait=_SCREEN_SECONDS)
+
+
+async def get(request: CommandRequest) -> Event:
+    path = as_typed(request.argument).strip()
+    if len(path) > 2 and path[0] == path[-1] and path[0] in "'\"":
+        path = path[1:-1]
+    return _message_calling(ShareFile, request, path=path)
 
 
 async def reset(request: CommandRequest) -> Event:

@@ -11,8 +11,8 @@ from core.ports.posts import File, Note, is_cut_short
 from core.ports.sandbox import Sandbox
 from core.store.posts import PostId
 from core.text.masking.content import masked
-from core.text.masking.files import mask_file
 from core.thread.log import ThreadLogs
+from core.thread.parcel import open_parcel
 from core.thread.state import ThreadState
 from core.values import Frame, SharedFile, Thread, ThreadKind
 
@@ -37,7 +37,7 @@ class FilePoster:
                 await self._post_picture(PostId(thread, action.continues or action.seq, part=1), result.screen)
         elif thread.kind is ThreadKind.MANUAL and not result.screen and is_cut_short(result):
             output = await asyncio.to_thread(self._logs.masker.hide, result.output)
-            await self._poster.post(post_id, File("output.txt", output.encode()))
+            await self._poster.post(post_id, File("output.txt", output.encode(), is_output=True))
 
     async def post_export(self, thread: Thread, request: ExportRequested) -> None:
         post_id = PostId(thread, request.seq)
@@ -58,12 +58,10 @@ class FilePoster:
         if await self._poster.ref_of(post_id):
             return
         try:
-            data = await self._sandboxes(post_id.thread.channel).read_file(file.copy_path)
+            async with open_parcel(file, self._sandboxes(post_id.thread.channel), self._logs.masker) as parcel:
+                await self._post_or_explain(post_id, File(parcel.name, parcel.path, file.is_output), _REFUSED)
         except SandboxError as error:
             await self._explain(post_id, file.name, str(error))
-            return
-        safe = await asyncio.to_thread(mask_file, data, self._logs.masker)
-        await self._post_or_explain(post_id, File(file.name, safe.data), _REFUSED)
 
     async def _post_picture(self, post_id: PostId, screen: Frame) -> None:
         from core.terminal.picture import picture  # It is slow to load, and seldom needed.

@@ -1,3 +1,4 @@
+import io
 import random
 import re
 
@@ -281,15 +282,27 @@ def test_masking_keeps_the_lines(pieces):
     assert passing(A_KEY="secret").hide(text).count("\n") == text.count("\n")
 
 
+def masked_file(data):
+    lines = mask_file(io.BytesIO(data), target := io.BytesIO(), MASKER)
+    return target.getvalue(), lines
+
+
+@pytest.mark.parametrize("before", [2**20 - 2**15 - 20, 2**20 - 2**15, 2**20 - 20, 2**20 - 5, 2**21 - 2**15 - 20])
+def test_a_secret_at_the_edge_of_a_block_is_masked_once(before):
+    text = "\n" * before + "password: {}\nsent {}\n" + "\n" * 2**16
+    shared = masked_file(text.format("tiger", f"ghp_{BODY}").encode())
+    assert shared == (text.format("[secret]", "[secret]").encode(), [before + 1, before + 2])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "latin-1", "utf-16", "utf-16-be", "utf-16-le", "utf-32"])
 def test_a_file_in_any_encoding_keeps_its_other_bytes(encoding):
     text = "café\r\nsent {}\r\nnaïve\r\npassword: {}\r\n"
-    shared = mask_file(text.format(f"ghp_{BODY}", "tiger").encode(encoding), MASKER)
-    assert (shared.data, shared.lines) == (text.format("[secret]", "[secret]").encode(encoding), [2, 4])
+    shared = masked_file(text.format(f"ghp_{BODY}", "tiger").encode(encoding))
+    assert shared == (text.format("[secret]", "[secret]").encode(encoding), [2, 4])
 
 
 def test_a_binary_file_keeps_its_size():
     noise = random.Random(1).randbytes(50_000)
-    assert mask_file(noise + b"\0password: %s\0", MASKER).lines == []
-    shared = mask_file(noise + f"\0ghp_{BODY}\0".encode() + noise, MASKER)
-    assert shared.data == noise + b"\0" + b"[secret]".ljust(40) + b"\0" + noise
+    assert masked_file(noise + b"\0password: %s\0")[1] == []
+    shared, _ = masked_file(noise + f"\0ghp_{BODY}\0".encode() + noise)
+    assert shared == noise + b"\0" + b"[secret]".ljust(40) + b"\0" + noise
