@@ -7,6 +7,7 @@ import asyncio
 import posixpath
 import stat
 import tarfile
+import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
@@ -24,6 +25,7 @@ from core.values import SharedFile, storable
 
 MAX_SOURCE_BYTES = 500_000_000
 _MAX_COPY_BYTES = MAX_SOURCE_BYTES + 100_000_000  # A tar file has headers too.
+_ZIP_TIMES = (315_532_800, 2**32)  # A zip file holds no date before 1980, or after 2107.
 
 
 @dataclass
@@ -64,7 +66,7 @@ class _Packer:
             if file.folder:
                 self._add_folder(archive, file.name, file.folder, copy)
             else:
-                self._add(archive, file.name, copy, mode=0o644)
+                self._add(archive, file.name, copy, 0o644, changed_at=0)  # The same file must have the same digest.
 
     def _add_folder(self, archive: ZipFile, top: str, folder: str, copy: IO[bytes]) -> None:
         with tarfile.open(fileobj=copy, mode="r|") as tar:
@@ -74,12 +76,13 @@ class _Packer:
                     continue
                 content = tar.extractfile(member) if _may_leave(member, folder) else None
                 if content:
-                    self._add(archive, f"{top}/{name}", content, member.mode)
+                    self._add(archive, f"{top}/{name}", content, member.mode, member.mtime)
                 else:
                     self._parcel.left_out.append(name)
 
-    def _add(self, archive: ZipFile, name: str, content: IO[bytes], mode: int) -> None:
-        entry = ZipInfo(name)
+    def _add(self, archive: ZipFile, name: str, content: IO[bytes], mode: int, changed_at: float) -> None:
+        earliest, latest = _ZIP_TIMES
+        entry = ZipInfo(name, time.gmtime(min(max(changed_at, earliest), latest))[:6])
         entry.compress_type = ZIP_DEFLATED
         entry.external_attr = (stat.S_IFREG | mode & 0o777) << 16
         with archive.open(entry, "w") as target:

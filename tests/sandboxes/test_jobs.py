@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from core.ports.sandbox import ActionId, TaskId
 from tests.fakes.chat import BOT
 from tests.fakes.model import Held, call, done, keys, run
 from tests.support import Sleep, evasions, until
@@ -122,6 +123,17 @@ async def test_ps_lists_all_that_was_left_and_kill_ends_one(serve, chat, model):
     assert ([sleep.count for sleep in sleeps], len(model.requests)) == ([0, 0, 1], 4)
     assert await chat.outcome(await chat.say("!kill 2")) == NO
     await chat.reply(await chat.say("!kill everything"), "by its number")
+
+
+async def test_a_job_keeps_its_sandbox_from_resting_until_it_is_killed(open_sandbox, made_sandbox):
+    sandbox = open_sandbox(made_sandbox).sandbox
+    await sandbox.connect()
+    result = await sandbox.run(ActionId(TaskId("thread", 1), 2), str(sleep := Sleep()), None, job_after=0)
+    await sleep.started()
+    assert not await sandbox.stop_if_idle()
+    assert [each.number for each in await sandbox.list_running(None)] == [result.job]
+    assert not (await sandbox.kill(result.job)).survivors
+    assert (sleep.count, await sandbox.stop_if_idle()) == (0, True)
 
 
 async def test_ps_hides_the_commands_of_a_private_thread(serve, discord, model):

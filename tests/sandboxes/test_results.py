@@ -40,6 +40,16 @@ async def test_a_folder_comes_as_a_masked_zip_without_credentials(serve, slack, 
     assert "my out/" in (await shellhand("log")).stdout
 
 
+async def test_the_agent_shares_a_folder(serve, chat, model):
+    await serve()
+    model.script(
+        run("mkdir out; echo a > out/a; touch -d 1970-01-02 out/a"), call("share_file", {"path": "out"}), done(".")
+    )
+    await chat.outcome(question := await chat.ask("go"))
+    [(name, data)] = [reply.file for reply in chat.replies(question) if reply.file]
+    assert (name, unzipped(data)) == ("out.zip", {"out/a": b"a\n"})
+
+
 async def test_a_file_past_the_platforms_limit_is_zipped_if_that_is_enough(serve, chat, model):
     await serve()
     make = "seq 1500000 > rows.csv; head -c 11000000 /dev/urandom > noise"
