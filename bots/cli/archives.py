@@ -55,7 +55,7 @@ async def _export(wiring: Wiring, channel: str, file: Path) -> None:
             Path(draft.name).unlink(missing_ok=True)
     say(f"Saved {count(report.files, 'file')} of {channel} in {file}. Nothing in it is masked.")
     if report.skipped:
-        say(f"These could not be read, and are left out: {_listed(list(report.skipped))}")
+        say(f"These could not be read whole: {_listed(list(report.skipped))}")
 
 
 async def _import(wiring: Wiring, channel: str, file: Path, overwrites: bool) -> None:

@@ -24,5 +24,6 @@ async def _left_running(runtime: Runtime, task: Task) -> tuple[str, ...]:
     if task.sandbox_names:
         with suppress(SandboxError, TimeoutError):  # The answer is worth having without the list.
             async with asyncio.timeout(_LISTING_SECONDS):
-                return tuple(map(describe_running, await runtime.sandbox.list_running(task.id)))
+                running = await runtime.sandbox.list_running(task.id)
+                return tuple(describe_running(each, runtime.services.logs.masker) for each in running)
     return ()

@@ -1,6 +1,7 @@
 """Watches a thread's jobs with no model, and has the agent go on when one ends after its task."""
 
 import asyncio
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -9,9 +10,10 @@ from core.agent.runtime import Runtime
 from core.errors import SandboxError, ShellhandError
 from core.events import Answered, Event, JobEnded, Message
 from core.ports.jobs import JobReport
-from core.ports.sandbox import ActionId
+from core.ports.sandbox import ActionId, Sandbox
 from core.text.cutting import excerpt
 from core.text.escapes import plain_text
+from core.text.masking.masker import Masker
 from core.thread.state import Job, ThreadState
 from core.values import Spend
 
@@ -28,17 +30,19 @@ async def note_ended_jobs(runtime: Runtime) -> bool:
     for job in list(runtime.state.jobs.values()):
         try:
             async with asyncio.timeout(_CHECK_SECONDS):
-                report = await _check(runtime, job)
+                report = await check(job, runtime.sandbox)
         except (SandboxError, TimeoutError):
             break
         if report.ending != "running":
-            await runtime.log.append(*_events_for(job, report, runtime.state))
+            await runtime.log.append(*_events_for(job, report, runtime.state, runtime.services.logs.masker))
             has_any_ended = True
     return has_any_ended
 
 
 def seconds_to_next_check(state: ThreadState) -> float:
     """A job that has run for long is likely to go on for long."""
+    if not state.jobs:
+        return math.inf
     age = (datetime.now(UTC) - max(job.action.at for job in state.jobs.values())).total_seconds()
     return min(max(age / 20, _MIN_PAUSE_SECONDS), _MAX_PAUSE_SECONDS)
 
@@ -65,24 +69,29 @@ async def _hurry_when_someone_writes(runtime: Runtime, action: ActionId) -> None
         await runtime.sandbox.hurry(action)
 
 
-async def _check(runtime: Runtime, job: Job) -> JobReport:
-    if job.action.sandbox != runtime.sandbox.name:
-        await runtime.sandbox.follow_settings()
-    if job.action.sandbox != runtime.sandbox.name:  # The channel has moved to another sandbox.
+async def check(job: Job, sandbox: Sandbox) -> JobReport:
+    if job.action.sandbox != sandbox.name:
+        await sandbox.follow_settings()
+    if job.action.sandbox != sandbox.name:  # The channel has moved to another sandbox.
         return JobReport("unknown")
-    return await runtime.sandbox.check_job(runtime.thread.id, job.number)
+    return await sandbox.check_job(job.task.id.thread, job.number)
 
 
-def _events_for(job: Job, report: JobReport, state: ThreadState) -> list[Event]:
-    ending = job.task.ending
-    ended = JobEnded(
+def end_of(job: Job, report: JobReport, masker: Masker) -> JobEnded:
+    output = masker.hide(plain_text(report.output))  # A secret that had been cut in two would not be found.
+    return JobEnded(
         number=job.number,
         command=job.action.input,
         ok=report.status == 0,
         outcome=report.outcome,
-        output=excerpt(plain_text(report.output), lines=40, size=4000),
-        is_told=ending is not None,
+        output=excerpt(output, lines=40, size=4000),
+        is_told=True,
     )
+
+
+def _events_for(job: Job, report: JobReport, state: ThreadState, masker: Masker) -> list[Event]:
+    ending = job.task.ending
+    ended = end_of(job, report, masker)
     # People who have stopped the job, or have muted the thread, want no more of it.
     if not isinstance(ending, Answered) or report.ending == "stopped" or state.is_muted or state.task:
         return [ended]

@@ -53,7 +53,8 @@ async def _work(runtime: Runtime) -> float | None:
                 await open_aside(runtime, approval)
             case moves.Suspend(seconds):
                 await runtime.release_slot()
-                return seconds
+                if not await note_ended_jobs(runtime):
+                    return min(seconds, seconds_to_next_check(runtime.state))
             case moves.Resume(closing):
                 if not await resume(runtime, closing):
                     return None
@@ -62,7 +63,8 @@ async def _work(runtime: Runtime) -> float | None:
             case moves.ReportDamage(seqs):
                 await report_damage(runtime, seqs)
             case moves.Wait(seconds):
-                return seconds
+                if not await note_ended_jobs(runtime):
+                    return min(seconds, seconds_to_next_check(runtime.state))
             case moves.WatchJobs():
                 await end_work(runtime)
                 if not await note_ended_jobs(runtime):

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from core.events import Stopped, StopRequested
+from core.events import Message, Stopped, StopRequested
 from core.text.cutting import clip
 from core.text.wording import count
 from core.thread.task import Task
@@ -35,6 +35,16 @@ def for_jobs(request: StopRequested, ended: Sequence[str], survivors: Sequence[s
         survivors=tuple(survivors),
         unchecked=unchecked,
     )
+
+
+def for_waiting_task(
+    question: Message, request: StopRequested, ended: Sequence[str], survivors: Sequence[str], unchecked: str | None
+) -> Stopped:
+    of_jobs = for_jobs(request, ended, survivors, unchecked)
+    text = "Stopped before the task had begun."
+    if ended or survivors or unchecked:
+        text += f" {of_jobs.text}"
+    return of_jobs.model_copy(update={"question": question.ref, "text": text})
 
 
 def for_other_tasks(request: StopRequested, outcomes: Sequence[Stopped]) -> Stopped:

@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from core.agent import stop_messages
+from core.agent import jobs, stop_messages
 from core.agent.sealing import seal_changes
 from core.errors import SandboxError
 from core.events import Answered, ApprovalDecided, Event, JobEnded, QuestionClosed, Stopped, StopRequested
@@ -13,10 +13,11 @@ from core.ports.search import SearchService
 from core.risk.scripts import ShellContext
 from core.risk.submission import Submission
 from core.store.database import urgently
+from core.text.masking.masker import Masker
 from core.thread.gallery import Gallery
 from core.thread.log import ThreadLog, ThreadLogs
 from core.thread.privacy import is_hidden
-from core.thread.state import ThreadState
+from core.thread.state import Job, ThreadState
 from core.thread.task import Task
 from core.tools.base import Action, NotAllowedError, ToolContext, unknown_outcome
 from core.tools.registry import toolset_for, traits_of
@@ -35,13 +36,15 @@ class _ClosedGate:
 class _Processes:
     """What the sandboxes have reported so far."""
 
+    masker: Masker
     ended: list[str] = field(default_factory=list)
     survivors: list[str] = field(default_factory=list)
     unchecked: str | None = None  # Why a sandbox could not be asked.
 
     def add(self, report: StopReport) -> None:
-        self.ended += report.ended
-        self.survivors += report.survivors
+        """Command lines are masked here, since the message cuts them short, and might cut a secret in two."""
+        self.ended += map(self.masker.hide, report.ended)
+        self.survivors += map(self.masker.hide, report.survivors)
 
 
 async def stop(
@@ -55,10 +58,10 @@ async def stop(
             return
         if state.task and (question := state.task.open_question):
             await log.append(QuestionClosed(question=question.id, outcome="withdrawn", by=request.by))
-        of_jobs = await _end_jobs(log, sandbox)
+        of_jobs = await _end_jobs(log, request, sandbox, logs.masker)
         if not state.task and state.unread and state.unread[0].seq < request.seq:
-            text = "Stopped before the task had begun."
-            await log.append(Stopped(question=state.unread[0].ref, through=request.seq, text=text))
+            findings = (of_jobs.ended, of_jobs.survivors, of_jobs.unchecked)
+            await log.append(stop_messages.for_waiting_task(state.unread[0], request, *findings))
         elif task := task_to_stop(state, request):
             is_manual = log.thread.kind is ThreadKind.MANUAL
             gallery = Gallery(logs.database, log.thread, Converter())
@@ -80,22 +83,30 @@ def task_to_stop(state: ThreadState, request: StopRequested) -> Task | None:
     return state.last_task
 
 
-async def _end_jobs(log: ThreadLog, sandbox: Sandbox) -> _Processes:
-    """A job that could not be ended is still watched."""
-    processes = _Processes()
-    for job in list(log.state.jobs.values()):
+async def _end_jobs(log: ThreadLog, request: StopRequested, sandbox: Sandbox, masker: Masker) -> _Processes:
+    """A job that could not be ended is still watched. Deleting a question ends only the jobs of its own task."""
+    processes = _Processes(masker)
+    for job in [job for job in log.state.jobs.values() if not request.is_deletion or job.task is log.state.task]:
         try:
             async with asyncio.timeout(_TIMEOUT_SECONDS):
-                # After a reset, its number may be another thread's.
-                is_running = (await sandbox.check_job(log.thread.id, job.number)).ending == "running"
-                report = await sandbox.kill(job.number) if is_running else StopReport()
+                await _end_job(log, job, sandbox, processes)
         except (SandboxError, TimeoutError) as error:
             processes.unchecked = str(error) or "The sandbox did not answer."
             break
-        processes.add(report)
-        if not report.survivors:
-            await log.append(JobEnded(number=job.number, command=job.action.input, ok=False, outcome="was stopped"))
     return processes
+
+
+async def _end_job(log: ThreadLog, job: Job, sandbox: Sandbox, processes: _Processes) -> None:
+    found = await jobs.check(job, sandbox)  # After a reset, its number may be another thread's.
+    if job.action.sandbox != sandbox.name:
+        processes.unchecked = f"Job {job.number} ran on {job.action.sandbox}, which this channel no longer uses."
+    if found.ending != "running":
+        await log.append(jobs.end_of(job, found, processes.masker))
+        return
+    report = await sandbox.kill(job.number)
+    processes.add(report)
+    if not report.survivors:
+        await log.append(JobEnded(number=job.number, command=job.action.input, ok=False, outcome="was stopped"))
 
 
 async def _stop_task(

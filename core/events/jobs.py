@@ -15,4 +15,4 @@ class JobEnded(BaseEvent):
     ok: bool
     outcome: Text  # An example is "ended with exit 0".
     output: Text = ""
-    is_told: bool = False  # Its task is over, so the thread is told too, and not only the model.
+    is_told: bool = False  # The thread is told too, and not only the model. A stop says so in its own words.

@@ -77,6 +77,7 @@ class FileCopy:
     problem: str | None = None
     is_too_large: bool = False
     folder: str | None = None  # The copy is a tar file of the folder with this real path.
+    unreadable: Sequence[str] = ()  # These in the folder could not be read whole.
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import posixpath
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.ports.sandbox import ActionId, Sandbox
@@ -46,7 +47,8 @@ class Sharing:
             if size > self._max_bytes:
                 return Share(problem=self._too_large(size, file))
             digest = await asyncio.to_thread(_digest_of, parcel)
-        return Share(file.model_copy(update={"digest": digest}), size=size, changes=_changes_in(parcel, file))
+        changes = _changes_in(parcel, file, copy.unreadable)
+        return Share(file.model_copy(update={"digest": digest}), size=size, changes=changes)
 
     def _too_large(self, size: int, file: SharedFile) -> str:
         form = " even as a zip" if file.is_zipped else ""
@@ -63,7 +65,7 @@ def _digest_of(parcel: Parcel) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _changes_in(parcel: Parcel, file: SharedFile) -> str:
+def _changes_in(parcel: Parcel, file: SharedFile, unreadable: Sequence[str]) -> str:
     changes = []
     if parcel.masked_lines and file.folder:
         changes.append(f"what looks like a secret was masked in {_listed(list(parcel.masked_lines))}")
@@ -73,6 +75,8 @@ def _changes_in(parcel: Parcel, file: SharedFile) -> str:
     if parcel.left_out:
         left_out = count(len(parcel.left_out), "item")
         changes.append(f"credentials, links and git's history are left out ({left_out}: {_listed(parcel.left_out)})")
+    if unreadable:
+        changes.append(f"these could not be read whole: {_listed(list(unreadable))}")
     return "; ".join(changes)
 
 

@@ -9,14 +9,16 @@ from core.risk.submission import Submission
 from core.risk.verdict import Finding
 from core.text.cutting import clip
 from core.text.escapes import escape_controls
+from core.text.masking.masker import Masker
 from core.text.wording import count
 from core.tools.base import Action, ToolContext, Traits
 
 _MAX_COMMAND_LENGTH = 120
 
 
-def describe_running(running: Running) -> str:
-    return f"{'job' if running.is_job else 'process'} {running.number}: {_one_line(running.command)}"
+def describe_running(running: Running, masker: Masker) -> str:
+    command = masker.hide(running.command)  # A secret that had been cut in two would not be found.
+    return f"{'job' if running.is_job else 'process'} {running.number}: {_one_line(command)}"
 
 
 class Ps(Action):
@@ -38,7 +40,8 @@ class Ps(Action):
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
         running = await self._visible_in(context.sandbox)
         status = f"{len(running)} running. !kill NUMBER ends one" if running else "no task has left anything running"
-        return ActionEnded(action=action.seq, ok=True, output="\n".join(map(describe_running, running)), status=status)
+        output = "\n".join(describe_running(each, context.masker) for each in running)
+        return ActionEnded(action=action.seq, ok=True, output=output, status=status)
 
     async def _visible_in(self, sandbox: Sandbox) -> list[Running]:
         return [
@@ -71,7 +74,8 @@ class Kill(Ps):
         status = f"ended {count(len(report.ended), 'process')}"
         if report.survivors:
             status += f", but {len(report.survivors)} could not be killed"
-        return ActionEnded(action=action.seq, ok=not report.survivors, output=describe_running(victim), status=status)
+        output = describe_running(victim, context.masker)
+        return ActionEnded(action=action.seq, ok=not report.survivors, output=output, status=status)
 
 
 def _one_line(command: str) -> str:

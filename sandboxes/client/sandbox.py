@@ -204,7 +204,7 @@ class SshSandbox:
 
     async def snapshot_file(self, action: ActionId, path: str, max_bytes: int, takes_folders: bool = False) -> FileCopy:
         request = messages.SnapshotRequest(
-            thread=thread_name(action.task.thread),
+            thread=thread_name(action.task.parent or action.task.thread),
             task=task_name(action.task),
             action=action_name(action),
             path=path,

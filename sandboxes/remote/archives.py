@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from .archive_messages import ArchiveReport, ArchiveRequest
-from .folders import OWN_STATE, add_whole, walk
+from .folders import OWN_STATE, Packing
 from .state import State
 
 _CHUNK_BYTES = 2**20
@@ -23,22 +23,14 @@ _HOSTS_OWN = (".ssh/authorized_keys", ".ssh/authorized_keys2", OWN_STATE)
 def pack(_state: State, request: ArchiveRequest) -> ArchiveReport:
     home, archive = Path.home(), Path(request.path).expanduser()
     archive.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    files = 0
-    skipped = []
+    packing = Packing(home)
     try:
         with tarfile.open(archive, "w:gz", compresslevel=3) as tar:
-            for path in walk(home, is_closed=lambda folder: not os.access(folder, os.R_OK | os.X_OK)):
-                name = path.relative_to(home)
-                if _is_hosts_own(name):
-                    continue
-                if not path.is_symlink() and not os.access(path, os.R_OK):
-                    skipped.append(str(name))
-                    continue
-                add_whole(tar, path, str(name))
-                files += path.is_symlink() or path.is_file()
+            paths = (path for path, _ in packing.walk() if not _is_hosts_own(path.relative_to(home)))
+            files = sum(packing.add(tar, path) for path in paths)
     except OSError as error:
         return ArchiveReport(problem=f"its files could not be packed ({error})")
-    return ArchiveReport(files, skipped=skipped)
+    return ArchiveReport(files, skipped=packing.unreadable)
 
 
 def unpack(_state: State, request: ArchiveRequest) -> ArchiveReport:
@@ -75,6 +67,10 @@ def _problem_with(member: tarfile.TarInfo) -> str | None:
         return f"{member.name} in it would lie outside the home folder"
     if member.isdev():
         return f"{member.name} in it is a device or a pipe"
+    for each in (name, *name.parents):
+        leads_to_hosts_own = any(each in PurePosixPath(own).parents for own in _HOSTS_OWN)
+        if each.parts and leads_to_hosts_own and (Path.home() / each).is_symlink():
+            return f"it would replace the link ~/{each}, which the host needs"
     target = Path.home() / name
     if not member.isdir() and _is_folder(target):
         return f"{member.name} is a file in the archive, and a folder in the sandbox"

@@ -246,6 +246,7 @@ class FileCopy(NamedTuple):
     problem: Optional[str] = None
     is_too_large: bool = False
     folder: Optional[str] = None  # The copy is a tar file of the folder with this real path.
+    unreadable: Sequence[str] = ()  # These in the folder could not be read whole.
 
 
 class ChangeFileRequest(NamedTuple):

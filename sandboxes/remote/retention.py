@@ -67,7 +67,8 @@ def prune(state: State) -> None:
     _prune_threads(state)
 
 
-def _trim(files: list[Path], room: int) -> None:
+def _trim(files: list[Path], allowance: int) -> None:
+    room = allowance
     sizes_and_ages = {}
     for file in files:
         with suppress(OSError):
@@ -76,6 +77,9 @@ def _trim(files: list[Path], room: int) -> None:
     newest_first = sorted(sizes_and_ages, key=lambda file: sizes_and_ages[file][1])
     for count, file in enumerate(newest_first, 1):
         size, age = sizes_and_ages[file]
+        if size > allowance:  # It can't stay anyway, so the older ones need not go for its sake.
+            _delete(file)
+            continue
         room -= size
         if room < 0 or count > _MAX_SAVED_FILES or age > _TASK_SECONDS:
             _delete(file)

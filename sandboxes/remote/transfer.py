@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Iterator
 
 from . import retention
-from .folders import add_whole, walk
+from .folders import OWN_STATE, Packing
 from .messages import FileCopy, ReadChunkRequest, SnapshotRequest, WriteChunkRequest
 from .state import State
 from .threads import folder_of
@@ -77,18 +77,21 @@ def _copy_file(state: State, source: Path, max_bytes: int) -> FileCopy:
 
 def _copy_folder(state: State, folder: Path, max_bytes: int) -> FileCopy:
     """The copy is a tar file. It names each link and `.git` folder too, so that the bot can say what it left out."""
-    paths = list(islice(walk(folder, is_closed=lambda path: path.name == ".git"), _MAX_FOLDER_ENTRIES + 1))
-    if len(paths) > _MAX_FOLDER_ENTRIES:
+    if any(each.match(OWN_STATE) for each in (folder, *folder.parents)):
+        return FileCopy(problem="it holds shellhand's own state")
+    packing = Packing(folder)
+    sizes = dict(islice(packing.walk(is_closed=lambda path: path.name == ".git"), _MAX_FOLDER_ENTRIES + 1))
+    if len(sizes) > _MAX_FOLDER_ENTRIES:
         return FileCopy(problem=f"it holds more than {_MAX_FOLDER_ENTRIES:,} files", is_too_large=True)
-    if not paths:
-        return FileCopy(problem="it is empty")
-    size = sum(path.lstat().st_size for path in paths)
+    if not sizes:
+        return FileCopy(problem="nothing in it can be read" if packing.unreadable else "it is empty")
+    size = sum(sizes.values())
     if size > max_bytes:
         return _too_large(max_bytes)
     with _new_copy(state, size) as copy, tarfile.open(fileobj=copy, mode="w") as tar:
-        for path in paths:
-            add_whole(tar, path, str(path.relative_to(folder)))
-    return FileCopy(path=copy.name, size=size, folder=str(folder))
+        for path in sizes:
+            packing.add(tar, path)
+    return FileCopy(path=copy.name, size=size, folder=str(folder), unreadable=packing.unreadable)
 
 
 def _too_large(max_bytes: int) -> FileCopy:

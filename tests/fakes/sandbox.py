@@ -300,7 +300,7 @@ class FakeSandbox:
     async def snapshot_file(self, action, path, max_bytes, takes_folders=False):
         if action.task in self._stops:
             return FileCopy(problem="the task was stopped")
-        source = self._shells[action.task.thread].resolve(path)
+        source = self._shells[action.task.parent or action.task.thread].resolve(path)
         data = self.files.get(source)
         if data is None:
             return FileCopy(problem=f"{source} is not a file" if source in self.files else f"there is no {source}")

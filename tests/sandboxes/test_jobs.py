@@ -136,6 +136,32 @@ async def test_a_job_keeps_its_sandbox_from_resting_until_it_is_killed(open_sand
     assert (sleep.count, await sandbox.stop_if_idle()) == (0, True)
 
 
+async def test_a_secret_is_masked_before_a_long_command_is_cut(serve, slack, model):
+    await serve()
+    url = "postgres://app:$(echo Hunter2)Xq9z@db.internal/orders"
+    padded = [f"bash -c '{Sleep()}; :' {'x' * width} {url} &" for width in range(60, 90, 6)]
+    model.script(run(" ".join(padded)), done("Up."))
+    await slack.reply(await slack.ask("go"), "Still running")
+    await slack.outcome(await slack.say("!ps"))
+    assert not [message.shown for message in slack.messages if "app:Hunter2" in message.shown]
+
+
+async def test_an_end_is_told_while_a_card_waits_and_a_deleted_question_spares_it(serve, slack, model):
+    await serve()
+    model.script(
+        run(f"{after('go')}; echo result", background=True), done("Started."), run("rm -rf old"), run("rm -rf old")
+    )
+    await slack.outcome(question := await slack.ask("go"))
+    follow_up = await slack.say("clean up", thread=question)
+    await slack.card(question)
+    await slack.delete(follow_up)
+    await slack.reply(question, "since its question was deleted")
+    await slack.say("clean up after all", thread=question)
+    await until(lambda: sum("✋" in reply.shown for reply in slack.replies(question)) == 1 and len(model.requests) == 4)
+    await slack.outcome(await slack.say("!run touch go"))
+    await slack.reply(question, "ended with exit 0")
+
+
 async def test_ps_hides_the_commands_of_a_private_thread(serve, discord, model):
     await serve()
     model.script(run(Sleep(), background=True), done("Up."))

@@ -72,6 +72,25 @@ async def test_get_passes_the_gate_and_names_what_is_missing(serve, chat):
     assert "holds credentials" in (await chat.card(await chat.say("!get .env"))).shown
 
 
+async def test_get_starts_from_the_threads_folder_and_keeps_shellhands_own_state(serve, slack):
+    await serve()
+    await slack.outcome(first := await slack.say("!run echo home > a; mkdir sub; cd sub; echo sub > a"))
+    await slack.outcome(await slack.say("!get a", thread=first))
+    assert [reply.file for reply in slack.replies(first) if reply.file] == [("a", b"sub\n")]
+    files, said = await get(slack, "~/.local/state/shellhand")
+    assert (files, "shellhand's own state" in said) == ([], True)
+
+
+async def test_what_cannot_be_read_is_named_and_the_rest_is_shared(serve, slack, on_ssh):
+    await serve(f'ask = "never"\n{on_ssh}')
+    make = "mkdir -p mixed/closed; cd mixed; echo a > a; touch b closed/c; mkfifo pipe; chmod 0 b; chmod 644 closed"
+    await slack.outcome(await slack.say(f"!run {make}"))
+    [(_, data)], said = await get(slack, "mixed")
+    await slack.outcome(await slack.say("!run chmod -R u+rwx mixed; rm -r mixed"))
+    assert unzipped(data) == {"mixed/a": b"a\n"}
+    assert "could not be read whole: closed/c, b" in said
+
+
 async def test_the_console_saves_what_it_gets(shellhand, tmp_path):
     await shellhand("ask", "!run echo hello > output.txt")
     said = await shellhand("ask", "!get output.txt")
@@ -120,3 +139,6 @@ async def test_an_import_writes_only_in_the_home_folder(open_sandbox, shellhand,
     assert (await shellhand("sandboxes", "import", "main", "links.tgz", "--yes")).status == 0
     found = await sandbox.output("ls -A /tmp/outside; ls -d fine new/a old/b .ssh/authorized_keys 2>/dev/null; true")
     assert found == "new/a\nold/b\n"
+    await sandbox.output("rm -rf .ssh; ln -s /tmp/outside .ssh")
+    write_archive(tmp_path / "ssh.tgz", ".ssh/config")
+    assert "which the host needs" in (await shellhand("sandboxes", "import", "main", "ssh.tgz", "--yes")).stderr
