@@ -62,10 +62,10 @@ async def test_only_a_few_files_are_attached(serve, slack, model, fake_sandbox):
 
 @pytest.mark.slow
 async def test_the_console_saves_them_and_the_limits_hold_in_a_real_sandbox(shellhand, model, image, variables):
-    make = "mkdir out; cd out; echo a > a.png; echo b > b.png; truncate -s 10000001 big; mkfifo pipe"
+    make = "mkdir out; cd out; echo a > a.png; echo b > b.png; truncate -s 500000001 big; mkfifo pipe"
     model.script(run(make), done("![](a.png) ![](b.png) [](big) ![](pipe) ![](file:///root/out/a.png)"))
     program = await shellhand("ask", "plot")
     saved = {path.name: path.read_text() for path in Path(variables["SHELLHAND_HOME"]).glob("shared/*/*")}
     assert saved == {"a.png": "a\n", "b.png": "b\n"}
-    assert ("limit of 10 MB" in program.stderr, "pipe is not a file" in program.stderr) == (True, True)
+    assert ("limit of 500 MB" in program.stderr, "pipe is not a file" in program.stderr) == (True, True)
     assert "not attached" not in program.stdout

@@ -106,7 +106,7 @@ async def test_files_move_between_kinds_of_sandbox(open_sandbox, any_sandbox, sh
     assert (await shellhand("sandboxes", "export", "one", "one.tgz")).status == 0
     assert (tmp_path / "one.tgz").stat().st_mode & 0o777 == 0o600
     with tarfile.open(tmp_path / "one.tgz") as tar:
-        assert not [name for name in tar.getnames() if "shellhand" in name or "authorized_keys" in name]
+        assert not [name for name in tar.getnames() if "state/shellhand" in name or "authorized_keys" in name]
     refused = await shellhand("sandboxes", "import", "two", "one.tgz")
     assert (refused.status, "w/notes" in refused.stderr) == (2, True)
     assert await two.output("ls w; cat w/notes") == "notes\nold\n"

@@ -90,7 +90,8 @@ async def test_at_a_terminal_it_is_a_yes_or_no_question(terminal, model, tmp_pat
         await see("›")
         tmux("send-keys", "clean", "Enter")
     for name, answer in answers.items():
-        await see(f"  rm -rf {name}; echo gone\nWhy it asks: {reason}\nSandbox: local\nFolder: /root\nApprove?")
+        card = f"  rm -rf {name}; echo gone\nWhy it asks: {reason}\nSandbox: local\nFolder: /root\n"
+        await until(lambda card=card: "\nApprove?" in tmux("capture-pane", "-p").partition(card)[2], every=0.05)
         tmux("send-keys", answer, "Enter")
     await see("All over")
     first, second, third = model.requests[-1].results
