@@ -138,8 +138,8 @@ async def test_a_job_keeps_its_sandbox_from_resting_until_it_is_killed(open_sand
 
 async def test_a_secret_is_masked_before_a_long_command_is_cut(serve, slack, model):
     await serve()
-    url = "postgres://app:$(echo Hunter2)Xq9z@db.internal/orders"
-    padded = [f"bash -c '{Sleep()}; :' {'x' * width} {url} &" for width in range(25, 55, 3)]
+    url = "postgres://app:$(echo Hunter2)Xq9z@db.internal/orders " + "y" * 40
+    padded = [f"bash -c '{Sleep()}; :' {'x' * width} {url} &" for width in range(30, 45, 3)]
     model.script(run(" ".join(padded)), done("Up."))
     await slack.reply(await slack.ask("go"), "Still running")
     await slack.outcome(await slack.say("!ps"))
