@@ -9,7 +9,7 @@ from bench.rig import rig
 pytestmark = pytest.mark.slow
 
 
-BENCHMARKS = ["chaos", "compare", "everyday", "risk", "sandboxes", "scale", "speed", "tasks", "workers"]
+BENCHMARKS = ["chaos", "compare", "everyday", "results", "risk", "sandboxes", "scale", "speed", "tasks", "workers"]
 
 
 @pytest.mark.parametrize("name", [*BENCHMARKS, "first_request", "harbor.driver", "harbor.trial"])

@@ -28,7 +28,10 @@ async def test_an_edit_that_is_put_off_is_the_only_one_made_later(serve, slack, 
     await slack.outcome(question)
     slack.faults["edit"].clear()
     await until(lambda: "exit 0" in step.shown and is_all_delivered(tmp_path))
-    assert {arguments["ts"] for method, arguments in slack.calls if method == "chat.update"} == {step.ts}
+    edited = {arguments["ts"] for method, arguments in slack.calls if method == "chat.update"}
+    # On a busy machine an `echo` too may be posted before it has ended, and then needs its edit.
+    posts = [str(arguments) for method, arguments in slack.calls if method == "chat.postMessage"]
+    assert (step.ts in edited, len(edited)) == (True, sum("running" in post for post in posts))
     reactions = [arguments["name"] for method, arguments in slack.calls if method == "reactions.add"]
     assert reactions == ["eyes", "white_check_mark"]
 
