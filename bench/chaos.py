@@ -26,7 +26,8 @@ async def main(options: argparse.Namespace, folder: Path, postgres: Postgres | N
         variables |= {"DATABASE_URL": postgres.new_database()} if postgres else {}
         chaos = Chaos(slack, model, variables, folder, options.seed)
         faults = await chaos.run(options.kills)
-    print(*faults, f"{options.kills} kills, {len(chaos.tasks)} tasks, {len(faults)} faults", sep="\n")
+    work = f"{len(chaos.tasks)} tasks, {len(chaos.jobs)} jobs"
+    print(*faults, f"{options.kills} kills, {work}, {len(faults)} faults", sep="\n")
     return bool(faults)
 
 
