@@ -13,7 +13,7 @@ from core.errors import SandboxError, SettingsError
 from core.events import Intervened, Intervention
 from core.settings.channels_file import CHANNEL_KEY
 from core.text.escapes import escape_controls
-from core.text.wording import count
+from core.text.wording import count, listed
 from core.thread.interventions import announce
 from sandboxes.providers.base import ManagedProvider
 
@@ -37,9 +37,8 @@ def run_import(name: str, file: Path, *, yes: bool) -> None:
 
 
 async def _export(wiring: Wiring, channel: str, file: Path) -> None:
-    with NamedTemporaryFile(
-        dir=file.parent, prefix=".shellhand-", delete=False
-    ) as draft:  # Only its owner can read it.
+    # Only its owner can read a temporary file, and the archive keeps that mode.
+    with NamedTemporaryFile(dir=file.parent, prefix=".shellhand-", delete=False) as draft:
         try:
             async with wiring.core() as core:
                 sandbox = core.sandboxes.get(channel)
@@ -55,7 +54,7 @@ async def _export(wiring: Wiring, channel: str, file: Path) -> None:
             Path(draft.name).unlink(missing_ok=True)
     say(f"Saved {count(report.files, 'file')} of {channel} in {file}. Nothing in it is masked.")
     if report.skipped:
-        say(f"These could not be read whole: {_listed(list(report.skipped))}")
+        say(f"These could not be read whole: {escape_controls(listed(report.skipped, _MAX_NAMED))}")
 
 
 async def _import(wiring: Wiring, channel: str, file: Path, overwrites: bool) -> None:
@@ -67,7 +66,7 @@ async def _import(wiring: Wiring, channel: str, file: Path, overwrites: bool) ->
             if report.conflicts and not overwrites:
                 raise SettingsError(
                     f"Nothing was imported, since it would replace {count(len(report.conflicts), 'file')} in "
-                    f"{channel}: {_listed(list(report.conflicts))}. Add --yes to do that."
+                    f"{channel}: {escape_controls(listed(report.conflicts, _MAX_NAMED))}. Add --yes to do that."
                 )
             status = f"{count(report.files, 'file')}, of which {len(report.conflicts):,} replaced others"
             done = Intervened(by=this_user(), kind=Intervention.IMPORT, input=file.name, status=status)
@@ -86,8 +85,3 @@ def _channel(name: str) -> str:
     if not CHANNEL_KEY.fullmatch(channel) or "*" in channel:
         raise SettingsError(f"{name!r} is no channel's key. `!status` shows one, such as slack:C0123 or console:main.")
     return channel
-
-
-def _listed(names: list[str]) -> str:
-    more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
-    return escape_controls(", ".join(names[:_MAX_NAMED])) + more

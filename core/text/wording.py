@@ -1,11 +1,18 @@
-"""Writes numbers, durations and code blocks for messages."""
+"""Writes numbers, lists, durations and code blocks for messages."""
 
 import re
+from collections.abc import Sequence
 
 
 def count(number: int, noun: str) -> str:
     plural = f"{noun}es" if noun.endswith("s") else f"{noun}s"
     return f"{number:,} {noun if number == 1 else plural}"
+
+
+def listed(items: Sequence[object], at_most: int) -> str:
+    named = ", ".join(map(str, items[:at_most]))
+    unnamed = len(items) - at_most
+    return f"{named} and {unnamed:,} more" if unnamed > 0 else named
 
 
 def fenced(code: str) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from core.ports.sandbox import ActionId, Sandbox
 from core.text.masking.masker import Masker
-from core.text.wording import count
+from core.text.wording import count, listed
 from core.thread.parcel import MAX_SOURCE_BYTES, Parcel, open_parcel
 from core.values import SharedFile, Thread
 
@@ -68,19 +68,13 @@ def _digest_of(parcel: Parcel) -> str:
 def _changes_in(parcel: Parcel, file: SharedFile, unreadable: Sequence[str]) -> str:
     changes = []
     if parcel.masked_lines and file.folder:
-        changes.append(f"what looks like a secret was masked in {_listed(list(parcel.masked_lines))}")
+        changes.append(f"what looks like a secret was masked in {listed(list(parcel.masked_lines), _MAX_NAMED)}")
     elif lines := parcel.masked_lines.get(file.name):
         noun = "lines" if len(lines) > 1 else "line"
-        changes.append(f"what looks like a secret was masked on {noun} {_listed([str(line) for line in lines])}")
+        changes.append(f"what looks like a secret was masked on {noun} {listed(lines, _MAX_NAMED)}")
     if parcel.left_out:
-        left_out = count(len(parcel.left_out), "item")
-        changes.append(f"credentials, links and git's history are left out ({left_out}: {_listed(parcel.left_out)})")
+        left_out = f"{count(len(parcel.left_out), 'item')}: {listed(parcel.left_out, _MAX_NAMED)}"
+        changes.append(f"credentials, links and git's history are left out ({left_out})")
     if unreadable:
-        changes.append(f"these could not be read whole: {_listed(list(unreadable))}")
+        changes.append(f"these could not be read whole: {listed(unreadable, _MAX_NAMED)}")
     return "; ".join(changes)
-
-
-def _listed(names: list[str]) -> str:
-    named = ", ".join(names[:_MAX_NAMED])
-    unnamed = len(names) - _MAX_NAMED
-    return f"{named} and {unnamed:,} more" if unnamed > 0 else named
