@@ -4,7 +4,7 @@ FROM debian:trixie-slim
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
         bash openssh-server python3 tmux \
-        ca-certificates curl file gcc git iproute2 jq less libc6-dev make nodejs patch procps \
+        ca-certificates curl file gcc gh git iproute2 jq less libc6-dev make nodejs patch procps \
         python-is-python3 python3-pip python3-venv ripgrep sudo unzip vim xz-utils \
     && git config --system user.name shellhand \
     && git config --system user.email shellhand@sandbox.invalid \

@@ -36,7 +36,7 @@ async def test_a_missing_program_says_how_to_get_it(hands):
     result = await hands.run("true\nnpm install")
     assert result.status.startswith("exit 127")
     assert result.output == f"bash: line 2: npm: command not found\n{HINT} npm\n"
-    assert f"bash: gh: command not found\n{HINT} gh\n" in (await hands.keys(r"gh\n")).output
+    assert f"bash: psql: command not found\n{HINT} postgresql-client\n" in (await hands.keys(r"psql\n")).output
 
 
 @on_local_only

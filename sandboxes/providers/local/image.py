@@ -20,11 +20,11 @@ from sandboxes.providers.local import bubblewrap
 log = structlog.get_logger()
 
 # Sandboxes are overlays on the image, so an image is never changed: a new recipe needs a new number.
-RECIPE = 2
+RECIPE = 3
 _PACKAGES = [
     *("apt", "ca-certificates", "openssh-server", "python3", "sudo", "tmux"),
-    *("curl", "file", "git", "iproute2", "jq", "less", "patch", "procps", "ripgrep", "unzip", "vim", "xz-utils"),
-    *("gcc", "libc6-dev", "make", "nodejs", "python-is-python3", "python3-pip", "python3-venv"),
+    *("curl", "file", "gh", "git", "iproute2", "jq", "less", "patch", "procps", "ripgrep", "unzip", "vim"),
+    *("gcc", "libc6-dev", "make", "nodejs", "python-is-python3", "python3-pip", "python3-venv", "xz-utils"),
 ]
 _KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
 _APT_SETTINGS = """\
