@@ -33,7 +33,16 @@ _HEAD_START_SECONDS = 10  # After this long the tasks go on, although the platfo
 _RELOAD_SECONDS = 2  # The workers take up to this long to reload changed settings.
 # The outbox waits a moment after these, so that a quick step is posted as one message that needs no edit.
 # A request to stop shows nothing, and the outbox must not get in that stop's way.
-_NOT_URGENT = ("oriented", "reply", "cleared", "action_started", "action_ended", "stop_requested")
+_NOT_URGENT = (
+    "checkout_started",
+    "checkout_ended",
+    "oriented",
+    "reply",
+    "cleared",
+    "action_started",
+    "action_ended",
+    "stop_requested",
+)
 _GATHERING_SECONDS = 0.25
 # Nobody else wakes a thread's driver for these signals.
 _WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", "aside_answered", "job_ended", ADMITTED)

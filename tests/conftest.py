@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import io
+import json
 import os
 import shutil
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from functools import partial
 from pathlib import Path
 
 import pytest
+import trustme
 from hypothesis import settings as hypothesis_settings
 from hypothesis.configuration import set_hypothesis_home_dir
 from rich.console import Console
@@ -21,11 +23,15 @@ from bots.console.chat import ConsoleChat
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from core.text.masking.masker import Masker
+from sandboxes.network import resolver
 from sandboxes.providers.local.image import image_path
 from tests import internals
 from tests.engines.postgres import Postgres
+from tests.fakes import api as fake_api
+from tests.fakes import github as fake_github
 from tests.fakes.discord import FakeDiscord
 from tests.fakes.model import FakeModel
+from tests.fakes.proxy import CompanyProxy
 from tests.fakes.sandbox import FakeSandboxPool
 from tests.fakes.slack import FakeSlack
 from tests.fakes.team_host import TeamHost
@@ -178,6 +184,46 @@ async def discord(variables, stack, tune):
     return discord
 
 
+@pytest.fixture
+def team_ca(tmp_path, monkeypatch, model):
+    """Returns a CA that the bot trusts. It comes after `model`, which unsets the same variable."""
+    ca = trustme.CA()
+    ca.cert_pem.write_to_path(tmp_path / "team-ca.pem")
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "team-ca.pem"))
+    return ca
+
+
+@pytest.fixture
+def own_dns(monkeypatch):
+    """The sandboxes' proxies find each name that ends in .internal on loopback, and no other name."""
+    look_up = resolver.addresses_of
+
+    def addresses_of(host, port):
+        is_ours = host.endswith(".internal") or host in ("localhost", "127.0.0.1")
+        return look_up("127.0.0.1", port) if is_ours else []
+
+    monkeypatch.setattr(resolver, "addresses_of", addresses_of)
+
+
+@pytest.fixture
+async def api(variables, stack, team_ca, own_dns):
+    variables["API_TOKEN"] = fake_api.TOKEN
+    return await stack.enter_async_context(fake_api.FakeApi(team_ca, "api.internal"))
+
+
+@pytest.fixture
+async def github(variables, stack, tmp_path, monkeypatch, model, own_dns):
+    """It has its real names, which only a company's proxy on loopback knows."""
+    variables["GITHUB_TOKEN"] = fake_github.TOKEN
+    github = await stack.enter_async_context(fake_github.FakeGitHub(tmp_path))
+    proxy = await stack.enter_async_context(CompanyProxy(tmp_path))
+    for name in ("github.com", "api.github.com"):
+        proxy.publish(name, github)
+    for name, value in {**proxy.variables, "NO_PROXY": "127.0.0.1,localhost"}.items():
+        monkeypatch.setenv(name, value)
+    return github
+
+
 async def _migrate(variables):
     settings = Settings.parse({**variables, "OPENAI_API_KEY": "unused"})
     wiring = Wiring(settings, Channels.parse(""))
@@ -223,6 +269,17 @@ def serve(wire, model, stack):
         return bot
 
     return start
+
+
+@pytest.fixture
+def logged_uses(shellhand):
+    """Returns what `shellhand log` has of credentials."""
+
+    async def read():
+        entries = map(json.loads, (await shellhand("log", "--json")).stdout.splitlines())
+        return [entry for entry in entries if entry["kind"] == "credential"]
+
+    return read
 
 
 @pytest.fixture(scope="session")

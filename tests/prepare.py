@@ -13,7 +13,7 @@ from core.ports.sandbox import ActionId, TaskId
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.client.pool import SandboxPool
-from tests.support import GAME_PACKAGES, POSTGRES_PACKAGES, SHELL_PACKAGES, shared_variables
+from tests.support import GAME_PACKAGES, POSTGRES_PACKAGES, PSQL_PACKAGES, SHELL_PACKAGES, shared_variables
 
 
 def fetch_packages(name, folder):
@@ -53,6 +53,7 @@ if __name__ == "__main__":
         fetch_packages("nethack-console", GAME_PACKAGES)
         if "--all" in sys.argv:
             fetch_packages("postgresql", POSTGRES_PACKAGES)
+            fetch_packages("postgresql-client", PSQL_PACKAGES)
             fetch_packages("--no-install-recommends fish tcsh zsh", SHELL_PACKAGES)
             wiring.prepare_local_model()
     except ShellhandError as error:

@@ -25,6 +25,7 @@ def shared_variables():
 # `tests.prepare` fetches these.
 GAME_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages")
 POSTGRES_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages-postgresql")
+PSQL_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages-psql")
 SHELL_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages-shell")
 
 

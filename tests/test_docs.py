@@ -9,7 +9,7 @@ from core.chat.inbound.commands import HELP, command_in
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.settings.environment import Settings
-from core.settings.model_table import ModelTable
+from core.settings.sections import SHAPES
 from tests.support import ROOT
 
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
@@ -46,11 +46,14 @@ def test_the_reference_and_the_help_have_the_same_chat_commands():
 
 def test_the_reference_has_each_setting_and_no_other():
     listed = set(re.findall(r"`(\w+)`", " ".join(first_cells("settings.md"))))
-    assert listed == {*map(str.upper, Settings.model_fields), *ChannelSettings.model_fields, *ModelTable.model_fields}
+    of_tables = {name for shape in SHAPES.values() for name in shape.model_fields}
+    assert listed == {*map(str.upper, Settings.model_fields), *ChannelSettings.model_fields, *of_tables}
 
 
 def test_the_examples_of_settings_are_valid():
-    assert Channels.parse(re.search(r"```toml\n(.*?)```", (ROOT / "docs/settings.md").read_text(), re.S)[1]).all
+    pages = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    examples = [text for text in re.findall(r"```toml\n(.*?)```", pages, re.S) if ".md" not in text]
+    assert len([Channels.parse(example) for example in examples]) > 3
     Path(".env").write_text((ROOT / ".env.example").read_text())
     assert Settings.load().model_dump() == Settings().model_dump()
 

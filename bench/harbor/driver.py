@@ -27,6 +27,7 @@ from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.settings.channels_file import DEFAULTS
 from core.settings.environment import Settings
+from core.settings.sections import NamedTables
 
 CHANNEL = "console:harbor"
 OWN_VARIABLES = ("OPENAI_", "ANTHROPIC_", "SHELLHAND_")
@@ -71,7 +72,7 @@ def wire(home: Path) -> Wiring:
     variables = {name: value for name, value in os.environ.items() if name.startswith(OWN_VARIABLES)}
     settings = Settings.parse({**variables, "SHELLHAND_HOME": str(home)})
     configure_console_logs(settings.masker)
-    return Wiring(settings, Channels({DEFAULTS: rules}, models={}), is_attended=False)
+    return Wiring(settings, Channels({DEFAULTS: rules}, NamedTables()), is_attended=False)
 
 
 async def solve(wiring: Wiring, instruction: str, prelude: str) -> None:

@@ -51,7 +51,7 @@ class ModelPool:
     def get(self, label: str) -> LateModel:
         if label == ENVIRONMENT_MODEL:
             return self._of_environment
-        access = named_model(label, self._channels.models[label], self._settings)
+        access = named_model(label, self._channels.named.models[label], self._settings)
         if access not in self._named:
             self._named[access] = self._hosted(access)
         return self._named[access]

@@ -8,6 +8,7 @@ import structlog
 
 from core.errors import SettingsError
 from core.settings.channels import DEFAULT_FILE, Channels
+from core.settings.credential_secrets import check_secrets
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings, read_variables
 from core.settings.model_access import check_keys
@@ -64,6 +65,7 @@ async def _reload(settings: Settings, channels: Channels, now: Contents, before:
         return before
     for rules in newer.all.values():
         await asyncio.to_thread(check_settings, rules, settings, variables)
+        await asyncio.to_thread(check_secrets, newer, rules.credentials, variables)
     check_keys(newer, variables)
     settings.adopt(newer, variables)
     channels.adopt(newer)

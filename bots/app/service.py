@@ -28,7 +28,7 @@ def require_model(wiring: Wiring) -> None:
     check_keys(channels, wiring.settings.variables)
     if wiring.settings.has_chosen_model or channels.model_labels_in_use:
         return
-    if label := next(iter(channels.models), None):
+    if label := next(iter(channels.named.models), None):
         raise SettingsError(f'No channel uses a model. In shellhand.toml, put model = "{label}" under [defaults].')
     raise SettingsError(
         f"No model is set. Put {KEY_VARIABLES} in .env, or OPENAI_BASE_URL and SHELLHAND_MODEL for another server. "

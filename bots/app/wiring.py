@@ -10,12 +10,15 @@ from bots.app.models import ModelPool, open_models
 from bots.app.progress import image_progress
 from bots.app.reloading import Contents, contents_of_files, keep_reloading
 from bots.console.files import ConsoleFiles
+from bots.console.refs import is_own
 from bots.discord import files as discord_files
 from bots.platform import Platform
 from bots.slack import files as slack_files
 from bots.stderr import say
 from core.agent.loop import drive
 from core.agent.runtime import Services
+from core.credentials.gatekeeper import Gatekeeper
+from core.credentials.sweeping import keep_sweeping
 from core.desk import Desk
 from core.dispatch.background import in_background
 from core.dispatch.catch_up import LocalCatchUp
@@ -27,6 +30,7 @@ from core.ports.model import ENVIRONMENT_MODEL, Models
 from core.ports.rooms import Rooms
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
+from core.settings.credential_secrets import check_secrets
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import KEY_VARIABLES, Settings
 from core.settings.user_files import make_private
@@ -38,7 +42,7 @@ from core.thread.log import ThreadLogs
 from core.thread.privacy import Audiences
 from core.thread.slots import TaskSlots
 from core.tools.search.services import WebSearch
-from core.values import CONSOLE, Attachment
+from core.values import CONSOLE, Attachment, Thread
 from sandboxes.client.pool import SandboxPool
 from sandboxes.providers.identity import share_identity
 from sandboxes.providers.local.image import ensure_image
@@ -92,6 +96,7 @@ class Wiring:
         """Raises `SettingsError` for what can't work, and returns warnings about the rest."""
         for rules in channels.values():
             check_settings(rules, self.settings, self.settings.variables)
+            check_secrets(self.channels, rules.credentials, self.settings.variables)
         warnings = []
         for title, rules in channels.items():
             warnings += [f"{title}: {warning}" for warning in startup_warnings(rules, self.settings, has_peers)]
@@ -127,12 +132,17 @@ class Wiring:
             if self.settings.database_url:  # Such a database may be shared, or outlast SHELLHAND_HOME.
                 await self.share_identity(database)
             await Audiences(database, self.channels).load()
-            sandboxes = SandboxPool(self.settings, self.channels)
+            logs = ThreadLogs(database, self.settings.masker)
+            gatekeeper = Gatekeeper(logs, self.channels, lambda channel: sandboxes.get(channel), _can_show_cards)
+            sandboxes: SandboxPool = SandboxPool(self.settings, self.channels, gatekeeper)
             stack.push_async_callback(sandboxes.close)
+            stack.push_async_callback(gatekeeper.close)
+            sweeping = partial(keep_sweeping, logs, self.channels, _can_show_cards)
+            await stack.enter_async_context(in_background("held writes", sweeping))
             reloading = partial(keep_reloading, self.settings, self.channels, self.loaded_from)
             await stack.enter_async_context(in_background("reloading", reloading))
             await stack.enter_async_context(in_background("database log", database.condition.keep_logging))
-            yield Core(self, ThreadLogs(database, self.settings.masker), sandboxes, file)
+            yield Core(self, logs, sandboxes, file)
 
     async def share_identity(self, database: Database) -> None:
         """Agrees with the database on what marks containers as this bot's."""
@@ -207,6 +217,11 @@ class Core:
         is_caught_up = self.catch_up.flag_for(chat.platform)
         desk = Desk(chat, self.logs, self.wiring.channels, self.sandboxes.get, drive, model_name, is_caught_up, peers)
         return desk.opened()
+
+
+def _can_show_cards(thread: Thread) -> bool:
+    """A console's thread is shown only by its own process."""
+    return thread.platform != CONSOLE or is_own(thread)
 
 
 async def _rescue_at_the_end(file: SqliteFile) -> None:

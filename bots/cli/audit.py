@@ -1,6 +1,7 @@
 """`shellhand log`."""
 
 import asyncio
+from collections import defaultdict
 from datetime import datetime
 from functools import partial
 from itertools import groupby
@@ -12,15 +13,16 @@ from bots.app.wiring import Wiring
 from bots.stderr import say
 from core.errors import SettingsError
 from core.events import Unreadable
-from core.reports.audit import Entry, audit_trail
+from core.reports.audit import Entry, audit_trail, credential_entries
 from core.settings.channels_file import CHANNEL_KEY
 from core.settings.environment import Settings
+from core.store.credential_uses import CredentialUse
 from core.store.opening import open_database
 from core.store.transaction import Transaction
 from core.text.cutting import clip
 from core.text.escapes import reveal_invisible
 from core.text.masking.content import masked
-from core.values import Person, Thread
+from core.values import UNKNOWN_PERSON, Person, Thread
 
 _COLOURS = {
     "read": "green",
@@ -53,6 +55,11 @@ async def _read(settings: Settings, channel: str | None, since: datetime | None)
     async with open_database(settings) as database:
         for thread in await database.run(lambda db: db.threads.all(channel, since)):
             trail += await database.run(partial(_read_thread, thread=thread))
+        uses_by_thread = defaultdict(list)
+        for use in await database.run(lambda db: db.credential_uses.all(channel, since)):
+            uses_by_thread[use.thread_id].append(use)
+        for uses in uses_by_thread.values():
+            trail += await database.run(partial(_read_uses, uses=uses))
     return sorted((entry for entry in trail if not since or entry.at >= since), key=lambda entry: entry.at)
 
 
@@ -63,11 +70,19 @@ def _read_thread(db: Transaction, thread: Thread) -> list[Entry]:
     return audit_trail(thread.main, events)
 
 
+def _read_uses(db: Transaction, uses: list[CredentialUse]) -> list[Entry]:
+    thread = db.threads.by_id(uses[0].thread_id)
+    events = db.events.of_types([thread.id], ["message", "task_started"]) if thread else []
+    return credential_entries(uses, thread.main if thread else None, events)
+
+
 def _print_trail(trail: list[Entry]) -> None:
     console = Console(soft_wrap=True)
     tasks = groupby(trail, key=lambda entry: (entry.channel, entry.thread, entry.asked_by, entry.question))
     for (channel, thread, asked_by, question), entries in tasks:
-        heading = f"{channel} {thread}  {_name(asked_by)} asked: {_in_one_line(question)}"
+        is_of_no_task = asked_by == UNKNOWN_PERSON and not question
+        cause = "outside any task" if is_of_no_task else f"{_name(asked_by)} asked: {_in_one_line(question)}"
+        heading = f"{channel} {thread}  {cause}"
         console.print(Text(reveal_invisible(heading), "bold"))
         for entry in entries:
             console.print(_line(entry))
@@ -88,6 +103,8 @@ def _subject(entry: Entry) -> str:
     if entry.kind == "model":
         chooser = f"{_name(entry.sent_by)} chose: " if entry.sent_by else ""
         return chooser + _in_one_line(entry.text or "")
+    if entry.credential:
+        return f"{entry.command} (at {entry.host}, with the credential {entry.credential})"
     if not entry.sent_by:
         return entry.file or entry.command or "(a look at the screen)"
     if entry.kind == "message":

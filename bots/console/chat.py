@@ -2,7 +2,6 @@
 
 import os
 import pwd
-import secrets
 import shutil
 import sys
 import textwrap
@@ -15,6 +14,7 @@ from rich.markdown import Markdown
 from rich.padding import Padding
 from rich.text import Text
 
+from bots.console.refs import is_own
 from core.agent.uploads import safe_name
 from core.errors import ChatError
 from core.ports.chat import Emoji, Meaning, Member
@@ -25,12 +25,6 @@ from core.text.markdown import parse
 from core.values import CONSOLE, Person, Quote, Thread, ThreadKind
 
 _NOTE_STYLES = {"info": "", "progress": "dim", "summary": "dim", "stopped": "bold yellow", "failed": "bold red"}
-_NONCE = secrets.token_hex(2)  # A console that died may have had this process's id.
-
-
-def own_ref_prefix() -> str:
-    """The refs of a console's threads begin with the id of its process."""
-    return f"{os.getpid()}-{_NONCE}-"
 
 
 def this_user() -> Person:
@@ -63,7 +57,7 @@ class ConsoleChat:
         return []
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
-        if not _is_own(thread):  # It belongs to a console that was killed, and is only being stopped.
+        if not is_own(thread):  # It belongs to a console that was killed, and is only being stopped.
             return key
         match post:
             case Step():
@@ -93,7 +87,7 @@ class ConsoleChat:
         return None
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
-        if not _is_own(thread):
+        if not is_own(thread):
             return
         if isinstance(post, Step):
             self._print_result(thread, post)
@@ -158,7 +152,3 @@ class ConsoleChat:
 
     def _print(self, text: str, style: str, console: Console | None = None) -> None:
         (console or self._steps).print(Text(escape_controls(text), style), soft_wrap=True)
-
-
-def _is_own(thread: Thread) -> bool:
-    return thread.ref.startswith(own_ref_prefix())

@@ -11,9 +11,9 @@ from functools import partial
 from pathlib import Path
 from signal import SIGHUP, SIGINT, SIGTERM, Signals
 
-from bots.console.chat import own_ref_prefix
 from bots.console.presence import Presence
 from bots.console.question import ask_yes_or_no, read_typed_line
+from bots.console.refs import own_ref_prefix
 from core.chat.inbound.incoming import Incoming
 from core.chat.inbound.reactions import Reaction
 from core.desk import Desk
@@ -58,6 +58,7 @@ class Conversation:
         self.signals: asyncio.Queue[Signals] = asyncio.Queue()
         self._working: set[Thread] = set()
         self._open_cards: list[PostId] = []
+        self._holds_a_write = asyncio.Event()  # Such a card needs its answer while the step is still running.
         self._has_no_question = asyncio.Event()
         self._has_no_question.set()
 
@@ -115,8 +116,12 @@ class Conversation:
         match event:
             case ApprovalRequested():
                 self._open_cards.append(PostId(signal.thread, event.seq))
+                if event.held:
+                    self._holds_a_write.set()
             case ApprovalDecided():
                 self._open_cards.remove(PostId(signal.thread, event.approval))
+                if self._open_cards:
+                    self._holds_a_write.set()
             case Asked():
                 self._has_no_question.clear()
             case QuestionClosed():
@@ -139,15 +144,30 @@ class Conversation:
         idle.result()  # This raises if the wait failed.
         return None
 
+    async def _until_idle_or_held(self) -> bool:
+        """Returns whether the thread is idle."""
+        idle = asyncio.create_task(self._desk.until_idle(self.thread))
+        held = asyncio.create_task(self._holds_a_write.wait())
+        try:
+            done, _ = await asyncio.wait([idle, held], return_when=asyncio.FIRST_COMPLETED)
+        finally:
+            idle.cancel()
+            held.cancel()
+        self._holds_a_write.clear()
+        return idle in done
+
     async def _see_through(self) -> None:
         """With no terminal, this leaves a question open for the next line of the input."""
         while True:
-            await self._desk.until_idle(self.thread)
+            is_idle = await self._until_idle_or_held()
             if card := self.open_card:
+                await self._desk.until_posted(card.thread)
                 decision = partial(wait_for_decision, self._desk.logs, self._desk.channels, card.thread, card.seq)
                 line = await ask_yes_or_no(unless=decision)
                 if line is not None:
                     await self.answer(line)
+            elif not is_idle:
+                continue
             elif self.has_open_question and sys.stdin.isatty():
                 line = await read_typed_line("Your answer (nothing stops the task): ", self._has_no_question.wait)
                 if line is not None:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from core.agent import moves
 from core.agent.acting import act
 from core.agent.asides import open_aside
+from core.agent.checkout import check_out
 from core.agent.failures import giving_up_on_faults, report_damage
 from core.agent.jobs import note_ended_jobs, seconds_to_next_check
 from core.agent.lifecycle import end_work, rest, start_task
@@ -37,6 +38,8 @@ async def _work(runtime: Runtime) -> float | None:
             case moves.Start(question):
                 if not await start_task(runtime, question):
                     return None  # Too many tasks are running. The thread is woken when there is room.
+            case moves.CheckOut(task):
+                await check_out(runtime, task)
             case moves.Think(task):
                 await think(runtime, task)  # Ask the model what to do next.
             case moves.Act(task):

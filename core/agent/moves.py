@@ -4,11 +4,12 @@ import re
 from dataclasses import dataclass
 from datetime import datetime
 
-from core.events import ApprovalDecided, Message, QuestionClosed, StopRequested
+from core.events import ApprovalDecided, CheckoutStarted, Message, QuestionClosed, StopRequested
 from core.settings.channel_settings import ChannelSettings
 from core.thread.approval import Approval
 from core.thread.state import ThreadState
 from core.thread.task import Task
+from core.tools.registry import traits_of
 from core.values import ThreadKind
 
 _REASON_SECONDS = 5
@@ -18,6 +19,11 @@ _QUESTION_MARK = re.compile("[?？؟]")
 @dataclass(frozen=True)
 class Start:
     question: Message
+
+
+@dataclass(frozen=True)
+class CheckOut:
+    task: Task
 
 
 @dataclass(frozen=True)
@@ -99,6 +105,7 @@ class Rest:
 
 Move = (
     Start
+    | CheckOut
     | Think
     | Act
     | Observe
@@ -122,8 +129,10 @@ def next_move(state: ThreadState, settings: ChannelSettings, now: datetime) -> M
     if state.untold_damage:
         return ReportDamage(tuple(state.untold_damage))
     for approval in state.open_approvals:
-        if decision := approval.decide(now, settings):
+        if decision := _decision_on(approval, settings, now):
             return Decide(decision)
+    if state.task and _needs_checkout(state.task, state, settings):
+        return CheckOut(state.task)
     if state.task:
         return _next_move_in(state.task, state, now)
     if state.unread:
@@ -131,6 +140,24 @@ def next_move(state: ThreadState, settings: ChannelSettings, now: datetime) -> M
     if state.jobs:
         return WatchJobs()
     return Rest(state.seq, _seconds_to_next_expiry(state, now) if state.open_approvals else None)
+
+
+def _decision_on(approval: Approval, settings: ChannelSettings, now: datetime) -> ApprovalDecided | None:
+    decision = approval.decide(now, settings)
+    if not (approval.request.held and decision and decision.outcome == "approved"):
+        return decision
+    # Only the process that holds a write may call it approved, since that process may have died.
+    return None if approval.seconds_left(now) > 0 else ApprovalDecided(approval=approval.id, outcome="expired")
+
+
+def _needs_checkout(task: Task, state: ThreadState, settings: ChannelSettings) -> bool:
+    if task.checkout:
+        return isinstance(task.checkout, CheckoutStarted)
+    if not settings.repos or not task.needs_facts or task.has_acted or task.steps or task.approval:
+        return False
+    if call := task.question.call:
+        return traits_of(call.name).checks_shell
+    return state.thread.kind is not ThreadKind.ASIDE
 
 
 def _next_move_in(task: Task, state: ThreadState, now: datetime) -> Move:

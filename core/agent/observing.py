@@ -14,6 +14,7 @@ from core.thread.task import Task
 from core.tools.base import Action, NotAllowedError, ToolContext, unknown_outcome
 from core.values import ThreadKind
 
+_MAX_REMARKS = 3
 _RECEIPT_LIFETIME = timedelta(days=6)  # A host deletes its receipts after seven days.
 
 
@@ -25,9 +26,29 @@ async def observe(runtime: Runtime, task: Task) -> None:
     assert isinstance(action, Action)
     was_logged_just_now = started.seq > runtime.seq_at_start
     if was_logged_just_now:
-        await runtime.log.append(await _perform(runtime, task, started, action))
-    elif result := await _resume(runtime, task, started, action):
-        await runtime.log.append(result)
+        result: ActionEnded | None = await _perform(runtime, task, started, action)
+    else:
+        result = await _resume(runtime, task, started, action)
+    if result:
+        await runtime.log.append(await _with_unsent_writes(runtime, task, result))
+
+
+async def _with_unsent_writes(runtime: Runtime, task: Task, result: ActionEnded) -> ActionEnded:
+    """A program may swallow the proxy's answer, and a restart leaves it with none."""
+    if not runtime.settings.credentials:
+        return result
+    await runtime.log.catch_up()
+    since = task.last_result.seq if task.last_result else 0
+    remarks = [result.status]
+    for approval in runtime.state.held_writes(task):
+        held, decision = approval.request.held, approval.decision
+        assert held
+        if not decision and approval.id > since:
+            is_from_before = approval.id <= runtime.seq_at_start
+            remarks.append(f"not sent{', as shellhand was restarted' if is_from_before else ' yet'} ({held.summary})")
+        elif decision and decision.outcome != "approved" and decision.seq > since:
+            remarks.append(f"not sent ({held.summary}): {approval.denial.removesuffix('.')}")
+    return result.model_copy(update={"status": "; ".join(remarks[: _MAX_REMARKS + 1])})
 
 
 async def _perform(runtime: Runtime, task: Task, started: ActionStarted, action: Action) -> ActionEnded:

@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import partial
 
+from core.agent.access_facts import describe_credentials, describe_network, describe_worktrees
 from core.agent.runtime import Runtime
 from core.errors import SandboxError
-from core.events import Oriented
+from core.events import CheckoutEnded, Oriented
 from core.ports.sandbox import Survey
-from core.settings.channel_settings import ChannelSettings
-from core.settings.network import PUBLIC
 from core.text.cutting import clip
 from core.text.wording import count, duration
 from core.thread.neighbours import busy_threads_in_sight
@@ -29,7 +28,10 @@ async def orient(runtime: Runtime, task: Task) -> None:
         facts += _describe_computer(survey, runtime)
     if folders := runtime.sandbox.persistent_folders:
         facts.append(f"After a long idle, only these folders are kept: {', '.join(folders)}.")
-    facts.append(f"Network: {_describe_network(runtime.settings)}.")
+    facts.append(f"Network: {describe_network(runtime.settings)}.")
+    facts += describe_credentials(runtime.services.channels.credentials_of(runtime.thread.channel))
+    if isinstance(task.checkout, CheckoutEnded):
+        facts += describe_worktrees(task.checkout)
     facts.append(f"Limits: {_describe_limits(runtime)}.")
     if neighbours := await _describe_neighbours(runtime):
         facts.append(neighbours)
@@ -57,15 +59,6 @@ def _describe_entries(survey: Survey) -> str:
     if survey.has_more_entries or shown != names:
         shown.append("…")
     return " ".join(shown) or "(empty)"
-
-
-def _describe_network(settings: ChannelSettings) -> str:
-    if settings.provider == "ssh":
-        return "whatever the host allows"
-    if not settings.network:
-        return "none"
-    hosts = ["public hosts" if rule == PUBLIC else rule for rule in settings.network]
-    return f"only {clip(', '.join(hosts), 400)}, through the proxy in $HTTPS_PROXY"
 
 
 def _describe_limits(runtime: Runtime) -> str:

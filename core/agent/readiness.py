@@ -1,6 +1,8 @@
 """Waits for the sandbox before a step, and tells the thread if that takes long."""
 
 import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from core.agent.runtime import Runtime
 from core.errors import SetupError
@@ -13,7 +15,8 @@ _SILENT_SECONDS = 10
 
 async def wait_for_sandbox(runtime: Runtime, task: Task) -> None:
     try:
-        await _connect(runtime)
+        with explaining_silence(runtime, "Waiting for the sandbox to start, or for its set-up script."):
+            await runtime.sandbox.connect()
     except SetupError as error:
         if runtime.thread.kind is not ThreadKind.MANUAL:  # A person must be able to get in, to mend the set-up.
             raise
@@ -21,15 +24,14 @@ async def wait_for_sandbox(runtime: Runtime, task: Task) -> None:
             await runtime.log.append(Notice(text=str(error)))
 
 
-async def _connect(runtime: Runtime) -> None:
-    explaining = asyncio.create_task(_explain_the_silence(runtime))
+@contextmanager
+def explaining_silence(runtime: Runtime, text: str) -> Iterator[None]:
+    async def explain() -> None:
+        await asyncio.sleep(_SILENT_SECONDS)
+        await runtime.log.append(Notice(text=text, is_progress=True))
+
+    explaining = asyncio.create_task(explain())
     try:
-        await runtime.sandbox.connect()
+        yield
     finally:
         explaining.cancel()
-
-
-async def _explain_the_silence(runtime: Runtime) -> None:
-    await asyncio.sleep(_SILENT_SECONDS)
-    text = "Waiting for the sandbox to start, or for its set-up script."
-    await runtime.log.append(Notice(text=text, is_progress=True))

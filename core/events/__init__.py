@@ -8,8 +8,9 @@ from typing import Annotated
 
 from pydantic import Field
 
-from core.events.approvals import ActionKind, ApprovalDecided, ApprovalRequested, Cleared, Voted
+from core.events.approvals import ActionKind, ApprovalDecided, ApprovalRequested, Cleared, HeldWrite, Voted
 from core.events.base import ModelCall, Unreadable
+from core.events.checkouts import CheckoutEnded, CheckoutStarted, Worktree
 from core.events.endings import Answered, Ending, Failed, Stopped
 from core.events.jobs import JobEnded
 from core.events.people import (
@@ -56,6 +57,8 @@ __all__ = [
     "Asked",
     "Briefed",
     "CallRefused",
+    "CheckoutEnded",
+    "CheckoutStarted",
     "Cleared",
     "Ending",
     "Event",
@@ -63,6 +66,7 @@ __all__ = [
     "Failed",
     "FileReceived",
     "FolderGone",
+    "HeldWrite",
     "HistoryShortened",
     "Intervened",
     "Intervention",
@@ -87,6 +91,7 @@ __all__ = [
     "TaskStarted",
     "Unreadable",
     "Voted",
+    "Worktree",
 ]
 
 Event = Annotated[
@@ -96,6 +101,8 @@ Event = Annotated[
     | FileReceived
     | TaskStarted
     | Briefed
+    | CheckoutStarted
+    | CheckoutEnded
     | Oriented
     | Reply
     | ModelSwitched

@@ -16,6 +16,16 @@ class ActionKind(Value):
     reason: CommandText
 
 
+class HeldWrite(Value):
+    """A request that waits at a sandbox's proxy."""
+
+    summary: CommandText
+    sender: CommandText  # The command line of the program that sent it, if that is known.
+    task: int | None = None  # These two are the seqs of the task and the step that started the program.
+    action: int | None = None
+    asked_by: Person | None = None
+
+
 class ApprovalRequested(BaseEvent):
     """A card asks people to approve an action. This event's seq is the approval's id."""
 
@@ -41,6 +51,7 @@ class ApprovalRequested(BaseEvent):
     fingerprint: str  # It covers all that was judged, so that an approval releases nothing else.
     kinds: tuple[ActionKind, ...] = ()  # 🔁 would cover these. With none, it approves only this action.
     blocks_task: bool = True  # If not, the task goes on, and whoever opened the card waits for it.
+    held: HeldWrite | None = None
 
 
 class Voted(BaseEvent):
@@ -61,6 +72,7 @@ class ApprovalDecided(BaseEvent):
     outcome: Literal["approved", "denied", "expired", "withdrawn"]
     by: tuple[Person, ...] = ()
     stands: bool = False  # It also covers the card's kinds of action, until the task ends.
+    cause: str = ""  # This says why it was withdrawn, where no person did that.
 
 
 class Cleared(BaseEvent):
@@ -73,5 +85,6 @@ class Cleared(BaseEvent):
     reason: CommandText
     approval: int | None
     standing_approval: int | None = None  # It needed a card, but this earlier one covers its kind.
+    concerns: Annotated[tuple[str, ...], Content.COMMAND] = ()  # These are the parts that the approval is for.
     is_lasting: bool = False  # It is risky to more than files, so `!undo` can't take it back.
     assumed_shell: str | None = None  # The command was judged by the shell with this stamp, which the host checks.

@@ -17,8 +17,8 @@ _OUTPUT_LINES = 16
 _LIVE_LINES = 8
 _MIN_OUTPUT_SIZE = 1200  # Every platform has room for this many characters of output.
 TOKEN_ADVICE = (
-    "Revoke it, since it is in this chat's history. To give the channel one, put it in the bot's .env, and its name "
-    "under `env` in shellhand.toml."
+    "Revoke it, since it is in this chat's history. To give the channel one, put it in the bot's .env, and name it "
+    "in a `[credentials]` table of shellhand.toml."
 )
 _ICONS = {"approved": "✅", "denied": "❌", "expired": "⌛", "withdrawn": "🛑"}
 _OUTCOMES = {
@@ -129,9 +129,11 @@ class Card:
     def title(self) -> str:
         if self.decision and self.decision.stands:
             return "Approved for the rest of the task"
+        if self.decision and self.decision.cause:
+            return f"Not sent, since {self.decision.cause}"
         if self.decision:
             return _OUTCOMES[self.decision.outcome]
-        return self.look.card_question
+        return "Send this?" if self.request.held else self.look.card_question
 
     @property
     def icon(self) -> str:
@@ -173,6 +175,8 @@ class Card:
         kinds = self.request.kinds
         if not kinds or (self.decision and not self.decision.stands):
             return ""
+        if self.request.held:
+            return reveal_invisible(f"also approves, in this task, any later “{kinds[0].command}” to that host.")
         names = dict.fromkeys(f"“{kind.command} …”" if kind.command else "action" for kind in kinds)
         alike = "the same options and reason" if any(kind.command for kind in kinds) else "the same reason"
         return reveal_invisible(f"also approves, in this task, any later {' or '.join(names)} with {alike}.")
@@ -182,6 +186,8 @@ class Card:
         request = self.request
         typed = f" (typed into {request.typed_into})" if request.typed_into else ""
         lines = [f"Why it asks: {request.reason}", f"Sandbox: {request.sandbox}{typed}"]
+        if request.held and request.held.sender:
+            lines.append(f"Sent by: {request.held.sender}")
         if request.folder and not typed:
             lines.append(f"Folder: {request.folder}")
         lines += [f"Repository: {repository}" for repository in request.repositories]

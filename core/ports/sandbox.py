@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from core.ports.jobs import JobReport, Running
 from core.ports.undo import Reach, UndoReport
@@ -105,6 +105,22 @@ class StopReport:
     survivors: Sequence[str] = ()
 
 
+class SocketPorts(NamedTuple):
+    """The two ends of a connection on the sandbox's loopback."""
+
+    client: int
+    server: int
+
+
+@dataclass(frozen=True)
+class Sender:
+    """The program that has a connection open. The sandbox says so itself, and may not know."""
+
+    command: str = ""
+    task: TaskId | None = None
+    action: ActionId | None = None  # A program in the terminal has none.
+
+
 class Sandbox(Protocol):
     """A channel's computer. Its methods raise `SandboxError`.
 
@@ -154,6 +170,11 @@ class Sandbox(Protocol):
 
     async def hurry(self, action: ActionId) -> None:
         """Has a command, or a wait for a job, return early."""
+
+    async def find_sender(self, ports: SocketPorts) -> Sender: ...
+
+    async def pause_clock(self, action: ActionId, pause: int, seconds: float) -> None:
+        """Keeps the next seconds out of a command's time. Another call for the same `pause` moves the end of that."""
 
     async def await_job(self, action: ActionId, number: int, wait: float) -> JobReport:
         """Returns the output that no step has had yet. Only the job's own thread may wait for it."""

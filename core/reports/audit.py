@@ -1,7 +1,7 @@
 """The audit trail, read from a thread's log: who asked, what ran and who approved, and what came in and went out."""
 
 from collections.abc import Sequence
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field
@@ -26,6 +26,7 @@ from core.events import (
     TaskStarted,
 )
 from core.risk.verdict import Risk
+from core.store.credential_uses import CredentialUse
 from core.text.masking.content import CommandText, Content, OptionalText, Text
 from core.tools.registry import traits_of
 from core.values import UNKNOWN_PERSON, Person, Thread
@@ -46,11 +47,13 @@ class Entry(BaseModel):
     is_standing: bool = False  # It had no card of its own, since an earlier 🔁 covered it.
     ran: bool = False
     status: OptionalText = None
-    kind: Literal["command", "message", "file_in", "file_out", "model"] = "command"
+    kind: Literal["command", "message", "file_in", "file_out", "model", "credential"] = "command"
     sent_by: Person | None = None
     quoted_from: str | None = None  # The file is this author's, and came with a message that quotes or follows theirs.
     text: OptionalText = None
     file: OptionalText = None
+    credential: str | None = None
+    host: str | None = None
 
 
 def audit_trail(thread: Thread, events: Sequence[Event]) -> list[Entry]:
@@ -59,6 +62,35 @@ def audit_trail(thread: Thread, events: Sequence[Event]) -> list[Entry]:
     for event in events:
         trail.read(event)
     return trail.entries
+
+
+def credential_entries(
+    uses: Sequence[CredentialUse], conversation: Thread | None, events: Sequence[Event]
+) -> list[Entry]:
+    """`events` are those of the thread that the requests came from, if they came from one."""
+    messages = {event.ref: event for event in reversed(events) if isinstance(event, Message)}
+    questions = {event.seq: messages.get(event.question) for event in events if isinstance(event, TaskStarted)}
+    return [_entry_for(use, conversation, questions.get(use.task or 0)) for use in uses]
+
+
+def _entry_for(use: CredentialUse, conversation: Thread | None, question: Message | None) -> Entry:
+    was_sent = use.approval in ("not needed", "approved") and not (use.status or "").startswith("not sent")
+    return Entry(
+        at=datetime.fromtimestamp(use.at, UTC),
+        channel=use.channel,
+        thread=conversation.id if conversation else "",
+        asked_by=question.author if question else UNKNOWN_PERSON,
+        question=question.topic if question else "",
+        kind="credential",
+        credential=use.credential,
+        host=use.host,
+        command=use.summary,
+        risk="risky" if use.is_write else "read",
+        approval=use.approval,
+        decided_by=use.decided_by,
+        ran=was_sent,
+        status=use.status or ("no answer" if was_sent else "not sent"),
+    )
 
 
 class _Trail:
@@ -83,7 +115,7 @@ class _Trail:
                 self._read_file(event)
             case TaskStarted():
                 self._question = self._messages.get(event.question)
-            case ApprovalRequested():
+            case ApprovalRequested(held=None):
                 self._by_approval[event.seq] = self._add_judged(event, approval="pending")
             case ApprovalDecided() if event.approval in self._by_approval:
                 entry = self._by_approval[event.approval]

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from core.errors import SettingsError
 from core.settings.network import parse_network_rules
+from core.settings.repos import Repo, check_names_differ
 from core.settings.urls import parse_url
 from core.settings.user_files import Lowered, UserPath, read_team_file
 from core.values import Steps
@@ -34,7 +35,7 @@ Count = Annotated[int, Field(ge=1, strict=True), _MAY_BE_QUOTED]
 Switch = Annotated[bool, Field(strict=True), _MAY_BE_QUOTED]
 
 
-def _list_of(description: str, is_valid: Callable[[str], object]) -> BeforeValidator:
+def list_of(description: str, is_valid: Callable[[str], object]) -> BeforeValidator:
     def check(value: object) -> tuple[str, ...]:
         if isinstance(value, list):  # Discord's ids are numbers, and people write them with no quotes.
             value = [str(item) if type(item) is int else item for item in value]
@@ -55,19 +56,25 @@ def _is_single_command(text: str) -> bool:
 
 MemberIds = Annotated[
     tuple[str, ...],
-    _list_of('member or role ids, such as ["U0123ABCD"]', _MEMBER_ID.fullmatch),
+    list_of('member or role ids, such as ["U0123ABCD"]', _MEMBER_ID.fullmatch),
     AfterValidator(lambda ids: tuple(dict.fromkeys(map(str.upper, ids)))),
 ]
 VariableNames = Annotated[
     tuple[str, ...],
-    _list_of('variable names, such as ["GITHUB_TOKEN"]', VARIABLE_NAME.fullmatch),
+    list_of('variable names, such as ["GITHUB_TOKEN"]', VARIABLE_NAME.fullmatch),
 ]
 ModelLabels = Annotated[
     tuple[str, ...],
-    _list_of('names of [models] tables, such as ["main", "spare"]', bool),
+    list_of('names of [models] tables, such as ["main", "spare"]', bool),
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
-Commands = Annotated[tuple[str, ...], _list_of('single commands, such as ["git push ..."]', _is_single_command)]
+CredentialLabels = Annotated[tuple[str, ...], list_of('names of [credentials] tables, such as ["github"]', bool)]
+Repos = Annotated[
+    tuple[str, ...],
+    list_of('addresses with no password, such as ["https://github.com/acme/shop.git"]', Repo.parse),
+    AfterValidator(check_names_differ),
+]
+Commands = Annotated[tuple[str, ...], list_of('single commands, such as ["git push ..."]', _is_single_command)]
 
 
 def _check_readable(path: Path) -> Path:
@@ -104,6 +111,8 @@ class ChannelSettings(BaseModel):
     idle_seconds: Count = 1800
     setup: TeamFile | None = None
     env: VariableNames = ()
+    credentials: CredentialLabels = ()
+    repos: Repos = ()
     model: ModelLabels = ()  # With none, the channel has the environment's model.
     prompt: TeamFile | None = None
     extra_prompt: TeamFile | None = None
@@ -154,7 +163,8 @@ class ChannelSettings(BaseModel):
 
     def plain(self) -> Self:
         """Returns the same rules and limits, without the settings that give access to the team's own systems."""
-        changes: dict[str, object] = {"env": (), "setup": None, "accept_pod_network": False}
+        changes: dict[str, object] = {"setup": None, "accept_pod_network": False}
+        changes |= dict.fromkeys(("env", "credentials", "repos"), ())
         if self.provider == "ssh":
             changes |= {"sandbox": "auto", "ssh_key": None, "known_hosts": None}
         plain = self.model_copy(update=changes)

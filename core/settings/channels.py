@@ -8,8 +8,9 @@ from typing import Self
 from core.errors import SettingsError
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels_file import DEFAULTS, parse_file, platform_key
-from core.settings.model_table import ModelTable
+from core.settings.credential_table import CredentialTable
 from core.settings.network import PUBLIC
+from core.settings.sections import NamedTables
 from core.settings.user_files import read_text
 
 DEFAULT_FILE = Path("shellhand.toml")
@@ -24,9 +25,9 @@ class Audience:
 
 
 class Channels:
-    def __init__(self, tables: dict[str, ChannelSettings], models: dict[str, ModelTable]) -> None:
+    def __init__(self, tables: dict[str, ChannelSettings], named: NamedTables) -> None:
         self.all = tables
-        self.models = models
+        self.named = named
         self.problem: str | None = None  # This says why the latest edit of the file was refused.
         self.on_change: list[Callable[[], None]] = []
         self.audiences: dict[str, Audience] = {}
@@ -70,7 +71,18 @@ class Channels:
     @property
     def key_variable_names(self) -> set[str]:
         """Returns the names of the variables that hold the keys of models."""
-        return {table.key_variable for table in self.models.values() if table.key_variable}
+        return {table.key_variable for table in self.named.models.values() if table.key_variable}
+
+    @property
+    def credential_variable_names(self) -> set[str]:
+        """Returns the names of the variables that hold the secrets of credentials."""
+        return {table.secret_variable for table in self.named.credentials.values()}
+
+    def credentials_of(self, channel: str) -> dict[str, CredentialTable]:
+        tables = {label: self.named.credentials[label] for label in self[channel].credentials}
+        if channel != self._channel_without_approvals:
+            return tables
+        return {label: _without_asking(table) for label, table in tables.items()}
 
     @property
     def model_labels_in_use(self) -> list[str]:
@@ -80,7 +92,8 @@ class Channels:
         """Returns whether the channel, because it is private, lacks access that its settings would give."""
         written = self._as_written(channel)
         names_hosts = any(rule != PUBLIC for rule in written.network)
-        gives_access = bool(written.provider == "ssh" or written.env or written.setup or names_hosts)
+        has_secrets = written.env or written.setup or written.credentials or written.repos
+        gives_access = bool(written.provider == "ssh" or has_secrets or names_hosts)
         return self[channel].is_plain and gives_access
 
     def never_ask_in(self, channel: str) -> None:
@@ -88,7 +101,7 @@ class Channels:
 
     def adopt(self, newer: "Channels") -> None:
         self.all = newer.all
-        self.models = newer.models
+        self.named = newer.named
         self.problem = None
         for listener in self.on_change:
             listener()
@@ -105,6 +118,10 @@ class Channels:
             return True
         lets_everyone_in = not self.everyone.isdisjoint(settings.users)
         return lets_everyone_in and audience.person.isdisjoint(set(settings.users) - self.everyone)
+
+
+def _without_asking(table: CredentialTable) -> CredentialTable:
+    return table if table.writes == "deny" else table.model_copy(update={"writes": "allow"})
 
 
 def _is_absent(path: Path) -> bool:

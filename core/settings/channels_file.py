@@ -4,13 +4,15 @@ import difflib
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 
 from core.errors import SettingsError
 from core.settings.channel_settings import LIMITS, ChannelSettings
-from core.settings.model_table import MODEL_LABEL, ModelTable
+from core.settings.named_table import LABEL
 from core.settings.network import PUBLIC
+from core.settings.sections import SECTION_NAMED_BY, SHAPES, NamedTables
 from core.settings.toml_file import KeyPath, Table, key_lines, parse_toml
 from core.settings.user_files import describe_problem
 
@@ -18,12 +20,12 @@ CHANNEL_KEY = re.compile(
     r"slack:[A-Z0-9]+|discord:[0-9]+|(?:slack|discord|console):\*|console:[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 )
 DEFAULTS = "[defaults]"
-_SECTIONS = ("defaults", "channels", "models")
+_SECTIONS = ("defaults", "channels", *SHAPES)
 _MAX_PROBLEMS_SHOWN = 20
 
 
-def parse_file(text: str) -> tuple[dict[str, ChannelSettings], dict[str, ModelTable]]:
-    """Returns the settings for `DEFAULTS` and for each channel key that the file names, and then its models."""
+def parse_file(text: str) -> tuple[dict[str, ChannelSettings], NamedTables]:
+    """Returns the settings for `DEFAULTS` and for each channel key that the file names, and then the rest."""
     document = parse_toml(text)
     if problems := list(islice(_find_problems(document), _MAX_PROBLEMS_SHOWN)):
         lines = key_lines(text)
@@ -34,7 +36,20 @@ def parse_file(text: str) -> tuple[dict[str, ChannelSettings], dict[str, ModelTa
     for key, table in tables.items():
         platform_table = tables.get(platform_key(key), {})
         settings[key] = _merge_levels(key, [defaults, platform_table, table])
-    return settings, {label: ModelTable(**table) for label, table in document.get("models", {}).items()}
+    named = NamedTables(**{section: _parse_section(document, section) for section in SHAPES})
+    for title, channel in settings.items():
+        _check_variables_differ(title, channel, named)
+    return settings, named
+
+
+def _parse_section(document: Table, section: str) -> dict[str, Any]:
+    return {label: SHAPES[section](**table) for label, table in document.get(section, {}).items()}
+
+
+def _check_variables_differ(title: str, channel: ChannelSettings, named: NamedTables) -> None:
+    names = [named.credentials[label].env for label in channel.credentials]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise SettingsError(f'{title} has two credentials with env = "{twice}". Give one of them another variable.')
 
 
 def platform_key(channel: str) -> str:
@@ -84,19 +99,23 @@ def _enforcement_problem(settings: ChannelSettings, levels: list[Table]) -> str 
 
 
 def _find_problems(document: Table) -> Iterator[tuple[KeyPath, str]]:
-    for name in document:
-        if name == "model" and isinstance(document[name], dict):
-            yield (name,), "model is not a table. Did you mean [models.NAME]?"
-        elif name in ChannelSettings.model_fields:
+    for name, value in document.items():
+        if isinstance(value, dict) and name not in SHAPES and f"{name}s" in SHAPES:
+            yield (name,), f"{name} is not a table. Did you mean [{name}s.NAME]?"
+        elif name in ChannelSettings.model_fields and not (name in SHAPES and isinstance(value, dict)):
             yield (name,), f"{name} belongs under a [defaults] line."
+            document = {**document, name: {}}
         elif name not in _SECTIONS:
             yield (name,), _unknown_key_message(name, _SECTIONS)
-    models = document.get("models", {})
-    if not isinstance(models, dict) or not all(isinstance(table, dict) for table in models.values()):
-        yield ("models",), "each model should be a table with a name of its own, such as [models.main]."
-        return
-    yield from _find_model_problems(models)
-    yield from _find_channel_problems(("defaults",), "[defaults]", document.get("defaults", {}), models)
+    for section, shape in SHAPES.items():
+        tables = document.get(section, {})
+        if not isinstance(tables, dict) or not all(isinstance(table, dict) for table in tables.values()):
+            example = f"[{section}.{shape.example_label}]"
+            yield (section,), f"each {shape.noun} should be a table with a name of its own, such as {example}."
+            return
+        for label, table in tables.items():
+            yield from _find_named_table_problems(section, label, table)
+    yield from _find_channel_problems(("defaults",), "[defaults]", document.get("defaults", {}), document)
     channels = document.get("channels", {})
     if not isinstance(channels, dict):
         yield ("channels",), 'channels should be tables such as [channels."slack:C0123ABCD"].'
@@ -105,30 +124,35 @@ def _find_problems(document: Table) -> Iterator[tuple[KeyPath, str]]:
         path = ("channels", key)
         if not CHANNEL_KEY.fullmatch(key):
             yield path, f'"{key}" is not a channel key such as "slack:C0123ABCD". !status shows a channel\'s key.'
-        yield from _find_channel_problems(path, f'[channels."{key}"]', table, models)
+        yield from _find_channel_problems(path, f'[channels."{key}"]', table, document)
 
 
-def _find_model_problems(models: Table) -> Iterator[tuple[KeyPath, str]]:
-    for label, table in models.items():
-        path = ("models", label)
-        if not MODEL_LABEL.fullmatch(label):
-            yield path, f'"{label}" should be a name of letters, digits, dots and dashes, as in [models.main].'
-        elif any(isinstance(value, dict) for value in table.values()):
-            yield path, f'[models.{label}] holds a table. A name with a dot needs quotes, as in [models."gpt-6.2"].'
-        elif "name" not in table:
-            yield path, f'[models.{label}] needs the model\'s id on its server, as in name = "claude-sonnet-5-6".'
-        else:
-            yield from _find_table_problems(path, f"[models.{label}]", table, ModelTable)
+def _find_named_table_problems(section: str, label: str, table: Table) -> Iterator[tuple[KeyPath, str]]:
+    shape = SHAPES[section]
+    path = (section, label)
+    title = f"[{section}.{label}]"
+    if not LABEL.fullmatch(label):
+        example = f"[{section}.{shape.example_label}]"
+        yield path, f'"{label}" should be a name of letters, digits, dots and dashes, as in {example}.'
+    elif inner := next((key for key, value in table.items() if isinstance(value, dict)), None):
+        yield path, f'{title} holds a table. A name with a dot needs quotes, as in [{section}."{label}.{inner}"].'
+    else:
+        yield from ((path, f"{title} needs {what}.") for key, what in shape.needs.items() if key not in table)
+        yield from _find_table_problems(path, title, table, shape)
 
 
-def _find_channel_problems(path: KeyPath, title: str, table: object, models: Table) -> Iterator[tuple[KeyPath, str]]:
+def _find_channel_problems(path: KeyPath, title: str, table: object, document: Table) -> Iterator[tuple[KeyPath, str]]:
     if problems := list(_find_table_problems(path, title, table, ChannelSettings)):
         yield from problems
         return
-    known = f"The models are: {', '.join(models)}." if models else "Add that table, with the model's name and api."
-    for label in ChannelSettings.model_validate(table).model:
-        if label not in models:
-            yield (*path, "model"), f"{title} model names {label}, but there is no [models.{label}]. {known}"
+    settings = ChannelSettings.model_validate(table)
+    for key, section in SECTION_NAMED_BY.items():
+        tables = document.get(section, {})
+        add_it = f"Add that table, with its {' and '.join(SHAPES[section].needs)}."
+        known = f"The {SHAPES[section].noun}s are: {', '.join(tables)}." if tables else add_it
+        for label in getattr(settings, key):
+            if label not in tables:
+                yield (*path, key), f"{title} {key} names {label}, but there is no [{section}.{label}]. {known}"
 
 
 def _find_table_problems(
@@ -141,12 +165,14 @@ def _find_table_problems(
         shape.model_validate(table)
     except ValidationError as error:
         for problem in error.errors():
-            name = str(problem["loc"][0])
+            if problem["type"] == "missing":  # The caller has better words for that.
+                continue
+            name = str(problem["loc"][0]) if problem["loc"] else ""
             if problem["type"] == "extra_forbidden":
                 message = _unknown_key_message(name, shape.model_fields)
             else:
                 message = describe_problem(problem)
-            yield (*path, name), f"{title} {message}"
+            yield (*path, name) if name else path, f"{title} {message}"
 
 
 def _with_line(problem: str, line: int | None) -> str:

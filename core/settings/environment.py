@@ -116,7 +116,7 @@ class Settings(BaseModel):
         return settings
 
     def adopt(self, channels: Channels, variables: Mapping[str, str] | None = None) -> None:
-        """Masks from now on the secrets in the variables that the settings file names, for sandboxes or for models.
+        """Masks from now on the secrets in the variables that the settings file names.
 
         `variables`, if given, replaces the values that were read at start-up.
         """
@@ -124,10 +124,17 @@ class Settings(BaseModel):
         own_secrets = self._own_secret_names() | {name.upper() for name in channels.key_variable_names}
         if refused := sorted(name for name in shared if name.upper() in own_secrets):
             raise SettingsError(f"env names {refused[0]}, which is shellhand's own secret and never enters a sandbox.")
+        credentials = {name.upper() for name in channels.credential_variable_names}
+        if refused := sorted(name for name in shared if name.upper() in credentials):
+            raise SettingsError(
+                f"env names {refused[0]}, which holds a credential and never enters a sandbox. Take it out of env, "
+                "and list the credential under `credentials` there."
+            )
         if variables is not None:
             self._variables = variables
         self._masker.learn({name: self.variable(name) or "" for name in shared})
-        self._masker.learn_own(self.variable(name) or "" for name in channels.key_variable_names)
+        withheld = channels.key_variable_names | channels.credential_variable_names
+        self._masker.learn_own(self.variable(name) or "" for name in withheld)
 
     def _own_secret_names(self) -> set[str]:
         names = {name.upper() for name, value in self if isinstance(value, SecretStr)}
@@ -226,7 +233,7 @@ def _refuse_misspelt_names(variables: Mapping[str, str]) -> None:
         return
     config = variables.get("SHELLHAND_CONFIG")
     channels = Channels.load(Path(os.path.expanduser(config)) if config else None)
-    for name in channels.sandbox_variable_names | channels.key_variable_names:
+    for name in channels.sandbox_variable_names | channels.key_variable_names | channels.credential_variable_names:
         misspelt.pop(name.upper(), None)
     if misspelt:
         hint = "If it is meant for sandboxes, list it under `env` in shellhand.toml."

@@ -11,6 +11,7 @@ from core.settings.channels import Channels
 from core.settings.environment import Settings, variable_in
 from core.settings.model_address import ANTHROPIC_URL, OPENAI_URL, deployment_in, likely_api
 from core.settings.model_table import ModelTable
+from core.settings.named_table import shown_name
 
 _DEFAULT_OPENAI_MODEL = "gpt-6.2-sol"
 _DEFAULT_ANTHROPIC_MODEL = "claude-sonnet-5-6"
@@ -79,13 +80,12 @@ def named_model(label: str, table: ModelTable, settings: Settings) -> ModelAcces
 def check_keys(channels: Channels, variables: Mapping[str, str]) -> None:
     """A spare model's key must not be found missing on the day that the first model is down."""
     for label in channels.model_labels_in_use:
-        variable = channels.models[label].key_variable
+        variable = channels.named.models[label].key_variable
         if not variable:
             continue
         key = variable_in(variables, variable)
         if not key:
-            # What is not in capitals may be the key itself, pasted in the wrong place.
-            named = variable if variable.isupper() else "the variable that key_env names"
+            named = shown_name(variable, "key_env")
             raise SettingsError(f"[models.{label}] needs its key in {named}, which is not set. Put it in .env.")
         if not all("!" <= character <= "~" for character in key):
             raise SettingsError(f"{variable} holds a space or an unusual character. Copy it again.")

@@ -1,25 +1,17 @@
 """A `[models.NAME]` table of the settings file."""
 
-import re
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict
+from pydantic import AfterValidator
 from yarl import URL
 
-from core.settings.channel_settings import VARIABLE_NAME, Switch
+from core.settings.channel_settings import Switch
 from core.settings.model_address import is_anthropic, is_claude
+from core.settings.named_table import NamedTable, names_a_variable
 from core.settings.urls import WebAddress
 from core.settings.user_files import Lowered
 
-MODEL_LABEL = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
-
 Api = Annotated[Literal["responses", "chat", "anthropic", "text"], Lowered]
-
-
-def _check_variable_name(name: str) -> str:
-    if not VARIABLE_NAME.fullmatch(name):
-        raise ValueError('should be the name of the variable that holds the key, such as "ANTHROPIC_API_KEY"')
-    return name
 
 
 def _refuse_password(url: str) -> str:
@@ -28,13 +20,15 @@ def _refuse_password(url: str) -> str:
     return url
 
 
-class ModelTable(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid")
+class ModelTable(NamedTable):
+    noun = "model"
+    example_label = "main"
+    needs: ClassVar = {"name": 'the model\'s id on its server, as in name = "claude-sonnet-5-6"'}
 
     name: str
     api: Api | None = None
     url: Annotated[WebAddress, AfterValidator(_refuse_password)] | None = None
-    key_env: Annotated[str, AfterValidator(_check_variable_name)] | None = None
+    key_env: Annotated[str, names_a_variable("the key", "ANTHROPIC_API_KEY")] | None = None
     images: Switch | None = None  # With None, pictures are tried.
 
     @property

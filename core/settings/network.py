@@ -1,5 +1,6 @@
 """Parses and applies a channel's `network` setting, which is "public", "none" or a list of hosts."""
 
+import hashlib
 import ipaddress
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +10,8 @@ PUBLIC = "public"
 PROXY_PORT = 3128  # A sandbox finds the bot's proxy at this port of its loopback.
 OWN_HOSTS = ("localhost", "127.0.0.1", "::1")  # Its programs send nothing for these to the proxy.
 _RULE = re.compile(r"(?P<host>(?:\*\.)?[a-z0-9_-]+(?:\.[a-z0-9_-]+)*\.?|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?")
+
+Address = tuple[str, int]
 
 
 def parse_network_rules(value: object) -> tuple[str, ...]:
@@ -36,13 +39,44 @@ def allows_public_host(rules: Sequence[str], host: str, port: int) -> bool:
     return PUBLIC in rules or _canonical(host).endswith(domains)
 
 
+def parse_host(text: str) -> tuple[str, int | None] | None:
+    """Returns the host and the port of "host" or "host:port", or None for anything else."""
+    rule = text.lower()
+    match = _RULE.fullmatch(rule)
+    if not match or not _is_valid_rule(rule) or rule == PUBLIC or rule.startswith("*"):
+        return None
+    return _canonical(match["host"]), int(match["port"]) if match["port"] else None
+
+
+def is_same_host(one: str, other: str) -> bool:
+    return _canonical(one) == _canonical(other) or (is_own_host(one) and is_own_host(other))
+
+
 def is_own_host(host: str) -> bool:
     return _canonical(host) in OWN_HOSTS
 
 
-def loopback_ports(rules: Sequence[str]) -> set[tuple[str, int]]:
-    """Returns the listed ports of the bot's own loopback, which a sandbox gets on its loopback too."""
-    return {(host, port) for _, host, port in _loopback_rules(rules) if port and port != PROXY_PORT}
+def tcp_addresses(rules: Sequence[str]) -> list[Address]:
+    """Returns each listed host:port. A sandbox reaches these with plain TCP, at addresses of its own loopback."""
+    listed = [(host, port) for host, port in filter(None, map(parse_host, rules)) if port]
+    return [(host, port) for host, port in listed if not (is_own_host(host) and port == PROXY_PORT)]
+
+
+def name_in_sandbox(host: str) -> str:
+    """A sandbox can't take on another machine's IP address, so such a host gets a name."""
+    with suppress(ValueError):
+        if not ipaddress.ip_address(host).is_loopback:
+            return "ip-" + re.sub("[.:]+", "-", host)
+    return host
+
+
+def address_in_sandbox(host: str) -> str:
+    """Returns where on its loopback a sandbox finds the host. All of the bot's processes come to the same answer."""
+    with suppress(ValueError):
+        if is_own_host(host) or ipaddress.ip_address(host).is_loopback:
+            return host
+    second, third, fourth = (1 + byte % 254 for byte in hashlib.sha256(host.encode()).digest()[:3])
+    return f"127.{second}.{third}.{fourth}"
 
 
 def loopback_warnings(rules: Sequence[str]) -> Iterator[str]:

@@ -4,7 +4,7 @@ import sqlalchemy as sa
 
 from core.errors import SettingsError
 from core.store.engines import name_of
-from core.store.tables import blobs, facts, metadata, notes, task_slots, threads
+from core.store.tables import blobs, credential_uses, facts, metadata, notes, task_slots, threads
 from core.store.transaction import Transaction
 
 _BATCH_SIZE = 500
@@ -26,7 +26,7 @@ def copy_all(db: Transaction, source: sa.Connection) -> dict[str, int]:
             target.execute(table.insert(), [dict(row) for row in rows])
         counts[table.name] = target.execute(sa.select(sa.func.count()).select_from(table)).scalar_one()
     # The copied rows bring their own ids, so the sequences must be moved past them.
-    for table in (notes, task_slots):
+    for table in (notes, task_slots, credential_uses):
         sequence = sa.func.pg_get_serial_sequence(table.name, "id")
         target.execute(sa.select(sa.func.setval(sequence, sa.func.max(table.c.id))))
     return counts

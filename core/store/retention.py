@@ -16,6 +16,7 @@ _BATCH_SIZE = 20  # This is few enough for a stop to get in between.
 async def prune(database: Database, days: int) -> int:
     """Deletes the conversations that are finished and have been quiet for that many days. Returns how many."""
     before = int(time.time()) - days * 86_400
+    await database.run(lambda db: db.credential_uses.delete_before(before))
     old = await database.run(partial(_old_ids_by_channel, before=before))
     deleted = 0
     for channel, ids in old.items():

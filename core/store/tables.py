@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-SCHEMA_VERSION = "9"  # This is the revision of the latest migration.
+SCHEMA_VERSION = "10"  # This is the revision of the latest migration.
 
 metadata = sa.MetaData()
 
@@ -144,4 +144,25 @@ ledger = sa.Table(
     sa.Column("tokens", sa.BigInteger, nullable=False),
     sa.Column("dollars", sa.Float, nullable=False),
     sa.Index("ledger_by_person", "person", "hour"),
+)
+
+# A request may belong to no thread, so this has no foreign key.
+credential_uses = sa.Table(
+    "credential_uses",
+    metadata,
+    sa.Column("id", sa.BigInteger().with_variant(sa.Integer, "sqlite"), primary_key=True),
+    sa.Column("at", sa.Float, nullable=False),  # Unix seconds.
+    sa.Column("channel", sa.Text, nullable=False),
+    sa.Column("thread_id", sa.Text),
+    sa.Column("task", sa.Integer),
+    sa.Column("credential", sa.Text, nullable=False),
+    sa.Column("host", sa.Text, nullable=False),
+    sa.Column("summary", sa.Text, nullable=False),
+    sa.Column("is_write", sa.Boolean, nullable=False),
+    sa.Column("approval", sa.Text, nullable=False),
+    sa.Column("card", sa.Integer),
+    sa.Column("decided_by", sa.JSON, nullable=False),
+    sa.Column("status", sa.Text),
+    sa.Column("held_until", sa.Float, index=True),
+    sa.Index("credential_uses_by_card", "thread_id", "card"),
 )

@@ -87,6 +87,12 @@ class ThreadStore:
         asked = sa.select(inbox.c.thread_id).where(inbox.c.channel == channel, is_its_event, events.c.type == "message")
         return self.by_id(self._db.scalar(asked.order_by(inbox.c.sent_at.desc()).limit(1)))
 
+    def latest_public(self, channel: str, limit: int) -> Sequence[Thread]:
+        """Returns the channel's conversations, the most recently active first."""
+        conditions = (threads.c.channel == channel, threads.c.parent_id.is_(None), ~threads.c.is_private)
+        query = _SELECT.where(*conditions).order_by(threads.c.active_at.desc()).limit(limit)
+        return [Thread(*row) for row in self._db.execute(query)]
+
     def all(self, channel: str | None = None, active_since: datetime | None = None) -> Sequence[Thread]:
         conditions = [threads.c.channel == channel] if channel else []
         if active_since:

@@ -6,6 +6,7 @@ import sqlalchemy as sa
 
 from core.store.audiences import AudienceStore
 from core.store.blobs import BlobStore
+from core.store.credential_uses import CredentialUseStore
 from core.store.events import EventStore
 from core.store.facts import FactStore
 from core.store.inbox import InboxStore
@@ -43,6 +44,7 @@ class Transaction:
         self.notes = NoteStore(connection)
         self.spending = SpendingStore(connection)
         self.ledger = LedgerStore(connection)
+        self.credential_uses = CredentialUseStore(connection)
         self.facts = FactStore(connection, self.lock)
 
     def lock(self, name: str) -> None:

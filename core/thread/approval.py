@@ -5,7 +5,10 @@ from datetime import datetime
 
 from core.events import ApprovalDecided, ApprovalRequested, Message, Voted
 from core.settings.channel_settings import ChannelSettings
+from core.text.cutting import clip
 from core.values import Person
+
+_MAX_REMARKS = 3
 
 
 @dataclass
@@ -32,6 +35,17 @@ class Approval:
     @property
     def new_remarks(self) -> list[Message]:
         return [remark for remark in self.remarks if remark.seq > self.answered_through and not remark.edits]
+
+    @property
+    def denial(self) -> str:
+        """Says why the action did not happen, with what people wrote meanwhile."""
+        assert self.decision
+        who = " and ".join(person.name for person in self.decision.by)
+        if self.decision.outcome == "withdrawn":
+            return f"stopped by {who}." if who else f"withdrawn, since {self.decision.cause or 'its task failed'}."
+        verdict = f"denied by {who}." if who else "denied, because nobody approved it in time."
+        latest = self.remarks[-_MAX_REMARKS:]
+        return " ".join([verdict, *(f"{each.author.name} wrote: {clip(each.text, 500)!r}." for each in latest)])
 
     def seconds_left(self, now: datetime) -> float:
         return (self.request.expires_at - now).total_seconds()

@@ -3,6 +3,7 @@
 from core.events import Ending, Stopped
 from core.settings.channel_settings import ChannelSettings
 from core.thread.task import Task
+from core.values import Person
 
 _LONG_TASK_SECONDS = 30  # By then, whoever asked has turned to something else.
 
@@ -12,9 +13,9 @@ def called_to_ending(task: Task, ending: Ending) -> tuple[str, ...]:
     return (task.question.author.id,) if is_long and not isinstance(ending, Stopped) else ()
 
 
-def called_to_card(task: Task, settings: ChannelSettings) -> tuple[str, ...]:
+def called_to_card(asker: Person | None, is_present: bool, settings: ChannelSettings) -> tuple[str, ...]:
     """Where anyone may approve, the card is for whoever asked. The sender of a manual command is there already."""
-    asker = task.question.author.id
     if settings.who_approves is None:
-        return (asker,) if settings.self_approval and not task.question.call else ()
-    return tuple(each for each in settings.who_approves if settings.self_approval or each != asker)
+        return (asker.id,) if asker and settings.self_approval and not is_present else ()
+    excluded = asker.id if asker and not settings.self_approval else None
+    return tuple(each for each in settings.who_approves if each != excluded)

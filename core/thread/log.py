@@ -13,6 +13,7 @@ from core.events import (
     ActionEnded,
     ApprovalDecided,
     Asked,
+    CheckoutEnded,
     Ending,
     Event,
     Failed,
@@ -44,6 +45,9 @@ logger = structlog.get_logger()
 _MAX_CACHED_LOGS = 1000
 _CACHE_SECONDS = 60
 _FRESH_SECONDS = 0.1
+_MaskedWhenStored = (
+    ActionEnded | CheckoutEnded | Intervened | Failed | Stopped | Notice | Oriented | ModelSwitched | JobEnded
+)
 
 
 class ThreadLogs:
@@ -191,7 +195,7 @@ def _with_ending_completed(state: ThreadState, events: Sequence[Event]) -> Seque
 
 def _without_secrets(event: Event, masker: Masker) -> Event:
     """A command must run as it was written, so what the model says is masked only where it is shown."""
-    if isinstance(event, ActionEnded | Intervened | Failed | Stopped | Notice | Oriented | ModelSwitched | JobEnded):
+    if isinstance(event, _MaskedWhenStored):
         return masked(event, masker.hide)
     if isinstance(event, QuoteChanged):
         return masked(event, masker.hide_tokens)

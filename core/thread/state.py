@@ -71,6 +71,10 @@ class ThreadState:
     def open_approvals(self) -> list[Approval]:
         return [approval for approval in self.approvals.values() if approval.is_open]
 
+    def held_writes(self, task: Task) -> list[Approval]:
+        """Returns the cards for the requests that the task's programs have sent."""
+        return [each for each in self.approvals.values() if each.request.held and each.request.held.task == task.id.seq]
+
     def start_of(self, result: ActionEnded) -> ActionStarted:
         action = self.events[result.action - 1]
         assert isinstance(action, ActionStarted)
@@ -98,13 +102,11 @@ class ThreadState:
             case Reply():
                 self._mark_read(event.seen_through)
             case ApprovalRequested():
-                self.approvals[event.seq] = Approval(event, asker=self.task.question.author if self.task else None)
-                if self.task and event.blocks_task:
-                    self.task.approval = self.approvals[event.seq]
+                self._open_approval(event)
             case Voted() if self.approvals[event.approval].is_open:
                 self.approvals[event.approval].count(event)
             case ApprovalDecided():
-                self.approvals[event.approval].decision = event
+                self._close_approval(self.approvals[event.approval], event)
             case AsideOpened():
                 for approval in self.open_approvals:
                     approval.answered_through = event.through
@@ -128,6 +130,18 @@ class ThreadState:
         self.unsaved_files += [(message, file) for file in [*message.files, *quoted_files]]
         for approval in self.open_approvals:
             approval.remarks.append(message)
+
+    def _open_approval(self, request: ApprovalRequested) -> None:
+        asker = self.task.question.author if self.task else None
+        self.approvals[request.seq] = Approval(request, request.held.asked_by if request.held else asker)
+        if self.task and request.blocks_task:
+            self.task.approval = self.approvals[request.seq]
+
+    def _close_approval(self, approval: Approval, decision: ApprovalDecided) -> None:
+        approval.decision = decision
+        held = approval.request.held
+        if held and self.task and self.task.action and self.task.action.seq == held.action:
+            self.task.count_wait(approval.request.at, decision.at)
 
     def _take_file(self, received: FileReceived) -> None:
         _, file = self.unsaved_files.pop(0)

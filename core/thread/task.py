@@ -11,6 +11,8 @@ from core.events import (
     ApprovalRequested,
     Asked,
     CallRefused,
+    CheckoutEnded,
+    CheckoutStarted,
     Cleared,
     Ending,
     Event,
@@ -52,6 +54,7 @@ class Task:
     ending: Ending | None = None
     damaged_seq: int | None = None  # This event can't be read, so what the task has done is not known.
 
+    checkout: CheckoutStarted | CheckoutEnded | None = None
     needs_facts: bool = True  # The facts that it opens with are not logged yet, and the model has not been asked.
     switches: list[ModelSwitched] = field(default_factory=list)
     spare_model: str | None = None  # The task has moved on to this model, and stays there.
@@ -60,6 +63,7 @@ class Task:
     steps: int = 0
     usage: Usage = field(default_factory=Usage)
     seconds_waiting_for_people: float = 0
+    waited_until: datetime | None = None
 
     # The model's last reply.
     calls: list[Call] = field(default_factory=list)  # These have no result yet.
@@ -107,12 +111,22 @@ class Task:
         """Otherwise a task could keep itself going for ever, from one job to the next."""
         return self.spend(now) + (self.question.inherits or Spend())
 
+    def count_wait(self, began: datetime, ended: datetime) -> None:
+        """Several cards may be open at once."""
+        self.seconds_waiting_for_people += (ended - max(began, self.waited_until or began)).total_seconds()
+        self.waited_until = ended
+
     def apply(self, event: Event) -> None:
         match event:
             case Message():
                 self._start_afresh()
             case Reply():
                 self._take_reply(event)
+            case CheckoutStarted():
+                self.checkout = event
+                self.sandbox_names.add(event.sandbox)
+            case CheckoutEnded():
+                self.checkout = event
             case Oriented():
                 self.needs_facts = False
             case Summarised():
@@ -200,7 +214,7 @@ class Task:
                 self.screen_seq = outcome.seq
 
     def _close_question(self, question: Question, closing: QuestionClosed) -> None:
-        self.seconds_waiting_for_people += (closing.at - question.asked.at).total_seconds()
+        self.count_wait(question.asked.at, closing.at)
         self.open_question = None
         self.question_closed_seq = closing.seq
         self.calls = self.calls[1:]
@@ -208,7 +222,7 @@ class Task:
         self._start_afresh()
 
     def _take_decision(self, approval: Approval, decision: ApprovalDecided) -> None:
-        self.seconds_waiting_for_people += (decision.at - approval.request.at).total_seconds()
+        self.count_wait(approval.request.at, decision.at)
         if decision.stands:
             self.standing_approvals |= dict.fromkeys(approval.request.kinds, approval.id)
         if decision.outcome == "denied":

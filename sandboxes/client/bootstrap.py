@@ -39,7 +39,7 @@ gc.disable()
 import importlib.util, json
 if sys.version_info < (3, 8):
     sys.exit("its python3 is older than 3.8. Install a newer one there")
-sources, arguments = json.loads(sys.stdin.buffer.readline())
+sources, setup = json.loads(sys.stdin.buffer.readline())
 class Loader:
     def find_spec(self, name, path, target=None):
         if name in sources:
@@ -52,16 +52,14 @@ sys.meta_path.insert(0, Loader())
 server = importlib.import_module("remote.server")
 gc.freeze()
 gc.enable()
-server.serve(*arguments)
+server.serve(setup)
 """
 
 
 @dataclass(frozen=True)
 class Bootstrap:
     host: str  # Messages name the host by this.
-    channel: str
-    variables: dict[str, str]
-    max_saved_bytes: int
+    setup: wire.ChannelSetup
     report: Callable[[str], None]
 
     async def start(self, connection: asyncssh.SSHClientConnection) -> tuple[Process, wire.Greeting]:
@@ -74,7 +72,7 @@ class Bootstrap:
             raise self._start_error(f"its shell did not start in {_START_SECONDS} s. {_CHECK_START_UP}.") from error
         if _REPLACED.encode() in how:
             self.report(f"the login worked, but it starts another shell even for a command. {_CHECK_START_UP}")
-        program = json.dumps([_sources(), [self.channel, self.variables, self.max_saved_bytes]])
+        program = json.dumps([_sources(), wire.encode(self.setup)])
         process.stdin.write(f"{_LOADER!a}\n{program}\n".encode())
         greeting = wire.from_line(wire.Greeting, await self._read_past(wire.GREETING_PREFIX, process))
         if greeting.missing:

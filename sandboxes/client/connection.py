@@ -13,7 +13,9 @@ from core.errors import SandboxError
 from sandboxes.client.bootstrap import Bootstrap
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.link import Link, LinkLostError
+from sandboxes.network.credentials.variables import credential_variables
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext, folder_name
+from sandboxes.providers.guest_setup import CERTIFICATE_VARIABLES
 from sandboxes.providers.registry import kind_of, provider_for
 from sandboxes.remote import operations, wire
 from sandboxes.remote.operations import Operation, Reply, Request
@@ -42,7 +44,7 @@ class Connection:
         self._idle_stop_lock = asyncio.Lock()
         self._open_calls = 0
         # These two are the settings that the link was made with.
-        self._link_env: dict[str, str] = {}
+        self._link_variables: tuple[dict[str, str], dict[str, str]] = ({}, {})
         self._link_accepts_pod_network = False
         self._choose_provider()
 
@@ -96,6 +98,14 @@ class Connection:
             return await self._request(operation, request, seconds)
         finally:
             self._open_calls -= 1
+
+    async def step(
+        self, operation: Operation[Request, Reply], request: Request, seconds: float
+    ) -> tuple[Reply, list[str]]:
+        """Works like `call`, for what may start programs. It also returns the incidents that came meanwhile."""
+        with self._incidents.collect() as incidents:
+            self.provider.note_step()
+            return await self.call(operation, request, seconds), incidents
 
     async def link(self) -> Link:
         """Returns an open link. This starts the sandbox if need be."""
@@ -165,29 +175,32 @@ class Connection:
         self._link_accepts_pod_network = self._context.rules.accept_pod_network
         async with self._reserve_slot(self.provider):
             ssh = await self.provider.connect()
-        self._link_env = self._channel_env()
-        bootstrap = Bootstrap(
-            host=self.provider.name,
-            channel=folder_name(self._context.channel),
-            variables=self._link_env,
-            max_saved_bytes=int(self._context.rules.disk_mb * 2**20 * _SAVED_SHARE_OF_DISK),
-            report=self._incidents.add,
-        )
+        self._link_variables = self._variables()
+        bootstrap = Bootstrap(self.provider.name, self._channel_setup(), self._incidents.add)
         async with asyncio.timeout(_REPLY_GRACE_SECONDS):
             self._link = await Link.start(ssh, bootstrap)
-        if self.provider.linger_seconds:
-            self._link.close_when_unused(self.provider.linger_seconds)
+        self._link.close_when_unused(lambda: self.provider.linger_seconds)
+
+    def _channel_setup(self) -> wire.ChannelSetup:
+        max_saved_bytes = int(self._context.rules.disk_mb * 2**20 * _SAVED_SHARE_OF_DISK)
+        setup = wire.ChannelSetup(folder_name(self._context.channel), *self._link_variables, max_saved_bytes)
+        vault = self._context.vault
+        if not vault.tables or isinstance(self.provider, ManagedProvider):
+            return setup
+        return setup._replace(authority=vault.authority.certificate.decode(), trust_variables=CERTIFICATE_VARIABLES)
 
     async def _close_link(self) -> None:
         if self._link:
             await self._link.close()
 
-    def _channel_env(self) -> dict[str, str]:
-        return {name: self._context.settings.variable(name) or "" for name in self._context.rules.env}
+    def _variables(self) -> tuple[dict[str, str], dict[str, str]]:
+        """Returns those of `env`, and then those for the credentials."""
+        shared = {name: self._context.settings.variable(name) or "" for name in self._context.rules.env}
+        return shared, self.provider.variables() | credential_variables(self._context.vault)
 
     def _is_link_outdated(self) -> bool:
         needs_network_check = self._link_accepts_pod_network and not self._context.rules.accept_pod_network
-        return needs_network_check or self._link_env != self._channel_env()
+        return needs_network_check or self._link_variables != self._variables()
 
     def _choose_provider(self) -> None:
         self._provider_rules = self._context.rules

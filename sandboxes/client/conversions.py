@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
-from core.ports.sandbox import CommandResult, Pipeline, Screen, StopReport, TruncatedOutput
+from core.ports.sandbox import CommandResult, Pipeline, Screen, Sender, StopReport, TruncatedOutput
 from core.ports.undo import Paths, UndoReport
 from core.risk.locations import Locations, Repository
 from core.risk.losses import Target
 from core.risk.scripts import File, ShellContext
 from core.risk.typed import TerminalLine
-from sandboxes.remote import messages, undo_messages
+from sandboxes.client.names import parse_action_name, parse_task_name
+from sandboxes.remote import hold_messages, messages, undo_messages
 
 
 def to_command_result(result: messages.CommandResult, incidents: Sequence[str]) -> CommandResult:
@@ -116,3 +117,7 @@ def to_undo_report(report: undo_messages.UndoReport) -> UndoReport:
         set_aside_in=report.set_aside_in,
         problem=report.problem,
     )
+
+
+def to_sender(sender: hold_messages.Sender) -> Sender:
+    return Sender(sender.command, parse_task_name(sender.task), parse_action_name(sender.action))

@@ -2,7 +2,10 @@
 
 import asyncio
 import itertools
+import posixpath
+import shlex
 import time
+from collections.abc import Callable
 from typing import Self
 
 import asyncssh
@@ -63,17 +66,25 @@ class Link:
             del self._pending[call.id]
             self._used_at = time.monotonic()
 
-    def close_when_unused(self, seconds: float) -> None:
-        """Closes the link once it has carried no call for this long, unless a person has attached through it."""
-        if not self.is_open or self._has_viewer:
+    def close_when_unused(self, linger_seconds: Callable[[], float | None]) -> None:
+        """Closes the link once it has carried no call for that long, unless a person has attached through it."""
+        seconds = linger_seconds()
+        if not seconds or not self.is_open or self._has_viewer:
             return
         seconds_left = seconds if self._pending else self._used_at + seconds - time.monotonic()
         if seconds_left > 0:
-            asyncio.get_running_loop().call_later(seconds_left, self.close_when_unused, seconds)
+            asyncio.get_running_loop().call_later(seconds_left, self.close_when_unused, linger_seconds)
         else:
             self._connection.abort()
 
-    async def open_pty(self, command: str, size: tuple[int, int]) -> asyncssh.SSHClientProcess[bytes]:
+    async def attach_to_tmux(
+        self, socket: str, size: tuple[int, int], read_only: bool
+    ) -> asyncssh.SSHClientProcess[bytes]:
+        folder, name = posixpath.split(socket)  # The whole path might be too long for a socket.
+        script = f"cd {shlex.quote(folder)} && exec tmux -u -S {shlex.quote(name)} attach"
+        if read_only:
+            script += " -r"
+        command = f"sh -c {shlex.quote(script)}"
         self._has_viewer = True
         return await self._connection.create_process(
             command, request_pty="force", term_type="xterm-256color", term_size=size, encoding=None

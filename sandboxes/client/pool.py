@@ -8,6 +8,7 @@ from functools import partial
 import asyncssh
 
 from core.errors import SandboxError
+from core.ports.gatekeeper import Gatekeeper
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.client.incidents import Incidents
@@ -22,9 +23,10 @@ _UNREACHABLE = (SandboxError, OSError, asyncssh.Error)  # The channel's next tas
 
 
 class SandboxPool:
-    def __init__(self, settings: Settings, channels: Channels) -> None:
+    def __init__(self, settings: Settings, channels: Channels, gatekeeper: Gatekeeper | None = None) -> None:
         self._settings = settings
         self._channels = channels
+        self._gatekeeper = gatekeeper
         self._sandboxes: dict[str, SshSandbox] = {}
         self._starting: set[str] = set()
         self._slots_lock = asyncio.Lock()
@@ -32,7 +34,7 @@ class SandboxPool:
     def get(self, channel: str) -> SshSandbox:
         if channel not in self._sandboxes:
             incidents = Incidents()
-            context = ProviderContext(channel, self._channels, self._settings, incidents.add)
+            context = ProviderContext(channel, self._channels, self._settings, incidents.add, self._gatekeeper)
             self._sandboxes[channel] = SshSandbox(context, incidents, partial(self._reserve_slot, channel))
         return self._sandboxes[channel]
 

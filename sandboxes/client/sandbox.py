@@ -1,8 +1,6 @@
 """Implements the core's `Sandbox` for any provider. Each method is a call to the program on the host."""
 
 import io
-import posixpath
-import shlex
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
@@ -11,7 +9,18 @@ from cachetools import TTLCache
 
 from core.errors import SandboxError
 from core.ports.jobs import JobReport, Running
-from core.ports.sandbox import ActionId, CommandResult, FileChange, FileCopy, Screen, StopReport, Survey, TaskId
+from core.ports.sandbox import (
+    ActionId,
+    CommandResult,
+    FileChange,
+    FileCopy,
+    Screen,
+    Sender,
+    SocketPorts,
+    StopReport,
+    Survey,
+    TaskId,
+)
 from core.ports.undo import Reach, UndoReport
 from core.risk.locations import Locations
 from core.risk.losses import Target
@@ -25,7 +34,7 @@ from sandboxes.client.names import action_name, task_name, thread_name
 from sandboxes.client.setup import Setup
 from sandboxes.client.transfer import Transfer
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
-from sandboxes.remote import job_messages, messages, operations, undo_messages
+from sandboxes.remote import hold_messages, job_messages, messages, operations, undo_messages
 
 _MAX_FILE_BYTES = 2**24
 _UNBOUNDED_SECONDS = 30 * 24 * 3600
@@ -37,7 +46,6 @@ _LAST_SHELL_SECONDS = 60
 class SshSandbox:
     def __init__(self, context: ProviderContext, incidents: Incidents, reserve_slot: ReserveSlot) -> None:
         self._context = context
-        self._incidents = incidents
         self._connection = Connection(context, incidents, reserve_slot)
         self.transfer = Transfer(self._connection)
         self._setup = Setup(self._connection, incidents)
@@ -104,8 +112,9 @@ class SshSandbox:
             assumed_shell=assumed_shell,
             job_after=job_after,
         )
-        with self._incidents.collect() as incidents:
-            result = await self._connection.call(operations.RUN, request, seconds=timeout or _UNBOUNDED_SECONDS)
+        # A held write stops the command's clock.
+        seconds = timeout if timeout and not self._context.rules.credentials else _UNBOUNDED_SECONDS
+        result, incidents = await self._connection.step(operations.RUN, request, seconds)
         if not is_read_only:  # It may have deleted any thread's folder.
             self._last_shells.clear()
         elif not result.keeps_shell:
@@ -114,6 +123,14 @@ class SshSandbox:
 
     async def hurry(self, action: ActionId) -> None:
         await self._connection.call(operations.HURRY, messages.ActionRequest(action_name(action)))
+
+    async def find_sender(self, ports: SocketPorts) -> Sender:
+        request = hold_messages.SenderRequest(*ports)
+        return conversions.to_sender(await self._connection.call(operations.FIND_SENDER, request))
+
+    async def pause_clock(self, action: ActionId, pause: int, seconds: float) -> None:
+        request = hold_messages.PauseRequest(action_name(action), pause, seconds)
+        await self._connection.call(operations.PAUSE_CLOCK, request)
 
     async def await_job(self, action: ActionId, number: int, wait: float) -> JobReport:
         request = job_messages.JobRequest(action.task.thread, number, wait, task_name(action.task), action_name(action))
@@ -135,8 +152,7 @@ class SshSandbox:
 
     async def keys(self, action: ActionId, data: bytes, wait: float) -> Screen:
         request = messages.KeysRequest(task_name(action.task), action_name(action), data, wait)
-        with self._incidents.collect() as incidents:
-            reply = await self._connection.call(operations.KEYS, request, seconds=wait)
+        reply, incidents = await self._connection.step(operations.KEYS, request, wait)
         return conversions.to_screen(reply, incidents)
 
     async def type_up_to_enter(self, action: ActionId, part: int, data: bytes) -> TerminalLine | None:
@@ -256,13 +272,8 @@ class SshSandbox:
     async def attach(self, size: tuple[int, int], read_only: bool) -> tuple[asyncssh.SSHClientProcess[bytes], bool]:
         """Returns a view of the terminal, and whether the terminal is new because the last terminal had ended."""
         terminal = await self._connection.call(operations.PREPARE_ATTACH, None)
-        folder, socket = posixpath.split(terminal.socket)  # The whole path might be too long for a socket.
-        script = f"cd {shlex.quote(folder)} && exec tmux -u -S {shlex.quote(socket)} attach"
-        if read_only:
-            script += " -r"
         link = await self._connection.link()
-        view = await link.open_pty(f"sh -c {shlex.quote(script)}", size)
-        return view, terminal.is_new
+        return await link.attach_to_tmux(terminal.socket, size, read_only), terminal.is_new
 
     async def note_person_typing(self, ends_with_enter: bool) -> None:
         """Tells the host that the next keys come from a person, and not from a task."""

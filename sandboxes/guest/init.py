@@ -89,10 +89,11 @@ def _start_relay(client: socket.socket) -> None:
 
 
 def _relay(client: socket.socket) -> None:
-    proxy = _connect_to_proxy()
+    proxy = _connect_to_proxy(client_port=client.getpeername()[1])
     if not proxy:
         client.sendall(b"HTTP/1.1 503 shellhand is not running, so there is no network\r\n\r\n")
         return
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # Otherwise a reply's body waits for its head's ACK.
     destinations = {client: proxy, proxy: client}
     while proxy in destinations:
         readable, _, _ = select.select(list(destinations), [], [])
@@ -103,9 +104,10 @@ def _relay(client: socket.socket) -> None:
                 destinations.pop(source).shutdown(socket.SHUT_WR)
 
 
-def _connect_to_proxy() -> socket.socket | None:
+def _connect_to_proxy(client_port: int) -> socket.socket | None:
     """Each bot process that serves this sandbox has a socket in the egress folder. Any that answers will do."""
     proxy = socket.socket(socket.AF_UNIX)
+    proxy.bind(f"\0client {client_port} {os.getpid()}")  # By this name, the bot finds the program that is calling.
     for seconds in _PATIENCE_SECONDS:
         paths = _sockets_newest_first()
         for path in paths:

@@ -1,4 +1,4 @@
-"""The certificate authorities that the bot trusts, as one file for the programs that it starts."""
+"""The certificate authorities that the bot trusts, for itself and for the programs that it starts."""
 
 import ssl
 from contextlib import suppress
@@ -13,6 +13,16 @@ def trusted_certificates() -> bytes:
     """Returns the system's certificates beside those of SSL_CERT_FILE, which may hold only the company's own."""
     paths = ssl.get_default_verify_paths()
     return _bundle(paths.cafile or certifi.where(), paths.capath)
+
+
+def client_context() -> ssl.SSLContext:
+    """Returns the context with which the bot checks a server."""
+    return _context_for(ssl.get_default_verify_paths())
+
+
+@cache
+def _context_for(_paths: ssl.DefaultVerifyPaths) -> ssl.SSLContext:
+    return ssl.create_default_context()
 
 
 @cache

@@ -1,7 +1,9 @@
 """The HTTP that the proxy itself reads and writes: the head of a request, and its own responses."""
 
+import re
 from contextlib import suppress
 from http import HTTPStatus
+from typing import Self
 
 import h11
 from yarl import URL
@@ -9,6 +11,7 @@ from yarl import URL
 END_OF_HEAD = b"\r\n\r\n"
 TUNNEL_ESTABLISHED = b"HTTP/1.1 200 Connection established" + END_OF_HEAD
 
+_MAX_STATUS_TEXT = 900
 _UNFORWARDED_HEADERS = (b"host", b"connection", b"keep-alive")
 
 
@@ -17,14 +20,18 @@ class RefusalError(Exception):
 
     def __init__(self, status: HTTPStatus, reason: str) -> None:
         super().__init__(reason)
-        self._status = status
+        self.status = status
+        self.is_reported = False
+
+    @property
+    def status_text(self) -> bytes:
+        """The reason is in the status line too, since that is all that most programs show."""
+        return re.sub("[^ -~]", "?", f"shellhand's proxy: {self}")[:_MAX_STATUS_TEXT].encode()
 
     def response(self) -> bytes:
-        # The reason is in the status line too, since that is all that most programs show.
-        reason = f"shellhand's proxy: {self}".encode("ascii", "replace")
-        body = reason + b"\n"
+        body = self.status_text + b"\n"
         headers = [("Connection", "close"), ("Content-Length", str(len(body)))]
-        head = h11.Response(status_code=self._status, reason=reason, headers=headers)
+        head = h11.Response(status_code=self.status, reason=self.status_text, headers=headers)
         return h11.Connection(h11.SERVER).send(head) + body
 
 
@@ -47,6 +54,10 @@ class ProxyRequest:
         self.port = self.url.port
         self.asks_for_an_echo = self._request.method.upper() == b"TRACE"
         self._is_chunked = any(name == b"transfer-encoding" for name, _ in self._request.headers)
+
+    @classmethod
+    def tunnel_to(cls, host: str, port: int) -> Self:
+        return cls(f"CONNECT {host_and_port(host, port)} HTTP/1.1".encode() + END_OF_HEAD)
 
     def head_for_host(self) -> bytes:
         return b"\r\n".join(self._lines(self.url.raw_path_qs)) + END_OF_HEAD

@@ -1,7 +1,7 @@
 """Decides from a channel's `network` setting whether its sandbox may reach a host, and by which route."""
 
 import asyncio
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import IntEnum
 from http import HTTPStatus
 
@@ -10,6 +10,8 @@ from aiohappyeyeballs import AddrInfoType
 
 from core.settings import network
 from core.settings.channel_settings import ChannelSettings
+from core.settings.credential_table import CredentialTable
+from core.settings.network import Address
 from core.settings.proxies import proxy_for, proxy_for_outside
 from sandboxes.network import mirrors
 from sandboxes.network.addresses import is_private, looks_public
@@ -20,6 +22,9 @@ from sandboxes.network.upstream import UpstreamProxy
 log = structlog.get_logger()
 
 _MAX_HOST_LENGTH = 253  # DNS allows no more. A longer name is cut in logs and messages.
+
+
+Route = UpstreamProxy | list[AddrInfoType]
 
 
 class Access(IntEnum):
@@ -35,28 +40,42 @@ class EgressPolicy:
         self,
         channel: str,
         current_settings: Callable[[], ChannelSettings],
+        current_credentials: Callable[[], Mapping[str, CredentialTable]],
         debian_mirror: str | None,
         report: Callable[[str], None],
     ) -> None:
         self._channel = channel
         self._current_settings = current_settings
+        self._current_credentials = current_credentials
         self._debian_mirror = debian_mirror
         self._report = report
         self._mirrors: asyncio.Future[frozenset[tuple[str, int]]] | None = None
 
     def access_to(self, host: str, port: int) -> Access:
-        if network.lists_host(self._rules, host, port):
+        has_credential = self.credential_address(host, port) is not None
+        spellings = network.OWN_HOSTS if has_credential and network.is_own_host(host) else (host,)
+        if any(network.lists_host(self._rules, spelling, port) for spelling in spellings):
             return Access.IF_PUBLIC if self._current_settings().is_plain else Access.EVEN_IF_PRIVATE
         if network.allows_public_host(self._rules, host, port):
-            return Access.IF_PUBLIC
+            return Access.EVEN_IF_PRIVATE if has_credential else Access.IF_PUBLIC
         return Access.NONE
 
-    @property
-    def loopback_ports(self) -> set[tuple[str, int]]:
-        """The hosts and ports on the bot's own loopback that the sandbox may reach."""
-        return set() if self._current_settings().is_plain else network.loopback_ports(self._rules)
+    def credential_address(self, host: str, port: int) -> Address | None:
+        """Returns the address as one of the channel's credentials spells it, if any of them names it."""
+        addresses = (table.address_for(host, port) for table in self._current_credentials().values())
+        return next(filter(None, addresses), None)
 
-    async def route(self, request: ProxyRequest, resolver: Resolver) -> UpstreamProxy | list[AddrInfoType]:
+    @property
+    def tcp_addresses(self) -> list[Address]:
+        """The listed ports, and those of credentials on `localhost`, for which programs don't ask a proxy."""
+        addresses = network.tcp_addresses(self._rules)
+        if self._current_settings().is_plain:
+            return [address for address in addresses if not network.is_own_host(address[0])]
+        of_credentials = [address for table in self._current_credentials().values() for address in table.addresses]
+        on_localhost = [each for each in of_credentials if network.is_own_host(each[0]) and self.access_to(*each)]
+        return list(dict.fromkeys(addresses + on_localhost))
+
+    async def route(self, request: ProxyRequest, resolver: Resolver) -> Route:
         """Returns the company's proxy, or else the host's addresses. Raises `RefusalError` if it may not be reached.
 
         Connect only to the addresses returned, since the name might resolve differently a second time.
@@ -81,10 +100,11 @@ class EgressPolicy:
             raise RefusalError(HTTPStatus.BAD_GATEWAY, f"the name {host} was not found")
         return UpstreamProxy(proxy) if proxy else addresses
 
-    def report(self, host: str, port: int, reason: str) -> None:
+    def report(self, host: str, port: int, refusal: RefusalError) -> None:
         """Tells the log and the thread of a refusal, since most programs show only its status."""
         log.warning("sandbox traffic refused", channel=self._channel, host=host[:_MAX_HOST_LENGTH], port=port)
-        self._report(f"blocked: {reason}")
+        self._report(f"blocked: {refusal}")
+        refusal.is_reported = True
 
     @property
     def _rules(self) -> Sequence[str]:
@@ -102,6 +122,6 @@ class EgressPolicy:
         if self._current_settings().is_plain:
             where += ", in a table that names this private channel,"
         target = host_and_port(host[:_MAX_HOST_LENGTH], port)
-        reason = f"{target} {why}. Listing it under `network` in {where} allows it"
-        self.report(host, port, reason)
-        return RefusalError(HTTPStatus.FORBIDDEN, reason)
+        refusal = RefusalError(HTTPStatus.FORBIDDEN, f"{target} {why}. Listing it under `network` in {where} allows it")
+        self.report(host, port, refusal)
+        return refusal

@@ -5,12 +5,12 @@ import base64
 import re
 import ssl
 from collections.abc import Callable
-from functools import cache
 from http import HTTPStatus
 
 from yarl import URL
 
 from core.settings.connection_failures import describe_absence, describe_refusal
+from sandboxes.network.certificates import client_context
 from sandboxes.network.messages import END_OF_HEAD, TUNNEL_ESTABLISHED, ProxyRequest, RefusalError
 
 _TUNNEL_SECONDS = 70  # Squid tries a host for a minute, and its own answer then says more.
@@ -31,7 +31,7 @@ class UpstreamProxy:
     async def send(self, request: ProxyRequest, writer: asyncio.StreamWriter) -> None:
         if self._url.scheme == "https":
             try:
-                await writer.start_tls(_tls_context(), server_hostname=self.host)
+                await writer.start_tls(client_context(), server_hostname=self.host)
             except OSError as error:
                 raise self.absence(error) from None
         writer.write(request.head_for_proxy(self._authorization()))
@@ -73,8 +73,3 @@ class UpstreamProxy:
         if not self._url.user and not self._url.password:
             return None
         return b"Basic " + base64.b64encode(f"{self._url.user or ''}:{self._url.password or ''}".encode())
-
-
-@cache
-def _tls_context() -> ssl.SSLContext:
-    return ssl.create_default_context()

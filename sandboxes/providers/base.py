@@ -3,16 +3,20 @@
 import socket
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, Protocol, runtime_checkable
 from urllib.parse import quote, unquote
 
 import asyncssh
 
+from core.ports.gatekeeper import Gatekeeper
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
 from core.settings.environment import Settings
+from sandboxes.network.credentials.interception import Interceptor
+from sandboxes.network.credentials.vault import Vault
 from sandboxes.network.policy import EgressPolicy
-from sandboxes.network.proxy import EgressProxy
+from sandboxes.providers.identity import CREDENTIAL_SEED, read_identity
 
 SSH_OPTIONS: dict[str, Any] = {
     # A connection that has gone silent is noticed within 15 seconds.
@@ -36,6 +40,7 @@ class ProviderContext:
     channels: Channels
     settings: Settings
     report: Callable[[str], None]  # Tells the thread and the model of an incident, such as a refused connection.
+    gatekeeper: Gatekeeper | None = None  # Without one, no credential is used.
 
     @property
     def rules(self) -> ChannelSettings:
@@ -47,20 +52,39 @@ class ProviderContext:
         """The watchdog's argument, as JSON. Docker remakes a stopped container whose text differs from this."""
         return self.rules.model_dump_json(include={"memory_mb", "max_processes", "disk_mb", "idle_seconds"})
 
-    def make_proxy(self) -> EgressProxy:
-        policy = EgressPolicy(self.channel, lambda: self.rules, self.settings.shellhand_debian_mirror, self.report)
-        return EgressProxy(policy)
+    @cached_property
+    def vault(self) -> Vault:
+        read_seed = partial(read_identity, self.settings.shellhand_home, CREDENTIAL_SEED)
+        return Vault(self.channel, self.channels, self.settings, read_seed)
+
+    def make_policy(self) -> EgressPolicy:
+        mirror = self.settings.shellhand_debian_mirror
+        return EgressPolicy(self.channel, lambda: self.rules, lambda: self.vault.tables, mirror, self.report)
+
+    def make_interceptor(self) -> Interceptor:
+        return Interceptor(self.vault, self.gatekeeper, self.settings.shellhand_home, self.report)
 
 
 class Provider(Protocol):
     """Connects to one channel's sandbox. Its methods raise `SandboxError` where trying again would not help."""
 
     name: str
-    linger_seconds: float | None  # An unused connection is kept this long. None keeps it for ever.
     persistent_folders: tuple[str, ...]  # These folders outlast an idle stop. Empty means that all do.
+
+    @property
+    def linger_seconds(self) -> float | None:
+        """An unused connection is kept this long. None keeps it for ever."""
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         """Returns a new connection, and starts the sandbox first if need be."""
+
+    def note_step(self) -> None:
+        """Says that this process is about to start something, whose traffic it should therefore serve."""
+        return
+
+    def variables(self) -> dict[str, str]:
+        """Returns what programs need to find the proxy, if the sandbox does not have that from its start."""
+        return {}
 
     async def close(self) -> None:
         """Frees what the provider holds in the bot, and leaves the sandbox as it is."""

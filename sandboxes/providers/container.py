@@ -7,7 +7,7 @@ import asyncio
 import hashlib
 import json
 import socket
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, closing, suppress
 from dataclasses import dataclass
@@ -18,8 +18,9 @@ import asyncssh
 from core.errors import SandboxError
 from core.settings.network import PROXY_PORT
 from sandboxes.guest import guest_file
-from sandboxes.network.ports import Accept, Address, ForwardedPorts
-from sandboxes.providers.base import ProviderContext, log_in_as_root
+from sandboxes.network.ports import Forward, ForwardedPorts
+from sandboxes.network.proxy import EgressProxy
+from sandboxes.providers.base import Provider, ProviderContext, log_in_as_root
 from sandboxes.providers.guest_setup import GUEST_VARIABLES, guest_files, trust_files
 from sandboxes.providers.identity import CONTAINER_KEY, OWNER_ID, read_identity
 from sandboxes.providers.polling import poll_until
@@ -57,7 +58,7 @@ class Exec:
     output: AsyncIterator[tuple[int, bytes]]  # Each piece comes with the number of its stream, such as `STDOUT`.
 
 
-class ContainerProvider(ABC):
+class ContainerProvider(Provider):
     name: str
     unit: str  # This is the engine's word for a sandbox: "container" or "pod".
     linger_seconds: float | None = None  # The connection is kept, since the sandbox's network runs over it.
@@ -65,8 +66,8 @@ class ContainerProvider(ABC):
 
     def __init__(self, context: ProviderContext) -> None:
         self._context = context
-        self._proxy = context.make_proxy()
-        self._ports = ForwardedPorts(self._wanted_ports)
+        self._proxy = EgressProxy(context.make_policy(), context.make_interceptor())
+        self._ports = ForwardedPorts(self._wanted_ports, context.report)
         self._tasks: set[asyncio.Task[None]] = set()
         self._stderr = b""  # The end of what the last exec printed there explains a login that fails.
 
@@ -155,7 +156,8 @@ class ContainerProvider(ABC):
 
     async def _serve_sshd(self, sock: socket.socket, key: asyncssh.SSHKey) -> None:
         """Starts an sshd in the container, and joins it to the socket until either side ends."""
-        files = {name: content.decode() for name, content in (guest_files(key, key) | trust_files()).items()}
+        contents = guest_files(key, key) | trust_files(self._context.vault)
+        files = {name: content.decode() for name, content in contents.items()}
         setup = json.dumps({"files": files, "variables": GUEST_VARIABLES}).encode()
         reader, writer = await asyncio.open_connection(sock=sock)
         with closing(writer), suppress(OSError, aiohttp.ClientError):
@@ -174,8 +176,8 @@ class ContainerProvider(ABC):
             else:
                 self._stderr = (self._stderr + data)[-_MAX_STDERR_BYTES:]
 
-    def _wanted_ports(self) -> dict[Address, Accept]:
-        return {("127.0.0.1", PROXY_PORT): self._proxy.accept, **self._proxy.loopback_ports()}
+    def _wanted_ports(self) -> list[Forward]:
+        return [Forward("127.0.0.1", PROXY_PORT, self._proxy.accept), *self._proxy.forwards()]
 
     def _run_in_background(self, work: Coroutine[None, None, None]) -> None:
         task = asyncio.create_task(work)

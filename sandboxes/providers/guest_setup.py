@@ -1,26 +1,39 @@
 """The files and variables that go into each sandbox that shellhand makes."""
 
 import os
+from collections.abc import Sequence
 
 import asyncssh
 
 from core.settings.network import OWN_HOSTS, PROXY_PORT
 from sandboxes.guest import guest_file
 from sandboxes.network.certificates import trusted_certificates
+from sandboxes.network.credentials.vault import Vault
 
+CERTIFICATE_VARIABLES = (
+    *("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"),
+    *("GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE", "DENO_CERT"),
+)
 _CERTIFICATES = "/run/shellhand/certificates.pem"
+
+
+def proxy_variables(port: int, direct_hosts: Sequence[str]) -> dict[str, str]:
+    return {
+        **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{port}"),
+        **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(direct_hosts)),
+        "NODE_USE_ENV_PROXY": "1",
+    }
+
+
 GUEST_VARIABLES = {
     "LANG": "C.UTF-8",
     "DEBIAN_FRONTEND": "noninteractive",
     "PIP_BREAK_SYSTEM_PACKAGES": "1",
     "PIP_ROOT_USER_ACTION": "ignore",
-    **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{PROXY_PORT}"),
-    **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(OWN_HOSTS)),
+    **proxy_variables(PROXY_PORT, OWN_HOSTS),
     "NODE_OPTIONS": "--require=/run/shellhand/fetch.cjs",
-    "NODE_USE_ENV_PROXY": "1",
     # Programs trust the host's certificates, so that they work on a network that inspects TLS.
-    **dict.fromkeys(("SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT"), _CERTIFICATES),
-    **dict.fromkeys(("GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "AWS_CA_BUNDLE"), _CERTIFICATES),
+    **dict.fromkeys(CERTIFICATE_VARIABLES, _CERTIFICATES),
     "APT_CONFIG": "/run/shellhand/apt.conf",
     "SYSTEM_WGETRC": "/run/shellhand/wgetrc",
 }
@@ -44,10 +57,14 @@ def _profile() -> bytes:
     return "".join(f'export {name}="${{{name}-{value}}}"\n' for name, value in GUEST_VARIABLES.items()).encode()
 
 
-def trust_files() -> dict[str, bytes]:
-    """Returns the files in /run/shellhand that make programs trust what the bot trusts, by name."""
-    files = {"certificates.pem": trusted_certificates(), "apt.conf": b"", "wgetrc": b""}
-    if os.environ.get("SSL_CERT_FILE"):  # Otherwise these two keep to the image's own, to which a team may have added.
+def trust_files(vault: Vault) -> dict[str, bytes]:
+    """Returns the files in /run/shellhand that make programs trust what the bot trusts, by name.
+
+    The sandbox's own CA is there before it has any credential, since a running program does not read these again.
+    """
+    files = {"certificates.pem": trusted_certificates() + vault.authority.certificate, "apt.conf": b"", "wgetrc": b""}
+    # Otherwise these two keep to the image's own store, to which a team may have added.
+    if os.environ.get("SSL_CERT_FILE") or vault.tables:
         files["apt.conf"] = f'Acquire::https::CaInfo "{_CERTIFICATES}";\n'.encode()
         files["wgetrc"] = f"ca_certificate = {_CERTIFICATES}\n".encode()
     return files

@@ -1,6 +1,6 @@
-"""The id and the SSH key that mark a container or a pod as this bot's.
+"""The id and the SSH key that mark a container or a pod as this bot's, and the seed of its placeholders and CAs.
 
-Both are files in `SHELLHAND_HOME`. Processes on several machines agree on them through PostgreSQL.
+All are files in `SHELLHAND_HOME`. Processes on several machines agree on them through PostgreSQL.
 """
 
 import secrets
@@ -14,14 +14,16 @@ from core.settings.user_files import private_file, private_folder
 
 OWNER_ID = "sandbox_owner"
 CONTAINER_KEY = "container_key"
+CREDENTIAL_SEED = "credential_seed"
 _GENERATORS: dict[str, Callable[[], str]] = {
     OWNER_ID: lambda: secrets.token_hex(4),
+    CREDENTIAL_SEED: lambda: secrets.token_hex(32),
     CONTAINER_KEY: lambda: asyncssh.generate_private_key("ssh-ed25519").export_private_key().decode(),
 }
 
 
 def read_identity(home: Path, name: str) -> str:
-    """Returns the value of `OWNER` or `KEY`, and generates it on first use."""
+    """Returns the value of that name, and generates it on first use."""
     path = private_folder(home) / name
     if not path.exists():
         draft = _write_draft(path, _GENERATORS[name]())

@@ -10,6 +10,7 @@ from core.settings.channels import Channels
 from core.settings.channels_file import DEFAULTS
 from core.settings.environment import Settings, variable_in
 from core.settings.network import loopback_warnings
+from core.settings.sections import NamedTables
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
 from sandboxes.providers.local import bubblewrap, image
 from sandboxes.providers.local.provider import LocalProvider
@@ -78,7 +79,9 @@ def engine_problems(channels: Iterable[ChannelSettings], settings: Settings) -> 
 
 
 async def _try_engine(kind: str, rules: ChannelSettings, settings: Settings) -> None:
-    context = ProviderContext("console:main", Channels({DEFAULTS: rules}, models={}), settings, report=lambda _: None)
+    context = ProviderContext(
+        "console:main", Channels({DEFAULTS: rules}, NamedTables()), settings, report=lambda _: None
+    )
     provider = provider_for(context, kind)
     assert isinstance(provider, ManagedProvider)
     await provider.is_running()

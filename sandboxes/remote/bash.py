@@ -71,7 +71,12 @@ class Bash:
             self.process = subprocess.Popen(
                 ["bash", "--norc", "-c", f'eval "${SCRIPT_VARIABLE}"'],  # Under sshd, bash would read .bashrc again.
                 executable=shutil.which("bash"),  # The thread may have changed its own PATH.
-                env={**setting.environment, **state.channel_env, SCRIPT_VARIABLE: script, TASK_VARIABLE: setting.task},
+                env={
+                    **setting.environment,
+                    **state.fixed_variables,
+                    SCRIPT_VARIABLE: script,
+                    TASK_VARIABLE: setting.task,
+                },
                 cwd=setting.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=output_writer,

@@ -7,6 +7,7 @@ from typing import Any, Callable
 
 from . import (
     archives,
+    clock,
     commands,
     edits,
     enter_key,
@@ -17,6 +18,7 @@ from . import (
     operations,
     ownership,
     repositories,
+    senders,
     setup_script,
     stop,
     survey,
@@ -71,6 +73,8 @@ HANDLERS = dict(
         _route(operations.AWAIT_JOB, jobs.await_job),
         _route(operations.LIST_RUNNING, jobs.list_running),
         _route(operations.KILL, jobs.kill),
+        _route(operations.FIND_SENDER, senders.find_sender),
+        _route(operations.PAUSE_CLOCK, clock.pause),
         _route(operations.KEEP_FOR_UNDO, undo_keeping.keep),
         _route(operations.SEAL_CHANGES, undo_keeping.seal),
         _route(operations.UNDO, undo_restoring.undo),

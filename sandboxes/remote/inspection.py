@@ -19,7 +19,7 @@ def inspect(state: State, request: InspectRequest) -> ShellContext:
     folder = start.folder
     environment, definitions = start.shell
     scalars = {name: variable.value for name, variable in definitions.variables.items() if not variable.is_array}
-    variables = {**environment, **scalars, **state.channel_env}
+    variables = {**environment, **scalars, **state.fixed_variables}
     return ShellContext(
         folder=folder,
         files={name: _inspect_file(name, folder, variables.get("PATH", os.environ["PATH"])) for name in request.names},

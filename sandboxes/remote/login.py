@@ -128,7 +128,7 @@ def _shell_from(records: list[Record], without_login: Shell, state: State) -> Sh
         wraps_a_tool = program is not None and not program.startswith(("/bin/", "/usr/bin/"))  # As pyenv's does.
         return wraps_a_tool or not file.startswith(str(Path.home())) or carry_over.is_from_a_tool(name, file)
 
-    withheld = {*state.channel_env, *_OF_ONE_SESSION}
+    withheld = {*state.fixed_variables, *_OF_ONE_SESSION}
     carried = carry_over.CarryOver(without_login, withheld, is_installed)
     carried.take(records)
     environment, definitions = carried.shell

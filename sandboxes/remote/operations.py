@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Generic, TypeVar
 
-from . import archive_messages, job_messages, messages, undo_messages
+from . import archive_messages, hold_messages, job_messages, messages, undo_messages
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -59,6 +59,10 @@ HURRY = Operation("hurry", messages.ActionRequest, _NoneType)
 AWAIT_JOB = Operation("await_job", job_messages.JobRequest, job_messages.JobReport)
 LIST_RUNNING = Operation("list_running", job_messages.ListRequest, job_messages.Listing)
 KILL = Operation("kill", job_messages.KillRequest, messages.StopReport)
+
+# Requests with a credential
+FIND_SENDER = Operation("find_sender", hold_messages.SenderRequest, hold_messages.Sender)
+PAUSE_CLOCK = Operation("pause_clock", hold_messages.PauseRequest, _NoneType)
 
 # Undo
 KEEP_FOR_UNDO = Operation("keep_for_undo", undo_messages.KeepRequest, bool)  # Returns whether the sweeps can be undone.

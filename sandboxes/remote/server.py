@@ -10,7 +10,7 @@ import sys
 import time
 from contextlib import suppress
 
-from . import handlers, lifecycle, operations, processes, transfer, wire
+from . import handlers, lifecycle, operations, processes, transfer, trust, wire
 from .state import State
 from .worker import Worker
 
@@ -21,7 +21,7 @@ _CARE_SECONDS = 1
 _MAX_TRIES = 3
 
 
-def serve(channel: str, variables: dict[str, str], max_saved_bytes: int) -> None:
+def serve(setup_data: object) -> None:
     missing = [program for program in ("bash", "tmux") if not shutil.which(program)]
     if sys.platform != "linux":
         missing.append("Linux")
@@ -31,8 +31,10 @@ def serve(channel: str, variables: dict[str, str], max_saved_bytes: int) -> None
 
     processes.rename(processes.OWN_NAME)
     os.environ.setdefault("LANG", "C.UTF-8")
-    os.environ.update(variables)
-    state = State(channel, variables, max_saved_bytes)
+    setup = wire.decode(wire.ChannelSetup, setup_data)
+    state = State(setup.channel, setup.variables, setup.max_saved_bytes)
+    state.fixed_variables = {**setup.own_variables, **trust.variables_for(state, setup), **setup.variables}
+    os.environ.update(state.fixed_variables)
     instance_id, start_id = lifecycle.note_start(state)
     _greet(wire.Greeting(instance_id=instance_id, start_id=start_id))
     transfer.make_uploads_private()

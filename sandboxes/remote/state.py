@@ -26,7 +26,8 @@ class State:
 
     def __init__(self, channel: str, channel_env: dict[str, str], max_saved_bytes: int) -> None:
         self.max_saved_bytes = max_saved_bytes  # Long outputs and the copies of shared files may take this much.
-        self.channel_env = channel_env  # These are the variables of the channel's `env`. They are never saved.
+        self.channel_env = channel_env  # These are the variables of the channel's `env`.
+        self.fixed_variables = channel_env  # Every command gets these, which include those. They are never saved.
         self._disk = Path.home() / ".local/state/shellhand" / channel
         self._memory = Path(f"/dev/shm/shellhand-{os.getuid()}") / channel
         self._roots = (self._disk, self._memory)

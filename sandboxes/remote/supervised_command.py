@@ -13,6 +13,7 @@ from . import job_numbers, ownership, processes, supervisor, threads, wire
 from .bash import SCRIPT_VARIABLE, TASK_VARIABLE
 from .bash_ahead import BASH_AHEAD, setting_for
 from .carry_over import CarryOver
+from .clock import Clock
 from .messages import CommandResult, RunRequest
 from .output import Output
 from .state import State
@@ -31,7 +32,7 @@ class SupervisedCommand:
         self._output = Output(state, request.action)
         self._failure: OSError | None = None
         self._wait_status: int | None = None
-        self._started_at = time.monotonic()
+        self._clock = Clock(state, request.action)
         self._next_try_as_job = 0.0
 
     def start(self) -> None:
@@ -121,11 +122,10 @@ class SupervisedCommand:
 
     def _await_bash(self, may_become_job: bool) -> int | None:
         """Returns when bash ends or its time is up, or else with the number of the job that it has become."""
-        deadline = self._started_at + (self._request.timeout or float("inf"))
         while True:
             if may_become_job and self._is_due_as_job() and (number := self._become_job()):
                 return number
-            seconds_left = max(deadline - time.monotonic(), 0)
+            seconds_left = self._clock.seconds_until(self._request.timeout or float("inf"))
             if not self._reap_children() or self._wait_status is not None or not seconds_left:
                 return None
             if not self._read_output(timeout=min(seconds_left, _QUIET_SECONDS)):
@@ -134,10 +134,12 @@ class SupervisedCommand:
 
     def _is_due_as_job(self) -> bool:
         request = self._request
-        seconds = time.monotonic() - self._started_at
+        seconds = self._clock.seconds_in_all
         if request.job_after is None or (request.job_after and (seconds < _QUIET_SECONDS or self._has_bash_ended())):
             return False
-        return seconds >= request.job_after or self._state.find(f"{request.action}.hurry") is not None
+        return (
+            not self._clock.seconds_until(request.job_after) or self._state.find(f"{request.action}.hurry") is not None
+        )
 
     def _has_bash_ended(self) -> bool:
         self._reap_children()
@@ -211,7 +213,7 @@ class SupervisedCommand:
         remarks = self._start.remarks
         records = self._bash.reported_shell()
         if records is not None:
-            carried = CarryOver(before, withheld={TASK_VARIABLE, *self._state.channel_env})
+            carried = CarryOver(before, withheld={TASK_VARIABLE, *self._state.fixed_variables})
             carried.shell.definitions.functions.update(before.definitions.unused_by(self._request.command))
             carried.take(records)
             keeps_shell = carried.shell == before and not remarks  # A remark may be about a file that needs mending.

@@ -7,11 +7,22 @@ use `Optional` and the containers of `typing`. Dataclasses would slow the start 
 import base64
 import json
 from collections import abc
-from typing import Any, NamedTuple, Optional, Sequence, Type, TypeVar, Union, cast, get_args, get_origin
+from typing import Any, Dict, NamedTuple, Optional, Sequence, Type, TypeVar, Union, cast, get_args, get_origin
 
 _Message = TypeVar("_Message")
 
 GREETING_PREFIX = "shellhand-greeting "  # The account's start-up files may print other lines before the greeting.
+
+
+class ChannelSetup(NamedTuple):
+    """What the bot sends along with the program."""
+
+    channel: str
+    variables: Dict[str, str]  # These are from the channel's `env`.
+    own_variables: Dict[str, str]  # These are for its credentials. No card lists them.
+    max_saved_bytes: int  # Long outputs and the copies of shared files may take this much.
+    authority: str = ""  # A team's own host adds this certificate to those that it trusts.
+    trust_variables: Sequence[str] = ()  # These then name the file with them all.
 
 
 class Greeting(NamedTuple):

@@ -23,6 +23,8 @@ _KEEP_THE_WORKER = {
         operations.KEEP_FOR_UNDO,
         operations.LIST_RUNNING,
         operations.READ_CHUNK,
+        operations.FIND_SENDER,
+        operations.PAUSE_CLOCK,
     )
 }
 # One of these comes before each answer.

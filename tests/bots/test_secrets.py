@@ -124,7 +124,7 @@ async def test_a_pasted_token_is_not_kept_and_its_sender_is_told(serve, slack, m
     model.script(done("first"), done("second"))
     await slack.outcome(question := await slack.ask(f"use {TOKEN} to log in"))
     told = slack.replies(question)[0].shown
-    assert all(words in told for words in ("alice", "did not keep", "Revoke", "`env`"))
+    assert all(words in told for words in ("alice", "did not keep", "Revoke", "`[credentials]`"))
     for command in (f"!run echo {TOKEN} > token", f"!remember the token is {TOKEN}"):
         await slack.reply(await slack.say(command), "neither kept nor used")
     await slack.outcome(await slack.ask("and now?"))

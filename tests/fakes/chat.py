@@ -58,6 +58,9 @@ class FakeChat(LoopbackServer):
         await until(lambda: len(found()) >= count)
         return found()
 
+    def cards(self, question):
+        return [reply for reply in self.replies(question) if "Why it asks" in reply.shown]
+
     async def card(self, question, number=1):
         """Waits for the thread's nth approval card, and for the bot's own emoji on it."""
 

@@ -20,7 +20,10 @@ AcceptEnv *
 
 
 class TeamHost:
-    def __init__(self, image, folder, *, without=(), disk_bytes=2**30, shell="/bin/bash", folders=(), files=None):
+    def __init__(
+        self, image, folder, *, without=(), disk_bytes=2**30, shell="/bin/bash", folders=(), files=None, key_options=""
+    ):
+        self._key_options = key_options
         self._shell, self._folders, self._files = shell, folders, files or {}
         self._image, self._without, self._disk_bytes = image, without, disk_bytes
         self.port = free_port()
@@ -48,7 +51,7 @@ class TeamHost:
             "/home/agent/.bashrc": b"printf 'Welcome! No newline here'\n",
             "/run/sshd_config": _SSHD_CONFIG.format(port=self.port).encode(),
             "/run/host_key": self.host_key.export_private_key(),
-            "/run/authorized_keys": self._client_key.export_public_key(),
+            "/run/authorized_keys": f"{self._key_options} ".encode() + self._client_key.export_public_key(),
             **self._files,
         }
         for path, content in files.items():

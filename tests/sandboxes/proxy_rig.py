@@ -23,7 +23,8 @@ class Rig:
         self.reports = []
         self.accepted = asyncio.Queue()
         self.proxy = proxy.EgressProxy(
-            policy.EgressPolicy("console:test", lambda: self.settings, None, self.reports.append)
+            policy.EgressPolicy("console:test", lambda: self.settings, dict, None, self.reports.append),
+            interceptor=None,
         )
 
     async def start(self, monkeypatch):

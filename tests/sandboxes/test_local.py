@@ -1,3 +1,4 @@
+import re
 import shutil
 import subprocess
 from contextlib import suppress
@@ -33,7 +34,9 @@ async def test_it_gets_the_hosts_certificates_and_no_key_among_them(open_sandbox
     (tmp_path / "bundle.pem").write_text(f"# A comment\n{first}{pem_block('PRIVATE KEY', 'CCCC')}{second}")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "bundle.pem"))
     monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
-    assert await open_sandbox().output("cat $SSL_CERT_FILE") == first + second
+    hands = open_sandbox()
+    own_ca = (await hands.output("cat $SSL_CERT_FILE")).removeprefix(first + second)
+    assert re.findall("BEGIN [A-Z ]+", own_ca) == ["BEGIN CERTIFICATE"]
 
 
 @pytest.fixture

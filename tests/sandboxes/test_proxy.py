@@ -114,7 +114,7 @@ async def test_the_address_that_was_checked_is_the_one_connected_to(rig, public_
 
 
 async def test_an_address_that_is_silent_does_not_hold_up_the_next(rig, monkeypatch):
-    monkeypatch.setattr(proxy, "_HEAD_START_SECONDS", 0.01)
+    monkeypatch.setattr("sandboxes.network.dialling._HEAD_START_SECONDS", 0.01)
     monkeypatch.setattr(proxy, "_TIMEOUT_SECONDS", None)
     rig.allow(["example.test"])
     rig.answers = [["127.0.0.3", HOST]]

@@ -21,7 +21,6 @@ from core.tools.base import NotAllowedError
 
 _MAX_REASONS = 3
 _MAX_LINE_LENGTH = 120
-_MAX_REMARKS = 3
 _NO_RETRY = "Don't try the same action again, in any form. Find another way, or say what you need."
 
 
@@ -53,7 +52,7 @@ class Draft:
             definitions=tuple(clip(masker.hide(used.on_one_line), 1000) for used in scope.definitions),
             approvers=settings.who_approves,
             excluded=None if settings.self_approval else task.question.author,
-            notifies=called_to_card(task, settings),
+            notifies=called_to_card(task.question.author, bool(task.question.call), settings),
             needed=settings.approvals,
             expires_at=datetime.now(UTC) + timedelta(seconds=settings.approval_timeout),
             part=self.part,
@@ -111,10 +110,6 @@ def standing_approval_for(concerns: list[Finding], task: Task) -> int | None:
 
 def explain_denial(approval: Approval) -> str:
     assert approval.decision
-    latest = approval.remarks[-_MAX_REMARKS:]
-    remarks = [f"{message.author.name} wrote: {clip(message.text, 500)!r}." for message in latest]
     if approval.decision.by:
-        who = " and ".join(person.name for person in approval.decision.by)
-        return " ".join([f"denied by {who}.", *remarks, _NO_RETRY])
-    advice = "Nobody said no, so you may ask for it again when a person tells you to."
-    return " ".join(["denied, because nobody approved it in time.", *remarks, advice])
+        return f"{approval.denial} {_NO_RETRY}"
+    return f"{approval.denial} Nobody said no, so you may ask for it again when a person tells you to."

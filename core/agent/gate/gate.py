@@ -138,7 +138,9 @@ class TaskGate:
         """Returns only if an earlier 🔁 covers the action."""
         cards.refuse_if_denied(card.concerning_parts, self._task)
         if standing := cards.standing_approval_for(card.concerns, self._task):
-            return cleared.model_copy(update={"standing_approval": standing})
+            return cleared.model_copy(
+                update={"standing_approval": standing, "concerns": tuple(sorted(card.concerning_parts))}
+            )
         await self._runtime.log.append(card.as_request(self._task, self._runtime.settings, self._masker))
         raise AwaitingApprovalError
 
@@ -193,4 +195,5 @@ def _as_approved(cleared: Cleared, approval: Approval, scope: ApprovalScope) -> 
     request = approval.request
     if not scope.matches(request.fingerprint):
         raise NotAllowedError(_HAS_CHANGED)
-    return cleared.model_copy(update={"risk": request.risk, "reason": request.reason, "approval": approval.id})
+    verdict = {"risk": request.risk, "reason": request.reason, "concerns": request.concerns}
+    return cleared.model_copy(update={**verdict, "approval": approval.id})

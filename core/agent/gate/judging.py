@@ -10,7 +10,7 @@ from core.risk.judge import Judgement, judge
 from core.risk.scripts import ShellContext
 from core.risk.submission import Submission
 from core.risk.verdict import Finding
-from core.settings.network import PROXY_PORT, loopback_ports
+from core.settings.network import PROXY_PORT, tcp_addresses
 from core.text.cutting import clip
 
 MAX_FILES = 200  # The sandbox is asked for no more than this many at once.
@@ -52,7 +52,7 @@ async def judge_with(submission: Submission, shell: ShellContext) -> Judgement:
 
 def spare_own_localhost(judgement: Judgement, network: Sequence[str]) -> None:
     """Lowers the class of each request that stays in the sandbox. Ports that `network` lists lead out of it."""
-    ports_leading_out: set[int | None] = {port for _, port in loopback_ports(network)}
+    ports_leading_out: set[int | None] = {port for _, port in tcp_addresses(network)}
     if ports_leading_out:
         ports_leading_out.add(None)  # An unknown port may be one of them.
     ports_leading_out.add(PROXY_PORT)

@@ -16,7 +16,7 @@ async def model(request: CommandRequest) -> Event:
     wanted = request.argument.strip("`*_\"'").casefold()
     if not wanted:
         return Notice(text=await _list_models(request))
-    by_id = {request.channels.models[label].name.casefold(): label for label in reversed(labels)}
+    by_id = {request.channels.named.models[label].name.casefold(): label for label in reversed(labels)}
     by_label = {label.casefold(): label for label in labels}
     if label := by_label.get(wanted) or by_id.get(wanted):
         return ModelChosen(by=request.author, model=label)
@@ -29,7 +29,7 @@ async def describe_models(request: CommandRequest) -> list[str]:
     settings = request.channels[request.channel]
     if not settings.model:
         return [request.model_name]
-    return [f"{label} ({request.channels.models[label].name})" for label in lineup(state, settings)]
+    return [f"{label} ({request.channels.named.models[label].name})" for label in lineup(state, settings)]
 
 
 async def _list_models(request: CommandRequest) -> str:

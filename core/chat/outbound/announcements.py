@@ -2,6 +2,7 @@
 
 from core.events import (
     Answered,
+    CheckoutEnded,
     Event,
     Failed,
     FileReceived,
@@ -39,6 +40,8 @@ def announcements_of(event: Event, thread: Thread) -> list[Announcement]:
         case Message(had_token=True):
             problem = f"{event.author.name}, your message held a token or key. I did not keep it, and go on without it."
             return [Note("failed", f"{problem} {TOKEN_ADVICE}")]
+        case CheckoutEnded() if event.problems:
+            return [Note("failed", "\n".join(["The channel's repositories are not up to date.", *event.problems]))]
         case FolderGone():
             return [Note("failed", event.text)]
         case Notice(is_progress=True) | ModelSwitched(is_repeat=False):

@@ -5,10 +5,12 @@ The sandbox runs detached, so it and its programs outlast the bot.
 
 import asyncio
 import os
+import re
 import secrets
 import shutil
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import asyncssh
@@ -16,10 +18,13 @@ from filelock import FileLock
 from tenacity import RetryError, Retrying, retry_if_result, stop_after_delay, wait_fixed
 
 from core.errors import SandboxError
+from core.ports.sandbox import SocketPorts
+from core.settings.network import PROXY_PORT
 from core.settings.user_files import private_file, private_folder
 from sandboxes.guest import guest_file
 from sandboxes.network.ports import ForwardedPorts
-from sandboxes.providers.base import ProviderContext, channel_of, folder_name, log_in_as_root
+from sandboxes.network.proxy import EgressProxy
+from sandboxes.providers.base import Provider, ProviderContext, channel_of, folder_name, log_in_as_root
 from sandboxes.providers.guest_setup import GUEST_VARIABLES, guest_files, trust_files
 from sandboxes.providers.local import bubblewrap, unix_sockets
 from sandboxes.providers.local.limits import limiting_command
@@ -31,9 +36,8 @@ _STOP_SECONDS = 30
 _LINGER_SECONDS = 60  # A connection takes half of the sandbox's memory, and is quick to make again.
 
 
-class LocalProvider:
+class LocalProvider(Provider):
     name = "local"
-    linger_seconds: float | None = _LINGER_SECONDS
     persistent_folders: tuple[str, ...] = ()
 
     def __init__(self, context: ProviderContext) -> None:
@@ -43,23 +47,35 @@ class LocalProvider:
         self._egress_folder = self._folder / "egress"  # Each bot process puts its proxy's socket here.
         self._proxy_socket = self._egress_folder / secrets.token_hex(8)
         self._trust_folder = self._folder / "trust"  # It is mounted whole, so a running sandbox sees a new CA.
-        self._proxy = context.make_proxy()
+        self._proxy = EgressProxy(context.make_policy(), context.make_interceptor())
         self._proxy_server: asyncio.Server | None = None
-        self._ports = ForwardedPorts(self._proxy.loopback_ports)
+        self._ports = ForwardedPorts(self._proxy.forwards, context.report)
+
+    @property
+    def linger_seconds(self) -> float | None:
+        """Plain TCP runs over the connection."""
+        return None if self._proxy.forwards() else _LINGER_SECONDS
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         try:
             sock = await asyncio.to_thread(self._connect_or_start)
             await self._offer_proxy()
-            os.utime(self._proxy_socket)  # The sandbox prefers the newest, so its steps here hear what was refused.
+            self._write_trust_files()
+            self.note_step()
         except (OSError, subprocess.CalledProcessError) as error:
             raise SandboxError(f"The local sandbox could not be started: {error}") from error
-        self.linger_seconds = None if self._proxy.loopback_ports() else _LINGER_SECONDS
         return await self._log_in(sock)
 
+    def note_step(self) -> None:
+        """The sandbox prefers the newest socket, so that its steps here hear what was refused."""
+        with suppress(OSError):
+            os.utime(self._proxy_socket)
+
     async def restore_network(self) -> None:
+        if not self._proxy_socket.exists():
+            self._write_trust_files()
         await self._offer_proxy()
-        lacks_ports = self._proxy.loopback_ports() and not self._ports.is_connected
+        lacks_ports = self._proxy.forwards() and not self._ports.is_connected
         if lacks_ports and (sock := await asyncio.to_thread(unix_sockets.connect, self._ssh_socket)):
             await self._log_in(sock)
 
@@ -123,7 +139,7 @@ class LocalProvider:
             *("--ro-bind", f"{launch.folder(self._folder)}/egress", "/run/egress"),
             *("--ro-bind", f"{launch.folder(self._folder)}/trust", "/run/trust"),
         ]
-        for name in trust_files():
+        for name in trust_files(self._context.vault):
             arguments += ["--symlink", f"/run/trust/{name}", f"/run/shellhand/{name}"]
         for name, content in self._guest_files().items():
             arguments += ["--perms", "0600", "--ro-bind-data", launch.data(content), f"/run/shellhand/{name}"]
@@ -172,7 +188,6 @@ class LocalProvider:
     async def _offer_proxy(self) -> None:
         if self._proxy_socket.exists():
             return
-        self._write_trust_files()
         for path in self._egress_folder.iterdir():
             if not unix_sockets.is_listening(path):  # A bot process that has died left this socket.
                 path.unlink(missing_ok=True)
@@ -182,12 +197,17 @@ class LocalProvider:
         if self._proxy_server:  # It served the sandbox before its last stop.
             self._proxy_server.close()
             await self._proxy.close()
-        self._proxy_server = await asyncio.start_unix_server(self._proxy.accept, sock=listener)
+        self._proxy_server = await asyncio.start_unix_server(self._accept, sock=listener)
+
+    def _accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        """The sandbox's relay names its socket after the port of its client."""
+        named = re.match(r"\0client (\d{1,5}) ", os.fsdecode(writer.get_extra_info("peername") or ""))
+        self._proxy.accept(reader, writer, SocketPorts(int(named[1]), PROXY_PORT) if named else None)
 
     def _write_trust_files(self) -> None:
         self._trust_folder.mkdir(exist_ok=True)  # A sandbox of an earlier release has none.
         draft = self._trust_folder / self._proxy_socket.name
-        for name, content in trust_files().items():
+        for name, content in trust_files(self._context.vault).items():
             draft.write_bytes(content)
             draft.chmod(0o644)
             draft.replace(self._trust_folder / name)

@@ -19,7 +19,7 @@ VARIABLES = {"OPENAI_API_KEY": "o", "OPENAI_BASE_URL": "http://gateway/v1", "ANT
     ],
 )
 def test_a_key_goes_only_to_the_address_that_it_is_for(table, api, host, key):
-    access = named_model("m", Channels.parse(f"[models.m]\n{table}").models["m"], Settings.parse(VARIABLES))
+    access = named_model("m", Channels.parse(f"[models.m]\n{table}").named.models["m"], Settings.parse(VARIABLES))
     assert (access.api, access.url.host, access.key) == (api, host, key)
 
 

@@ -1,0 +1,1 @@
+"""What a task finds in its sandbox."""
