@@ -11,6 +11,7 @@ from rich.text import Text
 
 from bots.app.logs import configure_console_logs
 from bots.app.wiring import Wiring
+from bots.cli.doctor_credentials import check_credential
 from bots.cli.doctor_model import check_model, models_to_try
 from core.errors import SandboxError, ShellhandError
 from core.ports.sandbox import ActionId, TaskId
@@ -66,6 +67,9 @@ def run_doctor() -> int:
             if wiring.is_local(wiring.channels[channel]):
                 wiring.prepare_image()
             passed("; ".join([asyncio.run(_check_sandbox(wiring, channel)), *warnings]))
+    for label in wiring.channels.named.credentials:
+        with report.check(f"Credential ({label})") as passed:
+            passed(asyncio.run(check_credential(wiring, label)))
     platforms = {platform.name: platform for platform in wiring.platforms()}
     for name in ("Slack", "Discord"):
         with report.check(name) as passed:

@@ -17,7 +17,7 @@ _OBJECTS_PER_COLLECTION = 50_000  # With Python's 700, a fifth of a start goes t
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 setup_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
-app.add_typer(setup_app, name="setup", help="Create the chat app, and write its tokens to .env.")
+app.add_typer(setup_app, name="setup", help="Connect Slack, Discord or GitHub, and write the tokens to .env.")
 app.add_typer(sandboxes_app, name="sandboxes", help="List, stop, remove, export or import sandboxes.")
 database_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(database_app, name="database", help="Upgrade the database, or move it to PostgreSQL.")
@@ -176,7 +176,7 @@ def export(
 
 @app.command()
 def doctor() -> None:
-    """Check the settings, database, model, sandboxes and platforms, and name the fix for each failure."""
+    """Check the settings, database, model, sandboxes, credentials and platforms, and name the fix for each failure."""
     from bots.cli.doctor import run_doctor
 
     raise typer.Exit(run_doctor())
@@ -225,6 +225,16 @@ def discord() -> None:
     from bots.discord.setup import run_setup_discord
 
     run_setup_discord()
+
+
+@setup_app.command()
+def github(
+    host: Annotated[str, typer.Option(metavar="NAME", help="A GitHub Enterprise server.")] = "github.com",
+) -> None:
+    """Ask for a token or a GitHub App's id and key, check it, and write the settings."""
+    from bots.setup_github import run_setup_github
+
+    run_setup_github(host)
 
 
 def _check_disk(is_ephemeral: bool) -> None:
