@@ -22,6 +22,7 @@ from core.ports.chat import Chat
 from core.ports.dispatcher import Drive, Peers
 from core.ports.sandbox import Sandbox
 from core.settings.channels import Channels
+from core.standing.scheduler import Scheduler
 from core.thread.bus import Signal
 from core.thread.log import ThreadLogs
 from core.thread.privacy import Audiences
@@ -44,8 +45,9 @@ _NOT_URGENT = (
     "stop_requested",
 )
 _GATHERING_SECONDS = 0.25
+_STORM_SECONDS = 2  # The message about folded alerts is edited no more often than this.
 # Nobody else wakes a thread's driver for these signals.
-_WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", "aside_answered", "job_ended", ADMITTED)
+_WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", "aside_answered", "job_ended", "folded", ADMITTED)
 
 
 class Desk:
@@ -80,6 +82,7 @@ class Desk:
         self._must_catch_up = asyncio.Event()
         self._is_caught_up = is_caught_up  # This is clear while a catch-up is due or under way. No new step begins.
         self._settings_have_changed = asyncio.Event()
+        self._scheduler = Scheduler(chat, logs, channels, is_caught_up)
         self._background: list[asyncio.Task[None]] = []
 
     @asynccontextmanager
@@ -89,6 +92,7 @@ class Desk:
                 self.logs.bus.follow_all(self._on_signal),
                 _listed_in(self._database.on_failure, self._request_catch_up),  # What failed may have been a message.
                 _listed_in(self.channels.on_change, self._settings_have_changed.set),
+                _listed_in(self.channels.on_change, self._scheduler.note_settings),
             ):
                 yield self
         finally:
@@ -103,6 +107,7 @@ class Desk:
                 "sweep": partial(self._keep_up, missed, in_channels),
                 "channel reader": in_channels.keep_reading,
                 "settings": self._apply_settings,
+                "scheduler": self._scheduler.run,
             }
             if self._peers:
                 is_caught_up = self._is_caught_up.is_set
@@ -129,7 +134,9 @@ class Desk:
     def _on_signal(self, signal: Signal) -> None:
         if signal.thread.platform != self._platform:
             return
-        if signal.kind in _NOT_URGENT:
+        if signal.kind == "folded":
+            self._deliveries.wake_within(signal.thread, _STORM_SECONDS)
+        elif signal.kind in _NOT_URGENT:
             self._deliveries.wake_within(signal.thread, _GATHERING_SECONDS)
         else:
             self._deliveries.wake(signal.thread)

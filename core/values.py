@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Annotated, Any, Literal
 
@@ -13,6 +13,8 @@ from core.text.masking.content import CommandText, Content, Text
 
 CONSOLE = "console"  # The platform of `shellhand ask` and `shellhand chat`.
 ASIDE_PREFIX = "aside-"  # An aside is known by its id, since queued jobs hold nothing else that could tell.
+UNPOSTED_PREFIX = "unposted-"  # The ref of a thread that the bot begins, until its first message is posted.
+STANDING_PREFIX = "standing/"  # The ref of a message that no one has sent.
 
 Blobs = Mapping[str, bytes]  # The bytes of pictures, by their ids.
 Steps = Literal["each", "summary"]  # A task's steps are a message each, or share one that is edited.
@@ -47,6 +49,23 @@ class Person(Value):
 UNKNOWN_PERSON = Person(id="unknown", name="someone")  # The event that named them can't be read.
 
 
+class Origin(Value):
+    """What has started a task, if no person's message has."""
+
+    kind: Literal["schedule", "trigger"]
+    name: str
+    has_owner: bool = False  # A person has made the schedule in chat, and counts as the task's author.
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.name}"
+
+    @property
+    def stand_in(self) -> Person:
+        """The author of a task that has no owner."""
+        return Person(id=f"{self.kind}:{self.name}", name=self.title)
+
+
 class Membership(Value):
     """What the platform says about a person, besides their id."""
 
@@ -64,6 +83,7 @@ class Attachment(Value):
     url: str
     size: int
     id: str | None = None  # The platform's id for the file. Its URL may change, or be missing.
+    blob: str | None = None  # A webhook's body is stored under this id, and has no URL.
 
 
 class Quote(Value):
@@ -175,8 +195,12 @@ class Thread:
 
     id: str
     channel: str  # For example, `slack:C0123ABCD`.
-    ref: str  # The platform's id for the conversation.
+    ref: str = field(compare=False)  # The platform's id for the conversation. An unposted thread gets it later.
     parent_id: str | None = None  # A manual command or an aside has the id of its conversation.
+
+    @property
+    def is_unposted(self) -> bool:
+        return self.ref.startswith(UNPOSTED_PREFIX)
 
     @property
     def platform(self) -> str:

@@ -12,6 +12,7 @@ from core.settings.credential_secrets import check_secrets
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings, read_variables
 from core.settings.model_access import check_keys
+from core.settings.standing_checks import check_webhooks
 from sandboxes.providers.registry import check_settings
 
 logger = structlog.get_logger()
@@ -33,7 +34,7 @@ def contents_of_files(settings: Settings) -> Contents:
     return Contents(_content(settings.shellhand_config or DEFAULT_FILE), _content(ENV_FILE))
 
 
-async def keep_reloading(settings: Settings, channels: Channels, in_force: Contents) -> None:
+async def keep_reloading(settings: Settings, channels: Channels, in_force: Contents, takes_webhooks: bool) -> None:
     last = in_force
     while True:
         await asyncio.sleep(_POLL_SECONDS)
@@ -42,7 +43,7 @@ async def keep_reloading(settings: Settings, channels: Channels, in_force: Conte
             channels.problem = None
         elif now == last:  # The change has stood still. Half of a file that is being saved may well be valid.
             try:
-                in_force = await _reload(settings, channels, now, in_force)
+                in_force = await _reload(settings, channels, now, in_force, takes_webhooks)
             except SettingsError as error:
                 if channels.problem != str(error):
                     logger.error("settings not reloaded, so the last good ones hold", cause=str(error))
@@ -50,7 +51,9 @@ async def keep_reloading(settings: Settings, channels: Channels, in_force: Conte
         last = now
 
 
-async def _reload(settings: Settings, channels: Channels, now: Contents, before: Contents) -> Contents:
+async def _reload(
+    settings: Settings, channels: Channels, now: Contents, before: Contents, takes_webhooks: bool
+) -> Contents:
     """Returns what is in force afterwards."""
     path = settings.shellhand_config or DEFAULT_FILE
     file_has_changed = now.settings_file != before.settings_file
@@ -67,6 +70,8 @@ async def _reload(settings: Settings, channels: Channels, now: Contents, before:
         await asyncio.to_thread(check_settings, rules, settings, variables)
         await asyncio.to_thread(check_secrets, newer, rules.credentials, variables)
     check_keys(newer, variables)
+    if takes_webhooks:
+        check_webhooks(newer.named, settings, variables)
     settings.adopt(newer, variables)
     channels.adopt(newer)
     logger.info("settings reloaded")

@@ -16,6 +16,7 @@ from bots.app.service import log_task, prepare_sandboxes, require_model, run_unt
 from bots.app.wiring import Core, Wiring
 from bots.platform import Platform
 from bots.web.health import CountWorkers
+from bots.web.hooks import Hooks
 from bots.web.server import web_server
 from core.desk import OpenDesk
 from core.dispatch.background import in_background
@@ -23,7 +24,9 @@ from core.errors import SettingsError, StoreError
 from core.ports.model import ENVIRONMENT_MODEL
 from core.settings.environment import Settings
 from core.settings.model_access import environment_model
+from core.settings.standing_checks import check_webhooks, unserved_channels
 from core.settings.user_files import private_folder
+from core.standing.triggers import Triggers
 from core.store.database import Database
 from core.store.engines import database_url, name_of
 from core.store.retention import prune
@@ -40,6 +43,10 @@ def run_serve() -> None:
     configure_logs(wiring.settings.masker)
     _platforms(wiring)  # A missing token is reported before any slow set-up.
     require_model(wiring)
+    wiring.takes_webhooks = True
+    check_webhooks(wiring.channels.named, wiring.settings, wiring.settings.variables)
+    for channel in unserved_channels(wiring.channels.named, wiring.settings):
+        logger.warning("this channel's schedules and triggers need a token for its platform", channel=channel)
     file = Path(name_of(database_url(wiring.settings)))
     with nullcontext() if wiring.has_workers else only_server(wiring.settings, file):
         prepare_sandboxes(wiring)
@@ -74,7 +81,8 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
         if core.file:
             await stack.enter_async_context(in_background("database file", core.file.keep_watching))
         if settings.port:
-            await stack.enter_async_context(web_server(settings.port, core.database, platforms, count_workers))
+            hooks = Hooks(settings, wiring.channels, Triggers(core.logs, wiring.channels))
+            await stack.enter_async_context(web_server(settings.port, core.database, platforms, count_workers, hooks))
         if settings.shellhand_retention_days:
             pruning = partial(_keep_pruning, core.database, settings.shellhand_retention_days)
             await stack.enter_async_context(in_background("retention", pruning))

@@ -57,6 +57,7 @@ class Wiring:
     local_weights: Path | None = None  # The local model is used only once it has been prepared.
     console_files: ConsoleFiles = field(default_factory=ConsoleFiles)
     is_attended: bool = True  # Someone can answer the agent's questions.
+    takes_webhooks: bool = False
 
     def __post_init__(self) -> None:
         self.settings.adopt(self.channels)
@@ -139,7 +140,7 @@ class Wiring:
             stack.push_async_callback(gatekeeper.close)
             sweeping = partial(keep_sweeping, logs, self.channels, _can_show_cards)
             await stack.enter_async_context(in_background("held writes", sweeping))
-            reloading = partial(keep_reloading, self.settings, self.channels, self.loaded_from)
+            reloading = partial(keep_reloading, self.settings, self.channels, self.loaded_from, self.takes_webhooks)
             await stack.enter_async_context(in_background("reloading", reloading))
             await stack.enter_async_context(in_background("database log", database.condition.keep_logging))
             yield Core(self, logs, sandboxes, file)

@@ -17,6 +17,7 @@ from core.errors import SandboxError, ShellhandError
 from core.ports.sandbox import ActionId, TaskId
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
+from core.settings.standing_checks import check_webhooks, unserved_channels
 from core.store.engines import name_of
 from core.store.sqlite_file import check_for_damage
 from core.text.masking.masker import Masker
@@ -70,6 +71,9 @@ def run_doctor() -> int:
     for label in wiring.channels.named.credentials:
         with report.check(f"Credential ({label})") as passed:
             passed(asyncio.run(check_credential(wiring, label)))
+    if wiring.channels.named.channels:
+        with report.check("Standing work") as passed:
+            passed(_check_standing_work(wiring))
     platforms = {platform.name: platform for platform in wiring.platforms()}
     for name in ("Slack", "Discord"):
         with report.check(name) as passed:
@@ -100,6 +104,15 @@ async def _check_workers(wiring: Wiring) -> str:
     if is_serving:
         raise ShellhandError("no worker is running, so tasks wait. Start one with `shellhand worker`")
     return "no worker is running yet. `serve` needs a `shellhand worker` beside it"
+
+
+def _check_standing_work(wiring: Wiring) -> str:
+    named, settings = wiring.channels.named, wiring.settings
+    check_webhooks(named, settings, settings.variables)
+    if unserved := unserved_channels(named, settings):
+        raise ShellhandError(f"{unserved[0]} has a schedule or a trigger, but no token is set for its platform.")
+    found = f"{count(len(named.schedules), 'schedule')} and {count(len(named.triggers), 'trigger')} in the settings"
+    return f"{found}; webhooks go to {settings.public_url}hooks/NAME" if named.webhook_variables else found
 
 
 def _sandboxes_to_try(channels: Channels) -> dict[str, str]:

@@ -147,6 +147,14 @@ def usage(
 
 
 @app.command()
+def schedules(json: JsonLines = False) -> None:
+    """List the schedules, each with its next run, and the triggers."""
+    from bots.cli.schedules import run_schedules
+
+    run_schedules(as_json=json)
+
+
+@app.command()
 def attach(
     channel: Annotated[str, typer.Argument(metavar="CHANNEL", show_default=False)],
     read_only: Annotated[bool, typer.Option("--read-only", "-r", help="Only watch.")] = False,

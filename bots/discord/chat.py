@@ -9,6 +9,7 @@ import hashlib
 import io
 from collections.abc import Coroutine, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime, timedelta
 from weakref import WeakValueDictionary
 
@@ -53,6 +54,10 @@ class DiscordChat:
         return await self._earlier.read(channel_id(channel), int(thread), int(before))
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
+        if thread.is_unposted and isinstance(post, Note):
+            ref = await self._send(_whole_channel(thread), post, key)
+            self._threads.expect(ref, post.text)
+            return ref
         if self._threads.is_expected(thread.ref):
             await self._threads.open(thread)
         try:
@@ -65,6 +70,8 @@ class DiscordChat:
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
         """Discord forgets a nonce within minutes. Posts go one at a time, so a lost post is the bot's last message."""
+        if thread.is_unposted:
+            return await self._find_beginning(thread, post, since)
         with discord_errors("read_message_history"), suppress(discord.NotFound):
             async for message in self._messageable(thread.ref).history(limit=50):
                 if message.author.id == self._bot.id and message.type == discord.MessageType.default:
@@ -113,6 +120,17 @@ class DiscordChat:
         assert self._client.user
         return self._client.user
 
+    async def _find_beginning(self, thread: Thread, post: Post, since: datetime) -> str | None:
+        content = render.render(post, self._people.mention)
+        with discord_errors("read_message_history"):
+            history = self._messageable(channel_id(thread.channel)).history(
+                after=since - _CLOCK_SKEW, oldest_first=False
+            )
+            async for message in history:
+                if message.author.id == self._bot.id and message.content == content.strip():
+                    return str(message.id)
+        return None
+
     async def _send(self, thread: Thread, post: Post, key: str) -> str:
         place = self._messageable(channel_id(thread.channel) if self._threads.is_forbidden(thread.ref) else thread.ref)
         files = [_attachment(post)] if isinstance(post, File) else []
@@ -136,6 +154,10 @@ class DiscordChat:
     def _messageable(self, channel: str | int) -> discord.PartialMessageable:
         """An archived thread is not in the library's cache."""
         return self._client.get_partial_messageable(int(channel))
+
+
+def _whole_channel(thread: Thread) -> Thread:
+    return replace(thread, ref=str(channel_id(thread.channel)))
 
 
 def _start_detached(request: Coroutine[None, None, None]) -> asyncio.Task[None]:

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
 from typing import Literal
 
 import discord
@@ -14,7 +15,7 @@ from bots.discord.quotes import Quoter, Target, attachments, is_from_a_bot, own_
 from bots.discord.threads import Threads
 from bots.discord.tokens import own_words
 from core.chat.inbound.commands import STOP, command_in, command_meant
-from core.chat.inbound.incoming import Incoming
+from core.chat.inbound.incoming import BotPost, Incoming
 from core.values import Quote
 
 _HUMAN_MESSAGE_TYPES = (discord.MessageType.default, discord.MessageType.reply)
@@ -46,6 +47,8 @@ class Reader:
         is_for_the_bot = said.to == "bot" or (said.to is None and _may_be_a_command(said.text))
         if not self._places.has_threads(place):
             return said if is_for_the_bot else replace(said, to="someone else")
+        if said.bot:
+            return replace(said, thread=said.ref)
         if not is_for_the_bot:
             if message.message_snapshots:
                 self._forwards[place, message.author.id] = message
@@ -56,6 +59,12 @@ class Reader:
 
     async def as_quote(self, message: discord.Message) -> Quote:
         return await self._quoter.whole(message)
+
+    async def _read_alert(self, message: discord.Message) -> Quote:
+        alert = await self.as_quote(message)
+        if not message.flags.has_thread:
+            self._threads.expect(str(message.id), alert.text)
+        return alert
 
     async def _incoming(self, message: discord.Message, thread: discord.Thread | None) -> Incoming:
         channel = thread.parent_id if thread else message.channel.id
@@ -70,7 +79,10 @@ class Reader:
             seen_by=seen_by(message.guild, channel),
             in_private_thread=bool(thread and thread.is_private()),
         )
-        if is_from_a_bot(message) or message.type not in _HUMAN_MESSAGE_TYPES:
+        if is_from_a_bot(message):
+            ids = filter(None, (message.author.id, message.webhook_id, message.application_id))
+            return replace(said, bot=BotPost(frozenset(map(str, ids)), partial(self._read_alert, message)))
+        if message.type not in _HUMAN_MESSAGE_TYPES:
             return said  # The core asks for its words if it ever needs them.
         text = await self._quoter.text(message)
         target = None if command_in(text) else await self._quoter.target(message)

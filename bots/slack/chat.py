@@ -1,14 +1,14 @@
 """Implements the core's `Chat` for Slack."""
 
 from collections.abc import Awaitable, Callable, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
 from bots.slack.api import SlackRefusedError, slack_errors
-from bots.slack.conversations import channel_id, microseconds, replies
+from bots.slack.conversations import channel_id, microseconds, outside_threads, replies
 from bots.slack.credentials import Identity
 from bots.slack.people import People
 from bots.slack.reactions import NAMES, emoji_in
@@ -26,6 +26,7 @@ _REACTIONS: dict[Progress, str] = {
     "failed": "x",
     "stopped": "black_square_for_stop",
 }
+_CLOCK_SKEW = timedelta(minutes=1)
 _BAD_BLOCKS_CODES = ("invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long")
 
 
@@ -44,7 +45,7 @@ class SlackChat:
 
     async def member(self, channel: str, user: str) -> Member | None:
         profile = await self._people.profile(user)
-        return Member(profile.person) if profile.is_member else None
+        return Member(profile.person, timezone=profile.timezone) if profile.is_member else None
 
     async def earlier_messages(self, channel: str, thread: str, before: str) -> list[Quote]:
         messages = await replies(self._client, channel, thread)
@@ -56,12 +57,16 @@ class SlackChat:
         if isinstance(post, File):
             return await upload(self._client, thread, post)
         # A link that Slack fetched for a preview could carry data out with no click.
-        send = partial(self._client.chat_postMessage, thread_ts=thread.ref, unfurl_links=False, unfurl_media=False)
-        response = await _send(send, thread, post, key)
+        send = partial(self._client.chat_postMessage, unfurl_links=False, unfurl_media=False)
+        response = await _send(partial(send, thread_ts=None if thread.is_unposted else thread.ref), thread, post, key)
         return str(response["ts"])
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
-        for message in reversed(await replies(self._client, thread.channel, thread.ref)):
+        if thread.is_unposted:
+            messages = await outside_threads(self._client, thread.channel, since - _CLOCK_SKEW)
+        else:
+            messages = await replies(self._client, thread.channel, thread.ref)
+        for message in reversed(messages):
             if any(block.get("block_id") == key for block in message.get("blocks") or ()):
                 return str(message["ts"])
             if isinstance(post, File) and message.get("user") == self._identity.user:

@@ -1,5 +1,6 @@
 """Reads a Slack thread, and the ids by which Slack places a message."""
 
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
@@ -23,3 +24,9 @@ async def replies(client: AsyncWebClient, channel: str, thread: str) -> list[dic
         async for page in await client.conversations_replies(channel=channel_id(channel), ts=thread, limit=200):
             messages |= {message["ts"]: message for message in page.get("messages", [])}
     return list(messages.values())
+
+
+async def outside_threads(client: AsyncWebClient, channel: str, since: datetime) -> list[dict[str, Any]]:
+    with slack_errors():
+        pages = await client.conversations_history(channel=channel_id(channel), oldest=f"{since.timestamp():.6f}")
+        return [message async for page in pages for message in page.get("messages", [])]

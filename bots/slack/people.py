@@ -25,6 +25,7 @@ class Profile:
     person: Person
     is_member: bool
     read_at: float
+    timezone: str | None = None
 
 
 class People:
@@ -50,7 +51,8 @@ class People:
                 return cached
             raise
         name = (info.get("profile") or {}).get("display_name") or info.get("real_name") or info.get("name") or user
-        self._profiles[user] = Profile(Person(id=user, name=name), self._is_member(user, info), time.monotonic())
+        person = Person(id=user, name=name)
+        self._profiles[user] = Profile(person, self._is_member(user, info), time.monotonic(), info.get("tz"))
         return self._profiles[user]
 
     def _is_member(self, user: str, info: dict[str, Any]) -> bool:

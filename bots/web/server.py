@@ -1,4 +1,4 @@
-"""Serves `/healthz`, `/metrics`, and the routes that the platforms need."""
+"""Serves `/healthz`, `/metrics`, the webhooks, and the routes that the platforms need."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -9,7 +9,9 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bots.platform import Platform
+from bots.web.exposure import is_from_outside
 from bots.web.health import DATABASE_SECONDS, CountWorkers, Health
+from bots.web.hooks import Hooks
 from core import metrics
 from core.errors import SettingsError, StoreError
 from core.store.database import Database
@@ -18,11 +20,17 @@ from core.values import CONSOLE
 
 @asynccontextmanager
 async def web_server(
-    port: int, database: Database, platforms: Sequence[Platform] = (), count_workers: CountWorkers | None = None
+    port: int,
+    database: Database,
+    platforms: Sequence[Platform] = (),
+    count_workers: CountWorkers | None = None,
+    hooks: Hooks | None = None,
 ) -> AsyncIterator[None]:
     app = web.Application()
     app.router.add_get("/healthz", Health(database, platforms, count_workers).answer)
-    app.router.add_get("/metrics", partial(_metrics, database))
+    app.router.add_get("/metrics", partial(_metrics, database, hooks))
+    if hooks:
+        app.router.add_post("/hooks/{name}", hooks.answer)
     for platform in platforms:
         app.add_routes(platform.routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
@@ -41,7 +49,9 @@ async def _listen(runner: web.AppRunner, port: int) -> None:
         raise SettingsError(f"PORT {port} can't be used: {error.strerror}. Choose another.") from None
 
 
-async def _metrics(database: Database, _request: web.Request) -> web.Response:
+async def _metrics(database: Database, hooks: Hooks | None, request: web.Request) -> web.Response:
+    if hooks and hooks.is_open and is_from_outside(request, hooks.settings.public_url):
+        raise web.HTTPNotFound
     try:
         async with asyncio.timeout(DATABASE_SECONDS):
             slots = await database.probe(lambda db: db.slots.all())

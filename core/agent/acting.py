@@ -38,7 +38,7 @@ async def act(runtime: Runtime, task: Task) -> None:
         await ask_people(runtime, task, call)
     else:
         assert isinstance(call, Action)
-        await _start(runtime, task, call)
+        await _start(runtime, task, call.for_question(task.question))
 
 
 async def early_start(runtime: Runtime, task: Task, reply: Reply) -> list[Event]:

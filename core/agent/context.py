@@ -6,7 +6,16 @@ from bisect import bisect
 from collections.abc import Sequence
 
 from core.agent.digest import digest
-from core.agent.telling import OLD_PICTURE, tell_change, tell_closing, tell_facts, tell_file, tell_job, tell_message
+from core.agent.telling import (
+    OLD_PICTURE,
+    tell_change,
+    tell_closing,
+    tell_facts,
+    tell_file,
+    tell_folded,
+    tell_job,
+    tell_message,
+)
 from core.agent.tokens import estimate_tokens
 from core.events import (
     ActionEnded,
@@ -16,6 +25,7 @@ from core.events import (
     Ending,
     Event,
     FileReceived,
+    Folded,
     FolderGone,
     HistoryShortened,
     Intervened,
@@ -85,6 +95,7 @@ class History:
         self.visuals: dict[int, Visual] = {}  # These are shown. The key is the seq of the event that brought one.
         self._sizes = shown_sizes(events)
         self._places: list[tuple[int, int]] = []  # Each turn has a seq and a rank here.
+        self._folded_in_a_row = 0
         self._call_ids: set[str] = set()
         self._reply = Reply()  # This is the latest reply that is shown.
         self._results: list[str] = []  # These are the results of its calls so far.
@@ -116,6 +127,10 @@ class History:
                 self._place(event.seq, _EVENT, tell_change(event))
             case JobEnded():
                 self._place(event.seq, _EVENT, tell_job(event))
+            case Folded(is_repeat=False):
+                self._folded_in_a_row += 1
+                if told_of_alert := tell_folded(event, self._folded_in_a_row):
+                    self._place(event.seq, _EVENT, told_of_alert)
             case Oriented():
                 self._place(event.message, _FACTS, tell_facts(event))
             case Intervened():
@@ -153,6 +168,7 @@ class History:
         self._place(file.message, _EVENT, tell_file(file, is_old))
 
     def _add_reply(self, reply: Reply) -> None:
+        self._folded_in_a_row = 0
         self._reply = self._with_valid_calls(reply)
         self._results = []
         self._visuals_by_call = {}

@@ -6,16 +6,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
+from core.agent.follow_ups import going_on_from
 from core.agent.runtime import Runtime
 from core.errors import SandboxError, ShellhandError
-from core.events import Answered, Event, JobEnded, Message
+from core.events import Answered, Event, JobEnded
 from core.ports.jobs import JobReport
 from core.ports.sandbox import ActionId, Sandbox
 from core.text.cutting import excerpt
 from core.text.escapes import plain_text
 from core.text.masking.masker import Masker
 from core.thread.state import Job, ThreadState
-from core.values import Spend
 
 _PATIENCE_SECONDS = 3  # A step that ends sooner is not worth turning into a job.
 _CHECK_SECONDS = 10
@@ -95,18 +95,4 @@ def _events_for(job: Job, report: JobReport, state: ThreadState, masker: Masker)
     # People who have stopped the job, or have muted the thread, want no more of it.
     if not isinstance(ending, Answered) or report.ending == "stopped" or state.is_muted or state.task:
         return [ended]
-    question = job.task.question
-    go_on = Message(
-        ref=question.ref,
-        author=question.author,
-        text=_GO_ON.format(number=job.number),
-        resumes=question.topic,
-        inherits=_spent_on(question, state),
-    )
-    return [ended, go_on]
-
-
-def _spent_on(question: Message, state: ThreadState) -> Spend:
-    """Sums up the question's task, and each that one of its jobs has begun. Each counts as a step at the least."""
-    spends = [task.ending.spend for task in state.tasks.values() if task.ending and task.question.ref == question.ref]
-    return sum((spend for spend in spends if spend), Spend(steps=len(spends)))
+    return [ended, going_on_from(job.task.question, _GO_ON.format(number=job.number), state)]

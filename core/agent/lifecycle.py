@@ -35,7 +35,7 @@ async def rest(runtime: Runtime, move: Rest) -> None:
     await end_work(runtime)
     if thread.kind is ThreadKind.ASIDE:
         await report_aside(runtime)
-    if move.wake_in is None:  # With an open approval the thread stays unfinished, so that a restart finds it.
+    if move.wake_in is None:  # Otherwise the thread stays unfinished, so that a restart finds it.
         await services.logs.database.run(lambda db: db.threads.mark_driven(thread, move.seq))
 
 

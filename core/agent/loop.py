@@ -24,7 +24,7 @@ from core.values import Thread
 
 
 async def drive(services: Services, thread: Thread) -> float | None:
-    """Works until there is nothing to do. With a card, a question or a job, returns when to look again."""
+    """Works until there is nothing to do. With a card, a question, a job or a later run, returns when to look again."""
     runtime = await Runtime.open(services, thread)
     while True:
         async with giving_up_on_faults(runtime):
@@ -68,10 +68,12 @@ async def _work(runtime: Runtime) -> float | None:
             case moves.Wait(seconds):
                 if not await note_ended_jobs(runtime):
                     return min(seconds, seconds_to_next_check(runtime.state))
-            case moves.WatchJobs():
+            case moves.WatchJobs(seconds):
                 await end_work(runtime)
                 if not await note_ended_jobs(runtime):
-                    return seconds_to_next_check(runtime.state)
+                    return min(seconds, seconds_to_next_check(runtime.state))
+            case moves.FollowUp(message):
+                await runtime.log.append(message)
             case moves.Rest() as move:
                 await rest(runtime, move)
                 return move.wake_in

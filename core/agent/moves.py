@@ -1,9 +1,11 @@
 """Decides what the agent does next. This is a pure function of the thread's state, the settings and the time."""
 
+import math
 import re
 from dataclasses import dataclass
 from datetime import datetime
 
+from core.agent.follow_ups import next_follow_up
 from core.events import ApprovalDecided, CheckoutStarted, Message, QuestionClosed, StopRequested
 from core.settings.channel_settings import ChannelSettings
 from core.thread.approval import Approval
@@ -94,13 +96,20 @@ class Wait:
 class WatchJobs:
     """The thread has no task, but it has jobs. It stays unfinished, so that a restart finds them."""
 
+    wake_in: float = math.inf
+
+
+@dataclass(frozen=True)
+class FollowUp:
+    message: Message
+
 
 @dataclass(frozen=True)
 class Rest:
     """The thread has no task, as of the event with this seq."""
 
     seq: int
-    wake_in: float | None = None  # An approval that no task waits for is open for this many more seconds.
+    wake_in: float | None = None  # By then a later run is due, or a card that no task waits for has expired.
 
 
 Move = (
@@ -119,6 +128,7 @@ Move = (
     | ReportDamage
     | Wait
     | WatchJobs
+    | FollowUp
     | Rest
 )
 
@@ -137,9 +147,15 @@ def next_move(state: ThreadState, settings: ChannelSettings, now: datetime) -> M
         return _next_move_in(state.task, state, now)
     if state.unread:
         return Start(state.unread[0])
+    waits = [approval.seconds_left(now) for approval in state.open_approvals]
+    if follow_up := next_follow_up(state):
+        due_at, message = follow_up
+        if due_at <= now:
+            return FollowUp(message)
+        waits.append((due_at - now).total_seconds())
     if state.jobs:
-        return WatchJobs()
-    return Rest(state.seq, _seconds_to_next_expiry(state, now) if state.open_approvals else None)
+        return WatchJobs(min(waits, default=math.inf))
+    return Rest(state.seq, min(waits, default=None))
 
 
 def _decision_on(approval: Approval, settings: ChannelSettings, now: datetime) -> ApprovalDecided | None:

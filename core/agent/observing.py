@@ -24,13 +24,14 @@ async def observe(runtime: Runtime, task: Task) -> None:
     action = runtime.toolset.parse(task.calls[0])
     assert started
     assert isinstance(action, Action)
+    action = action.for_question(task.question)
     was_logged_just_now = started.seq > runtime.seq_at_start
-    if was_logged_just_now:
+    if was_logged_just_now or action.traits.only_logs:
         result: ActionEnded | None = await _perform(runtime, task, started, action)
     else:
         result = await _resume(runtime, task, started, action)
     if result:
-        await runtime.log.append(await _with_unsent_writes(runtime, task, result))
+        await runtime.log.append(*action.events(), await _with_unsent_writes(runtime, task, result))
 
 
 async def _with_unsent_writes(runtime: Runtime, task: Task, result: ActionEnded) -> ActionEnded:

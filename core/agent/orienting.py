@@ -23,7 +23,8 @@ _MAX_LISTING = 300
 
 
 async def orient(runtime: Runtime, task: Task) -> None:
-    facts = [f"{task.started_at:%A %Y-%m-%d %H:%M} UTC. Asked by {_quoted(task.question.author.name)}."]
+    zone = f" ({_quoted(task.question.timezone)})" if task.question.timezone else ""
+    facts = [f"{task.started_at:%A %Y-%m-%d %H:%M} UTC. Asked by {_quoted(task.question.author.name)}{zone}."]
     if survey := await _survey(runtime):
         facts += _describe_computer(survey, runtime)
     if folders := runtime.sandbox.persistent_folders:

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 from core.agent.runtime import Runtime
 from core.events import Asked, QuestionClosed
+from core.thread.attention import called_to_question
 from core.thread.task import Task
 from core.tools.ask import Ask
 from core.tools.base import NotAllowedError
@@ -17,7 +18,7 @@ async def ask_people(runtime: Runtime, task: Task, call: Ask) -> None:
     asked = Asked(
         text=call.question,
         options=tuple(" ".join(option.split()) for option in call.options),
-        notifies=(task.question.author.id,),
+        notifies=called_to_question(task, runtime.settings),
         needs_mention=runtime.state.is_muted,
         expires_at=datetime.now(UTC) + _PATIENCE,
     )

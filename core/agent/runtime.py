@@ -66,7 +66,9 @@ class Runtime:
         """The limits on tasks at once never hold up a manual command, an aside, or whoever is at the console."""
         if self.thread.kind is not ThreadKind.CHAT:
             return True
-        return await self.services.slots.take(self.thread, self.settings.max_tasks)
+        questions = [self.state.task.question] if self.state.task else self.state.unread
+        is_standing = all(question.origin for question in questions)
+        return await self.services.slots.take(self.thread, self.settings.max_tasks, is_standing)
 
     async def release_slot(self) -> None:
         if self.thread.kind is ThreadKind.CHAT:

@@ -7,6 +7,7 @@ from core.text.cutting import clip
 from core.text.wording import count
 from core.thread.task import Task
 
+LATER_RUN_CANCELLED = "The later run is cancelled."
 _MAX_LISTED = 10
 _PRIVATE_PROCESS = "a process of a private thread"
 
@@ -35,6 +36,10 @@ def for_jobs(request: StopRequested, ended: Sequence[str], survivors: Sequence[s
         survivors=tuple(survivors),
         unchecked=unchecked,
     )
+
+
+def for_later_run(request: StopRequested) -> Stopped:
+    return Stopped(question=None, through=request.seq, text=f"Stopped. {LATER_RUN_CANCELLED}", cancels_later_run=True)
 
 
 def for_waiting_task(

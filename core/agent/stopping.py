@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from core.agent import jobs, stop_messages
 from core.agent.sealing import seal_changes
 from core.errors import SandboxError
-from core.events import Answered, ApprovalDecided, Event, JobEnded, QuestionClosed, Stopped, StopRequested
+from core.events import Answered, ApprovalDecided, Event, JobEnded, Notice, QuestionClosed, Stopped, StopRequested
 from core.pictures.conversion import Converter
 from core.ports.sandbox import ActionId, Sandbox, StopReport
 from core.ports.search import SearchService
@@ -58,6 +58,9 @@ async def stop(
             return
         if state.task and (question := state.task.open_question):
             await log.append(QuestionClosed(question=question.id, outcome="withdrawn", by=request.by))
+        has_later_run = state.later_run is not None
+        if has_later_run and (state.task or state.unread or state.jobs):
+            await log.append(Notice(text=stop_messages.LATER_RUN_CANCELLED))
         of_jobs = await _end_jobs(log, request, sandbox, logs.masker)
         if not state.task and state.unread and state.unread[0].seq < request.seq:
             findings = (of_jobs.ended, of_jobs.survivors, of_jobs.unchecked)
@@ -69,6 +72,8 @@ async def stop(
             await _stop_task(log, task, request, context, of_jobs)
         elif of_jobs.ended or of_jobs.survivors or of_jobs.unchecked:
             await log.append(stop_messages.for_jobs(request, of_jobs.ended, of_jobs.survivors, of_jobs.unchecked))
+        elif has_later_run:
+            await log.append(stop_messages.for_later_run(request))
         else:
             await log.append(await _sum_up_other_threads(logs, log.thread, request))
 
@@ -153,7 +158,7 @@ async def _sum_up_other_threads(logs: ThreadLogs, here: Thread, request: StopReq
     found = await logs.database.run(lambda db: [db.threads.by_id(thread_id) for thread_id in request.others])
     others = [thread for thread in found if thread]
     outcomes = [await _wait_until_stopped(logs, thread, viewer=here) for thread in others]
-    stopped_tasks = [outcome for outcome in outcomes if outcome.question or outcome.ended]
+    stopped_tasks = [outcome for outcome in outcomes if outcome.question or outcome.ended or outcome.cancels_later_run]
     if stopped_tasks and all(thread.parent_id == here.id for thread in others):
         return Stopped(question=None, through=request.seq, text="")  # Manual commands say so here themselves.
     return stop_messages.for_other_tasks(request, stopped_tasks)

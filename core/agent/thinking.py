@@ -18,6 +18,7 @@ from core.events import Answered, Failed, Nudged
 from core.ports.model import UserTurn
 from core.ports.posts import output_for_people
 from core.settings.channel_settings import ChannelSettings
+from core.standing.cap import reached_cap
 from core.text.cutting import clip
 from core.text.wording import fenced
 from core.thread.task import Task
@@ -47,7 +48,7 @@ async def think(runtime: Runtime, task: Task) -> None:
     used_today = await runtime.log.spent_today()
     if runtime.state.unsaved_files:  # A file has just come, and must be saved before the model reads its message.
         return
-    if limit := await _personal_limit(runtime, task):
+    if limit := await _personal_limit(runtime, task) or await _standing_limit(runtime, task):
         await runtime.log.append(_failure(task, limit, so_far=_last_step(task)))
         return
     match check_turn(task, runtime.state.seq, runtime.settings, used_today, datetime.now(UTC)):
@@ -80,11 +81,20 @@ def check_turn(
 
 async def _personal_limit(runtime: Runtime, task: Task) -> str | None:
     limit = runtime.settings.person_daily_tokens
-    if not limit:
+    if not limit or not task.question.asker:
         return None
     asker = task.question.author
     used = await runtime.services.logs.database.run(lambda db: db.ledger.tokens_today(asker.id))
     return limits.personal_limit(asker.name, used, limit)
+
+
+async def _standing_limit(runtime: Runtime, task: Task) -> str | None:
+    if not task.question.origin:
+        return None
+    limit = await runtime.services.logs.database.run(
+        lambda db: reached_cap(db, runtime.thread.channel, runtime.settings)
+    )
+    return limit and f"I stopped, since {limit}. A reply here goes on with it."
 
 
 async def _take_turn(runtime: Runtime, task: Task) -> None:

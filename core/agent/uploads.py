@@ -69,7 +69,10 @@ async def _earlier_copy(runtime: Runtime, attachment: Attachment) -> tuple[str, 
 
 
 async def _new_copy(runtime: Runtime, attachment: Attachment) -> tuple[str, bytes]:
-    data = await _download(runtime.services.download, runtime.thread.platform, attachment)
+    if blob := attachment.blob:
+        data = (await runtime.services.logs.database.run(lambda db: db.blobs.read(runtime.thread, [blob])))[blob]
+    else:
+        data = await _download(runtime.services.download, runtime.thread.platform, attachment)
     return await runtime.sandbox.write_file(upload_path(runtime, attachment.name), data), data
 
 

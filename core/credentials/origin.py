@@ -29,7 +29,7 @@ class Origin:
 
     @property
     def asker(self) -> Person | None:
-        return self.task.question.author if self.task else None
+        return self.task.question.asker if self.task else None
 
 
 def thread_of(db: Transaction, channel: str, sender: Sender) -> Thread | None:

@@ -29,6 +29,7 @@ from core.events.people import (
     StopRequested,
 )
 from core.events.questions import AsideAnswered, AsideOpened, Asked, Picked, QuestionClosed
+from core.events.standing import Announced, Folded, PutOff, ScheduleAdded, ScheduleChanged
 from core.events.steps import (
     ActionEnded,
     ActionStarted,
@@ -48,6 +49,7 @@ __all__ = [
     "ActionEnded",
     "ActionKind",
     "ActionStarted",
+    "Announced",
     "Answered",
     "ApprovalDecided",
     "ApprovalRequested",
@@ -65,6 +67,7 @@ __all__ = [
     "ExportRequested",
     "Failed",
     "FileReceived",
+    "Folded",
     "FolderGone",
     "HeldWrite",
     "HistoryShortened",
@@ -81,9 +84,12 @@ __all__ = [
     "Nudged",
     "Oriented",
     "Picked",
+    "PutOff",
     "QuestionClosed",
     "QuoteChanged",
     "Reply",
+    "ScheduleAdded",
+    "ScheduleChanged",
     "StepsChosen",
     "StopRequested",
     "Stopped",
@@ -116,6 +122,11 @@ Event = Annotated[
     | Voted
     | ApprovalDecided
     | JobEnded
+    | Announced
+    | ScheduleAdded
+    | ScheduleChanged
+    | PutOff
+    | Folded
     | Cleared
     | Asked
     | Picked

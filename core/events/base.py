@@ -26,6 +26,7 @@ class ModelCall(BaseEvent):
     # These say whose spending it is. Events of database schema 8 and before lack them.
     task: int = 0
     asked_by: Person | None = None
+    is_standing: bool = False
 
 
 class Unreadable(BaseEvent):

@@ -31,3 +31,4 @@ class Stopped(Ending):
     ended: Texts = ()
     survivors: Texts = ()
     unchecked: OptionalText = None  # Why the sandbox could not be asked.
+    cancels_later_run: bool = False

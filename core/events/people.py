@@ -5,7 +5,7 @@ from typing import Literal
 
 from core.events.base import BaseEvent, stored_as
 from core.text.masking.content import CommandText, OptionalText, Text
-from core.values import Attachment, Call, Person, Quote, Spend, Steps, Value, Visual
+from core.values import Attachment, Call, Origin, Person, Quote, Spend, Steps, Value, Visual
 
 
 class Aside(Value):
@@ -27,8 +27,16 @@ class Message(BaseEvent):
     call: Call | None = None  # A manual command brings its own call, and needs no model.
     edits: bool = False  # It is the new text of an earlier message with the same ref.
     aside: Aside | None = None  # It is the copy, in an aside, of what was written under an open card.
-    inherits: Spend | None = None  # A job's end has made this message, and its task shares the limits of the job's.
+    inherits: Spend | None = None  # The bot has made it, for a task that shares the limits of an earlier one.
     resumes: OptionalText = None  # `!continue` carries the question of the task that was cut short.
+    origin: Origin | None = None
+    later_runs: int = 0  # This many later runs have led to it, itself included.
+    timezone: str | None = None  # It is the author's, where the platform tells.
+
+    @property
+    def asker(self) -> Person | None:
+        """The author, if that is a person."""
+        return None if self.origin and not self.origin.has_owner else self.author
 
     @property
     def topic(self) -> str:

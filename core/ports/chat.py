@@ -23,6 +23,7 @@ class Emoji:
 class Member:
     person: Person
     membership: Membership = field(default_factory=Membership)
+    timezone: str | None = None
 
 
 # Streams an attachment from the named platform.
@@ -49,7 +50,7 @@ class Chat(Protocol):
         """Returns what others than the bot wrote in the thread, oldest first, each with its ref and files."""
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
-        """Returns the new message's ref."""
+        """Returns the new message's ref. For an unposted thread it goes to the channel, and begins the thread."""
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
         """Looks for a post that may have arrived although its sender never heard so, and returns its ref."""

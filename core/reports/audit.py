@@ -18,11 +18,13 @@ from core.events import (
     Ending,
     Event,
     FileReceived,
+    Folded,
     JobEnded,
     Message,
     ModelChosen,
     ModelSwitched,
     QuestionClosed,
+    ScheduleChanged,
     TaskStarted,
 )
 from core.risk.verdict import Risk
@@ -47,13 +49,14 @@ class Entry(BaseModel):
     is_standing: bool = False  # It had no card of its own, since an earlier 🔁 covered it.
     ran: bool = False
     status: OptionalText = None
-    kind: Literal["command", "message", "file_in", "file_out", "model", "credential"] = "command"
+    kind: Literal["command", "message", "file_in", "file_out", "model", "credential", "schedule"] = "command"
     sent_by: Person | None = None
     quoted_from: str | None = None  # The file is this author's, and came with a message that quotes or follows theirs.
     text: OptionalText = None
     file: OptionalText = None
     credential: str | None = None
     host: str | None = None
+    origin: str | None = None  # This schedule or trigger has started the task.
 
 
 def audit_trail(thread: Thread, events: Sequence[Event]) -> list[Entry]:
@@ -125,6 +128,11 @@ class _Trail:
                 self._add(event, self._question, kind="model", sent_by=event.by, text=event.text)
             case ModelSwitched():
                 self._add(event, self._question, kind="model", text=event.text)
+            case ScheduleChanged():
+                self._add(event, None, kind="schedule", sent_by=event.by, text=event.text)
+            case Folded():
+                question = self._question or self._last_question
+                self._add(event, question, kind="message", sent_by=event.origin.stand_in, text=event.headline)
             case JobEnded():
                 status = f"job {event.number} {event.outcome}"
                 question = self._question or self._last_question
@@ -152,6 +160,8 @@ class _Trail:
         self._question = self._question or message
         is_question = (message.ref in self._question_refs and not message.edits) or message is self._question
         question = message if is_question else self._question
+        if message.origin and not message.inherits:  # A silent run that needs no step must show too.
+            self._add(message, message, kind="schedule", text=f"{message.origin.title} started this task")
         if not is_question:
             self._add(message, question, kind="message", sent_by=message.author, text=message.text)
         files: list[tuple[str, str | None]] = [(file.name, None) for file in message.files]
@@ -218,6 +228,7 @@ class _Trail:
             thread=self._thread.id,
             asked_by=question.author if question else fields.get("sent_by") or UNKNOWN_PERSON,
             question=question.topic if question else "",
+            origin=question.origin.title if question and question.origin else None,
             **fields,
         )
         self.entries.append(entry)

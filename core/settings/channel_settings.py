@@ -123,6 +123,7 @@ class ChannelSettings(BaseModel):
     max_tokens: Count = 2_000_000
     daily_tokens: Count = 20_000_000
     person_daily_tokens: Count | None = None
+    standing_daily_tokens: Count | None = None
     context_tokens: Annotated[Count, Field(ge=2000)] = 60_000
     ask: Annotated[Literal["risky", "write", "outside", "never"], Lowered] = "risky"
     always_ask: Commands = ()
@@ -151,6 +152,11 @@ class ChannelSettings(BaseModel):
     @property
     def who_approves(self) -> tuple[str, ...] | None:
         return self.users if self.approvers is None else self.approvers
+
+    @property
+    def standing_limit(self) -> int:
+        """By default, most of a day's tokens are left for people."""
+        return self.standing_daily_tokens or self.daily_tokens // 4
 
     @property
     def provider(self) -> str:

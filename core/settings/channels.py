@@ -70,8 +70,9 @@ class Channels:
 
     @property
     def key_variable_names(self) -> set[str]:
-        """Returns the names of the variables that hold the keys of models."""
-        return {table.key_variable for table in self.named.models.values() if table.key_variable}
+        """Returns the names of the variables that hold the keys of models, and the secrets of webhooks."""
+        of_models = {table.key_variable for table in self.named.models.values() if table.key_variable}
+        return of_models | self.named.webhook_variables
 
     @property
     def credential_variable_names(self) -> set[str]:
@@ -112,7 +113,7 @@ class Channels:
     def _is_unlisted_and_private(self, channel: str, settings: ChannelSettings) -> bool:
         """Returns whether the channel is private, and the file names neither the channel nor its users."""
         audience = self.audiences.get(channel)
-        if not audience or not audience.is_private or channel in self.all:
+        if not audience or not audience.is_private or channel in self.all or channel in self.named.channels:
             return False
         if settings.users is None:
             return True

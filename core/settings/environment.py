@@ -90,6 +90,7 @@ class Settings(BaseModel):
     docker_host: str | None = None
     kubeconfig: str | None = None
     database_url: SecretStr | None = None
+    shellhand_public_url: WebAddress | None = None
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
     _variables: Mapping[str, str] = PrivateAttr({})
@@ -212,6 +213,11 @@ class Settings(BaseModel):
     @property
     def _names_local_model(self) -> bool:
         return (self.shellhand_model or "").lower() == LOCAL_MODEL
+
+    @property
+    def public_url(self) -> str:
+        """It ends in a slash."""
+        return self.shellhand_public_url or f"http://localhost:{self.port}/"
 
     @property
     def has_chat_token(self) -> bool:

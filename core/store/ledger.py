@@ -47,14 +47,15 @@ class LedgerStore:
         if self._db.execute(_INCREASE, {f"its_{name}": key[name] for name in _KEY} | increases).rowcount:
             return
         asker = call.asked_by or UNKNOWN_PERSON
-        whose = {"channel": thread.channel, "person": asker.id, "name": asker.name}
+        whose = {"channel": thread.channel, "person": asker.id, "name": asker.name, "is_standing": call.is_standing}
         amounts = {"tokens": call.usage.tokens, "dollars": call.usage.dollars, "last_at": now}
         self._db.execute(ledger.insert(), key | whose | amounts)
 
     def tokens_today(self, person: str) -> int:
-        midnight = int(time.time()) // (24 * _HOUR) * 24
-        total = sa.select(sa.func.sum(ledger.c.tokens)).where(ledger.c.person == person, ledger.c.hour >= midnight)
-        return int(self._db.scalar(total) or 0)
+        return self._tokens_today(ledger.c.person == person)
+
+    def standing_tokens_today(self, channel: str) -> int:
+        return self._tokens_today(ledger.c.channel == channel, ledger.c.is_standing)
 
     def totals(self, by: Grouping, since: datetime | None) -> list[Total]:
         """The largest comes first. What a task spent within one hour of the clock counts as spent at its last call."""
@@ -67,6 +68,11 @@ class LedgerStore:
             Total(key, names.get(key, key), tasks, int(used), round(dollars, 6))
             for key, tasks, used, dollars in self._db.execute(query.order_by(tokens.desc(), ledger.c[by]))
         ]
+
+    def _tokens_today(self, *conditions: sa.ColumnElement[bool]) -> int:
+        midnight = int(time.time()) // (24 * _HOUR) * 24
+        total = sa.select(sa.func.sum(ledger.c.tokens)).where(*conditions, ledger.c.hour >= midnight)
+        return int(self._db.scalar(total) or 0)
 
     def _latest_names(self) -> dict[str, str]:
         query = sa.select(ledger.c.person, ledger.c.name).group_by(ledger.c.person, ledger.c.name)

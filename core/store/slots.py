@@ -14,6 +14,7 @@ class Slot:
     channel: str
     channel_limit: int
     is_running: bool
+    is_standing: bool = False
 
 
 class SlotStore:
@@ -22,17 +23,18 @@ class SlotStore:
 
     def all(self) -> list[Slot]:
         rows = self._db.execute(sa.select(task_slots).order_by(task_slots.c.id))
-        return [Slot(row.thread_id, row.channel, row.most, row.is_running) for row in rows]
+        return [Slot(row.thread_id, row.channel, row.most, row.is_running, row.is_standing) for row in rows]
 
     def has(self, thread: Thread) -> bool:
         return self._db.scalar(sa.select(task_slots.c.id).filter_by(thread_id=thread.id)) is not None
 
-    def add(self, thread: Thread, channel_limit: int) -> None:
+    def add(self, thread: Thread, channel_limit: int, is_standing: bool) -> None:
         row = {"thread_id": thread.id, "channel": thread.channel, "most": channel_limit, "is_running": False}
-        self._db.execute(task_slots.insert(), row)
+        self._db.execute(task_slots.insert(), row | {"is_standing": is_standing})
 
-    def set_limit(self, thread: Thread, channel_limit: int) -> None:
-        self._db.execute(task_slots.update().filter_by(thread_id=thread.id).values(most=channel_limit))
+    def update(self, thread: Thread, channel_limit: int, is_standing: bool) -> None:
+        row = task_slots.update().filter_by(thread_id=thread.id)
+        self._db.execute(row.values(most=channel_limit, is_standing=is_standing))
 
     def mark_running(self, thread_id: str) -> None:
         self._db.execute(task_slots.update().filter_by(thread_id=thread_id).values(is_running=True))

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-SCHEMA_VERSION = "10"  # This is the revision of the latest migration.
+SCHEMA_VERSION = "11"  # This is the revision of the latest migration.
 
 metadata = sa.MetaData()
 
@@ -91,6 +91,7 @@ task_slots = sa.Table(
     sa.Column("channel", sa.Text, nullable=False),
     sa.Column("most", sa.Integer, nullable=False),  # The channel's limit on tasks at once.
     sa.Column("is_running", sa.Boolean, nullable=False),
+    sa.Column("is_standing", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 audiences = sa.Table(
@@ -143,7 +144,9 @@ ledger = sa.Table(
     sa.Column("name", sa.Text, nullable=False),
     sa.Column("tokens", sa.BigInteger, nullable=False),
     sa.Column("dollars", sa.Float, nullable=False),
+    sa.Column("is_standing", sa.Boolean, nullable=False, server_default=sa.false()),
     sa.Index("ledger_by_person", "person", "hour"),
+    sa.Index("ledger_by_channel", "channel", "hour"),
 )
 
 # A request may belong to no thread, so this has no foreign key.
@@ -165,4 +168,36 @@ credential_uses = sa.Table(
     sa.Column("status", sa.Text),
     sa.Column("held_until", sa.Float, index=True),
     sa.Index("credential_uses_by_card", "thread_id", "card"),
+)
+
+schedules = sa.Table(
+    "schedules",
+    metadata,
+    sa.Column("channel", sa.Text, primary_key=True),
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("label", sa.Text),
+    sa.Column("owner", sa.JSON),
+    sa.Column("task", sa.Text, nullable=False),
+    sa.Column("cron", sa.Text, nullable=False),
+    sa.Column("timezone", sa.Text, nullable=False),
+    sa.Column("next_at", sa.BigInteger, nullable=False),
+    sa.Column("open_run", sa.Text),
+    sa.Column("last_answer", sa.JSON),
+    sa.Column("failures", sa.Integer, nullable=False),
+    sa.Column("is_paused", sa.Boolean, nullable=False),
+    sa.Column("obstacle", sa.Text),
+)
+
+alerts = sa.Table(
+    "alerts",
+    metadata,
+    sa.Column("trigger", sa.Text, primary_key=True),
+    sa.Column("key", sa.Text, primary_key=True),
+    sa.Column("at", sa.Float, nullable=False),
+    sa.Column("digest", sa.Text, nullable=False),
+    sa.Column("likeness", sa.Text, nullable=False),
+    sa.Column("thread_id", sa.Text),
+    sa.Column("began_task", sa.Boolean, nullable=False),
+    sa.Index("alerts_by_time", "trigger", "at"),
+    sa.Index("alerts_by_digest", "trigger", "digest"),
 )

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import sqlalchemy as sa
 
 from core.store.tables import IS_BUSY, IS_UNFINISHED, events, inbox, posts, threads
-from core.values import Thread
+from core.values import UNPOSTED_PREFIX, Thread
 
 # A manual command's row holds only its own id as its ref, so the platform's ref comes from its parent.
 _parents = threads.alias("parents")
@@ -16,6 +16,8 @@ _REF_OF_PARENT = sa.func.coalesce(_parents.c.former_ref, _parents.c.ref)
 _PARENT_REF = sa.select(_REF_OF_PARENT).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
 _REF = sa.func.coalesce(_PARENT_REF, threads.c.former_ref, threads.c.ref)
 _SELECT = sa.select(threads.c.id, threads.c.channel, _REF, threads.c.parent_id)
+
+_IS_POSTED = ~threads.c.ref.startswith(UNPOSTED_PREFIX)
 
 # Every step or stop runs these, and building a statement takes longer than running it.
 _IS_THE_THREAD = threads.c.id == sa.bindparam("thread")
@@ -39,6 +41,16 @@ class ThreadStore:
         thread = Thread(_new_id(), channel, ref)
         self._db.execute(threads.insert().values(id=thread.id, channel=channel, ref=ref, active_at=int(time.time())))
         return thread
+
+    def create_unposted(self, channel: str) -> Thread:
+        return self.get_or_create(channel, UNPOSTED_PREFIX + _new_id())
+
+    def set_posted(self, thread: Thread, ref: str) -> None:
+        """After a crash, people may have begun a conversation under that message first. It then keeps the ref."""
+        self._lock(thread.channel)
+        other = self.find(thread.channel, ref)
+        column = "former_ref" if other and other != thread else "ref"
+        self._db.execute(threads.update().filter_by(id=thread.id).values({column: ref}))
 
     def create_child(self, parent: Thread, id_prefix: str = "") -> Thread:
         thread = Thread(id_prefix + _new_id(), parent.channel, parent.ref, parent.id)
@@ -89,7 +101,7 @@ class ThreadStore:
 
     def latest_public(self, channel: str, limit: int) -> Sequence[Thread]:
         """Returns the channel's conversations, the most recently active first."""
-        conditions = (threads.c.channel == channel, threads.c.parent_id.is_(None), ~threads.c.is_private)
+        conditions = (threads.c.channel == channel, threads.c.parent_id.is_(None), ~threads.c.is_private, _IS_POSTED)
         query = _SELECT.where(*conditions).order_by(threads.c.active_at.desc()).limit(limit)
         return [Thread(*row) for row in self._db.execute(query)]
 
@@ -114,10 +126,13 @@ class ThreadStore:
         """Returns every busy conversation, and then up to `limit` of the latest ones. Closed ones are left out."""
         main_id = sa.func.coalesce(threads.c.parent_id, threads.c.id)
         on_platform = sa.select(main_id).where(_is_on(platform), threads.c.last_seq > 0)
-        recent = on_platform.where(threads.c.active_at > int(since.timestamp())).group_by(main_id)
+        recent = on_platform.where(_IS_POSTED, threads.c.active_at > int(since.timestamp())).group_by(main_id)
         latest = recent.order_by(sa.func.max(threads.c.active_at).desc()).limit(limit)
         ids = [*self._db.scalars(on_platform.where(IS_BUSY)), *self._db.scalars(latest)]
-        found = {thread.id: thread for thread in self._select(threads.c.id.in_(ids), threads.c.former_ref.is_(None))}
+        found = {
+            thread.id: thread
+            for thread in self._select(threads.c.id.in_(ids), threads.c.former_ref.is_(None), _IS_POSTED)
+        }
         return [found[thread_id] for thread_id in dict.fromkeys(ids) if thread_id in found]
 
     def is_private(self, thread: Thread) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import sqlalchemy as sa
 
+from core.store.alerts import AlertStore
 from core.store.audiences import AudienceStore
 from core.store.blobs import BlobStore
 from core.store.credential_uses import CredentialUseStore
@@ -15,6 +16,7 @@ from core.store.ledger import LedgerStore
 from core.store.notes import NoteStore
 from core.store.overheard import OverheardStore
 from core.store.posts import PostStore
+from core.store.schedules import ScheduleStore
 from core.store.slots import SlotStore
 from core.store.spending import SpendingStore
 from core.store.threads import ThreadStore
@@ -45,6 +47,8 @@ class Transaction:
         self.spending = SpendingStore(connection)
         self.ledger = LedgerStore(connection)
         self.credential_uses = CredentialUseStore(connection)
+        self.schedules = ScheduleStore(connection)
+        self.alerts = AlertStore(connection)
         self.facts = FactStore(connection, self.lock)
 
     def lock(self, name: str) -> None:

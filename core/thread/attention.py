@@ -9,8 +9,17 @@ _LONG_TASK_SECONDS = 30  # By then, whoever asked has turned to something else.
 
 
 def called_to_ending(task: Task, ending: Ending) -> tuple[str, ...]:
-    is_long = (ending.at - task.question.at).total_seconds() >= _LONG_TASK_SECONDS
-    return (task.question.author.id,) if is_long and not isinstance(ending, Stopped) else ()
+    """Nobody waits for a run of standing work, whereas whoever asked for a later run does."""
+    question = task.question
+    if question.origin or isinstance(ending, Stopped):
+        return ()
+    is_long = (ending.at - question.at).total_seconds() >= _LONG_TASK_SECONDS
+    return (question.author.id,) if is_long or question.later_runs else ()
+
+
+def called_to_question(task: Task, settings: ChannelSettings) -> tuple[str, ...]:
+    asker = task.question.asker
+    return (asker.id,) if asker else settings.who_approves or ()
 
 
 def called_to_card(asker: Person | None, is_present: bool, settings: ChannelSettings) -> tuple[str, ...]:

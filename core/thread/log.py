@@ -11,18 +11,18 @@ from core import metrics
 from core.errors import StoreError
 from core.events import (
     ActionEnded,
+    Announced,
     ApprovalDecided,
-    Asked,
     CheckoutEnded,
     Ending,
     Event,
     Failed,
+    Folded,
     Intervened,
     JobEnded,
     Message,
     ModelCall,
     ModelSwitched,
-    NotesChanged,
     Notice,
     Oriented,
     QuestionClosed,
@@ -36,6 +36,7 @@ from core.text.masking.content import masked
 from core.text.masking.masker import Masker
 from core.thread.attention import called_to_ending
 from core.thread.bus import Bus, Signal
+from core.thread.channel_tables import update_channel
 from core.thread.salvage import apply_or_set_aside
 from core.thread.state import ThreadState
 from core.values import Thread, Usage
@@ -68,6 +69,8 @@ class ThreadLogs:
         """Returns the thread's log, up to date. Only the events that are new since its last use are read."""
         log = self._cache.get(thread) or ThreadLog(self, thread)
         self._cache[thread] = log  # This also renews its time in the cache.
+        if log.thread.is_unposted:
+            log.thread = log.state.thread = thread
         await log.catch_up()
         return log
 
@@ -82,7 +85,7 @@ class ThreadLogs:
         db.lock(thread.channel)
         stored = db.events.append(thread, [_without_secrets(event, self.masker) for event in events], right_after)
         for event in stored:
-            _update_channel(db, thread, event)
+            update_channel(db, thread, event)
             self.bus.publish(db, Signal(thread, event.type, event))
         return stored
 
@@ -179,7 +182,9 @@ def is_repeat(new: Sequence[Event], known: Sequence[Event], missed: Sequence[Eve
 def _with_its_task(state: ThreadState, event: Event) -> Event:
     if not isinstance(event, ModelCall) or not state.last_task:
         return event
-    return event.model_copy(update={"task": state.last_task.id.seq, "asked_by": state.last_task.question.author})
+    question = state.last_task.question
+    whose = {"asked_by": question.author, "is_standing": question.origin is not None}
+    return event.model_copy(update={"task": state.last_task.id.seq, **whose})
 
 
 def _with_ending_completed(state: ThreadState, events: Sequence[Event]) -> Sequence[Event]:
@@ -197,23 +202,9 @@ def _without_secrets(event: Event, masker: Masker) -> Event:
     """A command must run as it was written, so what the model says is masked only where it is shown."""
     if isinstance(event, _MaskedWhenStored):
         return masked(event, masker.hide)
-    if isinstance(event, QuoteChanged):
+    if isinstance(event, QuoteChanged | Folded | Announced):
         return masked(event, masker.hide_tokens)
     if isinstance(event, Message):
         kept = masked(event, masker.hide_tokens)
         return kept.model_copy(update={"had_token": kept.text != event.text})
     return event
-
-
-def _update_channel(db: Transaction, thread: Thread, event: Event) -> None:
-    """Keeps the channel's own tables in step, so that nothing has to read all of a channel's logs."""
-    match event:
-        case ModelCall():
-            db.spending.add(thread.channel, event.at, event.model, event.usage)
-            db.ledger.add(thread, event)
-        case NotesChanged():
-            db.notes.delete(thread.channel, event.note)
-            if event.is_kept:
-                db.notes.add(thread.channel, event.note)
-        case Ending() | Asked():
-            db.keyboards.take_from(thread)

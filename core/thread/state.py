@@ -11,12 +11,15 @@ from core.events import (
     Briefed,
     Ending,
     Event,
+    Failed,
     FileReceived,
+    Folded,
     JobEnded,
     Message,
     ModelChosen,
     MuteChanged,
     Notice,
+    PutOff,
     Reply,
     StepsChosen,
     Stopped,
@@ -52,6 +55,8 @@ class ThreadState:
         self.unsaved_files: list[tuple[Message, Attachment]] = []  # These are not in the sandbox yet.
         self.saved_files: dict[str, str] = {}  # The path of each saved file, by the platform's id for it.
         self.jobs: dict[int, Job] = {}  # These are not known to have ended.
+        self.later_run: tuple[PutOff, Message] | None = None  # It comes with the question of the task that set it.
+        self.folded: list[Folded] = []  # No model has seen these alerts, and no stop has dropped them.
         self.stops: list[StopRequested] = []  # These have not been carried out yet.
         self.untold_damage: list[int] = []  # These events can't be read, and the thread has not been told.
 
@@ -70,6 +75,13 @@ class ThreadState:
     @property
     def open_approvals(self) -> list[Approval]:
         return [approval for approval in self.approvals.values() if approval.is_open]
+
+    @property
+    def standing_work(self) -> list[Message]:
+        """The questions of a schedule or a trigger that are not over: their task, its jobs or a later run go on."""
+        tasks = [job.task for job in self.jobs.values()] + ([self.task] if self.task else [])
+        questions = [*self.unread, *(task.question for task in tasks), *(self.later_run[1:] if self.later_run else ())]
+        return [question for question in questions if question.origin]
 
     def held_writes(self, task: Task) -> list[Approval]:
         """Returns the cards for the requests that the task's programs have sent."""
@@ -114,6 +126,10 @@ class ThreadState:
                 self.jobs[number] = Job(number, self.start_of(event), self.last_task)
             case ActionEnded(ended_job=int(number)) | JobEnded(number=number):
                 self.jobs.pop(number, None)
+            case PutOff() if self.task:
+                self.later_run = (event, self.task.question)
+            case Folded():
+                self.folded.append(event)
             case StopRequested():
                 self.stops.append(event)
             case Notice():
@@ -123,6 +139,8 @@ class ThreadState:
 
     def _receive(self, message: Message) -> None:
         self.unread.append(message)
+        if self.later_run and message.later_runs == self.later_run[0].number:
+            self.later_run = None
         if message.aside:
             self.chosen_model = message.aside.model
             self.chosen_steps = message.aside.steps
@@ -132,7 +150,7 @@ class ThreadState:
             approval.remarks.append(message)
 
     def _open_approval(self, request: ApprovalRequested) -> None:
-        asker = self.task.question.author if self.task else None
+        asker = self.task.question.asker if self.task else None
         self.approvals[request.seq] = Approval(request, request.held.asked_by if request.held else asker)
         if self.task and request.blocks_task:
             self.task.approval = self.approvals[request.seq]
@@ -159,6 +177,8 @@ class ThreadState:
 
     def _end_task(self, ending: Ending) -> None:
         self._mark_read(ending.through)
+        if isinstance(ending, Stopped | Failed):
+            self.later_run = None
         if isinstance(ending, Stopped):
             self.stops = [stop for stop in self.stops if stop.seq > ending.through]
         if self.last_task and _is_ending_of(self.last_task, ending):
@@ -166,6 +186,7 @@ class ThreadState:
 
     def _mark_read(self, seq: int) -> None:
         self.unread = [message for message in self.unread if message.seq > seq]
+        self.folded = [alert for alert in self.folded if alert.seq > seq]
 
 
 def _is_ending_of(task: Task, ending: Ending) -> bool:

@@ -34,7 +34,8 @@ class Surroundings:
     async def _check_permission(self, rooms: Rooms, place: Place, link: str) -> None:
         """Only people's own words count. A link in a quote or an output may have been planted."""
         messages = [event for event in self.state.events if isinstance(event, Message)]
-        linkers = {message.author.id for message in messages if link in _links_in(message.text)}
+        written = [message for message in messages if message.asker and not message.inherits]
+        linkers = {message.author.id for message in written if link in _links_in(message.text)}
         if not linkers:
             raise ChatError("nobody in this thread has given that very link, and it leads out of this channel")
         for user in linkers:

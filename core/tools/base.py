@@ -10,7 +10,7 @@ from typing import Annotated, Any, ClassVar, Protocol, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from core.events import ActionEnded, ActionStarted
+from core.events import ActionEnded, ActionStarted, Event, Message
 from core.ports.model import Need, Syntax, ToolSpec
 from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId, Sandbox
@@ -67,6 +67,7 @@ class Traits:
     look: ToolLook = field(default_factory=ToolLook)
     needs_sandbox: bool = True
     can_be_joined: bool = True  # It is safe to call `perform` again after a crash: that returns the first result.
+    only_logs: bool = False  # All that it does is in its `events`, so after a crash it is simply performed again.
     uses_terminal: bool = False  # The action types in the shared terminal, and the gate judges each line at its Enter.
     checks_shell: bool = False  # The action has the sandbox check the context's `assumed_shell`.
     can_be_hurried: bool = False  # The action returns early on the sandbox's `hurry`, and loses nothing by that.
@@ -133,6 +134,14 @@ class Action(ToolCall):
     @abstractmethod
     def submission(self) -> Submission | None:
         """What the gate judges, which must be what `perform` does. Typed lines have None, and are judged later."""
+
+    def for_question(self, question: Message) -> Self:
+        """Returns the action with what it takes from its task's question. Raises `NotAllowedError`."""
+        return self
+
+    def events(self) -> list[Event]:
+        """These are stored along with the result."""
+        return []
 
     async def submission_in(self, sandbox: Sandbox) -> Submission | None:
         """A tool may have to ask the sandbox what it would do."""

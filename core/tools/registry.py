@@ -12,6 +12,7 @@ from core.tools.read_chat import ReadChat
 from core.tools.reset import Reset
 from core.tools.run import Run
 from core.tools.run_code import RunCode
+from core.tools.schedule import Schedule
 from core.tools.search.tool import Search
 from core.tools.share_file import ShareFile
 from core.tools.toolset import Toolset
@@ -31,6 +32,7 @@ _AGENT_TOOLS: list[type[ToolCall]] = [
     ShareFile,
     View,
     ReadChat,
+    Schedule,
     Ask,
     Done,
 ]

@@ -62,7 +62,8 @@ async def test_an_upgrade_finds_who_spent_what_and_keeps_the_sum_of_deleted_thre
     await bot.aclose()
     with closing(sqlite3.connect(tmp_path / "home/shellhand.db")) as db:
         db.executescript(
-            "DROP TABLE ledger; DROP TABLE credential_uses; UPDATE alembic_version SET version_num = '8';"
+            "DROP TABLE ledger; DROP TABLE credential_uses; DROP TABLE schedules; DROP TABLE alerts;"
+            "ALTER TABLE turns DROP COLUMN is_standing; UPDATE alembic_version SET version_num = '8';"
             "DELETE FROM events WHERE thread_id IN (SELECT id FROM threads WHERE channel = 'slack:C2')"
         )
     assert figures(await usage()) == [("alice", 1, 220), ("bob", 1, 110), ("someone", 0, 110)]

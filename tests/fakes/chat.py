@@ -58,6 +58,9 @@ class FakeChat(LoopbackServer):
         await until(lambda: len(found()) >= count)
         return found()
 
+    async def beginning(self, containing, number=1):
+        return (await until(lambda: [each for each in self.beginnings if containing in each.shown][number - 1 :]))[0]
+
     def cards(self, question):
         return [reply for reply in self.replies(question) if "Why it asks" in reply.shown]
 

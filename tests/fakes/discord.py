@@ -130,6 +130,21 @@ class FakeDiscord(Servers, Gateway, Rest, FakeChat):
     def link_to(self, message):
         return f"https://discord.com/channels/{GUILD}/{message.channel}/{message.id}"
 
+    @property
+    def key(self):
+        return f"discord:{CHANNELS['C1']}"
+
+    @property
+    def beginnings(self):
+        """The bot's messages outside any thread."""
+        return [each for each in self.messages if each.user == BOT and each.channel == CHANNELS["C1"]]
+
+    async def alert(self, title, text="", **options):
+        """As Alertmanager's bot posts one."""
+        return await self.say(
+            "", user="UOTHERBOT", embeds=[{"type": "rich", "title": title, "description": text}], **options
+        )
+
     def mention_of(self, channel):
         return f"<#{CHANNELS[channel]}>"
 

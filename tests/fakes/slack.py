@@ -22,7 +22,7 @@ _CHANNEL_TYPES = {"D1": "im", "G1": "mpim", "HIDDEN": "group"}
 CHANNEL_NAMES = {"C1": "general", "C2": "ops"}
 USERS = {
     "UALICE": {"name": "alice"},
-    "UBOB": {"name": "bob"},
+    "UBOB": {"name": "bob", "tz": "Asia/Tokyo"},
     "UCAROL": {"name": "carol"},
     "UGUEST": {"name": "guest", "is_restricted": True},
     "UOUTSIDER": {"name": "outsider", "team_id": "T2"},
@@ -220,6 +220,19 @@ class FakeSlack(FakeChat):
         query = f"?thread_ts={message.thread}&amp;cid={message.channel}" if message.thread != message.ts else ""
         return f"https://team.slack.com/archives/{message.channel}/p{message.ts.replace('.', '')}{query}"
 
+    @property
+    def key(self):
+        return f"slack:{CHANNEL}"
+
+    @property
+    def beginnings(self):
+        """The bot's messages outside any thread."""
+        return [each for each in self.messages if each.user == BOT and each.thread == each.ts]
+
+    async def alert(self, title, text="", **options):
+        """As Alertmanager's bot posts one."""
+        return await self.say("", user="UOTHERBOT", attachments=[{"title": title, "text": text}], **options)
+
     def mention_of(self, channel):
         return f"<#{channel}>"
 
@@ -409,8 +422,9 @@ class FakeSlack(FakeChat):
         page = [self._stored(message) for message in (parent, *replies[int(cursor) : end])]
         return {"messages": page, "response_metadata": {"next_cursor": str(end) if end < len(replies) else ""}}
 
-    def _conversations_history(self, channel, limit, cursor=0):
+    def _conversations_history(self, channel, limit=100, cursor=0, oldest=0):
         in_channel = [each for each in reversed(self.messages) if each.channel == channel and each.shows_in_channel]
+        in_channel = [each for each in in_channel if float(each.ts) > float(oldest)]
         end = int(cursor) + min(int(limit), 100)
         page = [self._stored(message) for message in in_channel[int(cursor) : end]]
         return {"messages": page, "response_metadata": {"next_cursor": str(end) if end < len(in_channel) else ""}}

@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 from weakref import WeakValueDictionary
 
@@ -17,7 +18,7 @@ from bots.slack.reading.content import own_words, parts_of, typed_text
 from bots.slack.reading.directory import Directory
 from bots.slack.reading.markup import decode, quoted, unnamed_in, without_quotes
 from core.chat.inbound.commands import STOP, command_in
-from core.chat.inbound.incoming import Incoming, SeenBy
+from core.chat.inbound.incoming import BotPost, Incoming, SeenBy
 from core.values import Quote
 
 _WRITTEN_BY_PEOPLE = (None, "file_share", "thread_broadcast", "me_message")  # Slack or an app writes the others.
@@ -46,6 +47,7 @@ class Reader:
             text=decode(words, {}).strip(),
             to=self._addressee(event),
             seen_by=_seen_by(event),
+            bot=BotPost(_bot_ids(event), partial(self.as_quote, event)) if event.get("bot_id") else None,
         )
         if not _may_be_a_request(message):
             return message
@@ -127,6 +129,11 @@ def _may_be_a_request(message: Incoming) -> bool:
     if message.to == "someone else" or command == STOP:
         return False
     return bool(message.to or message.in_thread or command)
+
+
+def _bot_ids(event: Node) -> frozenset[str]:
+    """Slack shows people only the member's id and the app's."""
+    return frozenset(event[key] for key in ("bot_id", "user", "app_id") if event.get(key))
 
 
 def _seen_by(event: Node) -> SeenBy | None:

@@ -66,12 +66,13 @@ class Changes:
 
     async def _event_for(self, edit: Edit, envelope: Envelope, state: ThreadState) -> Message | QuoteChanged | None:
         messages = [event for event in state.events if isinstance(event, Message)]
-        if original := next((message for message in messages if message.ref == edit.ref), None):
+        original = next((message for message in messages if message.ref == edit.ref), None)
+        if original and not original.origin:
             if not await self._access.user(envelope, original.author.id):
                 return None
             text = (await edit.read()).text or "(no words)"
             return Message(ref=edit.ref, author=original.author, text=text, edits=True)
-        was_read = any(quote.ref == edit.ref for message in messages for quote in message.earlier)
+        was_read = original or any(quote.ref == edit.ref for message in messages for quote in message.earlier)
         since_start = state.events[state.task.id.seq :] if state.task else []
         if was_read and sum(isinstance(event, QuoteChanged) for event in since_start) < _MAX_QUOTE_CHANGES:
             return QuoteChanged(quote=await edit.read())

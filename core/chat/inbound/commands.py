@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from core.chat.inbound import fresh_start, manual_commands, model_choice, noise, notes, status
+from core.chat.inbound import fresh_start, manual_commands, model_choice, noise, notes, schedules, status
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, ExportRequested, Failed, Message, Notice, Stopped
 from core.ports.posts import TOKEN_ADVICE
@@ -29,6 +29,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • !undo puts back the files that the thread's last task changed. !reset gives a fresh sandbox, after approval.
 • !new starts a fresh conversation where there are no threads, as in a direct message on Discord.
 • !remember TEXT keeps a note for every later task in this channel, and !forget TEXT drops it.
+• Ask me to do something regularly, or later. !schedules lists that, !unschedule NUMBER removes one, and !reschedule NUMBER resumes one.
 • !continue goes on past a task's limit. !cost shows what was spent.
 • !model shows the channel's models, and !model NAME picks one for this thread.
 • !status shows the channel's key, sandbox, tasks, spend and notes.
@@ -71,6 +72,9 @@ _COMMANDS = {
     "undo": _Command(manual_commands.undo),
     "remember": _Command(notes.remember, "Say what to remember, as in: !remember The logs are in /srv/logs"),
     "forget": _Command(notes.forget, "Say which note to drop, by its words or by its number in !status."),
+    "schedules": _Command(schedules.schedules),
+    "unschedule": _Command(schedules.unschedule, "Say which one by its number in !schedules, as in: !unschedule 2"),
+    "reschedule": _Command(schedules.reschedule, "Say which one by its number in !schedules, as in: !reschedule 2"),
     "new": _Command(fresh_start.new),
     "model": _Command(model_choice.model),
     "quiet": _Command(noise.quiet),

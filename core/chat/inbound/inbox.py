@@ -11,17 +11,19 @@ from core.chat.inbound import background, fresh_start
 from core.chat.inbound.access import Access
 from core.chat.inbound.commands import HELP, STOP, argument_in, command_in, command_meant, correction_of, handle_command
 from core.chat.inbound.flood import FloodLimit
-from core.chat.inbound.incoming import Incoming
+from core.chat.inbound.incoming import BotPost, Incoming
 from core.chat.inbound.intake import Intake
 from core.chat.inbound.previews import Previews
 from core.chat.inbound.privacy import Privacy
 from core.chat.inbound.request import CommandRequest
 from core.chat.inbound.unstored import Unstored
 from core.events import Event, Message, Notice
-from core.ports.chat import Chat
+from core.ports.chat import Chat, Member
 from core.ports.dispatcher import Dispatcher
 from core.ports.sandbox import Sandbox
 from core.settings.channels import Channels
+from core.standing.alerts import Alert, Place
+from core.standing.triggers import Outcome, Triggers
 from core.store.database import urgently
 from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
@@ -55,6 +57,7 @@ class Inbox:
         self._intake = Intake(logs)
         self._access = Access(chat, logs, dispatcher, channels)
         self._privacy = Privacy(logs.database, self._access, channels)
+        self._triggers = Triggers(logs, channels)
         self._flood_limit = FloodLimit()
         self._command_request = partial(
             CommandRequest, logs=logs, channels=channels, sandboxes=sandboxes, model_name=model_name
@@ -69,6 +72,9 @@ class Inbox:
             await self._unstored.receive(message, partial(self._receive, message), is_stop=is_stop)
 
     async def _receive(self, message: Incoming) -> None:
+        if message.bot and not message.in_thread:
+            await self._offer_to_triggers(message, message.bot)
+            return
         command = None if message.to == "someone else" else command_in(message.text)
         if command == STOP:  # A stop waits for no lock. If it comes before its question, the intake still applies it.
             await self._stop(message)
@@ -83,6 +89,17 @@ class Inbox:
                     await self._accept(reply, command=None)
             finally:
                 self._dispatcher.wake(thread)
+
+    async def _offer_to_triggers(self, message: Incoming, post: BotPost) -> None:
+        tables = self._triggers.of_bot(message.channel, post.ids)
+        if not tables:
+            return
+        alert = Alert(
+            await post.read(), key=f"{message.channel}/{message.ref}", place=Place(message.ref, message.sent_at)
+        )
+        for label, table in tables.items():
+            if await self._triggers.take(label, table, alert) is not Outcome.IGNORED:
+                return
 
     async def _accept(self, message: Incoming, command: str | None) -> Thread | None:
         """Returns the thread to wake, if anything was logged."""
@@ -109,7 +126,7 @@ class Inbox:
             return await self._intake.accept(message, await handle_command(command, request))
         if correction := correction_of(message.text):
             return await self._intake.accept(message, correction)
-        return await self._accept_request(await self._previews.added_to(message), member.person, has_joined)
+        return await self._accept_request(await self._previews.added_to(message), member, has_joined)
 
     async def _turn_away(self, message: Incoming, is_request: bool) -> None:
         """A guest's remark is background. What is refused by `users`, or asks the bot for something, is not."""
@@ -133,7 +150,7 @@ class Inbox:
             return bool(await self._database.run(lambda db: db.threads.busy(message.channel)))
         return False
 
-    async def _accept_request(self, message: Incoming, author: Person, has_joined: bool) -> Thread | None:
+    async def _accept_request(self, message: Incoming, author: Member, has_joined: bool) -> Thread | None:
         if message.is_threadless and await self._database.run(
             partial(fresh_start.close_after_silence, envelope=message)
         ):
@@ -161,13 +178,14 @@ class Inbox:
             self._dispatcher.interrupt(thread)
 
 
-def _as_event(message: Incoming, author: Person, earlier: list[Quote]) -> Event:
+def _as_event(message: Incoming, author: Member, earlier: list[Quote]) -> Event:
     if not (message.text or message.files or message.quotes or earlier):
         return Notice(text=HELP)
     quoted = background.with_files_to_fetch([*earlier, *message.quotes], fetched=message.files)
     return Message(
         ref=message.ref,
-        author=author,
+        author=author.person,
+        timezone=author.timezone,
         text=message.text or "(no words)",
         earlier=tuple(quoted[: len(earlier)]),
         quotes=tuple(quoted[len(earlier) :]),

@@ -1,5 +1,6 @@
 """What a person has sent, as a platform hands it to the core."""
 
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -29,8 +30,14 @@ class Envelope:
 
 
 @dataclass(frozen=True)
+class BotPost:
+    ids: frozenset[str]  # A trigger may name the bot by any of these.
+    read: Callable[[], Awaitable[Quote]]  # This may cost requests, and most bots have no trigger.
+
+
+@dataclass(frozen=True)
 class Incoming(Envelope):
-    """A message. Another bot's is always to "someone else", so it starts nothing."""
+    """A message. Another bot's is always to "someone else", so only a trigger can make it start anything."""
 
     user: str
     text: str  # The text is as typed, but without the mention of the bot.
@@ -38,6 +45,7 @@ class Incoming(Envelope):
     files: tuple[Attachment, ...] = ()
     quotes: tuple[Quote, ...] = ()  # What it forwards, replies to or previews. A command in there is only text.
     seen_by: SeenBy | None = "the team"  # None means that the platform did not say.
+    bot: BotPost | None = field(default=None, compare=False)
 
     def follows(self, other: Envelope) -> bool:
         return self.channel == other.channel and self.thread == other.thread and self.sent_at > other.sent_at

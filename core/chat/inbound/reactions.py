@@ -82,7 +82,7 @@ class Reactions:
             await self._recount(log, approval)
             self._dispatcher.wake(thread)
         if log.state.task and (question := log.state.task.open_question):
-            await self._look_for_picks(thread, question.id)
+            await self._look_for_picks(log.thread, question.id)
 
     async def _receive(self, reaction: Reaction) -> None:
         thread = await self._thread_of(reaction)

@@ -14,6 +14,7 @@ from core.events import (
     MuteChanged,
     NotesChanged,
     Notice,
+    ScheduleChanged,
     StepsChosen,
     Stopped,
 )
@@ -46,7 +47,7 @@ def announcements_of(event: Event, thread: Thread) -> list[Announcement]:
             return [Note("failed", event.text)]
         case Notice(is_progress=True) | ModelSwitched(is_repeat=False):
             return [Note("progress", event.text)]
-        case Notice() | NotesChanged() | ModelChosen() | StepsChosen() | MuteChanged():
+        case Notice() | NotesChanged() | ModelChosen() | StepsChosen() | MuteChanged() | ScheduleChanged():
             return [Note("info", event.text)]
         case FileReceived() if event.problem is not None:
             return [Note("failed", f"I could not take {event.name}: {event.problem}")]

@@ -8,7 +8,7 @@ from core.chat.outbound.errands import Errands
 from core.chat.outbound.gaps import Gaps
 from core.chat.outbound.poster import Poster, refusal_logged
 from core.errors import ChatUnavailableError
-from core.events import ActionEnded, ApprovalDecided, QuestionClosed
+from core.events import ActionEnded, ApprovalDecided, Folded, QuestionClosed
 from core.ports.chat import Chat
 from core.ports.posts import Post
 from core.store.posts import PostId
@@ -26,7 +26,7 @@ class Editor:
         self._prompt_seconds = prompt_seconds
         self._no_edits_until = 0.0  # Slack limits edits for a whole workspace.
 
-    async def show(self, message: PostId, outcome: Outcome, post: Post) -> None:
+    async def show(self, message: PostId, outcome: Outcome | Folded, post: Post) -> None:
         """If the message is gone or can't be edited, the post goes out as a new one."""
         thread = message.thread
         post_anew = partial(self._poster.post, PostId(thread, outcome.seq), post)

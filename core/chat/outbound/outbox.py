@@ -6,6 +6,7 @@ from collections.abc import Callable
 from cachetools import LRUCache
 
 from core.chat.outbound import live
+from core.chat.outbound.beginnings import post_beginning, seconds_until_worth_posting
 from core.chat.outbound.edits import Editor, Outcome
 from core.chat.outbound.errands import Errands
 from core.chat.outbound.files import FilePoster
@@ -14,7 +15,7 @@ from core.chat.outbound.poster import Poster, waiting_out
 from core.chat.outbound.presenter import Presenter
 from core.chat.outbound.summaries import Summaries
 from core.errors import ChatUnavailableError
-from core.events import ActionEnded, ActionStarted, ApprovalRequested, Asked, Event, Stopped
+from core.events import ActionEnded, ActionStarted, ApprovalRequested, Asked, Event, Folded, Stopped
 from core.ports.chat import Chat
 from core.ports.sandbox import Sandbox
 from core.store.transaction import Transaction
@@ -53,6 +54,11 @@ class Outbox:
 
     async def _deliver(self, thread: Thread) -> float | None:
         await asyncio.sleep(self._poster.seconds_to_wait(thread))
+        if thread.is_unposted:
+            posted = await self._begin(thread)
+            if not isinstance(posted, Thread):
+                return posted
+            thread = posted
         delivered_seq = await self._logs.database.run(lambda db: db.threads.delivered_seq(thread))
         state = (await self._logs.open(thread)).state
         posted_seq = max(delivered_seq, self._posted_seqs.get(thread, 0))
@@ -68,10 +74,30 @@ class Outbox:
         wake_in = await self._live.refresh(state)
         return live.EVERY_SECONDS if wake_in is None and thread in self._posted_seqs else wake_in
 
+    async def _begin(self, thread: Thread) -> Thread | float | None:
+        """Returns the thread once it has a ref, and until then when to look again."""
+        database = self._logs.database
+        thread = await self._as_stored(thread)
+        if not thread.is_unposted:
+            return thread
+        state = (await self._logs.open(thread.main)).state
+        seq = state.seq
+        seconds = seconds_until_worth_posting(state)
+        if seconds == 0 and await post_beginning(self._logs, self._poster, state):
+            return await self._as_stored(thread)
+        if not state.task and not state.unread:  # It has stayed silent, or can't be posted.
+            await database.run(lambda db: db.threads.mark_delivered(thread.main, seq))
+        return seconds or None
+
+    async def _as_stored(self, thread: Thread) -> Thread:
+        stored = await self._logs.database.run(lambda db: db.threads.by_id(thread.id))
+        return stored or thread
+
     async def _post(self, state: ThreadState, events: list[Event]) -> None:
         for event in _jump_the_queue(events):
             await self._presenter.announce(state, event)
         results = {event.action: event for event in events if isinstance(event, ActionEnded)}
+        last_folded = next((event for event in reversed(events) if isinstance(event, Folded)), None)
         shown_already: set[int] = set()  # A step that has ended by its turn goes out whole, and needs no edit.
         for event in events:
             if isinstance(event, ActionStarted) and not (event.continues or event.summary):
@@ -81,6 +107,8 @@ class Outbox:
                     shown_already.add(result.seq)
             elif isinstance(event, Outcome) and event.seq not in shown_already:
                 await self._presenter.show_outcome(state, event)
+            elif isinstance(event, Folded) and event is last_folded:
+                await self._presenter.show_folded(state, event)
             await self._presenter.announce(state, event)
             self._presenter.mark_question(state, event)
             self._posted_seqs[state.thread] = event.seq

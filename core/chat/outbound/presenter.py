@@ -24,18 +24,19 @@ from core.events import (
     Ending,
     Event,
     ExportRequested,
+    Folded,
     Message,
     QuestionClosed,
     TaskStarted,
 )
 from core.ports.chat import Chat, Meaning
 from core.ports.posts import Answer, Code, File, Note, Post, Progress, Step
-from core.reports.looks import card_for, note_for, step_for
+from core.reports.looks import card_for, note_for, note_for_folded, step_for
 from core.store.posts import PostId
 from core.text.masking.content import masked
 from core.text.masking.masker import Masker
 from core.thread.state import ThreadState
-from core.values import SharedFile, Thread
+from core.values import STANDING_PREFIX, SharedFile, Thread
 
 _LONG_OUTPUT = 100_000  # Masking more characters than this would hold up other threads.
 _PROGRESS: dict[str, Progress] = {"answered": "done", "failed": "failed", "stopped": "stopped"}
@@ -68,6 +69,15 @@ class Presenter:
         """Posts whatever else the event leads to, such as a card, a file or an answer."""
         await self.gaps.guard(state.thread, event, partial(self._announce, state, event))
 
+    async def show_folded(self, state: ThreadState, latest: Folded) -> None:
+        """One message tells of all the alerts that have joined the thread."""
+        folded = [event for event in state.events[: latest.seq] if isinstance(event, Folded)]
+        note = note_for_folded(folded)
+        note = replace(note, text=self.masker.hide(note.text))
+        message = PostId(state.thread, folded[0].seq)
+        if not (await self.poster.post(message, note)).is_current:
+            await self.editor.show(message, latest, note)
+
     def mark_question(self, state: ThreadState, event: Event) -> None:
         thread = state.thread
         if isinstance(event, Message) and _came_during_a_step(event, state):  # Its sender sees that it was heard.
@@ -76,9 +86,9 @@ class Presenter:
             )
             return
         if isinstance(event, TaskStarted):
-            request = partial(self._mark_as_working, thread, event.question)
+            request = partial(self._mark_as_working, thread, _shown_as(event.question, thread))
         elif isinstance(event, Ending) and event.question:
-            request = partial(self.chat.show_progress, thread, event.question, _PROGRESS[event.type])
+            request = partial(self.chat.show_progress, thread, _shown_as(event.question, thread), _PROGRESS[event.type])
         else:
             return
         self.errands.start(thread, f"emoji on {event.question}", event.seq, request)
@@ -172,6 +182,11 @@ class Presenter:
         if not attached.ref:
             for part, piece in enumerate(self.chat.lay_out(Code(text)), 2):
                 await self.poster.post(replace(card_id, part=part), piece)
+
+
+def _shown_as(question: str, thread: Thread) -> str:
+    """For a question that nobody has sent, the emoji go on the thread's first message."""
+    return thread.ref if question.startswith(STANDING_PREFIX) else question
 
 
 def _came_during_a_step(message: Message, state: ThreadState) -> bool:

@@ -1,0 +1,1 @@
+"""Work that starts without a person: schedules, alerts and webhooks."""
