@@ -27,6 +27,7 @@ async def main(options: argparse.Namespace, folder: Path, postgres: Postgres | N
         chaos = Chaos(slack, model, variables, folder, options.seed)
         faults = await chaos.run(options.kills)
     work = f"{len(chaos.tasks)} tasks, {len(chaos.jobs)} jobs"
+    work += f", {len(chaos.standing.runs)} scheduled runs, {len(chaos.standing.hooks)} webhooks"
     print(*faults, f"{options.kills} kills, {work}, {len(faults)} faults", sep="\n")
     return bool(faults)
 

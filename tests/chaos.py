@@ -11,6 +11,8 @@ import time
 from collections import Counter
 from contextlib import suppress
 
+from tests import chaos_standing
+from tests.chaos_standing import StandingWork, next_standing_reply
 from tests.fakes.chat import BOT
 from tests.fakes.model import done, keys, run
 from tests.program import SHELLHAND
@@ -24,6 +26,8 @@ STEPS = ("run", "keys", "risky", "run")
 
 def next_reply(request):
     """Decides from the request alone, since a restarted bot may ask the same thing again."""
+    if reply := next_standing_reply(request):
+        return reply
     if any("Your card stays open" in said for said in request.said):  # The vote after a remark was late.
         return done("")
     name, step = re.search(r"task-\d+", request.said[0])[0], len(request.results)
@@ -58,6 +62,7 @@ class Chaos:
         self.processes = {}
         self.tasks = []
         self.jobs = []
+        self.standing = StandingWork(slack, variables, folder)
         self.over_at = math.inf
         self._numbers = itertools.count()
         slack.burst = 10**6
@@ -70,6 +75,7 @@ class Chaos:
             async with asyncio.TaskGroup() as people:
                 for number in range(TASKS_AT_ONCE):
                     people.create_task(self._keep_asking(f"C{number}"))
+                people.create_task(self.standing.keep_delivering(lambda: time.monotonic() > self.over_at))
                 for _ in range(kills):
                     await asyncio.sleep(self.random.uniform(0, 1.5))
                     await self._end(victim := self.random.randrange(len(self.roles)))
@@ -151,11 +157,12 @@ class Chaos:
 
     async def _faults(self):
         ledger, faults = Counter(), []
-        for number in range(TASKS_AT_ONCE):
-            check = await self._say("!run cat ~/ledger > ~/copy; ! pgrep -x sleep", channel=f"C{number}")
+        await self.standing.wait_for_the_end(PATIENCE_SECONDS)
+        for channel in [*(f"C{number}" for number in range(TASKS_AT_ONCE)), chaos_standing.CHANNEL]:
+            check = await self._say("!run cat ~/ledger > ~/copy; ! pgrep -x sleep", channel=channel)
             if await self.slack.outcome(check) != YES:
-                faults.append(f"C{number}: a stopped command is still running")
-            ledger.update(next(self.folder.glob(f"home/sandboxes/slack-C{number}/*/root/copy")).read_text().split())
+                faults.append(f"{channel}: a stopped command is still running")
+            ledger.update(next(self.folder.glob(f"home/sandboxes/slack-{channel}/*/root/copy")).read_text().split())
         faults += [
             f"{mark} was written {times} times" for mark, times in ledger.items() if times > 1 or "-" not in mark
         ]
@@ -166,6 +173,7 @@ class Chaos:
             told = [sum(words in post for post in posts) for words in ("✓ ended with exit 0", "went on")]
             if told != [1, 1] or not ledger[f"{name}-1"]:
                 faults.append(f"{name}: its job did not end and get told once: {posts}")
+        faults += self.standing.faults(ledger)
         logs = self.folder.glob("*.log")
         return faults + [f"{log.name} has a traceback" for log in logs if "Traceback" in log.read_text()]
 
@@ -178,7 +186,9 @@ class Chaos:
         expected = 3 if is_doomed else len(STEPS) + 2  # The card and the last word are posts too.
         if early > 1 or len(posts) - early != expected:
             yield f"has the wrong posts: {posts}"
-        last_request = next(request for request in reversed(self.model.requests) if request.said[0].split()[1] == name)
+        last_request = next(
+            request for request in reversed(self.model.requests) if request.said[0].split()[1:2] == [name]
+        )
         if last_request.said.count("alice: remark") != (not is_doomed):
             yield f"did not hear its remark once: {last_request.said}"
         for step in range(1 if is_doomed else len(STEPS)):

@@ -29,7 +29,7 @@ async def get(variables, path):
 async def test_kills_at_random_moments(slack, model, variables, tmp_path, either_database, fork_server):
     chaos = Chaos(slack, model, os.environ | variables, tmp_path, seed=1, fork_server=fork_server)
     assert await chaos.run(kills=5) == []
-    assert len(chaos.tasks) >= 3
+    assert (len(chaos.tasks) >= 3, bool(chaos.standing.runs), bool(chaos.standing.hooks)) == (True, True, True)
 
 
 @pytest.mark.real_sandbox
