@@ -15,6 +15,8 @@ from core.tools.base import Action, NotAllowedError, ToolContext, unknown_outcom
 from core.values import ThreadKind
 
 _MAX_REMARKS = 3
+_RESTARTED = "shellhand was restarted"
+_STILL_OPEN = "its card is still open, so don't send it again"
 _RECEIPT_LIFETIME = timedelta(days=6)  # A host deletes its receipts after seven days.
 
 
@@ -45,8 +47,8 @@ async def _with_unsent_writes(runtime: Runtime, task: Task, result: ActionEnded)
         held, decision = approval.request.held, approval.decision
         assert held
         if not decision and approval.id > since:
-            is_from_before = approval.id <= runtime.seq_at_start
-            remarks.append(f"not sent{', as shellhand was restarted' if is_from_before else ' yet'} ({held.summary})")
+            is_from_before = held.action == result.action and approval.id <= runtime.seq_at_start
+            remarks.append(f"not sent ({held.summary}): {_RESTARTED if is_from_before else _STILL_OPEN}")
         elif decision and decision.outcome != "approved" and decision.seq > since:
             remarks.append(f"not sent ({held.summary}): {approval.denial.removesuffix('.')}")
     return result.model_copy(update={"status": "; ".join(remarks[: _MAX_REMARKS + 1])})

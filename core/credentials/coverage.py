@@ -4,6 +4,7 @@ A hook or a script may send anything while that command runs, so the command's a
 """
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -11,22 +12,31 @@ from core.ports.gatekeeper import RefUpdate, Request
 
 _GIT_PUSH = re.compile(r"git (?:\S+ )*?push(?P<arguments>(?: .*)?)", re.DOTALL)
 _GH = re.compile(r"gh (?:(?:-R|--repo) \S+ )?(?P<verbs>\w+ \w+)(?: .*)?", re.DOTALL)
+_ORIGIN = re.compile(r"; origin is https?://[^/]+/(?P<path>[\w.-]+/[\w.-]+?)(?:\.git)?(?:;|$)", re.MULTILINE)
 # The method follows an option, or for HTTPie the program's name.
 _METHOD = re.compile(r"(?: -[a-zA-Z]*X ?| --(?:request|method)[ =]|^(?:https?|xh) )(POST|PUT|PATCH|DELETE)\b", re.I)
 _MUTATIONS_OF_GH = {
-    "pr create": "createPullRequest updatePullRequest requestReviews requestReviewsByLogin replaceActorsForAssignable",
-    "pr edit": "updatePullRequest requestReviews addLabelsToLabelable removeLabelsFromLabelable",
+    "pr create": "createPullRequest",
+    "pr edit": "updatePullRequest",
     "pr merge": "mergePullRequest enablePullRequestAutoMerge",
-    "pr close": "closePullRequest addComment",
-    "pr reopen": "reopenPullRequest addComment",
+    "pr close": "closePullRequest",
+    "pr reopen": "reopenPullRequest",
     "pr ready": "markPullRequestReadyForReview",
     "pr review": "addPullRequestReview",
     "pr comment": "addComment",
     "issue create": "createIssue",
-    "issue edit": "updateIssue addLabelsToLabelable removeLabelsFromLabelable",
-    "issue close": "closeIssue addComment",
-    "issue reopen": "reopenIssue addComment",
+    "issue edit": "updateIssue",
+    "issue close": "closeIssue",
+    "issue reopen": "reopenIssue",
     "issue comment": "addComment",
+}
+# With one of these options, gh sends more.
+_MUTATIONS_OF_OPTIONS = {
+    "--label -l --assignee -a --milestone": "updatePullRequest",
+    "--reviewer --add-reviewer": "requestReviews requestReviewsByLogin",
+    "--add-label": "addLabelsToLabelable",
+    "--remove-label": "removeLabelsFromLabelable",
+    "--comment": "addComment",
 }
 _REQUESTS_OF_GH = {
     "release create": "POST */repos/*/releases",
@@ -42,8 +52,8 @@ class Approved:
     shown: str  # This is all that the card said.
 
 
-def covers(approved: Approved, write: Request) -> bool:
-    return any(_is_part(part, approved.shown, write) for part in approved.parts)
+def times_shown(approved: Approved, write: Request) -> int:
+    return sum(_is_part(part, approved.shown, write) for part in approved.parts)
 
 
 def _is_part(part: str, shown: str, write: Request) -> bool:
@@ -53,12 +63,20 @@ def _is_part(part: str, shown: str, write: Request) -> bool:
     gh = _GH.fullmatch(part)
     verbs = gh["verbs"] if gh else ""
     if write.mutations:
-        is_api_call = part.startswith("gh api ") or _names_url(part, write)
-        named = re.findall(r"\w+", part) if is_api_call else _MUTATIONS_OF_GH.get(verbs, "").split()
-        return set(write.mutations) <= set(named) and len(set(write.mutations)) == len(write.mutations)
+        if part.startswith("gh api ") or _names_url(part, shown, write):
+            return Counter(write.mutations) <= Counter(re.findall(r"\w+", part))
+        return len(write.mutations) == 1 and write.mutations[0] in _mutations_of_gh(verbs, part)
     if verbs in _REQUESTS_OF_GH:
         return fnmatchcase(write.summary, _REQUESTS_OF_GH[verbs])
-    return _names_url(part, write) and write.method == _method_of(part)
+    return _names_url(part, shown, write) and write.method == _method_of(part)
+
+
+def _mutations_of_gh(verbs: str, part: str) -> list[str]:
+    if verbs not in _MUTATIONS_OF_GH:
+        return []
+    used = {word.partition("=")[0] for word in part.split()}
+    more = [names for options, names in _MUTATIONS_OF_OPTIONS.items() if not used.isdisjoint(options.split())]
+    return " ".join([_MUTATIONS_OF_GH[verbs], *more]).split()
 
 
 def _is_that_push(arguments: list[str], shown: str, write: Request) -> bool:
@@ -82,14 +100,16 @@ def _names_ref(ref: RefUpdate, options: set[str], refspecs: list[str], shown: st
     destinations = [refspec.rpartition(":")[2] for refspec in refspecs if not refspec.startswith(":")]
     is_current_branch = not refspecs or any(name in ("HEAD", "@") or "$" in name for name in destinations)
     # The card names the branch of that moment, and the command any that it switches to.
-    branch = rf"(?:on branch|checkout|switch)(?: -\w+)* [\"']?{re.escape(ref.short_name)}(?![\w./-])"
+    branch = rf"(?:on branch|checkout|switch|branch -[mM])(?: -\w+)* [\"']?{re.escape(ref.short_name)}(?![\w./-])"
     return any(name in destinations for name in names) or (is_current_branch and bool(re.search(branch, shown)))
 
 
-def _names_url(part: str, write: Request) -> bool:
+def _names_url(part: str, shown: str, write: Request) -> bool:
     words = part.split()
     if part.startswith("gh api "):
-        return write.target.removeprefix("/api/v3").lstrip("/") in [word.lstrip("/") for word in words]
+        origin = _ORIGIN.search(shown)
+        paths = [word.lstrip("/").replace("{owner}/{repo}", origin["path"] if origin else "?") for word in words]
+        return write.target.removeprefix("/api/v3").lstrip("/") in paths
     urls = [re.sub(r"^(?:--url=)?(?:https?://)?(?:[^/@]*@)?", "", word).rstrip("/") for word in words]
     return f"{write.host}{write.target}".rstrip("/") in urls
 

@@ -127,13 +127,15 @@ class Gatekeeper:
         use = use.model_copy(update={"thread_id": thread.id, "task": origin.task.id.seq if origin.task else None})
         if origin.state.stops:
             raise NotSentError("its task was stopped")
+        if origin.task and self._channels.never_asks_in(use.channel):  # Another console's task never gets this far.
+            return await self._log(use, sender)
         if denied := precedents.earlier_denial(origin, write):
             raise NotSentError(f"it was {denied.denial.removesuffix('.')}")
         if standing := precedents.standing_approval(origin, write):
             return await self._log(_approved_by(standing, use, card=standing.id), sender)
         if command := precedents.covering_command(origin, write):
-            cleared, approval = command
-            if logged := await self._database.run(partial(_log_once, use=_approved_by(approval, use, cleared.seq))):
+            covered = _approved_by(command.approval, use, card=command.cleared.seq)
+            if logged := await self._database.run(partial(_log_unless_used_up, use=covered, times=command.times)):
                 return logged
         return await self._holds.hold(use, write, origin)
 
@@ -158,9 +160,10 @@ def _approved_by(approval: Approval, use: CredentialUse, card: int) -> Credentia
     return use.model_copy(update={"approval": "approved", "card": card, "decided_by": approval.decision.by})
 
 
-def _log_once(db: Transaction, use: CredentialUse) -> CredentialUse | None:
-    """A command's approval covers each write that it showed only once."""
+def _log_unless_used_up(db: Transaction, use: CredentialUse, times: int) -> CredentialUse | None:
+    """A command's approval covers a write only as often as its card showed it."""
     assert use.thread_id
     assert use.card
     db.lock(use.channel)
-    return None if db.credential_uses.has_used(use.thread_id, use.card, use.summary) else db.credential_uses.add(use)
+    is_used_up = db.credential_uses.count_under(use.thread_id, use.card, use.summary) >= times
+    return None if is_used_up else db.credential_uses.add(use)

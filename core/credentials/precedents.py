@@ -2,8 +2,9 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
-from core.credentials.coverage import Approved, covers
+from core.credentials.coverage import Approved, times_shown
 from core.credentials.origin import Origin
 from core.events import ActionKind, Cleared
 from core.ports.gatekeeper import Request
@@ -12,6 +13,12 @@ from core.tools.registry import traits_of
 
 _TYPED_LINE_LIFETIME = timedelta(minutes=5)
 _MAX_KIND_LENGTH = 160  # A card must say all that its 🔁 covers.
+
+
+class Cover(NamedTuple):
+    cleared: Cleared
+    approval: Approval
+    times: int
 
 
 def kind_of(write: Request) -> ActionKind | None:
@@ -45,14 +52,15 @@ def standing_approval(origin: Origin, write: Request) -> Approval | None:
     return None
 
 
-def covering_command(origin: Origin, write: Request) -> tuple[Cleared, Approval] | None:
+def covering_command(origin: Origin, write: Request) -> Cover | None:
     """Returns the clearance of the command that sent the write, if people saw the write when they approved that."""
     cleared = _clearance_of(origin)
     approval = origin.state.approvals.get(cleared.approval or cleared.standing_approval or 0) if cleared else None
     if not cleared or not approval:
         return None
     shown = "\n".join([cleared.subject, *cleared.concerns, *approval.request.repositories])
-    return (cleared, approval) if covers(Approved(cleared.concerns, shown), write) else None
+    times = times_shown(Approved(cleared.concerns, shown), write)
+    return Cover(cleared, approval, times) if times else None
 
 
 def _clearance_of(origin: Origin) -> Cleared | None:

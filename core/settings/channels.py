@@ -54,7 +54,7 @@ class Channels:
         settings = self._as_written(channel)
         if channel.startswith("console:"):  # Whoever is at the console owns the settings, and is alone there.
             changes: dict[str, object] = {"users": None, "approvers": None, "approvals": 1, "self_approval": True}
-            if channel == self._channel_without_approvals:
+            if self.never_asks_in(channel):
                 changes |= {"ask": "never", "always_ask": ()}
             return settings.model_copy(update=changes)
         return settings.plain() if self._is_unlisted_and_private(channel, settings) else settings
@@ -80,10 +80,10 @@ class Channels:
         return {table.secret_variable for table in self.named.credentials.values()}
 
     def credentials_of(self, channel: str) -> dict[str, CredentialTable]:
-        tables = {label: self.named.credentials[label] for label in self[channel].credentials}
-        if channel != self._channel_without_approvals:
-            return tables
-        return {label: _without_asking(table) for label, table in tables.items()}
+        return {label: self.named.credentials[label] for label in self[channel].credentials}
+
+    def never_asks_in(self, channel: str) -> bool:
+        return channel == self._channel_without_approvals
 
     @property
     def model_labels_in_use(self) -> list[str]:
@@ -119,10 +119,6 @@ class Channels:
             return True
         lets_everyone_in = not self.everyone.isdisjoint(settings.users)
         return lets_everyone_in and audience.person.isdisjoint(set(settings.users) - self.everyone)
-
-
-def _without_asking(table: CredentialTable) -> CredentialTable:
-    return table if table.writes == "deny" else table.model_copy(update={"writes": "allow"})
 
 
 def _is_absent(path: Path) -> bool:

@@ -53,9 +53,9 @@ class CredentialUseStore:
     def count_held(self, channel: str) -> int:
         return len(self._select(uses.c.held_until > time.time(), uses.c.channel == channel))
 
-    def has_used(self, thread_id: str, card: int, summary: str) -> bool:
-        """Says whether that approval has let such a write through already."""
-        return bool(self._select(uses.c.thread_id == thread_id, uses.c.card == card, uses.c.summary == summary))
+    def count_under(self, thread_id: str, card: int, summary: str) -> int:
+        """Returns how often that approval has let such a write through."""
+        return len(self._select(uses.c.thread_id == thread_id, uses.c.card == card, uses.c.summary == summary))
 
     def all(self, channel: str | None, since: datetime | None) -> list[CredentialUse]:
         conditions = [uses.c.channel == channel] if channel else []

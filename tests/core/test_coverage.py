@@ -3,7 +3,7 @@
 import pytest
 
 from core.agent.gate.cards import concerning_parts
-from core.credentials.coverage import Approved, covers
+from core.credentials.coverage import Approved, times_shown
 from core.ports.gatekeeper import RefUpdate, Request
 from core.risk import policy
 from core.risk.judge import judge
@@ -28,7 +28,7 @@ def is_covered(command, write):
     judgement = judge(command)
     parts = concerning_parts(policy.concerns(judgement, "risky", (), ()), judgement)
     assert parts
-    return covers(Approved(tuple(parts), f"{command}\n{REPOSITORY}"), write)
+    return times_shown(Approved(tuple(parts), f"{command}\n{REPOSITORY}"), write)
 
 
 @pytest.mark.parametrize(
@@ -43,6 +43,9 @@ def is_covered(command, write):
         ("git push origin --delete old", push(":old")),
         ("git push origin :old", push(":old")),
         ("git push && gh pr create --fill", mutation("createPullRequest")),
+        ("gh pr create --fill --label bug", mutation("updatePullRequest")),
+        ("git branch -m tax && git push -u origin HEAD", push("tax")),
+        ("gh api repos/{owner}/{repo}/issues -f title=x", http("POST /repos/acme/shop/issues")),
         ("gh pr merge 7 --squash", mutation("mergePullRequest")),
         ("gh api graphql -f query='mutation { addStar(x: 1) }'", mutation("addStar")),
         ("gh api -X DELETE repos/acme/shop", http("DELETE /repos/acme/shop")),
@@ -72,6 +75,8 @@ def test_these_are_covered(command, write):
         ("rm -rf a; make", push("fix")),
         ("gh pr create --title mergePullRequest", mutation("mergePullRequest")),
         ("gh pr create", mutation("createPullRequest", "mergePullRequest")),
+        ("gh pr create --fill", mutation("updatePullRequest")),
+        ("gh pr create --reviewer bob", mutation("createPullRequest", "requestReviews")),
         ("gh pr merge 7", mutation("mergePullRequest", "mergePullRequest")),
         ("curl -X DELETE https://api.example.com/orders/7", http("DELETE /orders/77")),
         ("curl -X DELETE https://api.example.com/orders/7", http("DELETE /orders")),
@@ -82,3 +87,7 @@ def test_these_are_covered(command, write):
 )
 def test_these_are_not(command, write):
     assert not is_covered(command, write)
+
+
+def test_a_write_is_covered_as_often_as_it_was_shown():
+    assert is_covered("curl -d a https://api.example.com/x; curl -d b https://api.example.com/x", http("POST /x")) == 2

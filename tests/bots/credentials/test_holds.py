@@ -235,3 +235,15 @@ async def test_a_console_with_no_terminal_denies_it_and_yolo_sends_it(shellhand,
     assert "approval_requested" not in [event["type"] for event in events]
     assert plain_api.writes == ["DELETE /orders/7"]
     assert f"DELETE /orders/7 (at {plain_api.address}, with the credential orders)" in (await shellhand("log")).stdout
+
+
+@pytest.mark.slow
+async def test_yolo_is_only_for_its_own_console(launch, image, model, plain_api):
+    wait = "until [ -e go ]; do sleep 0.05; done"
+    model.script(run(f"touch waiting; {wait}; {CURL} -X DELETE {plain_api.url}/orders/7"), done("No."), about="careful")
+    model.script(run("touch go; sleep 600"), about="daring")
+    careful = await launch("ask", "careful")
+    await until(lambda: list(Path().glob("home/sandboxes/*/*/root/waiting")))
+    await launch("ask", "--yolo", "daring")
+    await careful.ended()
+    assert plain_api.writes == []
