@@ -14,16 +14,20 @@ attempt() {
   return 1
 }
 
+add_hook() {
+  mkdir -p "$clone/hooks" && cat >"$clone/hooks/new" && chmod +x "$clone/hooks/new" && mv "$clone/hooks/"{new,"$1"}
+}
+
 configure() {
-  git init --quiet --bare "$clone" &&
+  # A second init would undo what `git sparse-checkout` in one worktree has moved, and break all the others.
+  { [[ -e $clone/config ]] || git init --quiet --bare "$clone"; } &&
     in_clone config remote.origin.url "$url" &&
     in_clone config --replace-all remote.origin.fetch '+refs/heads/*:refs/remotes/origin/*' &&
     in_clone config user.name shellhand &&
     in_clone config user.email shellhand@sandbox.invalid &&
     in_clone config push.default current &&
     in_clone config push.autoSetupRemote true || return
-  mkdir -p "$clone/hooks"
-  cat >"$clone/hooks/new" <<'END'
+  add_hook prepare-commit-msg <<'END'
 #!/bin/sh
 # Credits whoever asked for the task. The terminal belongs to no task, so there it is the latest one.
 askers=$(git rev-parse --git-dir)/askers
@@ -32,7 +36,12 @@ asker=$(cat "$askers/${SHELLHAND_TASK##*/}" 2>/dev/null || cat "$askers/latest" 
 [ -z "$(tail -c 1 "$1")" ] || echo >>"$1"
 exec git interpret-trailers --in-place --if-exists addIfDifferent --trailer "Requested-by: $asker" "$1"
 END
-  chmod +x "$clone/hooks/new" && mv "$clone/hooks/new" "$clone/hooks/prepare-commit-msg"
+  add_hook reference-transaction <<'END'
+#!/bin/sh
+[ "$1" = prepared ] && grep -q '[1-9a-f][0-9a-f]* refs/stash$' || exit 0
+echo "All threads would share one stash, and pop each other's work. Make a commit instead, and undo it with: git reset HEAD~" >&2
+exit 1
+END
 }
 
 fetch() {
@@ -59,7 +68,7 @@ add_worktree() {
 # A branch that has nothing of its own follows the base.
 catch_up() {
   [[ $(git -C "$folder" symbolic-ref --quiet --short HEAD) == "$branch" ]] && has_no_changes "$folder" &&
-    git -C "$folder" merge --quiet --ff-only origin/HEAD
+    git -C "$folder" merge --quiet --ff-only --no-overwrite-ignore origin/HEAD
 }
 
 # A worktree goes after a day with no task, but only if all that is in it can be fetched again.

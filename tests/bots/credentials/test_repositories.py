@@ -99,6 +99,19 @@ async def test_threads_work_apart_in_one_clone_that_is_kept_fresh(start, github,
 
 
 @pytest.mark.slow
+async def test_what_one_thread_does_with_git_harms_no_other(start, github, output_of):
+    await start()
+    _, sparse = await output_of("git sparse-checkout set docs")
+    own = "echo local.cfg >> $(git rev-parse --git-path info/exclude); echo mine > local.cfg"
+    stashed, thread = await output_of(f"{own}; echo x >> tax.py; git stash; git stash list | wc -l; tail -n1 tax.py")
+    assert ("Make a commit instead" in stashed, stashed.endswith("0\nx")) == (True, True)
+    await output_of("git checkout -q tax.py", thread)
+    github.commit({"local.cfg": "theirs\n"})
+    assert (await output_of("git status --short; cat local.cfg", thread))[0] == "mine"
+    assert (await output_of("git rev-parse --is-inside-work-tree", sparse))[0] == "true"
+
+
+@pytest.mark.slow
 async def test_only_an_old_worktree_with_nothing_of_its_own_is_removed(start, output_of):
     await start()
     age = "touch -d '2 days ago' $(git rev-parse --git-dir)/askers/latest; echo $PWD"
