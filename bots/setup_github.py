@@ -20,9 +20,6 @@ from core.settings.user_files import read_text
 from sandboxes.network.credentials.github_api import GitHubError, app_jwt, call_github
 from sandboxes.network.credentials.github_app import AppTokens
 
-_LABEL = "github"
-_TOKEN_VARIABLE = "GITHUB_TOKEN"
-_KEY_VARIABLE = "GITHUB_APP_KEY"
 _INTRODUCTION = """\
 shellhand keeps the secret itself. A sandbox gets only a placeholder, and each write waits for approval.
 Make one of these, and let it read and write Contents and Pull requests:
@@ -46,7 +43,7 @@ def run_setup_github(host: str) -> None:
         say("Nothing was given, so nothing is changed. Run this again when you have it.")
         return
     if _APP_ID.fullmatch(answer):
-        table = table.model_copy(update={"app_id": answer, "app_key_env": _KEY_VARIABLE})
+        table = table.model_copy(update={"app_id": answer, "app_key_env": table.env.replace("TOKEN", "APP_KEY")})
         secret = _ask_for_key()
     else:
         secret = _checked_token(answer)
@@ -61,9 +58,10 @@ def run_setup_github(host: str) -> None:
 
 
 def _table_for(host: str) -> CredentialTable:
-    hosts = (host, "api.github.com") if host == "github.com" else (host,)
+    if host == "github.com":
+        return CredentialTable(env="GITHUB_TOKEN", hosts=(host, "api.github.com"))
     try:
-        return CredentialTable(env=_TOKEN_VARIABLE, hosts=hosts)
+        return CredentialTable(env="GITHUB_ENTERPRISE_TOKEN", hosts=(host,))
     except ValidationError:
         raise SettingsError("--host takes the name of a GitHub Enterprise server, such as git.example.com.") from None
 
@@ -114,22 +112,26 @@ async def _check_access(table: CredentialTable, secret: str, repos: list[Repo]) 
 
 
 def _with_credential(text: str, table: CredentialTable, repos: list[Repo]) -> str:
-    """Keeps the file's comments, and what it says of an earlier credential's hosts and writes."""
+    """Keeps the file's comments, and what it says of an earlier credential for that server."""
     document = tomlkit.parse(text)
+    label = table.env.removesuffix("_TOKEN").lower().replace("_", "-")
     credentials = document.setdefault("credentials", tomlkit.table(is_super_table=True))
-    is_new = _LABEL not in credentials
-    entry = credentials.setdefault(_LABEL, tomlkit.table())
+    is_new = label not in credentials
+    entry = credentials.setdefault(label, tomlkit.table())
     for key in ("app_id", "app_key_env"):
         entry.pop(key, None)
-    hosts = list(dict.fromkeys([*table.hosts, *entry.get("hosts", ())]))
-    entry.update(table.model_dump(exclude_defaults=True) | {"hosts": hosts})
-    # A team that has given it to only some channels must not find it in all after a new token.
-    additions = {"credentials": [_LABEL] if is_new else [], "repos": [repo.url for repo in repos]}
-    for key, values in additions.items():
-        if values:
-            defaults = document.setdefault("defaults", tomlkit.table())
-            defaults[key] = list(dict.fromkeys([*defaults.get(key, ()), *values]))
+    more_hosts = entry["hosts"] if table.hosts[0] in entry.get("hosts", ()) else ()
+    entry.update(table.model_dump(exclude_defaults=True) | {"hosts": list(dict.fromkeys([*table.hosts, *more_hosts]))})
+    if is_new:  # A team that has given it to only some channels must not find it in all after a new token.
+        _add_to(document.setdefault("defaults", tomlkit.table()), "credentials", [label])
+    for settings in [document.get("defaults", {}), *document.get("channels", {}).values()]:
+        if repos and label in settings.get("credentials", ()):
+            _add_to(settings, "repos", [repo.url for repo in repos])
     return tomlkit.dumps(document)
+
+
+def _add_to(settings: dict[str, list[str]], key: str, values: list[str]) -> None:
+    settings[key] = list(dict.fromkeys([*settings.get(key, ()), *values]))
 
 
 def _write(path: Path, text: str) -> None:

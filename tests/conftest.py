@@ -217,7 +217,7 @@ async def github(variables, stack, tmp_path, monkeypatch, model, own_dns):
     variables["GITHUB_TOKEN"] = fake_github.TOKEN
     github = await stack.enter_async_context(fake_github.FakeGitHub(tmp_path))
     proxy = await stack.enter_async_context(CompanyProxy(tmp_path))
-    for name in ("github.com", "api.github.com"):
+    for name in ("github.com", "api.github.com", "git.example.com"):
         proxy.publish(name, github)
     for name, value in {**proxy.variables, "NO_PROXY": "127.0.0.1,localhost"}.items():
         monkeypatch.setenv(name, value)

@@ -107,6 +107,7 @@ class FakeGitHub(LoopbackServer):
         return [
             web.post("/graphql", self._graphql),
             web.get("/user", self._user),
+            web.get("/api/v3/user", self._user),
             web.get("/repos/{owner}/{name}", self._get_repository),
             web.get("/app", self._app),
             web.get("/app/installations", self._installations),

@@ -39,4 +39,4 @@ def _for_gh(table: CredentialTable, placeholder: str) -> dict[str, str]:
         return {} if table.env in _GITHUB_VARIABLES[:2] else {"GH_TOKEN": placeholder}
     if "github.com" in hosts or not (table.app_id or table.env in _GITHUB_VARIABLES):
         return {}
-    return {"GH_HOST": hosts[0], "GH_TOKEN": placeholder, "GH_ENTERPRISE_TOKEN": placeholder}
+    return {"GH_HOST": hosts[0], "GH_TOKEN" if hosts[0].endswith(".ghe.com") else "GH_ENTERPRISE_TOKEN": placeholder}

@@ -30,11 +30,22 @@ async def test_an_app_replaces_a_token_and_reaches_no_more_channels(setup, githu
     table = '[credentials.github]\nenv = "GITHUB_TOKEN"\nhosts = ["github.com"]\nwrites = "deny"\n'
     SETTINGS.write_text(f'{table}[channels."slack:C1"]\ncredentials = ["github"]\n')
     Path("app.pem").write_text(github.new_app_key(), newline="\r\n")
-    assert "That is the App Acme Hand." in (await setup(APP_ID, "app.pem", "")).stderr
+    assert "That is the App Acme Hand." in (await setup(APP_ID, "app.pem", "acme/shop")).stderr
     channels = Channels.load(SETTINGS)
     assert (channels.defaults.credentials, channels.named.credentials["github"].writes) == ((), "deny")
+    assert (channels.defaults.repos, channels["slack:C1"].repos) == ((), (github.url,))
     finding = '✓ Credential (github): used in slack:C1, with writes = "deny"; it is the GitHub App Acme Hand'
     assert finding in (await shellhand("doctor")).stdout
+
+
+async def test_an_enterprise_servers_token_never_goes_to_github_com(setup, github, shellhand):
+    await setup(TOKEN, "")
+    await shellhand("setup", "github", "--host", "git.example.com", stdin=f"{TOKEN}\n".encode())
+    tables = Channels.load(SETTINGS).named.credentials
+    assert {label: (table.env, table.hosts[0], len(table.hosts)) for label, table in tables.items()} == {
+        "github": ("GITHUB_TOKEN", "github.com", 2),
+        "github-enterprise": ("GITHUB_ENTERPRISE_TOKEN", "git.example.com", 1),
+    }
 
 
 @pytest.mark.parametrize(
