@@ -77,7 +77,7 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
         else:
             models = await stack.enter_async_context(wiring.models())
             open_desk = partial(core.desk, drive=core.driver(models.get), model_name=models.get(ENVIRONMENT_MODEL).name)
-            await stack.enter_async_context(in_background("networks", core.sandboxes.keep_networks))
+            await stack.enter_async_context(in_background("networks", core.keep_networks))
         if core.file:
             await stack.enter_async_context(in_background("database file", core.file.keep_watching))
         if settings.port:

@@ -195,6 +195,12 @@ class Core:
     def database(self) -> Database:
         return self.logs.database
 
+    async def keep_networks(self) -> None:
+        async def used_channels() -> list[str]:
+            return await self.database.run(lambda db: [*db.threads.channels("slack"), *db.threads.channels("discord")])
+
+        await self.sandboxes.keep_networks(used_channels)
+
     def driver(self, models: Models, catch_up: CatchUp | None = None) -> Drive:
         """A worker passes its own `catch_up`, since it hears of the platforms only through other processes."""
         settings = self.wiring.settings

@@ -39,7 +39,7 @@ async def work(wiring: Wiring, port: int | None = None) -> None:
         models = await stack.enter_async_context(wiring.models())
         await models.load()
         queue = await stack.enter_async_context(Queue(core.database).opened(listeners=2))
-        await stack.enter_async_context(in_background("networks", core.sandboxes.keep_networks))
+        await stack.enter_async_context(in_background("networks", core.keep_networks))
         if port:
             await stack.enter_async_context(web_server(port, core.database, count_workers=count_workers))
         gc.freeze()

@@ -1,13 +1,13 @@
 """Makes each channel's sandbox on first use, and keeps the number that run at once under the cap."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from functools import partial
 
 import asyncssh
 
-from core.errors import SandboxError
+from core.errors import SandboxError, StoreError
 from core.ports.gatekeeper import Gatekeeper
 from core.settings.channels import Channels
 from core.settings.environment import Settings
@@ -38,7 +38,7 @@ class SandboxPool:
             self._sandboxes[channel] = SshSandbox(context, incidents, partial(self._reserve_slot, channel))
         return self._sandboxes[channel]
 
-    async def keep_networks(self) -> None:
+    async def keep_networks(self, used_channels: Callable[[], Awaitable[Sequence[str]]]) -> None:
         """Serves the network of the running sandboxes, whose background jobs can't wait for the next task.
 
         It goes on for ever, since a connection can break, and another process of the bot can end.
@@ -46,6 +46,9 @@ class SandboxPool:
         while True:
             kinds = {kind_of(rules, self._settings) for rules in self._channels.all.values()}
             await asyncio.gather(*(self._restore_networks(kind) for kind in kinds - {"ssh"}))
+            if any(rules.provider == "ssh" and rules.credentials for rules in self._channels.all.values()):
+                with suppress(StoreError):
+                    await asyncio.gather(*map(self._restore_proxy_on_host, await used_channels()))
             await asyncio.sleep(_NETWORK_CHECK_SECONDS)
 
     async def close(self) -> None:
@@ -59,6 +62,11 @@ class SandboxPool:
             if provider.name == kind and isinstance(provider, ManagedProvider):
                 with suppress(*_UNREACHABLE):
                     await provider.restore_network()
+
+    async def _restore_proxy_on_host(self, channel: str) -> None:
+        if self._channels[channel].provider == "ssh" and self.get(channel).is_team_host:
+            with suppress(*_UNREACHABLE):
+                await self.get(channel).provider.restore_network()
 
     async def _running_channels(self, kind: str) -> list[str]:
         lister = provider_for(ProviderContext("console:main", self._channels, self._settings, Incidents().add), kind)

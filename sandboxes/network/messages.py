@@ -31,6 +31,8 @@ class RefusalError(Exception):
     def response(self) -> bytes:
         body = self.status_text + b"\n"
         headers = [("Connection", "close"), ("Content-Length", str(len(body)))]
+        if self.status == HTTPStatus.PROXY_AUTHENTICATION_REQUIRED:  # git sends its login only when it is asked.
+            headers.append(("Proxy-Authenticate", 'Basic realm="shellhand"'))
         head = h11.Response(status_code=self.status, reason=self.status_text, headers=headers)
         return h11.Connection(h11.SERVER).send(head) + body
 
@@ -53,6 +55,7 @@ class ProxyRequest:
         self.host = str(self.url.raw_host).lower()
         self.port = self.url.port
         self.asks_for_an_echo = self._request.method.upper() == b"TRACE"
+        self.login = dict(self._request.headers).get(b"proxy-authorization", b"").rpartition(b" ")[2]
         self._is_chunked = any(name == b"transfer-encoding" for name, _ in self._request.headers)
 
     @classmethod

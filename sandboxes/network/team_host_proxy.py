@@ -1,18 +1,31 @@
 """The proxy of a team's own host, which is there only for the hosts of credentials."""
 
+import base64
+import hmac
 from contextlib import closing
 from http import HTTPStatus
 
 import asyncssh
 
-from sandboxes.network.credentials.interception import Caller
+from sandboxes.network.credentials.interception import Caller, Interceptor
+from sandboxes.network.credentials.vault import Vault
 from sandboxes.network.messages import ProxyRequest, RefusalError
+from sandboxes.network.policy import EgressPolicy
 from sandboxes.network.proxy import EgressProxy
 from sandboxes.network.relaying import copy, relay
 
 
 class TeamHostProxy(EgressProxy):
     connection: asyncssh.SSHClientConnection  # The provider sets this before it offers the proxy.
+
+    def __init__(self, policy: EgressPolicy, interceptor: Interceptor, vault: Vault) -> None:
+        super().__init__(policy, interceptor)
+        self._vault = vault
+
+    async def _forward(self, request: ProxyRequest, caller: Caller, greeting: bytes) -> None:
+        if not hmac.compare_digest(request.login, base64.b64encode(self._vault.proxy_login.encode())):
+            raise RefusalError(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED, "it needs the login in $HTTPS_PROXY")
+        await super()._forward(request, caller, greeting)
 
     async def _pass_unread(self, request: ProxyRequest, caller: Caller, greeting: bytes) -> None:
         """All other traffic leaves from the host itself, which so neither loses its network nor gains the bot's."""

@@ -78,6 +78,9 @@ class Provider(Protocol):
     async def connect(self) -> asyncssh.SSHClientConnection:
         """Returns a new connection, and starts the sandbox first if need be."""
 
+    async def restore_network(self) -> None:
+        """Offers the running sandbox this process's proxy, unless it has done so already. It starts nothing."""
+
     def note_step(self) -> None:
         """Says that this process is about to start something, whose traffic it should therefore serve."""
         return
@@ -95,9 +98,6 @@ class ManagedProvider(Provider, Protocol):
     """A provider that makes, stops and removes its sandboxes. The provider of a team's own host does not."""
 
     async def is_running(self) -> bool: ...
-
-    async def restore_network(self) -> None:
-        """Offers the running sandbox this process's proxy, unless it has done so already. It starts nothing."""
 
     async def stop(self) -> None:
         """Ends the sandbox's programs, and keeps its files."""

@@ -17,9 +17,9 @@ CERTIFICATE_VARIABLES = (
 _CERTIFICATES = "/run/shellhand/certificates.pem"
 
 
-def proxy_variables(port: int, direct_hosts: Sequence[str]) -> dict[str, str]:
+def proxy_variables(address: str, direct_hosts: Sequence[str]) -> dict[str, str]:
     return {
-        **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://127.0.0.1:{port}"),
+        **dict.fromkeys(("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"), f"http://{address}"),
         **dict.fromkeys(("no_proxy", "NO_PROXY"), ",".join(direct_hosts)),
         "NODE_USE_ENV_PROXY": "1",
     }
@@ -30,7 +30,7 @@ GUEST_VARIABLES = {
     "DEBIAN_FRONTEND": "noninteractive",
     "PIP_BREAK_SYSTEM_PACKAGES": "1",
     "PIP_ROOT_USER_ACTION": "ignore",
-    **proxy_variables(PROXY_PORT, OWN_HOSTS),
+    **proxy_variables(f"127.0.0.1:{PROXY_PORT}", OWN_HOSTS),
     "NODE_OPTIONS": "--require=/run/shellhand/fetch.cjs",
     # Programs trust the host's certificates, so that they work on a network that inspects TLS.
     **dict.fromkeys(CERTIFICATE_VARIABLES, _CERTIFICATES),

@@ -1,24 +1,16 @@
 """The provider for a team's own machine, which already runs an sshd."""
 
 import asyncio
-import zlib
 from contextlib import ExitStack
-from functools import cached_property
 from typing import Any
 
 import asyncssh
 
 from core.errors import SandboxError
-from core.settings.network import OWN_HOSTS, is_own_host
-from sandboxes.network.ports import Forward, ForwardedPorts
-from sandboxes.network.team_host_proxy import TeamHostProxy
 from sandboxes.providers.base import SSH_OPTIONS, Provider, ProviderContext
-from sandboxes.providers.guest_setup import proxy_variables
-from sandboxes.providers.identity import OWNER_ID, read_identity
 from sandboxes.providers.proxy_command import ProxyCommand
+from sandboxes.providers.ssh_proxy import ProxyOnHost
 from sandboxes.providers.ssh_route import Hop, route_to
-
-_PROXY_PORTS = range(23_000, 25_000)  # Few services use these, and the kernel gives out only higher ones.
 
 
 class SshProvider(Provider):
@@ -26,55 +18,30 @@ class SshProvider(Provider):
     persistent_folders: tuple[str, ...] = ()
 
     def __init__(self, context: ProviderContext) -> None:
-        self._context = context
         self._settings = context.rules
         self.name = self._settings.sandbox
-        self._proxy = TeamHostProxy(context.make_policy(), context.make_interceptor())
-        self._ports = ForwardedPorts(self._forwards, context.report)
+        self._proxy = ProxyOnHost(context)
 
     async def connect(self) -> asyncssh.SSHClientConnection:
         try:
             connection = await _follow(await asyncio.to_thread(route_to, self._settings))
         except ValueError as error:
             raise SandboxError(f"The SSH settings for {self.name} can't be used: {error}") from error
-        if self._context.vault.tables:
-            with ExitStack() as on_failure:
-                on_failure.callback(connection.abort)
-                await self._offer_proxy(connection)
-                on_failure.pop_all()
+        with ExitStack() as on_failure:
+            on_failure.callback(connection.abort)
+            await self._proxy.offer_over(connection)
+            on_failure.pop_all()
         return connection
 
+    async def restore_network(self) -> None:
+        if self._proxy.is_missing:
+            await self.connect()
+
     def variables(self) -> dict[str, str]:
-        tables = self._context.vault.tables.values()
-        if not tables:
-            return {}
-        names_localhost = any(is_own_host(host) for table in tables for host, _ in table.addresses)
-        return proxy_variables(self._proxy_port, direct_hosts=() if names_localhost else OWN_HOSTS)
+        return self._proxy.variables()
 
     async def close(self) -> None:
-        await self._ports.close()
         await self._proxy.close()
-
-    @cached_property
-    def _proxy_port(self) -> int:
-        """It stays the same, since jobs and the terminal outlast a connection."""
-        owner = read_identity(self._context.settings.shellhand_home, OWNER_ID)
-        return _PROXY_PORTS[zlib.crc32(f"{owner} {self._context.channel}".encode()) % len(_PROXY_PORTS)]
-
-    def _forwards(self) -> list[Forward]:
-        return [Forward("127.0.0.1", self._proxy_port, self._proxy.accept)]
-
-    async def _offer_proxy(self, connection: asyncssh.SSHClientConnection) -> None:
-        try:  # The proxy's own port would not tell, since another process of the bot may have it.
-            trial = await connection.start_server(lambda *_: lambda *_: None, "127.0.0.1", 0)
-        except asyncssh.ChannelListenError:
-            raise SandboxError(
-                f"{self.name} refuses to forward ports, which `credentials` needs. Set AllowTcpForwarding yes for "
-                "that account in its sshd_config, and drop `restrict` or `no-port-forwarding` from the bot's key."
-            ) from None
-        trial.close()
-        self._proxy.connection = connection
-        await self._ports.offer_over(connection)
 
 
 async def _follow(route: list[Hop]) -> asyncssh.SSHClientConnection:

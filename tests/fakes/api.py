@@ -63,6 +63,11 @@ class FakeApi(LoopbackServer):
                 return web.Response(text=f"{login} {plain}", headers={"X-Echo": login}, reason=f"OK {plain}")
             case "/echo/gzip":
                 return web.Response(body=gzip.compress(plain.encode()), headers={"Content-Encoding": "gzip"})
+            case "/gzip":
+                members = gzip.compress(b"one " * 50_000) + gzip.compress(b"two")
+                return web.Response(
+                    body=members[: -int(request.query["cut"]) or None], headers={"Content-Encoding": "gzip"}
+                )
             case "/echo/brotli":
                 return web.Response(body=plain.encode()[::-1], headers={"Content-Encoding": "br"})
             case "/echo/slowly":

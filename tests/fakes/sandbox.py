@@ -30,7 +30,7 @@ class FakeSandboxPool:
             self._sandboxes[channel] = FakeSandbox(self._scripts, self.unknown)
         return self._sandboxes[channel]
 
-    async def keep_networks(self):
+    async def keep_networks(self, used_channels):
         """A sandbox in memory has no network."""
 
     async def close(self):

@@ -60,7 +60,7 @@ def test_a_compressed_fetch_only_reads():
         ("DELETE /orders/7", b"", None),
         ("PURGE /cache", b"", None),
         ("get /orders", b"", None),
-        ("GET /orders/7?_method=delete", b"", "DELETE /orders/7?_method=delete"),
+        ("GET /orders/7?_method=delete", b"", "GET or DELETE /orders/7?_method=delete"),
         ("GET /graphql?query=%6Dutation%7Ba%7D", b"", None),
         (PUSH, packets(f"{OLD} {NEW} refs/heads/fix-tax\0 report-status"), "push to acme/shop, branch fix-tax"),
         (PUSH, packets(f"{OLD} {NONE} refs/heads/main\0"), "delete the branch main of acme/shop"),
@@ -95,8 +95,9 @@ def test_these_may_write(line, body, summary):
     assert (found.is_write, found.summary) == (True, summary or line)
 
 
-def test_a_header_can_override_the_method():
-    assert request("GET /orders/7", headers={"X-HTTP-Method-Override": "DELETE"}).summary == "DELETE /orders/7"
+def test_a_card_names_both_methods_where_a_header_may_override_one():
+    overridden, plain = request("DELETE /a", headers={"X-HTTP-Method-Override": "POST"}), request("DELETE /a")
+    assert (overridden.summary, overridden.fingerprint == plain.fingerprint) == ("DELETE or POST /a", False)
 
 
 def test_a_card_shows_the_options_of_a_push_and_says_when_a_body_is_cut():

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import os
 import socket
 
 import pytest
@@ -9,6 +10,7 @@ import trustme
 
 from core.errors import SandboxError
 from tests.fakes.api import CURL, TOKEN, FakeApi
+from tests.fakes.model import done, keys
 from tests.fakes.team_host import TeamHost
 from tests.sandboxes.hands import Hands
 from tests.support import until
@@ -125,6 +127,11 @@ async def test_what_cannot_be_checked_is_refused(hands, api, tune):
     assert api.requests == []
 
 
+async def test_a_compressed_reply_arrives_whole_or_fails(hands, api):
+    assert await hands.output(f"{CURL} {api.url}/gzip?cut=0 | tail -c 7") == "one two"
+    assert not (await hands.run(f"{CURL} -o reply {api.url}/gzip?cut=4")).ok
+
+
 async def test_bodies_arrive_whole_and_events_at_once(hands, api):
     await hands.output("head -c 3M /dev/urandom > large")
     replies = await hands.output(f"{CURL} -T large {api.url}; echo; {CURL} -T - {api.url} < large")
@@ -181,6 +188,26 @@ async def test_a_team_host_keeps_its_own_way_to_all_other_hosts(open_with, api, 
     monkeypatch.setattr(socket, "getaddrinfo", None)  # The bot itself now reaches nothing.
     assert await hands.output(f"curl -sS --noproxy '' {other.url}") == "who are you?"
     assert await hands.output(f"curl -sS --noproxy '' --proxytunnel {other.url}") == "who are you?"
+
+
+async def test_channels_on_one_host_get_a_port_each_which_needs_a_login(wire, stack, api, on_ssh, monkeypatch):
+    monkeypatch.setattr("sandboxes.providers.ssh_proxy.zlib.crc32", lambda _: os.getpid())
+    core = await stack.enter_async_context(wire(on_ssh + api.toml()).core())
+    for channel in ("console:a", "console:b"):
+        hands = Hands(core.sandboxes.get(channel))
+        assert await hands.output(f"{CURL} {api.url}") == "done"
+    assert "407" in (await hands.run(f"curl -sS -x ${{https_proxy#*@}} {api.url}")).output
+
+
+@pytest.mark.slow
+async def test_a_team_host_has_its_proxy_back_as_soon_as_the_bot_is(serve, slack, model, api, on_ssh):
+    bot = await serve(on_ssh + api.toml())
+    model.script(keys(f"while sleep 0.1; do {CURL} {api.url}; done\\n", wait=0.1), done("Looping."))
+    await slack.outcome(await slack.ask("keep asking"))
+    await bot.aclose()
+    api.requests.clear()
+    await serve(on_ssh + api.toml())
+    await until(lambda: len(api.requests) > 1)
 
 
 async def test_a_team_host_that_forwards_no_ports_is_named(open_with, api, image, tmp_path, stack):

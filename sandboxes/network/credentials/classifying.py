@@ -67,7 +67,11 @@ def classify(received: Received) -> Request:
     fingerprint = _fingerprint(read, received.body.digest)
     write = replace(read, is_write=True, details=_describe_body(received), fingerprint=fingerprint)
     if method := _overriding_method(received):
-        return replace(write, method=method, summary=f"{method} {received.target}")
+        either = replace(read, method=f"{received.method} or {method}")  # Only the server knows which one counts.
+        summary = f"{either.method} {received.target}"
+        return replace(
+            write, method=either.method, summary=summary, fingerprint=_fingerprint(either, received.body.digest)
+        )
     if received.method in _READING_METHODS:
         return write if _hides_a_mutation(received) else read
     if received.method == "POST" and (found := _GIT_PATH.fullmatch(received.target)):

@@ -28,6 +28,8 @@ async def relay_response(response: h11.Response, server: Peer, client: Peer, scr
         for data in inflater.inflate(event.data) if inflater else [event.data]:
             if piece := scrubber.piece(data):
                 await client.send(h11.Data(piece))
+    if inflater and inflater.is_cut_short:
+        raise h11.RemoteProtocolError("the compressed reply is cut short")
     if rest := scrubber.rest():
         await client.send(h11.Data(rest))
     await client.send(h11.EndOfMessage())
@@ -64,11 +66,17 @@ class _Inflater:
 
     def __init__(self) -> None:
         self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+        self.is_cut_short = False
 
     def inflate(self, data: bytes) -> Iterator[bytes]:
         try:
-            while piece := self._stream.decompress(data, CHUNK_BYTES):
-                yield piece
-                data = self._stream.unconsumed_tail
+            while True:
+                if self._stream.eof:  # A gzip file may have several members.
+                    self._stream = zlib.decompressobj(_GZIP_OR_ZLIB)
+                yield (piece := self._stream.decompress(data, CHUNK_BYTES))
+                self.is_cut_short = not self._stream.eof
+                data = self._stream.unused_data if self._stream.eof else self._stream.unconsumed_tail
+                if not data and (self._stream.eof or not piece):
+                    return
         except zlib.error as error:
             raise h11.RemoteProtocolError(str(error)) from None

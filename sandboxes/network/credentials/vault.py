@@ -36,11 +36,20 @@ class Vault:
     def authority(self) -> Authority:
         return Authority(self._derive("authority"))
 
+    @cached_property
+    def tag(self) -> str:
+        """Tells this bot's channel from any other on a host, and is no secret."""
+        return self._derive("tag")[:8].hex()
+
+    @cached_property
+    def proxy_login(self) -> str:
+        """On a team's own host, other accounts can reach the proxy's port."""
+        return f"shellhand:{self._derive('proxy login')[:16].hex()}"
+
     def tables_for(self, address: Address) -> dict[str, CredentialTable]:
         return {label: table for label, table in self.tables.items() if table.address_for(*address)}
 
     def placeholder(self, label: str) -> str:
-        """It can't be guessed, since other accounts on a team's own host can reach the proxy."""
         return f"shellhand_placeholder_{self._derive(f'placeholder {label}')[:16].hex()}"
 
     async def value(self, label: str, table: CredentialTable, target: str) -> str:
