@@ -55,6 +55,8 @@ class DiscordChat:
 
     async def post(self, thread: Thread, post: Post, key: str) -> str:
         if thread.is_unposted and isinstance(post, Note):
+            if forum := self._places.forum(channel_id(thread.channel)):
+                return await self._begin_in_forum(forum, post)
             ref = await self._send(_whole_channel(thread), post, key)
             self._threads.expect(ref, post.text)
             return ref
@@ -120,7 +122,21 @@ class DiscordChat:
         assert self._client.user
         return self._client.user
 
+    async def _begin_in_forum(self, forum: discord.ForumChannel, note: Note) -> str:
+        """A forum takes no message without a thread."""
+        with discord_errors("send_messages"):
+            opened = await forum.create_thread(
+                name=self._threads.name_for(note.text),
+                content=render.render(note, self._people.mention),
+                suppress_embeds=True,
+                allowed_mentions=self._people.allowed_mentions(note.notifies),
+            )
+        return str(opened.thread.id)
+
     async def _find_beginning(self, thread: Thread, post: Post, since: datetime) -> str | None:
+        if forum := self._places.forum(channel_id(thread.channel)):
+            own = [each.id for each in forum.threads if each.owner_id == self._bot.id]
+            return str(max(own)) if own and discord.utils.snowflake_time(max(own)) > since - _CLOCK_SKEW else None
         content = render.render(post, self._people.mention)
         with discord_errors("read_message_history"):
             history = self._messageable(channel_id(thread.channel)).history(

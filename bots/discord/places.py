@@ -34,8 +34,12 @@ class Places:
         """Says whether a message in this channel can start a thread."""
         return isinstance(self._client.get_channel(channel), discord.TextChannel)
 
+    def forum(self, channel: int) -> discord.ForumChannel | None:
+        found = self._client.get_channel(channel)
+        return found if isinstance(found, discord.ForumChannel) else None
+
     def is_forum(self, channel: int) -> bool:
-        return isinstance(self._client.get_channel(channel), discord.ForumChannel)
+        return self.forum(channel) is not None
 
     def messageable(self, channel: int, place: int) -> discord.PartialMessageable:
         """Returns the channel itself, or a thread in it. What is read from there knows its server."""

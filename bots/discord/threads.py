@@ -26,7 +26,10 @@ class Threads:
 
     def expect(self, ref: str, question: str) -> None:
         if ref not in self._fates:
-            self._names[ref] = " ".join(self._masker.hide(question).split())[:_MAX_NAME_LENGTH]
+            self._names[ref] = self.name_for(question)
+
+    def name_for(self, question: str) -> str:
+        return " ".join(self._masker.hide(question).split())[:_MAX_NAME_LENGTH]
 
     def note_open(self, ref: str) -> None:
         self._fates[ref] = "open"

@@ -99,6 +99,8 @@ async def _start(runtime: Runtime, task: Task, action: Action) -> None:
     if not task.approval:  # A call that comes back from its card has passed these checks already.
         if obstacle := obstacle_to(action, task, runtime.state, runtime.settings):
             raise NotAllowedError(obstacle)
+        if action.is_channel_wide and await _is_private(runtime):
+            raise NotAllowedError("this thread is private, and that would show in the whole channel.")
         if action.needs_keyboard:
             await take_keyboard(runtime, task, action.input)
 
@@ -113,6 +115,10 @@ async def _start(runtime: Runtime, task: Task, action: Action) -> None:
     events: list[Event] = [cleared] if cleared else []
     events.append(await _started(runtime, task, action, thought))
     await runtime.log.append(*events)
+
+
+async def _is_private(runtime: Runtime) -> bool:
+    return await runtime.services.logs.database.run(lambda db: db.threads.is_private(runtime.thread.main))
 
 
 async def _started(runtime: Runtime, task: Task, action: Action, thought: str) -> ActionStarted:

@@ -96,6 +96,10 @@ class History:
         self._sizes = shown_sizes(events)
         self._places: list[tuple[int, int]] = []  # Each turn has a seq and a rank here.
         self._folded_in_a_row = 0
+        self._is_led_by_people = False
+        self._alerts_held_back: list[
+            Folded
+        ] = []  # They came during a person's task, which has that person's approvals.
         self._call_ids: set[str] = set()
         self._reply = Reply()  # This is the latest reply that is shown.
         self._results: list[str] = []  # These are the results of its calls so far.
@@ -121,16 +125,15 @@ class History:
     def _add(self, event: Event) -> None:
         match event:
             case Message():
-                for turn in tell_message(event, self._sizes.get(event.seq)):
-                    self._place(event.seq, _EVENT, turn)
+                self._add_message(event)
             case QuoteChanged():
                 self._place(event.seq, _EVENT, tell_change(event))
             case JobEnded():
                 self._place(event.seq, _EVENT, tell_job(event))
+            case Folded(is_repeat=False) if self._is_led_by_people:
+                self._alerts_held_back.append(event)
             case Folded(is_repeat=False):
-                self._folded_in_a_row += 1
-                if told_of_alert := tell_folded(event, self._folded_in_a_row):
-                    self._place(event.seq, _EVENT, told_of_alert)
+                self._add_alert(event, event.seq)
             case Oriented():
                 self._place(event.message, _FACTS, tell_facts(event))
             case Intervened():
@@ -160,6 +163,18 @@ class History:
                     self._place(event.seq, _EVENT, UserTurn(_LOST_MESSAGE))
             case Ending():
                 self._add_ending(event)
+
+    def _add_message(self, message: Message) -> None:
+        self._is_led_by_people = not message.origin
+        while message.origin and self._alerts_held_back:
+            self._add_alert(self._alerts_held_back.pop(0), message.seq)
+        for turn in tell_message(message, self._sizes.get(message.seq)):
+            self._place(message.seq, _EVENT, turn)
+
+    def _add_alert(self, alert: Folded, seq: int) -> None:
+        self._folded_in_a_row += 1
+        if told := tell_folded(alert, self._folded_in_a_row):
+            self._place(seq, _EVENT, told)
 
     def _add_file(self, file: FileReceived) -> None:
         is_old = file.seq < self.cut.pictures_before or file.message < self.cut.forgotten_before

@@ -15,12 +15,15 @@ _PATIENCE = timedelta(hours=24)
 async def ask_people(runtime: Runtime, task: Task, call: Ask) -> None:
     if not runtime.services.is_attended:
         raise NotAllowedError("nobody is there to answer. Take the safest course, or say with `done` what you need.")
+    patience = _PATIENCE
+    if task.question.origin:  # Alerts and further runs wait behind it.
+        patience = timedelta(seconds=runtime.settings.approval_timeout)
     asked = Asked(
         text=call.question,
         options=tuple(" ".join(option.split()) for option in call.options),
         notifies=called_to_question(task, runtime.settings),
         needs_mention=runtime.state.is_muted,
-        expires_at=datetime.now(UTC) + _PATIENCE,
+        expires_at=datetime.now(UTC) + patience,
     )
     await runtime.log.append(asked)
 

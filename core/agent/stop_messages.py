@@ -42,6 +42,11 @@ def for_later_run(request: StopRequested) -> Stopped:
     return Stopped(question=None, through=request.seq, text=f"Stopped. {LATER_RUN_CANCELLED}", cancels_later_run=True)
 
 
+def for_alerts(request: StopRequested, alerts: int) -> Stopped:
+    text = f"Stopped. I won't look at the {count(alerts, 'alert')} that waited here."
+    return Stopped(question=None, through=request.seq, text=text)
+
+
 def for_waiting_task(
     question: Message, request: StopRequested, ended: Sequence[str], survivors: Sequence[str], unchecked: str | None
 ) -> Stopped:

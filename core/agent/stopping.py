@@ -74,6 +74,8 @@ async def stop(
             await log.append(stop_messages.for_jobs(request, of_jobs.ended, of_jobs.survivors, of_jobs.unchecked))
         elif has_later_run:
             await log.append(stop_messages.for_later_run(request))
+        elif alerts := sum(not alert.is_repeat for alert in state.folded):
+            await log.append(stop_messages.for_alerts(request, alerts))
         else:
             await log.append(await _sum_up_other_threads(logs, log.thread, request))
 

@@ -14,7 +14,7 @@ _MAX_SEARCHED_VALUES = 1000
 _TITLE_KEYS = ("title", "summary", "display_title", "alertname", "message", "name", "text", "description")
 # These change from one repeat of an alert to the next: times, dates, and measured values.
 _READINGS = re.compile(
-    r"""(?=\d)(?: \d{4}-\d\d-\d\d(?:T[\d:.]+)? | \b\d\d?:\d\d(?::[\d.]+)? | \b\d{10,}\b
+    r"""(?=\d)(?: \d{4}-\d\d-\d\d(?:T[\d:.]+)? | \b\d\d?:\d\d(?::[\d.]+)? | \b1\d{9}(?:\d{3}){0,3}\b
               | (?<![\w.-])\d{1,9}(?:\.\d+(?![\d.])%?|%))""",
     re.VERBOSE,
 )

@@ -1,12 +1,14 @@
 """Says what standing work there is."""
 
 from core.settings.standing_tables import TriggerTable
+from core.standing.runs import MAX_FAILURES
 from core.store.schedules import Schedule
 
 
 def next_run_of(schedule: Schedule) -> str:
     if schedule.is_paused:
-        return f"paused after {schedule.failures} failures"
+        has_failed = schedule.failures >= MAX_FAILURES
+        return f"paused after {schedule.failures} failures" if has_failed else f"paused, since {schedule.obstacle}"
     skipped = f" (the last was skipped: {schedule.obstacle})" if schedule.obstacle else ""
     return f"next {schedule.rule.local(schedule.due_at)}{skipped}"
 

@@ -20,7 +20,7 @@ from core.ports.chat import Chat
 from core.settings.channels import Channels
 from core.settings.sections import NamedTables
 from core.standing import runs
-from core.standing.cap import reached_cap
+from core.standing.cap import reached_cap, reached_limit_of
 from core.standing.from_settings import adopt_settings
 from core.standing.threads import BEFORE_ANY_MESSAGE, announce, start_task
 from core.store.schedules import Schedule
@@ -135,13 +135,15 @@ class Scheduler:
         if schedule.obstacle != _STILL_GOING:
             due = schedule.rule.local(schedule.due_at)
             text = f"The run for {due} is skipped, as is any other until this one is over."
-            self._logs.record(db, run.thread, Notice(text=text, is_progress=True))
+            self._logs.record(db, run.thread, Notice(text=text))
             self._logs.bus.publish(db, Signal(run.thread, ADMITTED))
         return schedule.due_after(datetime.now(UTC)).model_copy(update={"obstacle": _STILL_GOING})
 
     def _start(self, db: Transaction, schedule: Schedule, obstacle: str | None) -> Schedule:
         now = datetime.now(UTC)
-        obstacle = obstacle or reached_cap(db, schedule.channel, self._channels[schedule.channel])
+        settings = self._channels[schedule.channel]
+        obstacle = obstacle or reached_cap(db, schedule.channel, settings)
+        obstacle = obstacle or reached_limit_of(db, schedule.owner, settings)
         moved_on = schedule.due_after(max(now, schedule.due_at)).model_copy(update={"obstacle": obstacle})
         if obstacle:
             self._tell(db, schedule, runs.skipping(schedule, obstacle) if obstacle != schedule.obstacle else None)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from enum import StrEnum, auto
 from functools import partial
 
-from core.events import Announced, Folded, Message
+from core.events import Announced, Event, Folded, Message, Stopped
 from core.settings.channels import Channels
 from core.settings.standing_tables import TriggerTable
 from core.standing.alerts import Alert
@@ -61,18 +61,17 @@ class Triggers:
             return Outcome.FLOODED
         origin = Origin(kind="trigger", name=label)
         thread, is_repeat = _thread_to_join(db, label, table, alert, now)
+        if not is_repeat and (cap := reached_cap(db, table.channel, self._channels[table.channel])):
+            self._tell_of_cap(db, table.channel, cap)
+            return Outcome.CAPPED  # It is not stored, so it can be delivered again tomorrow.
         if thread:
             outcome = Outcome.FOLDED
             self._fold(db, thread, origin, alert, is_repeat)
-        elif cap := reached_cap(db, table.channel, self._channels[table.channel]):
-            outcome = Outcome.CAPPED
-            self._tell_of_cap(db, table.channel, cap)
         else:
             outcome = Outcome.STARTED
             thread = self._start(db, table, origin, alert)
         key = alert.key or secrets.token_hex(8)
-        thread_id = thread.id if thread else None
-        db.alerts.add(TakenAlert(label, key, now, alert.digest, alert.likeness, thread_id, outcome is Outcome.STARTED))
+        db.alerts.add(TakenAlert(label, key, now, alert.digest, alert.likeness, thread.id, outcome is Outcome.STARTED))
         db.alerts.delete_before(label, now - _MEMORY_SECONDS)
         return outcome
 
@@ -117,13 +116,24 @@ def _thread_to_join(
     busy = {thread.id for thread in db.threads.busy(table.channel)}
     had_it = db.alerts.threads_with(label, alert.likeness, since=now - _REPEAT_SECONDS)
     recent = db.alerts.task_threads_since(label, now - _WINDOW_SECONDS)
-    candidates = [thread_id for thread_id in had_it if thread_id in busy]
+    candidates = [thread_id for thread_id in had_it if thread_id in busy and _is_at_work(db, thread_id)]
     if len(recent) >= _MAX_TASKS:
         candidates += [*(thread_id for thread_id in had_it if thread_id in recent), recent[0]]
     thread = db.threads.by_id(candidates[0]) if candidates else None
     if not thread or thread.channel != table.channel:
         return None, False
-    return thread, thread.id in had_it
+    was_dropped = isinstance(_latest_turn_of(db, thread.id), Stopped)
+    return thread, thread.id in had_it and not was_dropped
+
+
+def _is_at_work(db: Transaction, thread_id: str) -> bool:
+    """A thread that only waits for a job or a later run is busy too, but no model there would hear of a repeat."""
+    return isinstance(_latest_turn_of(db, thread_id), Message)
+
+
+def _latest_turn_of(db: Transaction, thread_id: str) -> Event | None:
+    turns = db.events.of_types([thread_id], ["message", "answered", "failed", "stopped"])
+    return turns[-1] if turns else None
 
 
 def _with_large_text_as_file(db: Transaction, thread: Thread, alert: Alert) -> Quote:

@@ -55,6 +55,11 @@ class PostStore:
     def ref(self, post: PostId) -> str | None:
         return self._db.scalars(_REF, _key_of(post)).first()
 
+    def latest_of(self, thread: Thread, seqs: list[int]) -> int | None:
+        """Returns the latest of these events that has a message."""
+        posted = sa.select(posts.c.seq).filter_by(thread_id=thread.id, part=0).where(posts.c.ref.is_not(None))
+        return max(set(self._db.scalars(posted)).intersection(seqs), default=None)
+
     def seq_shown_by(self, thread: Thread, ref: str) -> int | None:
         """Returns the seq of the event whose first message this is."""
         return self._db.scalars(sa.select(posts.c.seq).filter_by(thread_id=thread.id, ref=ref, part=0)).first()

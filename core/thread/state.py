@@ -57,6 +57,7 @@ class ThreadState:
         self.jobs: dict[int, Job] = {}  # These are not known to have ended.
         self.later_run: tuple[PutOff, Message] | None = None  # It comes with the question of the task that set it.
         self.folded: list[Folded] = []  # No model has seen these alerts, and no stop has dropped them.
+        self.is_led_by_people = False  # The latest message is a person's. No alert may join their task.
         self.stops: list[StopRequested] = []  # These have not been carried out yet.
         self.untold_damage: list[int] = []  # These events can't be read, and the thread has not been told.
 
@@ -139,6 +140,7 @@ class ThreadState:
 
     def _receive(self, message: Message) -> None:
         self.unread.append(message)
+        self.is_led_by_people = not message.origin
         if self.later_run and message.later_runs == self.later_run[0].number:
             self.later_run = None
         if message.aside:
@@ -177,16 +179,19 @@ class ThreadState:
 
     def _end_task(self, ending: Ending) -> None:
         self._mark_read(ending.through)
-        if isinstance(ending, Stopped | Failed):
+        if isinstance(ending, Failed) and self.later_run and self.later_run[1].ref == ending.question:
             self.later_run = None
         if isinstance(ending, Stopped):
+            self.later_run = None
+            self.folded = [alert for alert in self.folded if alert.seq > ending.through]
             self.stops = [stop for stop in self.stops if stop.seq > ending.through]
         if self.last_task and _is_ending_of(self.last_task, ending):
             self.last_task.ending = ending
 
     def _mark_read(self, seq: int) -> None:
         self.unread = [message for message in self.unread if message.seq > seq]
-        self.folded = [alert for alert in self.folded if alert.seq > seq]
+        if not self.is_led_by_people:
+            self.folded = [alert for alert in self.folded if alert.seq > seq]
 
 
 def _is_ending_of(task: Task, ending: Ending) -> bool:

@@ -139,6 +139,11 @@ class Action(ToolCall):
         """Returns the action with what it takes from its task's question. Raises `NotAllowedError`."""
         return self
 
+    @property
+    def is_channel_wide(self) -> bool:
+        """Whether what it keeps shows in the channel's other threads."""
+        return False
+
     def events(self) -> list[Event]:
         """These are stored along with the result."""
         return []

@@ -20,6 +20,10 @@ _MIN_GAP_SECONDS = 300
 _MAX_LATER_RUNS = 10
 _MAX_DELAY_SECONDS = 7 * 24 * 3600
 _RUNS_ON_A_CARD = 3
+_LATER_RUN_SET = (
+    "set, in place of any other: a thread has one later run at a time. "
+    "It goes on by itself then, also after the answer, unless !stop cancels it"
+)
 
 
 class Schedule(Action):
@@ -83,6 +87,10 @@ class Schedule(Action):
             self.input, details=details, finding=Finding("risky", reason, (self.input,)), always_asks=True
         )
 
+    @property
+    def is_channel_wide(self) -> bool:
+        return bool(self.cron)
+
     def events(self) -> list[Event]:
         if self.cron:
             return [
@@ -96,7 +104,7 @@ class Schedule(Action):
             first = self._rule.local(self._rule.next_after(datetime.now(UTC)))
             status = f"scheduled, first for {first}; !schedules lists it, and !unschedule removes it"
         else:
-            status = "set; this thread goes on by itself then, also after the answer, unless !stop cancels it"
+            status = _LATER_RUN_SET
         return ActionEnded(action=action.seq, ok=True, output="", status=status)
 
     @property

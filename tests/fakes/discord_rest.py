@@ -103,6 +103,7 @@ class Rest:
             r"GET channels/(\d+)/threads/archived/public": ("archived", self._archived_threads),
             r"GET channels/(\d+)/messages": ("history", self._history),
             r"POST channels/(\d+)/messages": ("post", self._post),
+            r"POST channels/(\d+)/threads": ("thread", self._open_forum_post),
             f"GET {one}": ("message", lambda *ids, **_: self.message_json(self._find(*ids))),
             f"PATCH {one}": ("edit", self._edit),
             f"POST {one}/threads": ("thread", self._open_thread),
@@ -200,6 +201,8 @@ class Rest:
 
     def _post(self, channel, body, file, **_):
         self._check_access(channel)
+        if channel == CHANNELS["FORUM"]:
+            raise RefusedError(400, 50008)
         self._check_content(body, file)
         self.archived.discard(channel)
         if not (body.get("enforce_nonce") and body["nonce"] in self._nonces):
@@ -211,6 +214,14 @@ class Rest:
             self._nonces[body["nonce"]] = message
             self._pending.append(("MESSAGE_CREATE", self.event_json(message)))
         return self.message_json(self._nonces[body["nonce"]])
+
+    def _open_forum_post(self, forum, body, **_):
+        self._check_access(forum)
+        self._check_content(body["message"], None)
+        number = self.new_id()
+        self._open(number, forum, BOT, body["name"])
+        self.messages.append(Message(number, number, BOT, body["message"]["content"]))
+        return {**self.thread_json(number), "message": self.message_json(self.messages[-1])}
 
     def _edit(self, channel, number, body, **_):
         message = self._find(channel, number, changing=True)

@@ -14,6 +14,8 @@ def is_stop_too_late(stop: Envelope, question: InboxEntry | None) -> bool:
 
 def others_to_stop(stop: Envelope, here: Thread, busy: Sequence[Thread], entries: Sequence[InboxEntry]) -> list[Thread]:
     """Returns the threads that a stop ends besides its own. `entries` holds what was sent in the busy threads."""
+    if stop.is_threadless:  # A schedule's runs there have no thread of their own to say it in.
+        return [thread for thread in busy if thread != here]
     if stop.in_thread:
         return [thread for thread in busy if thread.parent_id == here.id]
     began_before = {entry.thread_id for entry in entries if entry.sent_at < stop.sent_at}

@@ -6,9 +6,10 @@ import structlog
 
 from core.chat.outbound.announcements import announcements_of
 from core.chat.outbound.poster import Poster
-from core.events import ActionEnded, Announced, ApprovalRequested, Asked, Cleared, Event, Notice
+from core.events import ActionEnded, Announced, ApprovalRequested, Asked, Cleared, Event, Message, Notice
 from core.ports.posts import Note
 from core.store.posts import PostId
+from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
 from core.thread.state import ThreadState
 from core.values import Thread
@@ -16,6 +17,7 @@ from core.values import Thread
 logger = structlog.get_logger()
 
 _LONG_STEP_SECONDS = 15  # People should see a step that takes longer, so that they can stop it.
+_REFUSED = "its channel refused the bot's post"
 _NO_FIRST_WORDS = Announced(text="Standing work")  # The thread's own are damaged.
 
 
@@ -37,7 +39,17 @@ async def post_beginning(logs: ThreadLogs, poster: Poster, state: ThreadState) -
         await logs.database.run(lambda db: db.threads.set_posted(state.thread, ref))
     else:
         logger.error("standing work can't be posted. Check its channel's key, and that the bot is in that channel")
+        await logs.database.run(lambda db: _pause_schedule_of(db, state))
     return ref is not None
+
+
+def _pause_schedule_of(db: Transaction, run: ThreadState) -> None:
+    """Or it would spend tokens for ever, on answers that nobody sees."""
+    db.lock(run.thread.channel)
+    origins = [event.origin for event in run.events if isinstance(event, Message)]
+    for schedule in db.schedules.of(run.thread.channel):
+        if schedule.origin in origins:
+            db.schedules.save(schedule.model_copy(update={"is_paused": True, "obstacle": _REFUSED}))
 
 
 def _announcement(state: ThreadState) -> Announced:

@@ -47,6 +47,10 @@ class Poster:
     async def ref_of(self, post_id: PostId) -> str | None:
         return await self._database.run(lambda db: db.posts.ref(post_id))
 
+    async def latest_posted(self, thread: Thread, seqs: list[int]) -> PostId | None:
+        seq = await self._database.run(lambda db: db.posts.latest_of(thread, seqs))
+        return PostId(thread, seq) if seq else None
+
     async def post(self, post_id: PostId, post: Post) -> Posted:
         earlier = await self._database.run(partial(_note_try, post_id=post_id))
         if earlier and (ref := earlier.ref or await self._find_lost_post(post_id, post)):

@@ -74,7 +74,9 @@ class Presenter:
         folded = [event for event in state.events[: latest.seq] if isinstance(event, Folded)]
         note = note_for_folded(folded)
         note = replace(note, text=self.masker.hide(note.text))
-        message = PostId(state.thread, folded[0].seq)
+        # If people have deleted the first one's message, a later one has replaced it.
+        message = await self.poster.latest_posted(state.thread, [event.seq for event in folded])
+        message = message or PostId(state.thread, folded[0].seq)
         if not (await self.poster.post(message, note)).is_current:
             await self.editor.show(message, latest, note)
 

@@ -56,7 +56,7 @@ async def test_a_run_is_a_task_in_a_thread_of_its_own(serve, chat, model, make_d
     await chat.reply(await chat.beginning(TASK, 2), "Still 91%.")
     told = "\n".join(model.requests[-1].said)
     assert "the last that had one: /var is at 91%." in told
-    assert "With nothing to report, end with an empty answer" in told
+    assert "With nothing to report, give `done` an empty answer" in told
     entries = [json.loads(line) for line in (await shellhand("log", "--json")).stdout.splitlines()]
     assert [(entry["origin"], entry["command"]) for entry in entries[:2]] == [
         ("schedule disks", ""),
