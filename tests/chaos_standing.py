@@ -96,5 +96,5 @@ class StandingWork:
             SHELLHAND, "log", "--json", env=self._variables, cwd=self._folder, stdout=asyncio.subprocess.PIPE
         )
         entries = map(json.loads, (await log.communicate())[0].splitlines())
-        starts = [entry["at"] for entry in entries if (entry["kind"], entry["origin"]) == ("schedule", "schedule tick")]
+        starts = [entry["at"] for entry in entries if (entry["kind"], entry["origin"]) == ("standing", "schedule tick")]
         return [int(datetime.fromisoformat(at).timestamp()) // EVERY_SECONDS for at in starts]

@@ -34,7 +34,7 @@ _COLOURS = {
     "model": "blue",
     "auto": "blue",
 }
-_DIRECTIONS = {"message": "in", "file_in": "in", "file_out": "out", "model": "model", "schedule": "auto"}
+_DIRECTIONS = {"message": "in", "file_in": "in", "file_out": "out", "model": "model", "standing": "auto"}
 
 
 def run_log(channel: str | None, since: datetime | None, *, as_json: bool) -> None:
@@ -101,7 +101,7 @@ def _line(entry: Entry) -> Text:
 
 
 def _subject(entry: Entry) -> str:
-    if entry.kind in ("model", "schedule"):
+    if entry.kind in ("model", "standing"):
         chooser = f"{_name(entry.sent_by)} chose: " if entry.sent_by else ""
         return chooser + _in_one_line(entry.text or "")
     if entry.credential:
@@ -116,7 +116,7 @@ def _subject(entry: Entry) -> str:
 
 
 def _outcome(entry: Entry) -> str:
-    if entry.kind in ("message", "model", "schedule"):
+    if entry.kind in ("message", "model", "standing"):
         return ""
     if entry.kind == "file_in":
         return entry.status or "not saved"

@@ -49,7 +49,7 @@ class Entry(BaseModel):
     is_standing: bool = False  # It had no card of its own, since an earlier 🔁 covered it.
     ran: bool = False
     status: OptionalText = None
-    kind: Literal["command", "message", "file_in", "file_out", "model", "credential", "schedule"] = "command"
+    kind: Literal["command", "message", "file_in", "file_out", "model", "credential", "standing"] = "command"
     sent_by: Person | None = None
     quoted_from: str | None = None  # The file is this author's, and came with a message that quotes or follows theirs.
     text: OptionalText = None
@@ -129,7 +129,7 @@ class _Trail:
             case ModelSwitched():
                 self._add(event, self._question, kind="model", text=event.text)
             case ScheduleChanged():
-                self._add(event, None, kind="schedule", sent_by=event.by, text=event.text)
+                self._add(event, None, kind="standing", sent_by=event.by, text=event.text)
             case Folded():
                 question = self._question or self._last_question
                 self._add(event, question, kind="message", sent_by=event.origin.stand_in, text=event.headline)
@@ -161,7 +161,7 @@ class _Trail:
         is_question = (message.ref in self._question_refs and not message.edits) or message is self._question
         question = message if is_question else self._question
         if message.origin and not message.inherits:  # A silent run that needs no step must show too.
-            self._add(message, message, kind="schedule", text=f"{message.origin.title} started this task")
+            self._add(message, message, kind="standing", text=f"{message.origin.title} started this task")
         if not is_question:
             self._add(message, question, kind="message", sent_by=message.author, text=message.text)
         files: list[tuple[str, str | None]] = [(file.name, None) for file in message.files]
