@@ -12,7 +12,7 @@ import sys
 
 import msgspec
 import pypdfium2
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 from core.pictures.conversion import Conversion, Drawing
 
@@ -32,9 +32,18 @@ def convert(data: bytes, first_page: int = 1) -> Conversion:
     return _convert_pdf(data, first_page) if b"%PDF-" in data[:1024] else _convert_picture(data)
 
 
+def _open(data: bytes) -> Image.Image:
+    """Passes over a damaged colour profile or comment, as browsers do. Damaged pixels are still refused."""
+    ImageFile.LOAD_TRUNCATED_IMAGES = True
+    try:
+        return Image.open(io.BytesIO(data), formats=_FORMATS)
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = False
+
+
 def _convert_picture(data: bytes) -> Conversion:
     try:
-        with Image.open(io.BytesIO(data), formats=_FORMATS) as original:
+        with _open(data) as original:
             if original.width * original.height > _MAX_MEGAPIXELS * 10**6:
                 return Conversion(problem=_TOO_LARGE)
             picture = _on_white(ImageOps.exif_transpose(original))
