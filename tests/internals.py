@@ -21,6 +21,8 @@ CONSTANTS = {
     "max_alerts": "core.standing.triggers._MAX_ALERTS",
     "max_request_bytes": "sandboxes.network.credentials.spool.MAX_BYTES",
     "max_upload_bytes": "core.agent.uploads.MAX_BYTES",
+    "mcp_idle_seconds": "core.tools.mcp.pool._IDLE_SECONDS",
+    "mcp_patience_seconds": "core.tools.mcp.server._PATIENCE_SECONDS",
     "model_first_retry_seconds": "core.models.retries._FIRST_PAUSE_SECONDS",
     "model_grace_seconds": "core.agent.thinking._GRACE_SECONDS",
     "model_notice_seconds": "core.agent.patience._SILENT_SECONDS",

@@ -41,6 +41,7 @@ from core.store.sqlite_file import SqliteFile
 from core.thread.log import ThreadLogs
 from core.thread.privacy import Audiences
 from core.thread.slots import TaskSlots
+from core.tools.mcp.pool import ServerPool
 from core.tools.search.services import WebSearch
 from core.values import CONSOLE, Attachment, Thread
 from sandboxes.client.pool import SandboxPool
@@ -138,12 +139,14 @@ class Wiring:
             sandboxes: SandboxPool = SandboxPool(self.settings, self.channels, gatekeeper)
             stack.push_async_callback(sandboxes.close)
             stack.push_async_callback(gatekeeper.close)
+            servers = ServerPool(self.settings, self.channels, sandboxes.get)
+            stack.push_async_callback(servers.close)
             sweeping = partial(keep_sweeping, logs, self.channels, _can_show_cards)
             await stack.enter_async_context(in_background("held writes", sweeping))
             reloading = partial(keep_reloading, self.settings, self.channels, self.loaded_from, self.takes_webhooks)
             await stack.enter_async_context(in_background("reloading", reloading))
             await stack.enter_async_context(in_background("database log", database.condition.keep_logging))
-            yield Core(self, logs, sandboxes, file)
+            yield Core(self, logs, sandboxes, servers, file)
 
     async def share_identity(self, database: Database) -> None:
         """Agrees with the database on what marks containers as this bot's."""
@@ -188,6 +191,7 @@ class Core:
     wiring: Wiring
     logs: ThreadLogs
     sandboxes: SandboxPool
+    servers: ServerPool
     file: SqliteFile | None
     catch_up: LocalCatchUp = field(default_factory=LocalCatchUp)
 
@@ -211,6 +215,7 @@ class Core:
             models=models,
             sandboxes=self.sandboxes.get,
             search=WebSearch(settings),
+            servers=self.servers,
             download=self.wiring.download,
             open_rooms=self.wiring.open_rooms,
             catch_up=catch_up or self.catch_up,

@@ -13,6 +13,7 @@ from bots.app.logs import configure_console_logs
 from bots.app.wiring import Wiring
 from bots.cli.doctor_credentials import check_credential
 from bots.cli.doctor_model import check_model, models_to_try
+from bots.cli.doctor_tools import check_server, check_skills, skill_folders
 from core.errors import SandboxError, ShellhandError
 from core.ports.sandbox import ActionId, TaskId
 from core.settings.channel_settings import ChannelSettings
@@ -71,6 +72,12 @@ def run_doctor() -> int:
     for label in wiring.channels.named.credentials:
         with report.check(f"Credential ({label})") as passed:
             passed(asyncio.run(check_credential(wiring, label)))
+    for label in wiring.channels.named.mcp:
+        with report.check(f"MCP server ({label})") as passed:
+            passed(asyncio.run(check_server(wiring, label)))
+    for folders, title in skill_folders(wiring.channels).items():
+        with report.check(f"Skills ({title})") as passed:
+            passed(check_skills(folders))
     if wiring.channels.named.channels:
         with report.check("Standing work") as passed:
             passed(_check_standing_work(wiring))

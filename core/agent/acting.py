@@ -128,6 +128,7 @@ async def _started(runtime: Runtime, task: Task, action: Action, thought: str) -
         boot_id = await runtime.sandbox.boot_id()
         sandbox_name = runtime.sandbox.name
     is_quiet = (runtime.state.chosen_steps or runtime.settings.steps) == "summary" and not task.question.call
+    is_quiet = is_quiet and not action.is_channel_wide  # People must see what will outlast the thread.
     return ActionStarted(
         call=task.calls[0].id,
         tool=task.calls[0].name,

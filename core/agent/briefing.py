@@ -19,13 +19,15 @@ async def new_briefing(logs: ThreadLogs, state: ThreadState) -> Briefed | None:
     """Returns the briefing for a task that is about to start, or None if the thread has that one already."""
     channel = state.thread.channel
     known = state.briefing or Briefed(notes=(), recent=())
-    notes = await logs.database.run(lambda db: db.notes.of(channel))
+    kept = await logs.database.run(lambda db: db.notes.of(channel))
+    notes = tuple(note.text for note in kept if not note.is_agents)
+    own_notes = tuple(note.text for note in kept if note.is_agents)
     recent = known.recent
     if not state.last_task:  # They are read once, so that the thread's prompt stays the same and is cached.
         recent = await logs.database.run(partial(_recent_tasks, channel=channel, masker=logs.masker))
-    if notes == known.notes and recent == known.recent:
+    if (notes, own_notes, recent) == (known.notes, known.own_notes, known.recent):
         return None
-    return Briefed(notes=notes, recent=recent)
+    return Briefed(notes=notes, own_notes=own_notes, recent=recent)
 
 
 def _recent_tasks(db: Transaction, channel: str, masker: Masker) -> tuple[str, ...]:

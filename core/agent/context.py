@@ -13,6 +13,7 @@ from core.agent.telling import (
     tell_facts,
     tell_file,
     tell_folded,
+    tell_guidance,
     tell_job,
     tell_message,
 )
@@ -27,6 +28,7 @@ from core.events import (
     FileReceived,
     Folded,
     FolderGone,
+    Guided,
     HistoryShortened,
     Intervened,
     Intervention,
@@ -136,6 +138,8 @@ class History:
                 self._add_alert(event, event.seq)
             case Oriented():
                 self._place(event.message, _FACTS, tell_facts(event))
+            case Guided():
+                self._place(event.seq, _EVENT, tell_guidance(event))
             case Intervened():
                 is_old = event.seq < self.cut.shrunk_before
                 self._place(event.seq, _EVENT, UserTurn(_describe_intervention(event, is_old)))
@@ -228,13 +232,14 @@ class History:
     def _add_result(self, result: ActionEnded) -> None:
         call = self._reply.calls[len(self._results)]
         output = result.output
-        if result.seq < self.cut.shrunk_before or traits_of(call.name).echoes_input:
+        traits = traits_of(call.name)
+        if (result.seq < self.cut.shrunk_before and not traits.stays_whole) or traits.echoes_input:
             output = _OLD_SCREEN if result.screen else _shrink(output)
         first_picture = max(self.cut.pictures_before, self.cut.shrunk_before, self.cut.forgotten_before)
         if result.visual and result.seq < first_picture:
-            output = OLD_PICTURE
+            output = f"{output}\n{OLD_PICTURE}".lstrip()
         elif result.visual:
-            output = "Here it is."
+            output = output or "Here it is."
             self.visuals[result.seq] = self._visuals_by_call[call.id] = result.visual
         self._take_result(f"{output.rstrip() or '(no output)'}\n[{result.status}]")
 

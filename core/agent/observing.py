@@ -1,9 +1,12 @@
 """Has the task's logged action performed, once at the most, and logs its result."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from core.agent.failures import records_failures
 from core.agent.gate.gate import TaskGate
+from core.agent.guiding import new_guidance, paths_in
+from core.agent.inventory import take_inventory
 from core.agent.jobs import hurrying_for_people
 from core.agent.runtime import Runtime
 from core.events import ActionEnded, ActionStarted
@@ -32,8 +35,11 @@ async def observe(runtime: Runtime, task: Task) -> None:
         result: ActionEnded | None = await _perform(runtime, task, started, action)
     else:
         result = await _resume(runtime, task, started, action)
-    if result:
-        await runtime.log.append(*action.events(), await _with_unsent_writes(runtime, task, result))
+    if not result:
+        return
+    paths = paths_in(action.input) if action.traits.needs_sandbox and not task.question.call else []
+    guidance = await new_guidance(runtime, paths) if paths else []
+    await runtime.log.append(*action.events(), await _with_unsent_writes(runtime, task, result), *guidance)
 
 
 async def _with_unsent_writes(runtime: Runtime, task: Task, result: ActionEnded) -> ActionEnded:
@@ -63,6 +69,8 @@ async def _perform(runtime: Runtime, task: Task, started: ActionStarted, action:
         runtime.gallery,
         Surroundings(runtime.state, runtime.services.open_rooms),
         Sharing(runtime.thread, runtime.sandbox, runtime.services.logs.masker),
+        skills=runtime.state.skills,
+        take_inventory=partial(take_inventory, runtime, task),
         is_read_only=task.cleared is not None and task.cleared.risk == "read",
         assumed_shell=task.cleared.assumed_shell if task.cleared else None,
         is_manual=runtime.thread.kind is ThreadKind.MANUAL,

@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 
 from core.agent.access_facts import describe_credentials, describe_network, describe_worktrees
+from core.agent.guiding import new_guidance
 from core.agent.runtime import Runtime
 from core.errors import SandboxError
 from core.events import CheckoutEnded, Oriented
@@ -36,7 +37,9 @@ async def orient(runtime: Runtime, task: Task) -> None:
     facts.append(f"Limits: {_describe_limits(runtime)}.")
     if neighbours := await _describe_neighbours(runtime):
         facts.append(neighbours)
-    await runtime.log.append(Oriented(message=task.question.seq, facts=tuple(facts)))
+    runtime.guidance_read.clear()
+    guidance = await new_guidance(runtime, []) if survey else []
+    await runtime.log.append(Oriented(message=task.question.seq, facts=tuple(facts)), *guidance)
 
 
 async def _survey(runtime: Runtime) -> Survey | None:

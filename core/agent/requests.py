@@ -15,8 +15,8 @@ from core.values import ThreadKind, Usage
 async def build_request(runtime: Runtime, turns: Sequence[Turn], last_word: UserTurn | None) -> Request:
     """With a `last_word`, the model must answer in words."""
     settings = runtime.settings
-    prompt = build_prompt(settings, runtime.state.briefing)
-    tools = [tool for tool in runtime.toolset.specs if _can_work(tool, runtime)]
+    prompt = build_prompt(settings, runtime.state.briefing, runtime.state.equipment)
+    tools = [tool for tool in runtime.toolset.specs if can_work(tool, runtime, bool(runtime.state.skills))]
     visuals = [visual for turn in turns for visual in turn.visuals] if runtime.history.visuals else []
     return Request(
         prompt.whole,
@@ -29,14 +29,16 @@ async def build_request(runtime: Runtime, turns: Sequence[Turn], last_word: User
     )
 
 
-def _can_work(tool: ToolSpec, runtime: Runtime) -> bool:
+def can_work(tool: ToolSpec, runtime: Runtime, has_skills: bool) -> bool:
     match tool.needs:
         case "web":
             return PUBLIC in runtime.settings.network
         case "people":
             return runtime.services.is_attended
         case "chat":
-            return runtime.thread.kind is ThreadKind.CHAT
+            return runtime.thread.main.kind is ThreadKind.CHAT
+        case "skills":
+            return has_skills
     return True  # Only the model's own adapter knows whether it has eyes.
 
 

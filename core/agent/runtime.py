@@ -20,7 +20,11 @@ from core.thread.gallery import Gallery
 from core.thread.log import ThreadLog, ThreadLogs
 from core.thread.privacy import Audiences
 from core.thread.slots import TaskSlots
+from core.tools.mcp.call import OfferedTool
+from core.tools.mcp.pool import ServerPool
+from core.tools.mcp.server import Server
 from core.tools.registry import toolset_for
+from core.tools.toolset import Toolset
 from core.values import Thread, ThreadKind
 
 
@@ -34,6 +38,7 @@ class Services:
     models: Models
     sandboxes: Callable[[str], Sandbox]
     search: SearchService
+    servers: ServerPool
     download: Download
     open_rooms: OpenRooms
     catch_up: CatchUp
@@ -50,7 +55,7 @@ class Runtime:
         self.log = log
         self.thread = log.thread
         self.state = log.state
-        self.toolset = toolset_for(log.thread)
+        self.guidance_read: set[str] = set()  # The running task has read these guides and skills.
         self.gallery = Gallery(services.logs.database, log.thread, services.converter)
         self.seq_at_start = log.state.seq  # The events up to here are from earlier calls, perhaps before a crash.
         self._history = History()
@@ -78,6 +83,16 @@ class Runtime:
     def settings(self) -> ChannelSettings:
         """The channel's settings of this moment. They can change while a task runs."""
         return self.services.channels[self.thread.channel]
+
+    @property
+    def servers(self) -> dict[str, Server]:
+        return self.services.servers.of(self.thread.channel)
+
+    @property
+    def toolset(self) -> Toolset:
+        tools = self.state.equipment.tools
+        servers = self.servers if tools else {}
+        return toolset_for(self.thread, [OfferedTool(tool, servers.get(tool.server)) for tool in tools])
 
     @property
     def history(self) -> History:

@@ -8,6 +8,7 @@ from core.agent import limits
 from core.agent.acting import early_start
 from core.agent.answering import completed
 from core.agent.asking import ask_model
+from core.agent.equipping import equip
 from core.agent.failures import records_failures
 from core.agent.guard import find_repetition
 from core.agent.jobs import note_ended_jobs
@@ -23,7 +24,7 @@ from core.text.cutting import clip
 from core.text.wording import fenced
 from core.thread.task import Task
 from core.tools.done import answer_in
-from core.values import Usage
+from core.values import ThreadKind, Usage
 
 _MAX_BLANK_REPLIES = 3
 _GRACE_SECONDS = 5
@@ -42,6 +43,8 @@ class SumUp:
 @records_failures
 async def think(runtime: Runtime, task: Task) -> None:
     runtime.services.fuse.count_turn(runtime.thread, task)
+    if runtime.thread.kind is not ThreadKind.ASIDE:
+        await equip(runtime, task)
     if task.needs_facts:
         await orient(runtime, task)
     await note_ended_jobs(runtime)

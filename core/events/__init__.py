@@ -13,6 +13,7 @@ from core.events.base import ModelCall, Unreadable
 from core.events.checkouts import CheckoutEnded, CheckoutStarted, Worktree
 from core.events.endings import Answered, Ending, Failed, Stopped
 from core.events.jobs import JobEnded
+from core.events.know_how import Equipped, Guide, Guided, Learned, McpTool, Skill
 from core.events.people import (
     Aside,
     ExportRequested,
@@ -63,17 +64,22 @@ __all__ = [
     "CheckoutStarted",
     "Cleared",
     "Ending",
+    "Equipped",
     "Event",
     "ExportRequested",
     "Failed",
     "FileReceived",
     "Folded",
     "FolderGone",
+    "Guide",
+    "Guided",
     "HeldWrite",
     "HistoryShortened",
     "Intervened",
     "Intervention",
     "JobEnded",
+    "Learned",
+    "McpTool",
     "Message",
     "ModelCall",
     "ModelChosen",
@@ -90,6 +96,7 @@ __all__ = [
     "Reply",
     "ScheduleAdded",
     "ScheduleChanged",
+    "Skill",
     "StepsChosen",
     "StopRequested",
     "Stopped",
@@ -110,6 +117,9 @@ Event = Annotated[
     | CheckoutStarted
     | CheckoutEnded
     | Oriented
+    | Equipped
+    | Guided
+    | Learned
     | Reply
     | ModelSwitched
     | ModelChosen

@@ -20,6 +20,7 @@ class Briefed(BaseEvent):
     type: Literal["briefed"] = "briefed"
     notes: Texts
     recent: Texts
+    own_notes: Texts = ()  # The agent has kept these itself.
 
 
 class Oriented(BaseEvent):

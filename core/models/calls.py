@@ -40,7 +40,7 @@ def valid_json(arguments: str) -> str:
 def first_argument(tool: ToolSpec) -> str:
     """Returns the name of the argument that a call in plain text fills."""
     others = [name for name in tool.parameters["properties"] if name != "thought"]
-    return str((tool.parameters["required"] or others)[0])
+    return str((tool.parameters["required"] or others or ["thought"])[0])
 
 
 def final_tool(tools: Sequence[ToolSpec]) -> ToolSpec | None:

@@ -50,7 +50,7 @@ def _describe_tool(tool: ToolSpec) -> str:
         if name == "thought":  # The format has a label of its own for this argument.
             continue
         names.append(name if name in tool.parameters["required"] else f"{name}?")
-        notes = [" or ".join(field.get("enum", ())), field.get("description")]
+        notes = [" or ".join(map(str, field.get("enum", ()))), field.get("description")]
         if any(notes):
             words.append(f"{name}: {'. '.join(filter(None, notes))}")
     return f"- {tool.name}({', '.join(names)}): {' '.join(words)}"

@@ -38,7 +38,7 @@ class AssistantTurn:
 Turn = UserTurn | AssistantTurn
 
 
-Need = Literal["web", "eyes", "people", "chat"]
+Need = Literal["web", "eyes", "people", "chat", "skills"]
 Syntax = Literal["text", "shell", "program", "keystrokes"]
 
 

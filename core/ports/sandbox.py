@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from core.ports.jobs import JobReport, Running
 from core.ports.undo import Reach, UndoReport
+from core.ports.workspace import Workspace
 from core.risk.locations import Locations
 from core.risk.losses import Target
 from core.risk.scripts import ShellContext
@@ -138,6 +139,9 @@ class Sandbox(Protocol):
     @property
     def persistent_folders(self) -> tuple[str, ...]:
         """The folders that outlast an idle stop. The tuple is empty if all of them do."""
+
+    @property
+    def workspace(self) -> Workspace: ...
 
     async def follow_settings(self) -> None:
         """Switches to the sandbox that the settings name now, if the one in use may be left."""

@@ -16,6 +16,7 @@ class Submission:
     details: str | None = None  # For a path, people are shown this as what is written there.
     content: str | None = None  # For a path, this is the text that goes into the file.
     finding: Finding | None = None  # A tool that runs no code states its own risk, and its text is not judged.
+    is_allowed: bool = False  # The settings spare this very action its card.
     always_asks: bool = False  # In a chat, the action needs approval whatever the settings say.
 
     @property

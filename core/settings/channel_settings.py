@@ -31,6 +31,7 @@ def _unquote(value: object) -> object:
 
 
 _MAY_BE_QUOTED = BeforeValidator(_unquote)
+MAY_BE_ONE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 Count = Annotated[int, Field(ge=1, strict=True), _MAY_BE_QUOTED]
 Switch = Annotated[bool, Field(strict=True), _MAY_BE_QUOTED]
 
@@ -66,8 +67,10 @@ VariableNames = Annotated[
 ModelLabels = Annotated[
     tuple[str, ...],
     list_of('names of [models] tables, such as ["main", "spare"]', bool),
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    MAY_BE_ONE,
 ]
+McpLabels = Annotated[tuple[str, ...], list_of('names of [mcp] tables, such as ["tickets"]', bool), MAY_BE_ONE]
+Folders = Annotated[tuple[UserPath, ...], list_of('folders, such as ["./skills"]', bool), MAY_BE_ONE]
 CredentialLabels = Annotated[tuple[str, ...], list_of('names of [credentials] tables, such as ["github"]', bool)]
 Repos = Annotated[
     tuple[str, ...],
@@ -113,6 +116,8 @@ class ChannelSettings(BaseModel):
     env: VariableNames = ()
     credentials: CredentialLabels = ()
     repos: Repos = ()
+    mcp: McpLabels = ()
+    skills: Folders = ()
     model: ModelLabels = ()  # With none, the channel has the environment's model.
     prompt: TeamFile | None = None
     extra_prompt: TeamFile | None = None
@@ -170,7 +175,7 @@ class ChannelSettings(BaseModel):
     def plain(self) -> Self:
         """Returns the same rules and limits, without the settings that give access to the team's own systems."""
         changes: dict[str, object] = {"setup": None, "accept_pod_network": False}
-        changes |= dict.fromkeys(("env", "credentials", "repos"), ())
+        changes |= dict.fromkeys(("env", "credentials", "repos", "mcp"), ())
         if self.provider == "ssh":
             changes |= {"sandbox": "auto", "ssh_key": None, "known_hosts": None}
         plain = self.model_copy(update=changes)

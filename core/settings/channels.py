@@ -9,6 +9,7 @@ from core.errors import SettingsError
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels_file import DEFAULTS, parse_file, platform_key
 from core.settings.credential_table import CredentialTable
+from core.settings.mcp_table import McpTable
 from core.settings.network import PUBLIC
 from core.settings.sections import NamedTables
 from core.settings.user_files import read_text
@@ -70,9 +71,10 @@ class Channels:
 
     @property
     def key_variable_names(self) -> set[str]:
-        """Returns the names of the variables that hold the keys of models, and the secrets of webhooks."""
+        """Names the variables that hold the keys of models and MCP servers, and the secrets of webhooks."""
         of_models = {table.key_variable for table in self.named.models.values() if table.key_variable}
-        return of_models | self.named.webhook_variables
+        of_servers = {table.token_env for table in self.named.mcp.values() if table.token_env}
+        return of_models | of_servers | self.named.webhook_variables
 
     @property
     def credential_variable_names(self) -> set[str]:
@@ -81,6 +83,9 @@ class Channels:
 
     def credentials_of(self, channel: str) -> dict[str, CredentialTable]:
         return {label: self.named.credentials[label] for label in self[channel].credentials}
+
+    def mcp_of(self, channel: str) -> dict[str, McpTable]:
+        return {label: self.named.mcp[label] for label in self[channel].mcp}
 
     def never_asks_in(self, channel: str) -> bool:
         return channel == self._channel_without_approvals
@@ -93,7 +98,7 @@ class Channels:
         """Returns whether the channel, because it is private, lacks access that its settings would give."""
         written = self._as_written(channel)
         names_hosts = any(rule != PUBLIC for rule in written.network)
-        has_secrets = written.env or written.setup or written.credentials or written.repos
+        has_secrets = written.env or written.setup or written.credentials or written.repos or written.mcp
         gives_access = bool(written.provider == "ssh" or has_secrets or names_hosts)
         return self[channel].is_plain and gives_access
 

@@ -148,7 +148,7 @@ def _find_channel_problems(path: KeyPath, title: str, table: object, document: T
     settings = ChannelSettings.model_validate(table)
     for key, section in SECTION_NAMED_BY.items():
         tables = document.get(section, {})
-        add_it = f"Add that table, with its {' and '.join(SHAPES[section].needs)}."
+        add_it = f"Add that table, with its {' and '.join(SHAPES[section].needs) or 'settings'}."
         known = f"The {SHAPES[section].noun}s are: {', '.join(tables)}." if tables else add_it
         for label in getattr(settings, key):
             if label not in tables:

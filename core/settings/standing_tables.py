@@ -5,7 +5,7 @@ from typing import Annotated, ClassVar, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from core.settings.channel_settings import list_of
+from core.settings.channel_settings import MAY_BE_ONE, list_of
 from core.settings.cron import parse_cron, parse_timezone
 from core.settings.named_table import NamedTable, names_a_variable
 
@@ -24,7 +24,7 @@ TaskText = Annotated[str, Field(max_length=10_000)]
 Texts = Annotated[
     tuple[str, ...],
     list_of('texts, or one text such as "FIRING"', bool),
-    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+    MAY_BE_ONE,
 ]
 
 

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-SCHEMA_VERSION = "11"  # This is the revision of the latest migration.
+SCHEMA_VERSION = "12"  # This is the revision of the latest migration.
 
 metadata = sa.MetaData()
 
@@ -116,6 +116,7 @@ notes = sa.Table(
     sa.Column("id", sa.Integer, primary_key=True),
     sa.Column("channel", sa.Text, nullable=False, index=True),
     sa.Column("text", sa.Text, nullable=False),
+    sa.Column("is_agents", sa.Boolean, nullable=False, server_default=sa.false()),
 )
 
 spending = sa.Table(

@@ -1,6 +1,6 @@
 """Keeps a channel's own tables in step with its events, so that nothing has to read all of the channel's logs."""
 
-from core.events import Asked, Ending, Event, ModelCall, NotesChanged, ScheduleAdded, ScheduleChanged
+from core.events import Asked, Ending, Event, Learned, ModelCall, NotesChanged, ScheduleAdded, ScheduleChanged
 from core.store.schedules import Schedule
 from core.store.transaction import Transaction
 from core.values import Thread
@@ -12,10 +12,12 @@ def update_channel(db: Transaction, thread: Thread, event: Event) -> None:
         case ModelCall():
             db.spending.add(channel, event.at, event.model, event.usage)
             db.ledger.add(thread, event)
+        case NotesChanged(is_kept=True):
+            db.notes.add(channel, event.note)
         case NotesChanged():
             db.notes.delete(channel, event.note)
-            if event.is_kept:
-                db.notes.add(channel, event.note)
+        case Learned():
+            db.notes.add_for_agent(channel, event.note)
         case Ending() | Asked():
             db.keyboards.take_from(thread)
         case ScheduleAdded():

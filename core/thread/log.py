@@ -18,6 +18,7 @@ from core.events import (
     Event,
     Failed,
     Folded,
+    Guided,
     Intervened,
     JobEnded,
     Message,
@@ -47,7 +48,7 @@ _MAX_CACHED_LOGS = 1000
 _CACHE_SECONDS = 60
 _FRESH_SECONDS = 0.1
 _MaskedWhenStored = (
-    ActionEnded | CheckoutEnded | Intervened | Failed | Stopped | Notice | Oriented | ModelSwitched | JobEnded
+    ActionEnded | CheckoutEnded | Intervened | Failed | Stopped | Notice | Oriented | ModelSwitched | JobEnded | Guided
 )
 
 
@@ -139,7 +140,9 @@ class ThreadLog:
 
         # After a power cut, the model is asked again and the host still has the result. Whatever leaves the bot, be
         # it an action or a post, is stored first, and that takes all earlier commits to the disk with it.
-        can_be_had_again = all(isinstance(event, Oriented | Reply | ActionEnded) for event in [*new, *optional])
+        can_be_had_again = all(
+            isinstance(event, Oriented | Guided | Reply | ActionEnded) for event in [*new, *optional]
+        )
         return await self._logs.database.run(store, is_durable=not can_be_had_again)
 
     def _record(

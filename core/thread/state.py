@@ -10,10 +10,12 @@ from core.events import (
     AsideOpened,
     Briefed,
     Ending,
+    Equipped,
     Event,
     Failed,
     FileReceived,
     Folded,
+    Guided,
     JobEnded,
     Message,
     ModelChosen,
@@ -21,6 +23,7 @@ from core.events import (
     Notice,
     PutOff,
     Reply,
+    Skill,
     StepsChosen,
     Stopped,
     StopRequested,
@@ -47,6 +50,8 @@ class ThreadState:
         self.last_task: Task | None = None
         self.tasks: dict[int, Task] = {}  # The key is the seq of the task's start.
         self.briefing: Briefed | None = None
+        self.equipment = Equipped()
+        self.guidance: list[Guided] = []
         self.chosen_model: str | None = None
         self.chosen_steps: Steps | None = None
         self.is_muted = False
@@ -84,6 +89,12 @@ class ThreadState:
         questions = [*self.unread, *(task.question for task in tasks), *(self.later_run[1:] if self.later_run else ())]
         return [question for question in questions if question.origin]
 
+    @property
+    def skills(self) -> dict[str, Skill]:
+        """A repository's skill can't take the place of one of the team's."""
+        of_repositories = [skill for guided in self.guidance for skill in guided.skills]
+        return {skill.name: skill for skill in [*of_repositories, *self.equipment.skills]}
+
     def held_writes(self, task: Task) -> list[Approval]:
         """Returns the cards for the requests that the task's programs have sent."""
         return [each for each in self.approvals.values() if each.request.held and each.request.held.task == task.id.seq]
@@ -104,6 +115,10 @@ class ThreadState:
                 self._take_file(event)
             case Briefed():
                 self.briefing = event
+            case Equipped():
+                self.equipment = event
+            case Guided():
+                self.guidance.append(event)
             case ModelChosen():
                 self.chosen_model = event.model
             case StepsChosen():

@@ -5,12 +5,13 @@ fields' descriptions. Every request pays for each of those words.
 """
 
 from abc import abstractmethod
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, ClassVar, Protocol, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
 
-from core.events import ActionEnded, ActionStarted, Event, Message
+from core.events import ActionEnded, ActionStarted, Event, Message, Skill
 from core.ports.model import Need, Syntax, ToolSpec
 from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId, Sandbox
@@ -55,6 +56,8 @@ class ToolContext:
     gallery: Gallery
     surroundings: Surroundings | None = None  # A stop has none, since it only fetches a command's output.
     sharing: Sharing | None = None  # A stop has none of this either.
+    skills: Mapping[str, Skill] = field(default_factory=dict)
+    take_inventory: Callable[[], Awaitable[list[str]]] | None = None
     is_read_only: bool = False  # The gate has found that the action changes nothing.
     assumed_shell: str | None = None  # The gate has judged by the shell with this stamp, without asking the sandbox.
     is_manual: bool = False  # A person asked for this very action.
@@ -67,11 +70,12 @@ class Traits:
     look: ToolLook = field(default_factory=ToolLook)
     needs_sandbox: bool = True
     can_be_joined: bool = True  # It is safe to call `perform` again after a crash: that returns the first result.
-    only_logs: bool = False  # All that it does is in its `events`, so after a crash it is simply performed again.
+    only_logs: bool = False  # It changes nothing but by its `events`, so after a crash it is simply performed again.
     uses_terminal: bool = False  # The action types in the shared terminal, and the gate judges each line at its Enter.
     checks_shell: bool = False  # The action has the sandbox check the context's `assumed_shell`.
     can_be_hurried: bool = False  # The action returns early on the sandbox's `hurry`, and loses nothing by that.
     has_live_output: bool = False  # Chat shows the action's output while it runs.
+    stays_whole: bool = False  # The output is instructions, so it is not shrunk when it gets old.
     echoes_input: bool = False  # The output repeats what the model wrote, so the model is shown little of it.
 
 

@@ -30,6 +30,13 @@ class Toolset:
         self.specs = [tool.spec() for tool in tools]
         self._by_name = {spec.name: tool for spec, tool in zip(self.specs, tools, strict=True)}
 
+    def joined_by(self, tools: Sequence[Tool]) -> "Toolset":
+        """Takes the specs over, since making one from a class is slow."""
+        joined = Toolset(tools)
+        joined.specs = self.specs + joined.specs
+        joined._by_name = self._by_name | joined._by_name
+        return joined
+
     def parse(self, call: Call) -> ToolCall:
         if call.name not in self._by_name:
             raise BadCallError(f"Unknown tool {clip(call.name, 80)!r}. The tools are: {', '.join(self._by_name)}.")

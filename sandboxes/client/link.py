@@ -36,6 +36,7 @@ class Link:
         self._pending: dict[int, asyncio.Future[wire.Answer]] = {}
         self._reader = asyncio.create_task(self._read_answers())
         self._has_viewer = False
+        self._processes: list[asyncssh.SSHClientProcess[bytes]] = []
         self._used_at = time.monotonic()
 
     @classmethod
@@ -71,11 +72,17 @@ class Link:
         seconds = linger_seconds()
         if not seconds or not self.is_open or self._has_viewer:
             return
-        seconds_left = seconds if self._pending else self._used_at + seconds - time.monotonic()
+        self._processes = [process for process in self._processes if not process.is_closing()]
+        seconds_left = seconds if self._pending or self._processes else self._used_at + seconds - time.monotonic()
         if seconds_left > 0:
             asyncio.get_running_loop().call_later(seconds_left, self.close_when_unused, linger_seconds)
         else:
             self._connection.abort()
+
+    async def start_process(self, command: str) -> asyncssh.SSHClientProcess[bytes]:
+        process = await self._connection.create_process(command, encoding=None)
+        self._processes.append(process)
+        return process
 
     async def attach_to_tmux(
         self, socket: str, size: tuple[int, int], read_only: bool

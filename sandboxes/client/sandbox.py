@@ -33,6 +33,7 @@ from sandboxes.client.link import Link
 from sandboxes.client.names import action_name, task_name, thread_name
 from sandboxes.client.setup import Setup
 from sandboxes.client.transfer import Transfer
+from sandboxes.client.workspace import SshWorkspace
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
 from sandboxes.remote import hold_messages, job_messages, messages, operations, undo_messages
 
@@ -48,6 +49,7 @@ class SshSandbox:
         self._context = context
         self._connection = Connection(context, incidents, reserve_slot)
         self.transfer = Transfer(self._connection)
+        self.workspace = SshWorkspace(self._connection, self.transfer)
         self._setup = Setup(self._connection, incidents)
         self._last_shells: TTLCache[str, tuple[Link | None, ShellContext]] = TTLCache(
             _MAX_LAST_SHELLS, _LAST_SHELL_SECONDS

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from typing import Generic, TypeVar
 
-from . import archive_messages, hold_messages, job_messages, messages, undo_messages
+from . import archive_messages, hold_messages, job_messages, messages, undo_messages, workspace_messages
 
 Request = TypeVar("Request")
 Reply = TypeVar("Reply")
@@ -27,6 +27,11 @@ RUN = Operation("run", messages.RunRequest, messages.CommandResult)
 LATEST_OUTPUT = Operation("latest_output", messages.ActionRequest, str)
 HAS_RECEIPT = Operation("has_receipt", messages.ActionRequest, bool)
 STOP = Operation("stop", messages.StopRequest, messages.StopReport)
+
+# The team's tools and know-how
+FIND_GUIDANCE = Operation("find_guidance", workspace_messages.GuidanceRequest, workspace_messages.Guidance)
+COMPARE_SKILLS = Operation("compare_skills", workspace_messages.SkillsRequest, workspace_messages.SkillsReport)
+NEW_ENVIRONMENT = Operation("new_environment", _NoneType, workspace_messages.Environment)
 
 # The terminal
 KEYS = Operation("keys", messages.KeysRequest, messages.KeysReply)

@@ -25,6 +25,7 @@ class State:
     """Keeps small files by name. They go to memory while the disk is full or read-only: people need help just then."""
 
     def __init__(self, channel: str, channel_env: dict[str, str], max_saved_bytes: int) -> None:
+        self.channel = channel
         self.max_saved_bytes = max_saved_bytes  # Long outputs and the copies of shared files may take this much.
         self.channel_env = channel_env  # These are the variables of the channel's `env`.
         self.fixed_variables = channel_env  # Every command gets these, which include those. They are never saved.

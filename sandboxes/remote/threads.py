@@ -12,6 +12,7 @@ from . import login, wire
 from .messages import ThreadRequest
 from .shell import NO_DEFINITIONS, Definitions, Shell
 from .state import State
+from .workspace_messages import Environment
 
 _NON_INTERACTIVE_VARIABLES = {
     "TERM": "dumb",
@@ -63,6 +64,11 @@ def _new_shell(state: State, thread: str) -> tuple[Shell, list[str]]:
     if state.find(thread):
         remarks.append(f"the thread's saved folder and variables could not be read, so this ran in {Path.home()}")
     return shell._replace(environment={**shell.environment, **_NON_INTERACTIVE_VARIABLES}), remarks
+
+
+def new_environment(state: State, _request: None) -> Environment:
+    shell, _ = _new_shell(state, "threads/none")
+    return Environment({**shell.environment, **state.fixed_variables})
 
 
 def save_shell(state: State, thread: str, before: Shell, after: Shell) -> None:

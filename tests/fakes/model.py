@@ -112,6 +112,11 @@ class Seen:
         return [item.get("output", item.get("content")) for item in outputs]
 
     @property
+    def prompt(self):
+        """The system prompt, in the Responses API."""
+        return self.body["instructions"]
+
+    @property
     def text(self):
         return json.dumps(self.items, ensure_ascii=False)
 

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 from core.errors import SandboxError
 from core.ports.sandbox import CommandResult, FileCopy, Screen, StopReport, Survey
+from core.ports.workspace import Findings
 from core.risk.locations import Locations
 from core.risk.scripts import File, ShellContext
 from core.risk.typed import TerminalLine
@@ -256,6 +257,14 @@ class FakeSandbox:
         shell = self._shells[thread]
         files = {name: self._describe(name, shell) for name in names}
         return ShellContext(shell.folder, files, variables={"HOME": HOME})
+
+    @property
+    def workspace(self):
+        return self
+
+    async def find_guidance(self, thread, paths, known):
+        """It holds no repository."""
+        return Findings({}, {})
 
     async def survey(self, thread):
         folder = self._shells[thread].folder

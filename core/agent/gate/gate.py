@@ -185,6 +185,8 @@ class TaskGate:
             raise NotAllowedError(stray_masks.REFUSAL)
 
     def _concerns(self, submission: Submission, judgement: Judgement) -> list[Finding]:
+        if submission.is_allowed:
+            return []
         if submission.always_asks and self._conversation.kind is ThreadKind.CHAT:
             return judgement.findings
         settings = self._runtime.settings

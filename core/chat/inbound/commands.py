@@ -32,7 +32,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • Ask me to do something regularly, or later. !schedules lists that, !unschedule NUMBER removes one, and !reschedule NUMBER resumes one.
 • !continue goes on past a task's limit. !cost shows what was spent.
 • !model shows the channel's models, and !model NAME picks one for this thread.
-• !status shows the channel's key, sandbox, tasks, spend and notes.
+• !status shows the channel's key, sandbox, tasks, spend and notes, and !tools my tools and skills.
 • !help shows this."""  # noqa: E501
 
 _SEE_HELP = "`!help` lists the commands."
@@ -67,6 +67,7 @@ _COMMANDS = {
     "screen": _Command(manual_commands.screen),
     "get": _Command(manual_commands.get, "Say which file or folder, as in: !get report.csv"),
     "reset": _Command(manual_commands.reset),
+    "tools": _Command(manual_commands.tools),
     "ps": _Command(manual_commands.ps),
     "kill": _Command(manual_commands.kill, "Say which one by its number in !ps, as in: !kill 3"),
     "undo": _Command(manual_commands.undo),

@@ -8,6 +8,7 @@ from core.chat.inbound.request import CommandRequest
 from core.events import Event, Message, Notice
 from core.terminal.notation import from_names
 from core.tools.base import Action
+from core.tools.inventory import Inventory
 from core.tools.keys import Keys
 from core.tools.processes import Kill, Ps
 from core.tools.reset import Reset
@@ -65,6 +66,10 @@ async def undo(request: CommandRequest) -> Event:
     if not task.may_have_written:
         return Notice(text="Restored nothing, since the last task here only looked.")
     return _message_calling(Undo, request, task=asdict(task.id), lasting_actions=task.lasting_actions)
+
+
+async def tools(request: CommandRequest) -> Event:
+    return _message_calling(Inventory, request)
 
 
 async def ps(request: CommandRequest) -> Event:

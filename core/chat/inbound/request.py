@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from core.chat.inbound.incoming import Incoming
 from core.ports.sandbox import Sandbox
 from core.settings.channels import Channels
+from core.store.notes import KeptNote
 from core.thread.log import ThreadLogs
 from core.thread.state import ThreadState
 from core.values import Person, Thread
@@ -33,5 +34,5 @@ class CommandRequest:
         log = await self.logs.open(await self.thread())
         return log.state
 
-    async def notes(self) -> tuple[str, ...]:
+    async def notes(self) -> list[KeptNote]:
         return await self.logs.database.run(lambda db: db.notes.of(self.channel))
