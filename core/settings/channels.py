@@ -9,7 +9,6 @@ from core.errors import SettingsError
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels_file import DEFAULTS, parse_file, platform_key
 from core.settings.credential_table import CredentialTable
-from core.settings.mcp_table import McpTable
 from core.settings.network import PUBLIC
 from core.settings.sections import NamedTables
 from core.settings.user_files import read_text
@@ -83,9 +82,6 @@ class Channels:
 
     def credentials_of(self, channel: str) -> dict[str, CredentialTable]:
         return {label: self.named.credentials[label] for label in self[channel].credentials}
-
-    def mcp_of(self, channel: str) -> dict[str, McpTable]:
-        return {label: self.named.mcp[label] for label in self[channel].mcp}
 
     def never_asks_in(self, channel: str) -> bool:
         return channel == self._channel_without_approvals

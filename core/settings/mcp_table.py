@@ -3,7 +3,7 @@
 from fnmatch import fnmatchcase
 from typing import Annotated, ClassVar, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, model_validator
 
 from core.settings.channel_settings import MAY_BE_ONE, list_of
 from core.settings.named_table import NamedTable, names_a_variable
@@ -19,6 +19,12 @@ def _check_url(text: str) -> str:
     return text.strip()
 
 
+def _check_command(text: str) -> str:
+    if "\u00a0" in text:  # Text that was copied from a web page has these, and the shell takes them for letters.
+        raise ValueError("has no-break spaces, so type its spaces again")
+    return text
+
+
 ToolPatterns = Annotated[tuple[str, ...], list_of('names of tools, such as ["get_*", "close"]', bool), MAY_BE_ONE]
 
 
@@ -27,7 +33,7 @@ class McpTable(NamedTable):
     example_label = "tickets"
     needs: ClassVar = {}
 
-    command: Annotated[str, Field(min_length=1)] | None = None
+    command: Annotated[str, AfterValidator(_check_command)] | None = None
     url: Annotated[str, AfterValidator(_check_url)] | None = None
     token_env: Annotated[str, names_a_variable("the token", "TICKETS_TOKEN")] | None = None
     tools: ToolPatterns = ("*",)

@@ -30,7 +30,7 @@ def add_note(text):
 
 
 def notes(db):
-    return db.notes.of("channel")
+    return tuple(note.text for note in db.notes.of("channel"))
 
 
 async def start(database, works):
