@@ -138,8 +138,8 @@ class History:
                 self._add_alert(event, event.seq)
             case Oriented():
                 self._place(event.message, _FACTS, tell_facts(event))
-            case Guided():
-                self._place(event.seq, _EVENT, tell_guidance(event))
+            case Guided():  # It is told only once, so it outlasts the task that it came in.
+                self._place(max(event.seq, self.cut.forgotten_before), _EVENT, tell_guidance(event))
             case Intervened():
                 is_old = event.seq < self.cut.shrunk_before
                 self._place(event.seq, _EVENT, UserTurn(_describe_intervention(event, is_old)))

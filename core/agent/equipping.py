@@ -7,6 +7,7 @@ from core.agent.readiness import wait_for_sandbox
 from core.agent.runtime import Runtime
 from core.errors import SandboxError
 from core.events import Equipped, McpTool, Notice, Skill
+from core.text.masking.content import masked
 from core.thread.task import Task
 from core.tools.mcp.offers import MAX_TOOLS
 from core.tools.mcp.server import Server
@@ -62,4 +63,5 @@ async def _copy_skills(runtime: Runtime, task: Task) -> tuple[Skill, ...]:
     except SandboxError as error:
         await runtime.log.append(Notice(text=f"I go on without the team's skills. {error}"))
         return ()
-    return tuple(skill.model_copy(update={"path": f"{folder}/{skill.path}"}) for skill in team.skills)
+    copies = [skill.model_copy(update={"path": f"{folder}/{skill.path}"}) for skill in team.skills]
+    return tuple(masked(skill, runtime.services.logs.masker.hide) for skill in copies)

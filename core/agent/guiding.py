@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import accumulate, pairwise
 
 from core.agent.runtime import Runtime
 from core.errors import SandboxError
@@ -32,7 +32,7 @@ async def new_guidance(runtime: Runtime, paths: Sequence[str]) -> list[Guided]:
     found = await find_guidance(runtime, paths)
     runtime.guidance_read.update(found.guides, found.skills)
     guides = _new_guides(runtime, found.guides)
-    skills = [skill for skill in skills_in(found) if _is_new(skill, runtime)]
+    skills = _new_skills(runtime, found)
     return [Guided(guides=tuple(guides), skills=tuple(skills))] if guides or skills else []
 
 
@@ -52,6 +52,15 @@ def skills_in(found: Findings) -> list[Skill]:
             if skill := parse_skill(text, path):
                 skills.setdefault(skill.name, skill)
     return list(skills.values())
+
+
+def _new_skills(runtime: Runtime, found: Findings) -> list[Skill]:
+    """All together get about an eighth of the context."""
+    told = [skill for guided in runtime.state.guidance for skill in guided.skills]
+    room = runtime.settings.context_tokens // 2 - sum(len(skill.line) for skill in told)
+    new = [skill for skill in skills_in(found) if _is_new(skill, runtime)]
+    sizes = accumulate(len(skill.line) for skill in new)
+    return [skill for skill, size in zip(new, sizes, strict=True) if size <= room]
 
 
 def _is_new(skill: Skill, runtime: Runtime) -> bool:

@@ -9,6 +9,7 @@ from core.agent.runtime import Runtime
 from core.events import McpTool
 from core.text.wording import count, listed
 from core.thread.task import Task
+from core.tools.mcp.offers import MAX_TOOLS
 from core.tools.mcp.server import Server
 from core.tools.registry import AGENT_TOOLSET
 from core.workspace.skills import read_team_skills
@@ -25,6 +26,8 @@ async def take_inventory(runtime: Runtime, task: Task) -> list[str]:
     lines = [f"Tools: {', '.join(own)}"]
     for server in runtime.servers.values():
         lines += _describe(server)
+    if (excess := sum(len(server.tools or ()) for server in runtime.servers.values()) - MAX_TOOLS) > 0:
+        lines.append(f"Left out: the last {count(excess, 'tool')}, since a channel gets {MAX_TOOLS}")
     lines.append(f"Skills: {listed(skills, _MAX_LISTED) or 'none'}")
     if team.problems:
         lines.append(f"Left out: {count(len(team.problems), 'broken skill')}")
@@ -32,7 +35,7 @@ async def take_inventory(runtime: Runtime, task: Task) -> list[str]:
 
 
 def _describe(server: Server) -> list[str]:
-    if server.tools is None:
+    if server.problem or server.tools is None:
         return [f"MCP server {server.label}: {server.problem}"]
 
     def needs_card(tool: McpTool) -> bool:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
@@ -82,13 +83,12 @@ def _front_matter(text: str) -> dict[str, object]:
         raise BrokenSkillError("it should begin with a name and a description between two lines of ---")
     # A description with a colon and no quotes is not YAML, but it is common.
     quoted = _UNQUOTED_WITH_COLON.sub(lambda line: f"{line[1]}: {json.dumps(line[2], ensure_ascii=False)}", block[1])
-    try:
-        fields = yaml.load(quoted, yaml.BaseLoader)  # This loader makes nothing but texts, lists and maps.
-    except (yaml.YAMLError, RecursionError):
-        fields = None
-    if not isinstance(fields, dict):
-        raise BrokenSkillError("what stands between its lines of --- is not YAML. Put the description in quotes")
-    return fields
+    for version in (block[1], quoted):
+        with suppress(yaml.YAMLError, RecursionError):
+            fields = yaml.load(version, yaml.BaseLoader)  # This loader makes nothing but texts, lists and maps.
+            if isinstance(fields, dict):
+                return fields
+    raise BrokenSkillError("what stands between its lines of --- is not YAML. Put the description in quotes")
 
 
 def _files_in(folder: Path) -> Iterator[Path]:

@@ -22,6 +22,7 @@ class SshPipe:
     def __init__(self, process: asyncssh.SSHClientProcess[bytes]) -> None:
         self._process = process
         self._last_words = b""
+        self._is_cut = False
         self._draining = asyncio.create_task(self._drain_stderr())
 
     @classmethod
@@ -52,10 +53,13 @@ class SshPipe:
                 await self._draining
         self._draining.cancel()
         self._process.close()
-        return self._last_words.decode(errors="replace")
+        text = self._last_words.decode(errors="replace")
+        return text.partition("\n")[2] if self._is_cut else text  # Half a secret would not be masked.
 
     async def _drain_stderr(self) -> None:
         """Unread output would fill the channel's window, and block stdout too."""
         with suppress(OSError, asyncssh.Error):
             while chunk := await self._process.stderr.read(_CHUNK_BYTES):
-                self._last_words = (self._last_words + chunk)[-_LAST_WORDS_BYTES:]
+                self._last_words += chunk
+                self._is_cut |= len(self._last_words) > _LAST_WORDS_BYTES
+                self._last_words = self._last_words[-_LAST_WORDS_BYTES:]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 from contextlib import suppress
 from pathlib import Path
 
@@ -20,6 +21,7 @@ def compare(state: State, request: SkillsRequest) -> SkillsReport:
     for gone in set(copied) - set(wanted):
         with suppress(OSError):
             (folder / gone).unlink()
+            os.removedirs((folder / gone).parent)  # A file may take an empty folder's name.
     if wanted != copied:
         state.write(_COPIED, wanted)
     stale = []

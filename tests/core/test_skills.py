@@ -11,6 +11,7 @@ CLEAN = "---\nname: deploy\ndescription: Use when: it is Friday\n---\nSteps."
         CLEAN.encode(),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
         CLEAN.encode("utf-16"),
+        b'---\nname: deploy # note: old\ndescription: "Use when: it is Friday"\n---',
         CLEAN.replace("name: deploy\n", "").encode(),
         CLEAN.replace("Use when: it is Friday", '"Use when: it is Friday"').encode(),
         CLEAN.replace("Use when: it is", ">\n  Use when: it is\n ").encode(),

@@ -7,6 +7,10 @@ class ServerError(Exception):
     """The message is a clause about the server, such as "it ended"."""
 
 
+class SessionGoneError(ServerError):
+    """The server has forgotten the session, and so has not carried out the call."""
+
+
 @dataclass
 class Result:
     is_error: bool

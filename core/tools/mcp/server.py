@@ -4,20 +4,21 @@ import asyncio
 import importlib
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from core.events import McpTool
 from core.ports.sandbox import Sandbox
 from core.settings.mcp_table import McpTable
 from core.settings.named_table import shown_name
-from core.text.cutting import clip
-from core.tools.mcp.offers import as_offers
-from core.tools.mcp.results import Result, ServerError
+from core.tools.mcp.offers import as_offers, masked_tool
+from core.tools.mcp.results import Result, ServerError, SessionGoneError
 
 if TYPE_CHECKING:
     from core.tools.mcp.session import Session
 
 _PATIENCE_SECONDS = 8
+_QUICK_FAILURE_SECONDS = 2
 _MAX_PROBLEM = 400
 
 
@@ -67,18 +68,12 @@ class Server:
 
     async def call(self, tool: str, arguments: dict[str, Any]) -> Result:
         """Raises `ServerError`. Call `wait` first."""
-        session = self._session
-        assert session
         self._open_calls += 1
         try:
-            return await session.call(tool, arguments)
-        except ServerError as error:
-            await session.close()
-            raise ServerError(self._in_brief(error)) from error
-        except asyncio.CancelledError:
-            if self.table.command and self._open_calls == 1:  # A server is free to ignore that a call is cancelled.
-                await session.close()
-            raise
+            with suppress(SessionGoneError):
+                return await self._send(tool, arguments)
+            await self.wait()
+            return await self._send(tool, arguments)
         finally:
             self._open_calls -= 1
             self._used_at = time.monotonic()
@@ -87,6 +82,21 @@ class Server:
         if self._life:
             self._life.cancel()
             await asyncio.wait([self._life])
+
+    async def _send(self, tool: str, arguments: dict[str, Any]) -> Result:
+        """A session that other threads have calls open in is left to them."""
+        session = self._session
+        assert session
+        try:
+            return await session.call(tool, arguments)
+        except ServerError as error:
+            if self._open_calls == 1:
+                await session.close()
+            raise type(error)(self._in_brief(error)) from error
+        except asyncio.CancelledError:
+            if self.table.command and self._open_calls == 1:  # A server is free to ignore that a call is cancelled.
+                await session.close()
+            raise
 
     def _start(self) -> asyncio.Event:
         self._used_at = time.monotonic()
@@ -100,9 +110,10 @@ class Server:
 
     async def _live(self, has_started_or_failed: asyncio.Event) -> None:
         session = None
+        began_at = time.monotonic()
         try:
             self._session = session = await self._open_session()
-            listed = [tool for tool in await session.tools() if self.table.offers(tool.name)]
+            listed = [masked_tool(tool, self._hide) for tool in await session.tools() if self.table.offers(tool.name)]
             self.tools = as_offers(self.label, listed)
             self.problem = None
             self.is_problem_told = self._is_slow = False
@@ -110,6 +121,7 @@ class Server:
             await self._until_idle()
         except ServerError as error:
             self.problem = self._in_brief(error)
+            self._is_slow = time.monotonic() - began_at > _QUICK_FAILURE_SECONDS
         finally:
             has_started_or_failed.set()
             if session:
@@ -132,5 +144,6 @@ class Server:
             await asyncio.sleep(max(left, 1))
 
     def _in_brief(self, error: ServerError) -> str:
-        """Masks first, since a secret that had been cut in two would not be found."""
-        return clip(" ".join(self._hide(str(error)).split()), _MAX_PROBLEM).removesuffix(".")
+        """Masks first, since a secret that had been cut in two would not be found. A program's error comes last."""
+        text = " ".join(self._hide(str(error)).split()).removesuffix(".")
+        return text if len(text) <= _MAX_PROBLEM else f"{text[:40]}…{text[40 - _MAX_PROBLEM :]}"

@@ -5,13 +5,13 @@ import base64
 import json
 from typing import Any
 
-from mcp import Client, MCPError, types
+from mcp import Client, MCPError, SessionNotFoundError, types
 
 from core.ports.sandbox import Sandbox
 from core.settings.mcp_table import McpTable
 from core.text.wording import duration
 from core.tools.mcp.offers import Listed
-from core.tools.mcp.results import Result, ServerError
+from core.tools.mcp.results import Result, ServerError, SessionGoneError
 from core.tools.mcp.transports import over_http, over_pipe
 
 _START_SECONDS = 90  # `npx` and `uvx` may have to download the server first.
@@ -52,10 +52,16 @@ class Session:
                 return _as_result(await self._client.call_tool(tool, arguments))
         except TimeoutError:
             raise ServerError(f"it gave no answer in {duration(_CALL_SECONDS)}") from None
+        except SessionNotFoundError as error:
+            self._ending.set()
+            raise SessionGoneError("it has forgotten the session") from error
         except Exception as error:  # A server's rubbish can raise anything in the SDK.
-            if isinstance(error, MCPError) and not (self._problem or error.code == types.CONNECTION_CLOSED):
+            problem = self._problem
+            if not self.is_over:  # It was this call's own.
+                self._problem = None
+            if isinstance(error, MCPError) and not (problem or error.code == types.CONNECTION_CLOSED):
                 return Result(is_error=True, texts=[error.message])
-            raise ServerError(self._problem or _explain(error)) from error
+            raise ServerError(problem or _explain(error)) from error
 
     async def close(self) -> None:
         if not self._has_started_or_failed.is_set():

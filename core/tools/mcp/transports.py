@@ -1,5 +1,6 @@
 """The two ways to a server: a pipe into the sandbox, and HTTP from the bot."""
 
+import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
@@ -14,6 +15,7 @@ from mcp.types import jsonrpc_message_adapter
 from core.ports.sandbox import Sandbox
 from core.ports.workspace import Pipe
 from core.settings.proxies import proxy_for
+from core.values import storable
 
 Report = Callable[[str], None]  # It is told what is wrong, in better words than the SDK's error will have.
 
@@ -50,7 +52,9 @@ async def over_pipe(sandbox: Sandbox, command: str, report: Report, on_end: Call
 @asynccontextmanager
 async def over_http(url: str, token: str | None, report: Report) -> AsyncIterator[Any]:
     async def note_refusal(response: httpx2.Response) -> None:
-        if response.is_error and response.request.method == "POST":
+        if response.status_code == 400 and "mcp-session-id" in response.request.headers:
+            response.status_code = 404  # Many servers say so of a session that they have forgotten.
+        elif response.is_error and response.request.method == "POST":
             advice = ". Check its token_env" if response.status_code in (401, 403) else ""
             report(f"it answered HTTP {response.status_code}{advice}")
 
@@ -94,7 +98,9 @@ async def _receive(pipe: Pipe, messages: MemoryObjectSendStream[SessionMessage |
 
 
 def _parse(line: bytearray) -> SessionMessage | None:
-    if line.lstrip().startswith(b"{"):
-        with suppress(ValueError):
-            return SessionMessage(jsonrpc_message_adapter.validate_json(line, by_name=False))
+    """A print with no newline may come before the message, and JavaScript may have cut an emoji in two."""
+    if (start := line.find(b"{")) >= 0:
+        with suppress(ValueError, RecursionError):
+            message = storable(json.loads(line[start:].decode(errors="replace")))
+            return SessionMessage(jsonrpc_message_adapter.validate_python(message, by_name=False))
     return None

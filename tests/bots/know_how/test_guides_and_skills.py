@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,7 @@ def save(path, text):
 async def test_a_skill_is_listed_read_whole_and_kept_up_to_date(serve, slack, model, either_sandbox):
     save("skills/disk-full/SKILL.md", SKILL + "\nmore\n" * 5000 + "The end.")
     save("skills/disk-full/scripts/largest.sh", "#!/bin/sh\necho first")
-    save("skills/disk-full/old.txt", "old")
+    save("skills/disk-full/old/a.txt", "old")
     await serve(f'{either_sandbox}ask = "never"\nskills = ["./skills"]')
     model.script(call("skill", {"skill": "disk-full"}), run(SCRIPT), done("Read."))
     await slack.reply(await slack.ask("the disk is full"), "Read.")
@@ -31,10 +32,11 @@ async def test_a_skill_is_listed_read_whole_and_kept_up_to_date(serve, slack, mo
     assert (text.count("more"), "The end." in text, output) == (5000, True, "first\n[exit 0]")
 
     save("skills/disk-full/scripts/largest.sh", "#!/bin/sh\necho second; ls $(dirname $0)/..")
-    Path("skills/disk-full/old.txt").unlink()
+    shutil.rmtree("skills/disk-full/old")
+    save("skills/disk-full/old", "now a file")
     model.script(run(SCRIPT), done("Ran."))
     await slack.reply(await slack.ask("again"), "Ran.")
-    assert set(model.requests[-1].results[0].splitlines()) == {"second", "SKILL.md", "scripts", "[exit 0]"}
+    assert set(model.requests[-1].results[0].splitlines()) == {"second", "SKILL.md", "scripts", "old", "[exit 0]"}
 
 
 async def test_doctor_names_a_broken_skill_and_the_rest_work(serve, slack, model, shellhand):

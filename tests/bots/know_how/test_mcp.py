@@ -1,5 +1,6 @@
 import asyncio
 import io
+import json
 import shlex
 import subprocess
 import tarfile
@@ -31,6 +32,14 @@ def table(command=TICKETS, more=""):
     return f"mcp = 'tickets'\n[mcp.tickets]\ncommand = '''{command}'''\n{more}"
 
 
+async def listen(handle, stack):
+    runner = web.ServerRunner(web.Server(handle))
+    await runner.setup()
+    stack.push_async_callback(runner.cleanup)
+    await web.TCPSite(runner, "127.0.0.1", port := free_port()).start()
+    return f"http://127.0.0.1:{port}/mcp"
+
+
 def offered(request):
     return [tool.get("function", tool)["name"] for tool in request.body["tools"]]
 
@@ -58,6 +67,7 @@ async def test_an_allowed_call_needs_no_card_and_a_result_is_cut_and_masked(serv
     await slack.reply(await slack.ask("go"), "Done.")
     closed, flood = model.requests[-1].results
     assert '{"by": "[secret]"}' in closed
+    assert "s3cret" not in str(model.requests[0].body)
     assert 12_000 < len(flood) < 12_200
 
 
@@ -66,7 +76,8 @@ async def test_a_server_that_dies_is_started_again_by_the_next_call(serve, slack
     model.script(call("tickets__die", {}), call("tickets__get_ticket", {}), done("Done."))
     await slack.reply(await slack.ask("go"), "Done.")
     died, next_one = model.requests[-1].results
-    assert "the MCP server tickets failed: it ended. out of tickets" in died
+    assert "the MCP server tickets failed: it ended. " in died
+    assert "out of tickets" in died
     assert next_one.endswith("[ok]")
 
 
@@ -124,6 +135,35 @@ async def test_tools_and_doctor_list_a_server(serve, chat, model, shellhand):
     assert "✓ MCP server (tickets): 5 tools, about " in (await shellhand("doctor")).stdout
 
 
+async def test_one_refused_call_leaves_another_threads_call_alone(serve, slack, model, stack):
+    is_open, may_end = asyncio.Event(), asyncio.Event()
+
+    async def handle(request):
+        message = await request.json() if request.method == "POST" else {}
+        if "id" not in message:
+            return web.Response(status=202 if message else 405)
+        if message["method"] != "tools/call":
+            result = mcp_server.answer(message["method"], {})
+        elif is_open.is_set():
+            return web.Response(status=429)
+        else:
+            is_open.set()
+            await may_end.wait()
+            result = {"content": [{"type": "text", "text": "Found"}]}
+        body = json.dumps({"jsonrpc": "2.0", "id": message["id"], "result": result}).replace("\\ud83d", "")
+        return web.Response(text=body, content_type="application/json")
+
+    await serve(f'mcp = "t"\n[mcp.t]\nurl = "{await listen(handle, stack)}"')
+    model.script(call("t__hang", {}), call("t__hang", {}), done("Refused."), done("Answered."))
+    first = await slack.ask("one")
+    await is_open.wait()
+    await slack.reply(await slack.ask("two"), "Refused.")
+    may_end.set()
+    await slack.reply(first, "Answered.")
+    assert "HTTP 429" in model.requests[-2].results[0]
+    assert model.requests[-1].results == ["Found\n[ok]"]
+
+
 async def test_a_url_server_gets_its_token_and_a_refusal_names_the_fix(serve, slack, model, variables, stack):
     seen = []
 
@@ -131,12 +171,8 @@ async def test_a_url_server_gets_its_token_and_a_refusal_names_the_fix(serve, sl
         seen.append(request.headers.get("Authorization"))
         return web.Response(status=401)
 
-    runner = web.ServerRunner(web.Server(refuse))
-    await runner.setup()
-    stack.push_async_callback(runner.cleanup)
-    await web.TCPSite(runner, "127.0.0.1", port := free_port()).start()
     variables["TICKETS_TOKEN"] = "token-1234567"
-    await serve(f'mcp = "t"\n[mcp.t]\nurl = "http://127.0.0.1:{port}/mcp"\ntoken_env = "TICKETS_TOKEN"')
+    await serve(f'mcp = "t"\n[mcp.t]\nurl = "{await listen(refuse, stack)}"\ntoken_env = "TICKETS_TOKEN"')
     model.script(done("Hello."))
     await slack.reply(await slack.ask("hi"), "it answered HTTP 401. Check its token_env")
     assert seen == ["Bearer token-1234567"]
@@ -193,6 +229,6 @@ async def test_the_official_everything_server_over_http(serve, slack, model, sta
 
     await end()
     server = await start()
-    model.script(add, add, done("Added again."))
+    model.script(add, done("Added again."))
     await slack.reply(await slack.ask("add"), "Added again.")
     assert "42" in model.requests[-1].results[-1]

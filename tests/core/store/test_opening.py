@@ -61,7 +61,7 @@ async def test_one_command_moves_it_to_postgres(connect, postgres_server, variab
 
     assert await new.run(rows) == await old.run(rows)
     await add_note(new, "added")
-    assert await new.run(lambda db: db.notes.of("slack:C1")) == ("kept", "added")
+    assert await new.run(lambda db: db.notes.of("slack:C1")) == [("kept", False), ("added", False)]
 
 
 async def test_several_processes_can_migrate_at_once(either_database, shellhand):

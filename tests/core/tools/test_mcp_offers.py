@@ -28,3 +28,10 @@ def test_a_thought_is_sent_only_to_a_tool_that_asks_for_one():
     assert OfferedTool(plain, None).from_arguments({"thought": "Why."}).arguments == {}
     assert OfferedTool(thinking, None).from_arguments({"thought": "Why."}).arguments == {"thought": "Why."}
     assert first_argument(OfferedTool(plain, None).spec()) == "thought"
+
+
+def test_a_schema_that_an_api_would_refuse_is_mended():
+    arguments = {"properties": {"$filter": {"type": "string"}, "ids": {"type": "array"}}, "required": ["$filter"]}
+    (offer,) = as_offers("s", [Listed("t", "", {"$ref": "#/$defs/a", "$defs": {"a": arguments}}, False)])
+    assert offer.parameters["properties"] == {"ids": {"type": "array", "items": {}}}
+    assert (offer.parameters["required"], "$filter" in offer.description) == ([], True)
