@@ -91,7 +91,8 @@ class TestWorkers:
 
     @pytest.mark.parametrize("outage", ["database", "upgrade"])
     async def test_a_missed_stop_comes_before_the_next_step(self, postgres, launch, slack, model, outage):
-        model.script(held := Held(run("touch ran")), run("touch ran"))
+        # The worker asks again after each gap: when its listener is lost, when that is back, and when its job is.
+        model.script(held := Held(run("touch ran")), *[run("touch ran")] * 5)
         question = await slack.ask("go")
         await held.asked.wait()
         slack.delays["conversations.replies"] = 3
