@@ -39,7 +39,7 @@ class Viewer:
 
     async def run(self) -> str:
         """Returns a sentence that says how the view ended."""
-        view, is_new = await self._sandbox.attach(_size(), self._read_only)
+        view, is_new = await self._sandbox.windows.attach(_size(), self._read_only)
         if is_new:
             print("This is a new terminal: the last one had ended.", file=sys.stderr)
         with self._raw_terminal(view):
@@ -69,7 +69,7 @@ class Viewer:
         """The keys themselves are not logged: they may be a password."""
         if _TERMINALS_REPLY.fullmatch(keys):
             return
-        await self._sandbox.note_person_typing(ends_with_enter=keys.endswith(b"\r"))
+        await self._sandbox.windows.note_person_typing(ends_with_enter=keys.endswith(b"\r"))
         if b"\r" in keys or time.monotonic() > self._told_at + _TELL_EVERY_SECONDS:
             self._told_at = time.monotonic()
             await announce(self._logs, self._channel, Intervened(by=this_user(), kind=Intervention.ATTACH))

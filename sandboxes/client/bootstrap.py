@@ -39,7 +39,7 @@ gc.disable()
 import importlib.util, json
 if sys.version_info < (3, 8):
     sys.exit("its python3 is older than 3.8. Install a newer one there")
-sources, setup = json.loads(sys.stdin.buffer.readline())
+sources, program, setup = json.loads(sys.stdin.buffer.readline())
 class Loader:
     def find_spec(self, name, path, target=None):
         if name in sources:
@@ -49,7 +49,7 @@ class Loader:
     def exec_module(self, module):
         exec(compile(sources[module.__name__], module.__name__, "exec"), vars(module))
 sys.meta_path.insert(0, Loader())
-server = importlib.import_module("remote.server")
+server = importlib.import_module(program)
 gc.freeze()
 gc.enable()
 server.serve(setup)
@@ -61,6 +61,7 @@ class Bootstrap:
     host: str  # Messages name the host by this.
     setup: wire.ChannelSetup
     report: Callable[[str], None]
+    program: str = "remote.server"
 
     async def start(self, connection: asyncssh.SSHClientConnection) -> tuple[Process, wire.Greeting]:
         process = await connection.create_process(_COMMAND, encoding=None, stderr=asyncssh.STDOUT)
@@ -72,7 +73,7 @@ class Bootstrap:
             raise self._start_error(f"its shell did not start in {_START_SECONDS} s. {_CHECK_START_UP}.") from error
         if _REPLACED.encode() in how:
             self.report(f"the login worked, but it starts another shell even for a command. {_CHECK_START_UP}")
-        program = json.dumps([_sources(), wire.encode(self.setup)])
+        program = json.dumps([_sources(), self.program, wire.encode(self.setup)])
         process.stdin.write(f"{_LOADER!a}\n{program}\n".encode())
         greeting = wire.from_line(wire.Greeting, await self._read_past(wire.GREETING_PREFIX, process))
         if greeting.missing:

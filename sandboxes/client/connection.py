@@ -116,6 +116,17 @@ class Connection:
                 await self._connect_until(deadline)
             return self._link
 
+    async def start_program(self, name: str) -> asyncssh.SSHClientProcess[bytes]:
+        """Starts another of the remote package's programs, on an SSH channel of its own."""
+        link = await self.link()
+        try:
+            async with asyncio.timeout(_REPLY_GRACE_SECONDS):
+                return await link.start_program(
+                    Bootstrap(self.provider.name, self._channel_setup(), lambda _: None, name)
+                )
+        except _CONNECT_ERRORS as error:
+            raise SandboxError(f"The connection to the sandbox ({self.provider.name}) was lost.") from error
+
     async def _request(self, operation: Operation[Request, Reply], request: Request, seconds: float) -> Reply:
         try:
             answer = await self._send_until_answered(operation.name, request, seconds)

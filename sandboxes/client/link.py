@@ -6,7 +6,7 @@ import posixpath
 import shlex
 import time
 from collections.abc import Callable
-from typing import Self
+from typing import Self, TypeVar
 
 import asyncssh
 
@@ -15,6 +15,8 @@ from sandboxes.remote import wire
 
 _MAX_ANSWER_BYTES = 2**26
 _ANSWER_START = b'{"id": '
+
+_Stream = TypeVar("_Stream", bound=asyncssh.SSHClientProcess[bytes] | asyncssh.SSHWriter[bytes])
 
 
 class LinkLostError(Exception):
@@ -35,8 +37,7 @@ class Link:
         self._call_ids = itertools.count()
         self._pending: dict[int, asyncio.Future[wire.Answer]] = {}
         self._reader = asyncio.create_task(self._read_answers())
-        self._has_viewer = False
-        self._processes: list[asyncssh.SSHClientProcess[bytes]] = []
+        self._streams: set[asyncssh.SSHClientProcess[bytes] | asyncssh.SSHWriter[bytes]] = set()
         self._used_at = time.monotonic()
 
     @classmethod
@@ -68,21 +69,27 @@ class Link:
             self._used_at = time.monotonic()
 
     def close_when_unused(self, linger_seconds: Callable[[], float | None]) -> None:
-        """Closes the link once it has carried no call for that long, unless a person has attached through it."""
+        """Closes the link once it has carried no call for that long, and has no stream open."""
         seconds = linger_seconds()
-        if not seconds or not self.is_open or self._has_viewer:
+        if not seconds or not self.is_open:
             return
-        self._processes = [process for process in self._processes if not process.is_closing()]
-        seconds_left = seconds if self._pending or self._processes else self._used_at + seconds - time.monotonic()
+        self._forget_closed_streams()
+        seconds_left = seconds if self._pending or self._streams else self._used_at + seconds - time.monotonic()
         if seconds_left > 0:
             asyncio.get_running_loop().call_later(seconds_left, self.close_when_unused, linger_seconds)
         else:
             self._connection.abort()
 
     async def start_process(self, command: str) -> asyncssh.SSHClientProcess[bytes]:
-        process = await self._connection.create_process(command, encoding=None)
-        self._processes.append(process)
-        return process
+        return self._kept(await self._connection.create_process(command, encoding=None))
+
+    async def start_program(self, bootstrap: Bootstrap) -> asyncssh.SSHClientProcess[bytes]:
+        process, _ = await bootstrap.start(self._connection)
+        return self._kept(process)
+
+    async def open_port(self, host: str, port: int) -> tuple[asyncssh.SSHReader[bytes], asyncssh.SSHWriter[bytes]]:
+        reader, writer = await self._connection.open_connection(host, port)
+        return reader, self._kept(writer)
 
     async def attach_to_tmux(
         self, socket: str, size: tuple[int, int], read_only: bool
@@ -92,14 +99,23 @@ class Link:
         if read_only:
             script += " -r"
         command = f"sh -c {shlex.quote(script)}"
-        self._has_viewer = True
-        return await self._connection.create_process(
+        view = await self._connection.create_process(
             command, request_pty="force", term_type="xterm-256color", term_size=size, encoding=None
         )
+        return self._kept(view)
 
     async def close(self) -> None:
         self._connection.abort()
         await asyncio.wait([self._reader])
+
+    def _kept(self, stream: _Stream) -> _Stream:
+        self._forget_closed_streams()
+        self._streams.add(stream)
+        self._used_at = time.monotonic()
+        return stream
+
+    def _forget_closed_streams(self) -> None:
+        self._streams = {stream for stream in self._streams if not stream.is_closing()}
 
     async def _read_line(self) -> bytes:
         """Reads a whole line, which asyncssh hands over in parts if it is long."""

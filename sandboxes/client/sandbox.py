@@ -4,7 +4,6 @@ import io
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
 
-import asyncssh
 from cachetools import TTLCache
 
 from core.errors import SandboxError
@@ -33,6 +32,7 @@ from sandboxes.client.link import Link
 from sandboxes.client.names import action_name, task_name, thread_name
 from sandboxes.client.setup import Setup
 from sandboxes.client.transfer import Transfer
+from sandboxes.client.windows import Windows
 from sandboxes.client.workspace import SshWorkspace
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
 from sandboxes.remote import hold_messages, job_messages, messages, operations, undo_messages
@@ -50,6 +50,7 @@ class SshSandbox:
         self._connection = Connection(context, incidents, reserve_slot)
         self.transfer = Transfer(self._connection)
         self.workspace = SshWorkspace(self._connection, self.transfer)
+        self.windows = Windows(self._connection)
         self._setup = Setup(self._connection, incidents)
         self._last_shells: TTLCache[str, tuple[Link | None, ShellContext]] = TTLCache(
             _MAX_LAST_SHELLS, _LAST_SHELL_SECONDS
@@ -270,16 +271,6 @@ class SshSandbox:
     async def stop(self, task: TaskId) -> StopReport:
         report = await self._connection.call(operations.STOP, messages.StopRequest(task_name(task)))
         return conversions.to_stop_report(report)
-
-    async def attach(self, size: tuple[int, int], read_only: bool) -> tuple[asyncssh.SSHClientProcess[bytes], bool]:
-        """Returns a view of the terminal, and whether the terminal is new because the last terminal had ended."""
-        terminal = await self._connection.call(operations.PREPARE_ATTACH, None)
-        link = await self._connection.link()
-        return await link.attach_to_tmux(terminal.socket, size, read_only), terminal.is_new
-
-    async def note_person_typing(self, ends_with_enter: bool) -> None:
-        """Tells the host that the next keys come from a person, and not from a task."""
-        await self._connection.call(operations.PERSON_TYPES, messages.PersonTypesRequest(ends_with_enter))
 
     async def reset(self) -> bool:
         if self.is_team_host:

@@ -144,6 +144,11 @@ class PersonTypesRequest(NamedTuple):
     ends_with_enter: bool
 
 
+class ViewerRequest(NamedTuple):
+    keys: bytes = b""  # With no keys, this asks for the next screen.
+    is_paste: bool = False
+
+
 # What a task and the risk gate ask
 
 

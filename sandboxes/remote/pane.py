@@ -37,6 +37,7 @@ _INPUT_FLAGS = 0  # This and the next are indexes into the result of `tcgetattr`
 _LOCAL_FLAGS = 3
 # This leaves the alternate screen, resets the cursor keys and the keypad, shows the cursor and resets the colours.
 _LEAVE_FULL_SCREEN = b"\x1b[?1049l\x1b[?1l\x1b>\x1b[?25h\x1b[0m"
+_ARROW_KEY_PREFIX = re.compile(rb"\x1b\[(?=[A-D])")
 _LINE_DRAWING = dict(zip("+,-.0`afghijklmnopqrstuvwxyz{|}~", "→←↑↓█◆▒°±░☃┘┐┌└┼⎺⎻─⎼⎽├┤┴┬│≤≥π≠£·"))
 
 
@@ -96,6 +97,11 @@ class Pane:
             hex_keys = [f"{byte:02x}" for byte in data[start : start + _MAX_KEYS_PER_COMMAND]]
             self._tmux("send-keys", "-H", *hex_keys)
 
+    def paste(self, data: bytes) -> None:
+        """A program that asks for it gets the text marked as a paste, so that it runs or indents nothing."""
+        load = ("load-buffer", "-b", "shellhand", "-")
+        _run_tmux(self._socket, *load, ";", "paste-buffer", "-d", "-p", "-b", "shellhand", stdin=data)
+
     def capture(self) -> Screen:
         cursor_format = "#{cursor_y} #{cursor_x} #{cursor_flag} #{alternate_on}"
         arguments = ("display", "-p", cursor_format, ";", "capture-pane", "-pe")
@@ -151,9 +157,11 @@ class Pane:
     def is_full_screen(self) -> bool:
         return self._tmux("display", "-p", "#{alternate_on}").strip() == "1"
 
-    def wants_application_keys(self) -> bool:
-        """In this mode a real terminal's arrow keys send other bytes, and curses knows only those bytes."""
-        return self._tmux("display", "-p", "#{keypad_cursor_flag}").strip() == "1"
+    def with_fitting_arrows(self, data: bytes) -> bytes:
+        """A program may ask a terminal's arrow keys for other bytes, and curses knows only those bytes."""
+        if _ARROW_KEY_PREFIX.search(data) and self._tmux("display", "-p", "#{keypad_cursor_flag}").strip() == "1":
+            return _ARROW_KEY_PREFIX.sub(b"\x1bO", data)
+        return data
 
     def at_prompt(self) -> bool:
         """Returns whether a shell has the terminal to itself, is editing a line, and has read every key.
@@ -219,11 +227,11 @@ def _translate_line_drawing(rows: str) -> str:
     return re.sub("\x0e([^\x0f]*)\x0f?", translate_shifted, rows)
 
 
-def _run_tmux(socket: Path, *arguments: str) -> str:
+def _run_tmux(socket: Path, *arguments: str, stdin: bytes = b"") -> str:
     done = subprocess.run(
         ["tmux", "-u", "-S", socket.name, *arguments],
         cwd=socket.parent,  # The whole path might be too long for a socket.
-        stdin=subprocess.DEVNULL,
+        input=stdin,
         capture_output=True,
         timeout=_TMUX_TIMEOUT_SECONDS,
     )

@@ -18,7 +18,6 @@ _TYPED = "terminal/typed"  # Holds the keys since the last Enter, in hex.
 _REPLACED = "terminal/replaced"  # True if a new terminal has replaced an old one, and no task has been told yet.
 _UNKNOWN_KEYS = b"\0"  # Stands for a part of the line that is not known.
 _MAX_TYPED_BYTES = 4000
-_ARROW_KEY_PREFIX = re.compile(rb"\x1b\[(?=[A-D])")
 _AFTER_CTRL_C_OR_Z = re.compile(rb"(?<=[\x03\x1a])(?=.)", re.DOTALL)
 _POLL_SECONDS = 0.015
 
@@ -66,8 +65,7 @@ def note_person_typing(state: State, request: PersonTypesRequest) -> None:
 def send_for_task(state: State, task: str, pane: Pane, data: bytes) -> None:
     TerminalProcesses(state, task).note_typing(pane)
     _save_typed_keys(state, typed_keys(state) + data)
-    if _ARROW_KEY_PREFIX.search(data) and pane.wants_application_keys():
-        data = _ARROW_KEY_PREFIX.sub(b"\x1bO", data)
+    data = pane.with_fitting_arrows(data)
     # The terminal throws away keys that arrive together with Ctrl+C or Ctrl+Z, so pause after each of these.
     *interrupting_pieces, last_piece = _AFTER_CTRL_C_OR_Z.split(data)
     for piece in interrupting_pieces:
