@@ -14,13 +14,16 @@ from core.chat.inbound.missed_in_channels import MissedInChannels
 from core.chat.inbound.previews import Previews
 from core.chat.inbound.reactions import Reactions
 from core.chat.inbound.unstored import Unstored
+from core.chat.inbound.visitors import Visitors
 from core.chat.outbound.outbox import Outbox
 from core.dispatch.background import Job, keep_running
 from core.dispatch.in_process import InProcessDispatcher
 from core.errors import StoreError
 from core.ports.chat import Chat
 from core.ports.dispatcher import Drive, Peers
+from core.ports.rooms import OpenRooms
 from core.ports.sandbox import Sandbox
+from core.settings.browser_addresses import BrowserAddresses
 from core.settings.channels import Channels
 from core.standing.scheduler import Scheduler
 from core.thread.bus import Signal
@@ -50,7 +53,17 @@ _NOT_URGENT = (
 _GATHERING_SECONDS = 0.25
 _STORM_SECONDS = 2  # The message about folded alerts is edited no more often than this.
 # Nobody else wakes a thread's driver for these signals.
-_WAKE_THE_DRIVER = ("intervened", "folder_gone", "approval_decided", "aside_answered", "job_ended", "folded", ADMITTED)
+_WAKE_THE_DRIVER = (
+    "intervened",
+    "folder_gone",
+    "approval_decided",
+    "aside_answered",
+    "job_ended",
+    "folded",
+    "link_opened",
+    "keyboard_moved",
+    ADMITTED,
+)
 
 
 class Desk:
@@ -63,6 +76,8 @@ class Desk:
         drive: Drive,
         model_name: str,
         is_caught_up: asyncio.Event,
+        open_rooms: OpenRooms,
+        addresses: BrowserAddresses | None,
         peers: Peers | None = None,
     ) -> None:
         self.logs = logs
@@ -80,7 +95,8 @@ class Desk:
         self.inbox = Inbox(chat, logs, channels, self._drivers, self._unstored, self.previews, sandboxes, model_name)
         self.reactions = Reactions(chat, logs, channels, self._drivers, self._unstored, self.previews)
         self.changes = Changes(chat, logs, channels, self._drivers)
-        self._outbox = Outbox(chat, logs, sandboxes)
+        self.visitors = Visitors(chat, logs, channels, self._drivers, open_rooms)
+        self._outbox = Outbox(chat, logs, channels, sandboxes, addresses)
 
         self._must_catch_up = asyncio.Event()
         self._is_caught_up = is_caught_up  # This is clear while a catch-up is due or under way. No new step begins.

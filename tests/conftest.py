@@ -3,6 +3,7 @@ import gc
 import io
 import json
 import os
+import shlex
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
@@ -26,6 +27,7 @@ from core.text.masking.masker import Masker
 from sandboxes.network import resolver
 from sandboxes.providers.local.image import image_path
 from tests import internals
+from tests.browsers import APP, PreviewPage, TerminalPage
 from tests.engines.postgres import Postgres
 from tests.fakes import api as fake_api
 from tests.fakes import github as fake_github
@@ -37,7 +39,7 @@ from tests.fakes.slack import FakeSlack
 from tests.fakes.team_host import TeamHost
 from tests.fork_server import ForkServer
 from tests.program import Program
-from tests.support import ROOT, shared_variables
+from tests.support import ROOT, free_port, shared_variables
 
 # Each test runs in a folder of its own, where Hypothesis would build its tables of characters anew.
 set_hypothesis_home_dir(ROOT / ".hypothesis")
@@ -222,6 +224,50 @@ async def github(variables, stack, tmp_path, monkeypatch, model, own_dns):
     for name, value in {**proxy.variables, "NO_PROXY": "127.0.0.1,localhost"}.items():
         monkeypatch.setenv(name, value)
     return github
+
+
+@pytest.fixture
+async def browser(stack):
+    from playwright.async_api import async_playwright  # Only slow tests need it.
+
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium is missing. scripts/test --all installs it."
+    playwright = await stack.enter_async_context(async_playwright())
+    # No other name resolves, so that the browser itself calls nobody.
+    names = "MAP *localhost 127.0.0.1, MAP *.example.com 127.0.0.1, MAP *.example.net 127.0.0.1"
+    options = [f"--host-resolver-rules={names}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.*", "--disable-background-networking"]
+    browser = await playwright.chromium.launch(executable_path=chromium, args=options)
+    stack.push_async_callback(browser.close)
+    return browser
+
+
+@pytest.fixture
+def port(variables):
+    variables["PORT"] = str(free_port())
+    return int(variables["PORT"])
+
+
+@pytest.fixture
+def watch(port, stack):
+    """Opens a link to the terminal."""
+    return lambda link, **options: stack.enter_async_context(TerminalPage(link, **options))
+
+
+@pytest.fixture
+def preview(port, stack):
+    """Starts an app in the channel's sandbox, and returns a browser that has opened its preview."""
+
+    async def start(chat, host="127.0.0.1"):
+        app_port = free_port()
+        command = f"python3 -c {shlex.quote(APP)} {host} {app_port} >/dev/null 2>&1 &"
+        assert await chat.outcome(await chat.say(f"!run ```\n{command}\n```")) == "white_check_mark"
+        page = await stack.enter_async_context(PreviewPage(await chat.link(f"!preview {app_port}")))
+        page.app_port = app_port
+        assert (await page.open()).status == 204
+        await page.once_it_answers()
+        return page
+
+    return start
 
 
 async def _migrate(variables):

@@ -6,6 +6,9 @@ COMMAND_OUTPUT_CLEANER = "core.tools.run.plain_text"
 
 # The `tune` fixture takes these keys.
 CONSTANTS = {
+    "browser_idle_seconds": "bots.web.terminal.viewer._IDLE_TYPIST_SECONDS",
+    "browser_patience_seconds": "core.agent.keyboard._BROWSER_PATIENCE_SECONDS",
+    "browser_presence_seconds": "core.browser.keyboard._PRESENCE_SECONDS",
     "discord_guild_wait_seconds": "bots.discord.api._GUILD_WAIT_SECONDS",
     "doctor_reply_seconds": "bots.cli.doctor_model._REPLY_SECONDS",
     "edit_timeout_seconds": "core.chat.outbound.outbox._EDIT_SECONDS",
@@ -15,6 +18,9 @@ CONSTANTS = {
     "hurry_seconds": "core.agent.jobs._PATIENCE_SECONDS",
     "job_check_seconds": "core.agent.jobs._MIN_PAUSE_SECONDS",
     "job_wait_seconds": "core.tools.run._WAIT_SECONDS",
+    "link_open_seconds": "core.browser.links.OPEN_SECONDS",
+    "link_recheck_seconds": "core.chat.inbound.visitors._RECHECK_SECONDS",
+    "link_unopened_seconds": "core.browser.links.UNOPENED_SECONDS",
     "live_output_seconds": "core.chat.outbound.live.EVERY_SECONDS",
     "long_task_seconds": "core.thread.attention._LONG_TASK_SECONDS",
     "long_step_seconds": "core.chat.outbound.beginnings._LONG_STEP_SECONDS",

@@ -12,7 +12,9 @@ pytestmark = pytest.mark.slow
 BENCHMARKS = ["chaos", "compare", "everyday", "results", "risk", "sandboxes", "scale", "speed", "tasks", "workers"]
 
 
-@pytest.mark.parametrize("name", [*BENCHMARKS, "first_request", "harbor.driver", "harbor.trial"])
+@pytest.mark.parametrize(
+    "name", [*BENCHMARKS, "browser", "first_request", "proxy", "undo", "harbor.driver", "harbor.trial"]
+)
 def test_each_benchmark_loads(name):
     assert importlib.import_module(f"bench.{name}").__doc__
 

@@ -15,6 +15,7 @@ from bots.app.runner import Runner
 from bots.app.service import log_task, prepare_sandboxes, require_model, run_until_signalled
 from bots.app.wiring import Core, Wiring
 from bots.platform import Platform
+from bots.web.door import Door
 from bots.web.health import CountWorkers
 from bots.web.hooks import Hooks
 from bots.web.server import web_server
@@ -80,9 +81,11 @@ async def serving(wiring: Wiring) -> AsyncIterator[list[asyncio.Task[None]]]:
             await stack.enter_async_context(in_background("networks", core.keep_networks))
         if core.file:
             await stack.enter_async_context(in_background("database file", core.file.keep_watching))
-        if settings.port:
+        if settings.port and settings.browser_addresses:
             hooks = Hooks(settings, wiring.channels, Triggers(core.logs, wiring.channels))
-            await stack.enter_async_context(web_server(settings.port, core.database, platforms, count_workers, hooks))
+            door = Door(settings.browser_addresses, core.logs, core.sandboxes, core.visitors)
+            server = web_server(settings.port, core.database, platforms, count_workers, hooks, door)
+            await stack.enter_async_context(server)
         if settings.shellhand_retention_days:
             pruning = partial(_keep_pruning, core.database, settings.shellhand_retention_days)
             await stack.enter_async_context(in_background("retention", pruning))

@@ -17,6 +17,7 @@ from bots.slack import files as slack_files
 from bots.stderr import say
 from core.agent.loop import drive
 from core.agent.runtime import Services
+from core.chat.inbound.visitors import Visitors
 from core.credentials.gatekeeper import Gatekeeper
 from core.credentials.sweeping import keep_sweeping
 from core.desk import Desk
@@ -194,6 +195,7 @@ class Core:
     servers: ServerPool
     file: SqliteFile | None
     catch_up: LocalCatchUp = field(default_factory=LocalCatchUp)
+    visitors: dict[str, Visitors] = field(default_factory=dict)  # Each platform that is connected has an entry.
 
     @property
     def database(self) -> Database:
@@ -223,12 +225,26 @@ class Core:
         )
         return partial(drive, services)
 
-    def desk(
-        self, chat: Chat, drive: Drive, model_name: str, peers: Peers | None = None
-    ) -> AbstractAsyncContextManager[Desk]:
-        is_caught_up = self.catch_up.flag_for(chat.platform)
-        desk = Desk(chat, self.logs, self.wiring.channels, self.sandboxes.get, drive, model_name, is_caught_up, peers)
-        return desk.opened()
+    @asynccontextmanager
+    async def desk(self, chat: Chat, drive: Drive, model_name: str, peers: Peers | None = None) -> AsyncIterator[Desk]:
+        desk = Desk(
+            chat=chat,
+            logs=self.logs,
+            channels=self.wiring.channels,
+            sandboxes=self.sandboxes.get,
+            drive=drive,
+            model_name=model_name,
+            is_caught_up=self.catch_up.flag_for(chat.platform),
+            open_rooms=self.wiring.open_rooms,
+            addresses=self.wiring.settings.browser_addresses,
+            peers=peers,
+        )
+        async with desk.opened():
+            self.visitors[chat.platform] = desk.visitors
+            try:
+                yield desk
+            finally:
+                self.visitors.pop(chat.platform, None)
 
 
 def _can_show_cards(thread: Thread) -> bool:

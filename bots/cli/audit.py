@@ -22,7 +22,7 @@ from core.store.transaction import Transaction
 from core.text.cutting import clip
 from core.text.escapes import reveal_invisible
 from core.text.masking.content import masked
-from core.values import UNKNOWN_PERSON, Person, Thread
+from core.values import Person, Thread
 
 _COLOURS = {
     "read": "green",
@@ -33,8 +33,16 @@ _COLOURS = {
     "out": "magenta",
     "model": "blue",
     "auto": "blue",
+    "web": "cyan",
 }
-_DIRECTIONS = {"message": "in", "file_in": "in", "file_out": "out", "model": "model", "standing": "auto"}
+_DIRECTIONS = {
+    "message": "in",
+    "file_in": "in",
+    "file_out": "out",
+    "model": "model",
+    "standing": "auto",
+    "browser": "web",
+}
 
 
 def run_log(channel: str | None, since: datetime | None, *, as_json: bool) -> None:
@@ -81,8 +89,7 @@ def _print_trail(trail: list[Entry]) -> None:
     console = Console(soft_wrap=True)
     tasks = groupby(trail, key=lambda entry: (entry.channel, entry.thread, entry.asked_by, entry.question))
     for (channel, thread, asked_by, question), entries in tasks:
-        is_of_no_task = asked_by == UNKNOWN_PERSON and not question
-        cause = "outside any task" if is_of_no_task else f"{_name(asked_by)} asked: {_in_one_line(question)}"
+        cause = f"{_name(asked_by)} asked: {_in_one_line(question)}" if question else "outside any task"
         heading = f"{channel} {thread}  {cause}"
         console.print(Text(reveal_invisible(heading), "bold"))
         for entry in entries:
@@ -104,6 +111,8 @@ def _subject(entry: Entry) -> str:
     if entry.kind in ("model", "standing"):
         chooser = f"{_name(entry.sent_by)} chose: " if entry.sent_by else ""
         return chooser + _in_one_line(entry.text or "")
+    if entry.kind == "browser":
+        return f"{_name(entry.asked_by)} {entry.text}"
     if entry.credential:
         return f"{entry.command} (at {entry.host}, with the credential {entry.credential})"
     if not entry.sent_by:
@@ -116,7 +125,7 @@ def _subject(entry: Entry) -> str:
 
 
 def _outcome(entry: Entry) -> str:
-    if entry.kind in ("message", "model", "standing"):
+    if entry.kind in ("message", "model", "standing", "browser"):
         return ""
     if entry.kind == "file_in":
         return entry.status or "not saved"

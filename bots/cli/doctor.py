@@ -11,6 +11,7 @@ from rich.text import Text
 
 from bots.app.logs import configure_console_logs
 from bots.app.wiring import Wiring
+from bots.cli.doctor_browser import address_warnings, check_addresses
 from bots.cli.doctor_credentials import check_credential
 from bots.cli.doctor_model import check_model, models_to_try
 from bots.cli.doctor_tools import check_server, check_skills, skill_folders
@@ -18,6 +19,7 @@ from core.errors import SandboxError, ShellhandError
 from core.ports.sandbox import ActionId, TaskId
 from core.settings.channel_settings import ChannelSettings
 from core.settings.channels import Channels
+from core.settings.environment import Settings
 from core.settings.standing_checks import check_webhooks, unserved_channels
 from core.store.engines import name_of
 from core.store.sqlite_file import check_for_damage
@@ -40,6 +42,9 @@ class Report:
             self.failed = True
             for line in str(error).splitlines():
                 self._print("✗", "red", subject, line)
+
+    def warn(self, subject: str, text: str) -> None:
+        self._print("!", "yellow", subject, text)
 
     def _print(self, mark: str, colour: str, subject: str, text: str) -> None:
         self._console.print(Text.assemble((f"{mark} ", colour), (f"{subject}: ", "bold"), self.masker.hide(text)))
@@ -81,6 +86,7 @@ def run_doctor() -> int:
     if wiring.channels.named.channels:
         with report.check("Standing work") as passed:
             passed(_check_standing_work(wiring))
+    _check_links(report, wiring.settings)
     platforms = {platform.name: platform for platform in wiring.platforms()}
     for name in ("Slack", "Discord"):
         with report.check(name) as passed:
@@ -89,6 +95,17 @@ def run_doctor() -> int:
             else:
                 passed(f"not set up. `shellhand setup {name.lower()}` does that")
     return int(report.failed)
+
+
+def _check_links(report: Report, settings: Settings) -> None:
+    addresses = settings.browser_addresses
+    if settings.port and addresses:
+        with report.check("Links") as passed:
+            passed(asyncio.run(check_addresses(addresses, settings.port)))
+        for warning in address_warnings(addresses):
+            report.warn("Links", warning)
+    elif settings.shellhand_public_url or settings.shellhand_preview_url:
+        report.warn("Links", "a public address is set, but PORT is not, so !terminal and !preview are off")
 
 
 async def _check_database(wiring: Wiring) -> str:

@@ -18,7 +18,19 @@ from bots.console.refs import is_own
 from core.agent.uploads import safe_name
 from core.errors import ChatError
 from core.ports.chat import Emoji, Meaning, Member
-from core.ports.posts import Answer, Card, Code, File, Note, Post, Progress, Step, is_cut_short, output_for_people
+from core.ports.posts import (
+    Answer,
+    Card,
+    Code,
+    File,
+    Note,
+    Post,
+    PrivateNote,
+    Progress,
+    Step,
+    is_cut_short,
+    output_for_people,
+)
 from core.settings.user_files import private_folder
 from core.text.escapes import escape_controls, plain_text
 from core.text.markdown import parse
@@ -38,6 +50,7 @@ class ConsoleChat:
     platform = CONSOLE
     shows_pictures = False
     whom_to_ask = "whoever runs the bot"
+    where_private_notes_go = "nowhere"
 
     def __init__(self, steps: Console, answers: Console, files: Path) -> None:
         self._steps = steps
@@ -85,6 +98,9 @@ class ConsoleChat:
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> None:
         return None
+
+    async def send_privately(self, thread: Thread, note: PrivateNote) -> None:
+        raise ChatError("a console has no private messages")
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
         if not is_own(thread):

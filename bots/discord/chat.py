@@ -16,14 +16,15 @@ from weakref import WeakValueDictionary
 import discord
 
 from bots.discord import render
-from bots.discord.api import UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
+from bots.discord.api import REFUSES_DIRECT_MESSAGES, UNKNOWN_CHANNEL, DiscordRefusedError, discord_errors
 from bots.discord.earlier import EarlierMessages
 from bots.discord.emoji import OFFERED, emoji_on
 from bots.discord.people import People
 from bots.discord.places import Places, channel_id
 from bots.discord.threads import Threads
+from core.errors import ChatError
 from core.ports.chat import Emoji, Meaning, Member
-from core.ports.posts import Answer, Card, File, Note, Post, Progress
+from core.ports.posts import Answer, Card, File, Note, Post, PrivateNote, Progress
 from core.values import Quote, Thread
 
 _REACTIONS: dict[Progress, str] = {"working": "👀", "done": "✅", "failed": "❌", "stopped": "⏹️"}
@@ -34,6 +35,7 @@ class DiscordChat:
     platform = "discord"
     shows_pictures = True
     whom_to_ask = "the server's owner, or someone with Manage Server,"
+    where_private_notes_go = "in a direct message"
     lay_out = staticmethod(render.lay_out)
     shows_exactly = staticmethod(render.shows_exactly)
 
@@ -79,6 +81,19 @@ class DiscordChat:
                 if message.author.id == self._bot.id and message.type == discord.MessageType.default:
                     return str(message.id) if message.created_at > since - _CLOCK_SKEW else None
         return None
+
+    async def send_privately(self, thread: Thread, note: PrivateNote) -> None:
+        channel = self._client.get_channel(channel_id(thread.channel))
+        where = f" in {channel.mention}" if isinstance(channel, discord.abc.GuildChannel) else ""
+        text = f"{note.label}{where}: <{note.url}>\n-# {note.terms}"
+        try:
+            with discord_errors("send_messages"):
+                direct = await self._client.create_dm(discord.Object(note.user))
+                await direct.send(text, suppress_embeds=True)
+        except DiscordRefusedError as error:
+            if error.code not in REFUSES_DIRECT_MESSAGES:
+                raise
+            raise ChatError("Allow direct messages in this server's Privacy Settings, and ask again") from error
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
         message = self._message(thread.channel, thread.ref, ref)

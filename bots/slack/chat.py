@@ -13,11 +13,11 @@ from bots.slack.credentials import Identity
 from bots.slack.people import People
 from bots.slack.reactions import NAMES, emoji_in
 from bots.slack.reading.reader import Reader
-from bots.slack.render import is_whole_in, lay_out, render, shows_exactly
+from bots.slack.render import is_whole_in, lay_out, render, render_private, shows_exactly
 from bots.slack.text import fit_for_edit
 from bots.slack.upload import upload
 from core.ports.chat import Emoji, Meaning, Member
-from core.ports.posts import Card, Code, File, Post, Progress
+from core.ports.posts import Card, Code, File, Post, PrivateNote, Progress
 from core.values import Quote, Thread
 
 _REACTIONS: dict[Progress, str] = {
@@ -34,6 +34,7 @@ class SlackChat:
     platform = "slack"
     shows_pictures = True
     whom_to_ask = "whoever runs the bot"
+    where_private_notes_go = "in a message here that only you can see"
     lay_out = staticmethod(lay_out)
     shows_exactly = staticmethod(shows_exactly)
 
@@ -74,6 +75,18 @@ class SlackChat:
                     if file.get("size") == post.size:
                         return str(file["id"])
         return None
+
+    async def send_privately(self, thread: Thread, note: PrivateNote) -> None:
+        """Slack shows such a message in a thread only if that thread exists already."""
+        text, blocks = render_private(note)
+        with slack_errors():
+            await self._client.chat_postEphemeral(
+                channel=channel_id(thread.channel),
+                user=note.user,
+                thread_ts=thread.ref if note.in_thread else None,
+                text=text,
+                blocks=blocks,
+            )
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None:
         await _send(partial(self._client.chat_update, ts=ref), thread, post, key=None)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from bots.slack.rich_text import Element, from_markdown, literal, preformatted, section
 from bots.slack.text import escape
-from core.ports.posts import Answer, Card, Code, Note, Post, Step
+from core.ports.posts import Answer, Card, Code, Note, Post, PrivateNote, Step
 from core.text.cutting import clip
 from core.text.escapes import escape_controls
 from core.text.markdown import tables_as_code
@@ -37,6 +37,11 @@ def render(post: Step | Answer | Note | Card | Code) -> Rendered:
         return rendered
     calls = "".join(f"<@{user}> " for user in post.notifies)
     return Rendered(calls + rendered.text, [_rich_text(section(*_mentions(post.notifies))), *rendered.blocks])
+
+
+def render_private(note: PrivateNote) -> Rendered:
+    link = {"type": "link", "url": note.url, "text": note.label}
+    return Rendered(f"<{note.url}|{note.label}>", [_rich_text(section(link)), _small_print(note.terms)])
 
 
 def _render(post: Step | Answer | Note | Card | Code) -> Rendered:

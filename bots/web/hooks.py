@@ -39,7 +39,8 @@ class Hooks:
     @property
     def is_open(self) -> bool:
         """Whether `PORT` is likely to be reached from outside."""
-        return bool(self.settings.shellhand_public_url or self.channels.named.webhook_variables)
+        has_address = self.settings.shellhand_public_url or self.settings.shellhand_preview_url
+        return bool(has_address or self.channels.named.webhook_variables)
 
     async def answer(self, request: web.Request) -> web.Response:
         label = request.match_info["name"]

@@ -1,4 +1,4 @@
-"""Serves `/healthz`, `/metrics`, the webhooks, and the routes that the platforms need."""
+"""Serves all that is on `PORT`: health, metrics, webhooks, the terminal's page, previews and platforms' events."""
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
@@ -9,9 +9,12 @@ from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bots.platform import Platform
+from bots.web.door import Door
 from bots.web.exposure import is_from_outside
 from bots.web.health import DATABASE_SECONDS, CountWorkers, Health
 from bots.web.hooks import Hooks
+from bots.web.previews.routes import PreviewRoutes
+from bots.web.terminal.routes import TerminalRoutes
 from core import metrics
 from core.errors import SettingsError, StoreError
 from core.store.database import Database
@@ -25,12 +28,16 @@ async def web_server(
     platforms: Sequence[Platform] = (),
     count_workers: CountWorkers | None = None,
     hooks: Hooks | None = None,
+    door: Door | None = None,
 ) -> AsyncIterator[None]:
     app = web.Application()
     app.router.add_get("/healthz", Health(database, platforms, count_workers).answer)
     app.router.add_get("/metrics", partial(_metrics, database, hooks))
     if hooks:
         app.router.add_post("/hooks/{name}", hooks.answer)
+    if door:
+        TerminalRoutes(door).add_to(app)
+        PreviewRoutes(door).add_to(app)
     for platform in platforms:
         app.add_routes(platform.routes)
     runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
@@ -50,7 +57,7 @@ async def _listen(runner: web.AppRunner, port: int) -> None:
 
 
 async def _metrics(database: Database, hooks: Hooks | None, request: web.Request) -> web.Response:
-    if hooks and hooks.is_open and is_from_outside(request, hooks.settings.public_url):
+    if hooks and hooks.is_open and is_from_outside(request, hooks.settings):
         raise web.HTTPNotFound
     try:
         async with asyncio.timeout(DATABASE_SECONDS):

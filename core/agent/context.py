@@ -266,6 +266,8 @@ def _describe_intervention(event: Intervened, is_old: bool) -> str:
     name = event.by.name
     if event.kind is Intervention.ATTACH:
         return f"[{name} is typing in the terminal, from a terminal of their own.]"
+    if event.kind is Intervention.BROWSER:
+        return f"[{name} {event.status}. The screen and files may have changed.]"
     if event.kind is Intervention.RESET:
         return f"[{name} asked for a reset: {event.status}.]"
     if event.kind is Intervention.IMPORT:

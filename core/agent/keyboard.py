@@ -1,10 +1,12 @@
 """Who may type in a channel's terminal. People take turns, and a task keeps it from other tasks until it ends."""
 
 import asyncio
+import time
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from core.agent.runtime import Runtime
+from core.browser.keyboard import typist_in
 from core.events import Intervened, Intervention
 from core.store.transaction import Transaction
 from core.text.cutting import clip
@@ -18,10 +20,12 @@ from core.values import Thread, ThreadKind
 
 _MAX_MANUAL_TURN = timedelta(minutes=1)  # After this long, the process that had the command may have been killed.
 _POLL_SECONDS = 0.05
+_BROWSER_PATIENCE_SECONDS = 60
 
 
 async def take_keyboard(runtime: Runtime, task: Task, keys: str) -> None:
     """Raises `NotAllowedError` if the task may not type now."""
+    await _wait_for_browser(runtime, task)
     await _wait_for_people(runtime, task)
     thread = runtime.thread
     logs = runtime.services.logs
@@ -39,6 +43,22 @@ async def take_keyboard(runtime: Runtime, task: Task, keys: str) -> None:
     if holder != thread:
         other = await _describe_holder(runtime, holder)
         raise NotAllowedError(f"{other} has the keyboard until it ends. Use `run`, or try again later.")
+
+
+async def _wait_for_browser(runtime: Runtime, task: Task) -> None:
+    """The agent waits a while for a person to hand the keyboard back. Someone else's `!keys` is refused at once."""
+    logs = runtime.services.logs
+    is_manual = runtime.thread.kind is ThreadKind.MANUAL
+    deadline = time.monotonic() + _BROWSER_PATIENCE_SECONDS
+    while typist := await logs.database.run(lambda db: typist_in(db, logs, runtime.thread.channel)):
+        if is_manual and typist.person.id == task.question.author.id:
+            return
+        await runtime.log.catch_up()
+        if is_manual or runtime.state.unread or time.monotonic() > deadline:
+            raise NotAllowedError(
+                f"{typist.person.name} has the keyboard, in a browser. Use `run`, or ask them for it."
+            )
+        await asyncio.sleep(10 * _POLL_SECONDS)
 
 
 async def _wait_for_people(runtime: Runtime, task: Task) -> None:

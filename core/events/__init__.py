@@ -10,6 +10,7 @@ from pydantic import Field
 
 from core.events.approvals import ActionKind, ApprovalDecided, ApprovalRequested, Cleared, HeldWrite, Voted
 from core.events.base import ModelCall, Unreadable
+from core.events.browser import KeyboardMoved, LinkOpened, LinkRequested
 from core.events.checkouts import CheckoutEnded, CheckoutStarted, Worktree
 from core.events.endings import Answered, Ending, Failed, Stopped
 from core.events.jobs import JobEnded
@@ -78,7 +79,10 @@ __all__ = [
     "Intervened",
     "Intervention",
     "JobEnded",
+    "KeyboardMoved",
     "Learned",
+    "LinkOpened",
+    "LinkRequested",
     "McpTool",
     "Message",
     "ModelCall",
@@ -150,6 +154,9 @@ Event = Annotated[
     | Notice
     | NotesChanged
     | ExportRequested
+    | LinkRequested
+    | LinkOpened
+    | KeyboardMoved
     | StopRequested
     | Answered
     | Failed

@@ -55,6 +55,7 @@ class Intervention(StrEnum):
     RUN = "run"
     KEYS = "keys"
     ATTACH = "attach"
+    BROWSER = "browser"
     RESET = "reset"
     UNDO = "undo"
     IMPORT = "import"
@@ -149,4 +150,5 @@ class StopRequested(BaseEvent):
     type: Literal["stop_requested"] = "stop_requested"
     by: Person
     is_deletion: bool = False  # The task's question was deleted.
+    in_browser: bool = False  # The thread has no message or emoji that shows who has stopped it.
     others: tuple[str, ...] = ()  # The ids of the other threads that the stop also went to.

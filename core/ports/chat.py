@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal, Protocol
 
-from core.ports.posts import Answer, Code, Post, Progress
+from core.ports.posts import Answer, Code, Post, PrivateNote, Progress
 from core.values import Attachment, Membership, Person, Quote, Thread
 
 Meaning = Literal["approve", "deny", "repeat", "stop"] | int  # A number picks one of a question's options.
@@ -36,6 +36,7 @@ class Chat(Protocol):
     platform: str
     shows_pictures: bool
     whom_to_ask: str  # Someone who may not use the bot is told to ask these people.
+    where_private_notes_go: str
 
     def lay_out(self, post: Answer | Code) -> list[Post]:
         """Splits the post into posts that each fit in one message."""
@@ -54,6 +55,8 @@ class Chat(Protocol):
 
     async def find_post(self, thread: Thread, post: Post, key: str, since: datetime) -> str | None:
         """Looks for a post that may have arrived although its sender never heard so, and returns its ref."""
+
+    async def send_privately(self, thread: Thread, note: PrivateNote) -> None: ...
 
     async def edit(self, thread: Thread, ref: str, post: Post) -> None: ...
 

@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
@@ -113,6 +113,17 @@ class Note:
     @property
     def icon(self) -> str:
         return {"question": "❓ ", "stopped": "🛑 ", "failed": "⚠️ "}.get(self.kind, "")
+
+
+@dataclass(frozen=True)
+class PrivateNote:
+    """A link that only one person may see."""
+
+    user: str
+    label: str
+    url: str = field(repr=False)
+    terms: str
+    in_thread: bool  # The person asked inside a thread, and looks there for the reply.
 
 
 @dataclass(frozen=True)

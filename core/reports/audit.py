@@ -20,11 +20,15 @@ from core.events import (
     FileReceived,
     Folded,
     JobEnded,
+    KeyboardMoved,
+    LinkOpened,
+    LinkRequested,
     Message,
     ModelChosen,
     ModelSwitched,
     QuestionClosed,
     ScheduleChanged,
+    StopRequested,
     TaskStarted,
 )
 from core.risk.verdict import Risk
@@ -49,7 +53,7 @@ class Entry(BaseModel):
     is_standing: bool = False  # It had no card of its own, since an earlier 🔁 covered it.
     ran: bool = False
     status: OptionalText = None
-    kind: Literal["command", "message", "file_in", "file_out", "model", "credential", "standing"] = "command"
+    kind: Literal["command", "message", "file_in", "file_out", "model", "credential", "standing", "browser"] = "command"
     sent_by: Person | None = None
     quoted_from: str | None = None  # The file is this author's, and came with a message that quotes or follows theirs.
     text: OptionalText = None
@@ -130,6 +134,10 @@ class _Trail:
                 self._add(event, self._question, kind="model", text=event.text)
             case ScheduleChanged():
                 self._add(event, None, kind="standing", sent_by=event.by, text=event.text)
+            case LinkRequested() | LinkOpened() | KeyboardMoved():
+                self._add(event, None, kind="browser", sent_by=event.by, text=event.deed)
+            case StopRequested(in_browser=True):
+                self._add(event, None, kind="browser", sent_by=event.by, text="pressed Stop, in a browser")
             case Folded():
                 question = self._question or self._last_question
                 self._add(event, question, kind="message", sent_by=event.origin.stand_in, text=event.headline)

@@ -20,6 +20,7 @@ from pydantic import (
 )
 
 from core.errors import SettingsError
+from core.settings.browser_addresses import BrowserAddresses, WildcardAddress
 from core.settings.channels import Channels
 from core.settings.env_file import ENV_FILE, find_misspelt_names, read_env_file, without_blank_values
 from core.settings.model_address import is_claude
@@ -91,6 +92,7 @@ class Settings(BaseModel):
     kubeconfig: str | None = None
     database_url: SecretStr | None = None
     shellhand_public_url: WebAddress | None = None
+    shellhand_preview_url: WildcardAddress | None = None
     port: Annotated[int, Field(ge=1, le=65535)] | None = None
 
     _variables: Mapping[str, str] = PrivateAttr({})
@@ -218,6 +220,12 @@ class Settings(BaseModel):
     def public_url(self) -> str:
         """It ends in a slash."""
         return self.shellhand_public_url or f"http://localhost:{self.port}/"
+
+    @property
+    def browser_addresses(self) -> BrowserAddresses | None:
+        if not self.port:
+            return None
+        return BrowserAddresses(self.public_url, self.shellhand_preview_url or f"http://*.localhost:{self.port}")
 
     @property
     def has_chat_token(self) -> bool:

@@ -2,7 +2,7 @@
 
 import sqlalchemy as sa
 
-SCHEMA_VERSION = "12"  # This is the revision of the latest migration.
+SCHEMA_VERSION = "13"  # This is the revision of the latest migration.
 
 metadata = sa.MetaData()
 
@@ -201,4 +201,20 @@ alerts = sa.Table(
     sa.Column("began_task", sa.Boolean, nullable=False),
     sa.Index("alerts_by_time", "trigger", "at"),
     sa.Index("alerts_by_digest", "trigger", "digest"),
+)
+
+# A row may outlast its thread, so it has no foreign key. Times are in Unix seconds.
+links = sa.Table(
+    "links",
+    metadata,
+    sa.Column("digest", sa.Text, primary_key=True),
+    sa.Column("channel", sa.Text, nullable=False, index=True),
+    sa.Column("thread_id", sa.Text, nullable=False),
+    sa.Column("person", sa.JSON, nullable=False),
+    sa.Column("port", sa.Integer),
+    sa.Column("site", sa.Text, index=True),
+    sa.Column("expires_at", sa.Float, nullable=False),
+    sa.Column("browser", sa.Text),
+    sa.Column("present_until", sa.Float, nullable=False),
+    sa.Column("has_keyboard", sa.Boolean, nullable=False),
 )

@@ -13,6 +13,7 @@ from core.store.facts import FactStore
 from core.store.inbox import InboxStore
 from core.store.keyboards import KeyboardStore
 from core.store.ledger import LedgerStore
+from core.store.links import LinkStore
 from core.store.notes import NoteStore
 from core.store.overheard import OverheardStore
 from core.store.posts import PostStore
@@ -49,6 +50,7 @@ class Transaction:
         self.credential_uses = CredentialUseStore(connection)
         self.schedules = ScheduleStore(connection)
         self.alerts = AlertStore(connection)
+        self.links = LinkStore(connection)
         self.facts = FactStore(connection, self.lock)
 
     def lock(self, name: str) -> None:

@@ -5,7 +5,8 @@ import threading
 
 from PIL import Image
 
-from core.terminal.cells import COLUMNS, ROWS, Cell, CellStyle, grid
+from core.terminal.cells import COLUMNS, ROWS, Cell, grid
+from core.terminal.colours import CellStyle
 from core.terminal.glyphs import BASELINE, CELL_HEIGHT, CELL_WIDTH, glyph
 from core.values import Frame
 

@@ -18,7 +18,7 @@ def threads_to_tell(
     threads = []
     if source and event.status is not None:
         threads.append(source)
-    if event.kind in (Intervention.RESET, Intervention.IMPORT):
+    if event.kind in (Intervention.RESET, Intervention.IMPORT, Intervention.BROWSER):
         threads += [thread for thread in busy if thread.kind is not ThreadKind.MANUAL]
     elif event.kind in (Intervention.KEYS, Intervention.ATTACH) and keyboard_holder:
         threads.append(keyboard_holder)
@@ -26,13 +26,16 @@ def threads_to_tell(
 
 
 async def announce(logs: ThreadLogs, channel: str, event: Intervened, source: Thread | None = None) -> None:
-    def record_for_each(db: Transaction) -> None:
-        db.lock(channel)
-        keyboard_holder = db.threads.by_id(db.keyboards.holder_id(channel))
-        for thread in threads_to_tell(event, source, keyboard_holder, db.threads.busy(channel)):
-            if source and is_hidden(db, source, thread):
-                logs.record(db, thread, event.model_copy(update=_WITHHELD))
-            else:
-                logs.record(db, thread, event)
+    await logs.database.run(lambda db: record_for_each(db, logs, channel, event, source))
 
-    await logs.database.run(record_for_each)
+
+def record_for_each(
+    db: Transaction, logs: ThreadLogs, channel: str, event: Intervened, source: Thread | None = None
+) -> None:
+    db.lock(channel)
+    keyboard_holder = db.threads.by_id(db.keyboards.holder_id(channel))
+    for thread in threads_to_tell(event, source, keyboard_holder, db.threads.busy(channel)):
+        if source and is_hidden(db, source, thread):
+            logs.record(db, thread, event.model_copy(update=_WITHHELD))
+        else:
+            logs.record(db, thread, event)

@@ -63,7 +63,7 @@ async def test_an_upgrade_finds_who_spent_what_and_keeps_the_sum_of_deleted_thre
     with closing(sqlite3.connect(tmp_path / "home/shellhand.db")) as db:
         db.executescript(
             "DROP TABLE ledger; DROP TABLE credential_uses; DROP TABLE schedules; DROP TABLE alerts;"
-            "ALTER TABLE notes DROP COLUMN is_agents;"
+            "DROP TABLE links; ALTER TABLE notes DROP COLUMN is_agents;"
             "ALTER TABLE turns DROP COLUMN is_standing; UPDATE alembic_version SET version_num = '8';"
             "DELETE FROM events WHERE thread_id IN (SELECT id FROM threads WHERE channel = 'slack:C2')"
         )

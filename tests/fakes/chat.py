@@ -33,6 +33,7 @@ class FakeChat(LoopbackServer):
         self.faults = defaultdict(list)
         self.downloads = {}
         self.accepts_sockets = True
+        self.private_notes = defaultdict(list)  # What the bot has sent to each person alone.
 
     async def say(self, text, **options):
         message = self.write(text, **options)
@@ -41,6 +42,13 @@ class FakeChat(LoopbackServer):
 
     async def ask(self, text, **options):
         return await self.say(f"{self.mention} {text}", **options)
+
+    async def link(self, command, user="UALICE", **options):
+        """Sends the command, and returns the link that comes privately."""
+        before = len(self.private_notes[user])
+        await self.say(command, user=user, **options)
+        [note] = await until(lambda: self.private_notes[user][before:])
+        return re.search(r"https?://[^\s#]+#\w+", note)[0]
 
     def replies(self, message):
         """Returns the bot's messages in that message's thread."""

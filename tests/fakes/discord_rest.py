@@ -51,6 +51,7 @@ class Rest:
     def __init__(self):
         super().__init__()
         self.logins_left = 1000
+        self.refuse_direct_messages = set()
         self._nonces = {}
         self._pending = []  # The request under way has caused these events.
 
@@ -92,6 +93,8 @@ class Rest:
             "GET users/@me": ("login", lambda **_: user(BOT)),
             "GET oauth2/applications/@me": ("login", self._application),
             "GET users/@me/guilds": ("guilds", lambda **_: self._guilds_joined()),
+            "POST users/@me/channels": ("direct", self._open_direct_messages),
+            r"POST channels/9(\d{3})/messages": ("direct post", self._post_directly),
             "GET gateway/bot": ("gateway", self._gateway_facts),
             r"GET guilds/(\d+)/roles": ("roles", lambda guild, **_: self.roles_json(guild)),
             r"GET guilds/(\d+)/members/(\d+)": ("member", self._member),
@@ -115,6 +118,17 @@ class Rest:
             if found := re.fullmatch(pattern, f"{method} {path}"):
                 return kind, handler, found.groups()
         raise web.HTTPNotFound(body=b'{"message": "404: Not Found", "code": 0}', content_type="application/json")
+
+    def _open_direct_messages(self, body, **_):
+        """This succeeds even for someone who refuses them."""
+        number = str(body["recipient_id"])
+        return {"id": f"9{number}", "type": 1, "last_message_id": None, "recipients": [self._user(number)]}
+
+    def _post_directly(self, number, body, **_):
+        if _PEOPLE[number] in self.refuse_direct_messages:
+            raise RefusedError(403, 50007)
+        self.private_notes[_PEOPLE[number]].append(body["content"])
+        return self.message_json(Message(self.new_id(), CHANNELS["D1"], BOT, body["content"]))
 
     def _guilds_joined(self):
         granted = str(self.permissions | self.permissions_of_everyone)

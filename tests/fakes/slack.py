@@ -128,6 +128,7 @@ class FakeSlack(FakeChat):
         self.burst = 20  # A channel takes this many posts at once, and then one a second.
         self.acked = set()
         self.greets = True
+        self.hidden_members = [BOT, "UALICE"]
         self.fetched = []
         self.described = {}
         self._tickets = set()
@@ -335,7 +336,7 @@ class FakeSlack(FakeChat):
 
     def _conversations_members(self, channel, limit, cursor=0):
         self._require("groups:read")
-        members = [BOT, "UALICE"] if channel == "HIDDEN" else list(USERS)
+        members = self.hidden_members if channel == "HIDDEN" else list(USERS)
         end = int(cursor) + 1  # Slack may send fewer than asked for.
         more = {"next_cursor": str(end) if end < len(members) else ""}
         return {"members": members[int(cursor) : end], "response_metadata": more}
@@ -363,6 +364,15 @@ class FakeSlack(FakeChat):
         in_blocks = re.findall(r'"user_id": "(\w+)"', json.dumps(fields.get("blocks", [])))
         message.notified = frozenset(in_blocks + re.findall(r"<[@!](\w+)>", fields["text"]))
         return {"channel": channel, "ts": message.ts}
+
+    def _chat_postephemeral(self, channel, user, **fields):
+        """Such a message is never stored, and one for a thread shows only if that has a reply."""
+        check_blocks(fields["blocks"])
+        if channel == "HIDDEN" and user not in self.hidden_members:
+            raise RefusedError("user_not_in_channel")
+        if "thread_ts" not in fields or self._thread(channel, fields["thread_ts"])[1:]:
+            self.private_notes[user].append(json.dumps(fields["blocks"]))
+        return {"message_ts": self._ts()}
 
     def _chat_update(self, channel, ts, **fields):
         check_blocks(fields.get("blocks", []))

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from core.chat.inbound import fresh_start, manual_commands, model_choice, noise, notes, schedules, status
+from core.chat.inbound import browser, fresh_start, manual_commands, model_choice, noise, notes, schedules, status
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, ExportRequested, Failed, Message, Notice, Stopped
 from core.ports.posts import TOKEN_ADVICE
@@ -23,6 +23,7 @@ I have a Linux computer for this channel, and I work on it until I have your ans
 • A risky action waits for ✅ or ❌ on its card. Reply in the thread to ask me about it, or to give your reason.
 • !stop, or 🛑 on one of its messages, ends a task and all that it started. Outside a thread, !stop ends all the channel's tasks.
 • !run COMMAND runs it yourself. !keys KEYS types in the terminal (\\n is Enter; or name keys, such as Ctrl+C), and !screen shows it.
+• !terminal sends you a link to the terminal, and !preview PORT one to a web app in the sandbox.
 • !quiet puts a task's steps in one message, and !verbose in one each. After !mute I hear only mentions and commands in the thread, until !unmute.
 • !get PATH uploads a file, or a folder as a zip. !export gives the thread as a web page, and !export cast as a terminal recording.
 • !ps lists the jobs and whatever else tasks left running, and !kill NUMBER ends one.
@@ -65,6 +66,8 @@ _COMMANDS = {
     "run": _Command(manual_commands.run, "Say what to run, as in: !run df -h"),
     "keys": _Command(manual_commands.keys, "Say what to type, as in: !keys ls\\n or: !keys Ctrl+C"),
     "screen": _Command(manual_commands.screen),
+    "terminal": _Command(browser.terminal),
+    "preview": _Command(browser.preview, browser.PREVIEW_USAGE),
     "get": _Command(manual_commands.get, "Say which file or folder, as in: !get report.csv"),
     "reset": _Command(manual_commands.reset),
     "tools": _Command(manual_commands.tools),

@@ -29,10 +29,15 @@ class Intake:
         await self._database.run(partial(self._accept_vote, envelope=envelope, thread=thread, vote=vote))
 
     async def accept_stop(
-        self, envelope: Envelope, by: Person, only: Thread | None = None, is_deletion: bool = False
+        self,
+        envelope: Envelope,
+        by: Person,
+        only: Thread | None = None,
+        is_deletion: bool = False,
+        in_browser: bool = False,
     ) -> list[Thread]:
         """Returns the threads to interrupt."""
-        request = StopRequested(by=by, is_deletion=is_deletion)
+        request = StopRequested(by=by, is_deletion=is_deletion, in_browser=in_browser)
         return await self._database.run(partial(self._accept_stop, stop=envelope, request=request, only=only))
 
     async def refuse(self, envelope: Envelope) -> None:

@@ -8,6 +8,7 @@ from core.events import (
     FileReceived,
     FolderGone,
     JobEnded,
+    KeyboardMoved,
     Message,
     ModelChosen,
     ModelSwitched,
@@ -17,6 +18,7 @@ from core.events import (
     ScheduleChanged,
     StepsChosen,
     Stopped,
+    StopRequested,
 )
 from core.ports.posts import TOKEN_ADVICE, Answer, Note, Step
 from core.reports.looks import step_for_job
@@ -36,6 +38,8 @@ def announcements_of(event: Event, thread: Thread) -> list[Announcement]:
             return [step_for_job(event)]
         case Failed():
             return _failure(event)
+        case StopRequested(in_browser=True):
+            return [Note("info", f"{event.by.name} pressed Stop, in a browser.")]
         case Stopped() if event.text:
             return [Note("stopped", event.text)]
         case Message(had_token=True):
@@ -48,6 +52,8 @@ def announcements_of(event: Event, thread: Thread) -> list[Announcement]:
         case Notice(is_progress=True) | ModelSwitched(is_repeat=False):
             return [Note("progress", event.text)]
         case Notice() | NotesChanged() | ModelChosen() | StepsChosen() | MuteChanged() | ScheduleChanged():
+            return [Note("info", event.text)]
+        case KeyboardMoved(is_taken=True):
             return [Note("info", event.text)]
         case FileReceived() if event.problem is not None:
             return [Note("failed", f"I could not take {event.name}: {event.problem}")]

@@ -11,13 +11,16 @@ from core.chat.outbound.edits import Editor, Outcome
 from core.chat.outbound.errands import Errands
 from core.chat.outbound.files import FilePoster
 from core.chat.outbound.gaps import Gaps
+from core.chat.outbound.links import LinkSender
 from core.chat.outbound.poster import Poster, waiting_out
 from core.chat.outbound.presenter import Presenter
 from core.chat.outbound.summaries import Summaries
 from core.errors import ChatUnavailableError
-from core.events import ActionEnded, ActionStarted, ApprovalRequested, Asked, Event, Folded, Stopped
+from core.events import ActionEnded, ActionStarted, ApprovalRequested, Asked, Event, Folded, LinkRequested, Stopped
 from core.ports.chat import Chat
 from core.ports.sandbox import Sandbox
+from core.settings.browser_addresses import BrowserAddresses
+from core.settings.channels import Channels
 from core.store.transaction import Transaction
 from core.thread.log import ThreadLogs
 from core.thread.state import ThreadState
@@ -30,7 +33,14 @@ _MAX_THREADS_AHEAD = 10_000
 
 
 class Outbox:
-    def __init__(self, chat: Chat, logs: ThreadLogs, sandboxes: Callable[[str], Sandbox]) -> None:
+    def __init__(
+        self,
+        chat: Chat,
+        logs: ThreadLogs,
+        channels: Channels,
+        sandboxes: Callable[[str], Sandbox],
+        addresses: BrowserAddresses | None,
+    ) -> None:
         self._logs = logs
         self._poster = Poster(chat, logs.database)
         self._errands = Errands()
@@ -38,7 +48,10 @@ class Outbox:
         editor = Editor(chat, self._poster, self._errands, gaps, _EDIT_SECONDS)
         files = FilePoster(chat, self._poster, logs, sandboxes)
         summaries = Summaries(chat, self._poster, self._errands, logs.masker)
-        self._presenter = Presenter(chat, logs.masker, self._poster, editor, files, self._errands, gaps, summaries)
+        links = LinkSender(chat, self._poster, logs.database, channels, addresses)
+        self._presenter = Presenter(
+            chat, logs.masker, self._poster, editor, files, self._errands, gaps, summaries, links
+        )
         self._live = live.LiveOutput(chat, self._poster, logs.masker, sandboxes)
         # While an errand is open, a thread's messages run ahead of what the database calls delivered, up to this seq.
         # To forget that costs a few needless edits, since the poster repeats no message.
@@ -134,4 +147,4 @@ def _jump_the_queue(events: list[Event]) -> list[Event]:
     """Returns the events that should not wait behind a backlog of steps."""
     if sum(isinstance(event, ActionStarted) for event in events) <= _MAX_BACKLOG:
         return []
-    return [event for event in events if isinstance(event, Stopped | ApprovalRequested | Asked)]
+    return [event for event in events if isinstance(event, Stopped | ApprovalRequested | Asked | LinkRequested)]

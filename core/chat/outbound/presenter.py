@@ -12,6 +12,7 @@ from core.chat.outbound.edits import Editor, Outcome
 from core.chat.outbound.errands import Errands
 from core.chat.outbound.files import FilePoster
 from core.chat.outbound.gaps import Gaps
+from core.chat.outbound.links import LinkSender
 from core.chat.outbound.poster import Posted, Poster
 from core.chat.outbound.summaries import Summaries
 from core.errors import ChatUnavailableError
@@ -25,6 +26,7 @@ from core.events import (
     Event,
     ExportRequested,
     Folded,
+    LinkRequested,
     Message,
     QuestionClosed,
     TaskStarted,
@@ -52,6 +54,7 @@ class Presenter:
     errands: Errands
     gaps: Gaps
     summaries: Summaries
+    links: LinkSender
 
     async def post_step(self, thread: Thread, action: ActionStarted, result: ActionEnded | None) -> bool:
         """Returns whether the message shows just this, and not an earlier try's version of it."""
@@ -139,6 +142,8 @@ class Presenter:
                 await self.files.post_for_step(state, event)
             case ExportRequested():
                 await self.files.post_export(thread, event)
+            case LinkRequested():
+                await self.links.send(thread, event)
         for part, piece in enumerate(await self._pieces_of(event, thread)):
             post_id = PostId(thread, event.seq, part)
             if isinstance(piece, SharedFile):

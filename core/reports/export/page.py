@@ -11,7 +11,8 @@ from markupsafe import Markup
 from core.ports.posts import Note, Step, output_for_people
 from core.reports.export.markdown import markdown_as_html
 from core.reports.export.story import Entry, Story, describe_fault
-from core.terminal.cells import Cell, CellStyle, grid
+from core.terminal.cells import Cell, grid
+from core.terminal.colours import CellStyle
 from core.text.escapes import escape_controls
 from core.text.wording import count, duration
 from core.values import Blobs, Frame, Usage
@@ -33,7 +34,7 @@ def render_page(story: Story, blobs: Blobs) -> str:
     template = environment.from_string(_resource("entry.html"))
     looks: dict[CellStyle, int] = {}
     articles = [Markup(_article(template, entry, looks)) for entry in story.entries]
-    style = _resource("page.css") + "".join(f".l{number}{{{_css(look)}}}\n" for look, number in looks.items())
+    style = _resource("page.css") + "".join(f".l{number}{{{look.css}}}\n" for look, number in looks.items())
     script = _resource("player.js")
     return environment.from_string(_resource("page.html")).render(
         story=story,
@@ -75,17 +76,6 @@ def _runs(frame: Frame, looks: dict[CellStyle, int]) -> list[list[tuple[str, str
                 runs.append((names, "".join(texts)))
         rows.append(runs)
     return rows
-
-
-def _css(look: CellStyle) -> str:
-    rules = {
-        f"color:{look.ink.hex}": True,
-        f"background:{look.paper.hex}": look.paper != CellStyle().paper,
-        "font-weight:bold": look.bold,
-        "font-style:italic": look.italic,
-        "text-decoration:underline": look.underline,
-    }
-    return ";".join(rule for rule, applies in rules.items() if applies)
 
 
 def _tokens(usage: Usage) -> str:

@@ -14,6 +14,7 @@ from core.events import (
     Event,
     FileReceived,
     JobEnded,
+    KeyboardMoved,
     Message,
     ModelCall,
     ModelChosen,
@@ -102,7 +103,7 @@ def _entries(log: Sequence[Event]) -> Iterator[Entry]:
                 yield Entry(event.at, Note("failed", event.flaw_in_words))
             case ModelSwitched():
                 yield Entry(event.at, Note("info", event.text))
-            case ModelChosen():
+            case ModelChosen() | KeyboardMoved():
                 yield Entry(event.at, Note("info", event.text), event.by.name)
             case StopRequested():
                 yield Entry(event.at, Note("stopped", "Asked to stop."), event.by.name)

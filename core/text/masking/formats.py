@@ -12,6 +12,7 @@ _TOKEN = re.compile(
     r"""(?=[AGMNOSdeghnprswxy])(?:(?<![A-Za-z0-9])|(?<=\\n)|(?<=%3D))(?:
         gh[pousr]_(?:\w{30,}|\w{1,20}_eyJ\w*)(?:-[\w-]*)?(?:(?:\.[\w-]{8,}){2})?   # GitHub, perhaps with a JWT
       | github_pat_\w{30,}
+      | shl_[0-9a-f]{40}                                                           # shellhand's own links
       | gl(?:pat|dt|rt|ptt|cbt|oas|soat|agent)-[\w-]{20,}(?:\.\w{2}\.\w{9})?       # GitLab
       | [sr]k_(?:live|test)_\w{16,} | whsec_[A-Za-z0-9]{24,}                       # Stripe
       | AKIA[A-Z0-9]{16}(?![A-Z0-9])                                               # AWS

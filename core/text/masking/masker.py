@@ -77,8 +77,11 @@ class Masker:
         positions = _text_positions(ansi)
         text = "".join(ansi[position] for position in positions)
         masked = list(ansi)
-        for row_break in _ROW_BREAKS:
-            skipped = {index for found in row_break.finditer(text) for index in range(*found.span(1))}
+        readings = {
+            frozenset(index for found in row_break.finditer(text) for index in range(*found.span(1))): None
+            for row_break in _ROW_BREAKS
+        }
+        for skipped in readings:  # On a screen with no full row, all three are the same.
             unwrapped = [position for index, position in enumerate(positions) if index not in skipped]
             for start, end in self.find("".join(ansi[position] for position in unwrapped)):
                 for position, character in zip(unwrapped[start:end], mask_of_length(end - start, "•"), strict=True):

@@ -1,7 +1,5 @@
-import shutil
-
 import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
 from core import events
 from core.reports.export.thread import render
@@ -13,14 +11,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-async def tab(stack):
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium is missing. scripts/test --all installs it."
-    playwright = await stack.enter_async_context(async_playwright())
-    # No name resolves, so that the browser itself calls nobody.
-    options = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*", "--disable-background-networking"]
-    browser = await playwright.chromium.launch(executable_path=chromium, args=options)
-    stack.push_async_callback(browser.close)
+async def tab(browser):
     return await browser.new_page(viewport={"width": 1400, "height": 900})
 
 

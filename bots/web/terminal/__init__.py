@@ -1,0 +1,1 @@
+"""The page that shows a channel's live terminal."""

@@ -1,0 +1,1 @@
+"""Who may see the terminal and the sandbox's web apps in a browser, and who types there."""
