@@ -5,7 +5,7 @@ import re
 from bots.setup_prompts import read_answer
 from bots.stderr import say
 from core.errors import SettingsError
-from core.settings.channels import DEFAULT_FILE, Channels
+from core.settings.channels import Channels
 from core.settings.environment import Settings
 from core.settings.user_files import read_text
 
@@ -18,7 +18,7 @@ _DEFAULTS = re.compile(r"^[ \t]*\[[ \t]*defaults[ \t]*\].*$", re.MULTILINE)
 
 
 def offer_fewer_cards(settings: Settings) -> None:
-    path = settings.shellhand_config or DEFAULT_FILE
+    path = settings.settings_file
     text = read_text(path) if path.exists() else ""
     if _ANY_CHOICE.search(text):
         return

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 from bots.setup_prompts import read_answer, save_variable
 from bots.stderr import say
 from core.errors import SettingsError
-from core.settings.channels import DEFAULT_FILE, Channels
+from core.settings.channels import Channels
 from core.settings.credential_secrets import parse_app_key
 from core.settings.credential_table import CredentialTable
 from core.settings.env_file import ENV_FILE
@@ -32,7 +32,7 @@ _APP_ID = re.compile(r"[0-9]{1,12}|Iv[\w.]{4,30}")
 
 def run_setup_github(host: str) -> None:
     settings = Settings.load()
-    path = settings.shellhand_config or DEFAULT_FILE
+    path = settings.settings_file
     text = read_text(path) if path.exists() else ""
     if text:
         Channels.load(path)  # A broken file is reported before anything is asked.

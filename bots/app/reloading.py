@@ -7,7 +7,7 @@ from pathlib import Path
 import structlog
 
 from core.errors import SettingsError
-from core.settings.channels import DEFAULT_FILE, Channels
+from core.settings.channels import Channels
 from core.settings.credential_secrets import check_secrets
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings, read_variables
@@ -31,7 +31,7 @@ def contents_of_files(settings: Settings) -> Contents:
 
     The files are read, not watched, since a mounted file or a swapped link changes with no event.
     """
-    return Contents(_content(settings.shellhand_config or DEFAULT_FILE), _content(ENV_FILE))
+    return Contents(_content(settings.settings_file), _content(ENV_FILE))
 
 
 async def keep_reloading(settings: Settings, channels: Channels, in_force: Contents, takes_webhooks: bool) -> None:
@@ -55,7 +55,7 @@ async def _reload(
     settings: Settings, channels: Channels, now: Contents, before: Contents, takes_webhooks: bool
 ) -> Contents:
     """Returns what is in force afterwards."""
-    path = settings.shellhand_config or DEFAULT_FILE
+    path = settings.settings_file
     file_has_changed = now.settings_file != before.settings_file
     variables_have_changed = now.env_file != before.env_file
     if (

@@ -12,7 +12,6 @@ from bots.setup_model import ask_for_model
 from bots.setup_prompts import ask_for_token, save_variable
 from bots.stderr import say
 from core.errors import SettingsError
-from core.settings.channels import DEFAULT_FILE
 from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings
 from core.settings.user_files import read_text
@@ -92,7 +91,7 @@ def _ask(prompt: str) -> str:
 
 
 def _save_users(settings: Settings, roles: list[int]) -> None:
-    path = settings.shellhand_config or DEFAULT_FILE
+    path = settings.settings_file
     line = "users = [" + ", ".join(f'"{role}"' for role in roles) + "]"
     text = read_text(path) if path.exists() else ""
     if "discord:*" in text:

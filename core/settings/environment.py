@@ -21,7 +21,7 @@ from pydantic import (
 
 from core.errors import SettingsError
 from core.settings.browser_addresses import BrowserAddresses, WildcardAddress
-from core.settings.channels import Channels
+from core.settings.channels import DEFAULT_FILE, Channels
 from core.settings.env_file import ENV_FILE, find_misspelt_names, read_env_file, without_blank_values
 from core.settings.model_address import is_claude
 from core.settings.model_table import Api
@@ -215,6 +215,10 @@ class Settings(BaseModel):
     @property
     def _names_local_model(self) -> bool:
         return (self.shellhand_model or "").lower() == LOCAL_MODEL
+
+    @property
+    def settings_file(self) -> Path:
+        return self.shellhand_config or DEFAULT_FILE
 
     @property
     def public_url(self) -> str:
