@@ -25,7 +25,7 @@ from core.settings.channels import DEFAULT_FILE, Channels
 from core.settings.env_file import ENV_FILE, find_misspelt_names, read_env_file, without_blank_values
 from core.settings.model_address import is_claude
 from core.settings.model_table import Api
-from core.settings.proxies import check_network_variables, proxy_passwords
+from core.settings.proxies import PROXY_VARIABLES, check_network_variables, proxy_passwords
 from core.settings.urls import WebAddress, parse_url
 from core.settings.user_files import Lowered, UserPath, describe_problem
 from core.text.masking.masker import Masker
@@ -46,8 +46,12 @@ def _parse_server_ids(value: str) -> tuple[int, ...]:
     return tuple(map(int, re.findall(r"[0-9]+", value)))
 
 
+def has_only_token_characters(text: str) -> bool:
+    return all("!" <= character <= "~" for character in text)
+
+
 def _check_token(value: SecretStr) -> SecretStr:
-    if not all("!" <= character <= "~" for character in value.get_secret_value()):
+    if not has_only_token_characters(value.get_secret_value()):
         raise ValueError("holds a space or an unusual character. Copy it again")
     return value
 
@@ -144,7 +148,7 @@ class Settings(BaseModel):
         if not self.uses_anthropic:  # Then the key may be there for the team's own programs.
             names.discard("ANTHROPIC_API_KEY")
         if proxy_passwords():
-            names |= {"HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"}
+            names.update(PROXY_VARIABLES)
         return names
 
     @property

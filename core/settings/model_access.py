@@ -8,7 +8,7 @@ from yarl import URL
 
 from core.errors import SettingsError
 from core.settings.channels import Channels
-from core.settings.environment import Settings, variable_in
+from core.settings.environment import Settings, has_only_token_characters, variable_in
 from core.settings.model_address import ANTHROPIC_URL, OPENAI_URL, deployment_in, likely_api
 from core.settings.model_table import ModelTable
 from core.settings.named_table import shown_name
@@ -87,7 +87,7 @@ def check_keys(channels: Channels, variables: Mapping[str, str]) -> None:
         if not key:
             named = shown_name(variable, "key_env")
             raise SettingsError(f"[models.{label}] needs its key in {named}, which is not set. Put it in .env.")
-        if not all("!" <= character <= "~" for character in key):
+        if not has_only_token_characters(key):
             raise SettingsError(f"{variable} holds a space or an unusual character. Copy it again.")
 
 

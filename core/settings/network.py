@@ -80,18 +80,17 @@ def address_in_sandbox(host: str) -> str:
 
 
 def loopback_warnings(rules: Sequence[str]) -> Iterator[str]:
-    for rule, _, port in _loopback_rules(rules):
+    for rule, port in _loopback_rules(rules):
         if not port:
             yield f'network lists {rule}, which in a sandbox is the sandbox itself. Name the port, as in "{rule}:8080"'
         elif port == PROXY_PORT:
             yield f"network lists {rule}, where a sandbox has shellhand's proxy. Move that server to another port"
 
 
-def _loopback_rules(rules: Sequence[str]) -> Iterator[tuple[str, str, int | None]]:
+def _loopback_rules(rules: Sequence[str]) -> Iterator[tuple[str, int | None]]:
     for match in filter(None, map(_RULE.fullmatch, rules)):
-        host = _canonical(match["host"])
-        if host in OWN_HOSTS:
-            yield match[0], host, int(match["port"]) if match["port"] else None
+        if is_own_host(match["host"]):
+            yield match[0], int(match["port"]) if match["port"] else None
 
 
 def _is_valid_rule(rule: str) -> bool:

@@ -16,7 +16,7 @@ from core.errors import SettingsError
 from core.settings.env_file import ENV_FILE, read_env_file
 from core.settings.urls import parse_url
 
-_PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
+PROXY_VARIABLES = ("HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY")
 _CERTIFICATE_VARIABLES = ("SSL_CERT_FILE", "SSL_CERT_DIR")
 
 
@@ -38,7 +38,7 @@ def proxy_for_outside(url: str | URL) -> str | None:
 
 def proxy_passwords() -> set[str]:
     """Returns each proxy's password, both as it is and as a URL spells it."""
-    proxies = filter(None, (_parse_proxy(_read(name)) for name in _PROXY_VARIABLES))
+    proxies = filter(None, (_parse_proxy(_read(name)) for name in PROXY_VARIABLES))
     return {password for proxy in proxies for password in (proxy.password, proxy.raw_password) if password}
 
 
@@ -47,7 +47,7 @@ def export_network_variables() -> None:
     saved: Mapping[str, str] = {}
     with suppress(SettingsError):  # Loading the settings reports it, and some commands need none.
         saved = read_env_file(ENV_FILE)
-    for name in _PROXY_VARIABLES:
+    for name in PROXY_VARIABLES:
         if text := _read(name) or saved.get(name):
             os.environ[name] = os.environ[name.lower()] = str(_parse_proxy(text) or text)
     if text := _read("NO_PROXY") or saved.get("NO_PROXY"):
@@ -59,7 +59,7 @@ def export_network_variables() -> None:
 
 def check_network_variables() -> None:
     """Libraries pass over a value that they can't use, and then fail for what seems another reason."""
-    for name in _PROXY_VARIABLES:
+    for name in PROXY_VARIABLES:
         text = _read(name)
         if text and not _parse_proxy(text):
             raise SettingsError(
