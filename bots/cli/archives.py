@@ -7,6 +7,7 @@ from tempfile import NamedTemporaryFile
 
 from bots.app.logs import configure_console_logs
 from bots.app.wiring import Wiring
+from bots.cli.channel_names import channel_key
 from bots.console.chat import this_user
 from bots.stderr import say
 from core.errors import SandboxError, SettingsError
@@ -81,7 +82,7 @@ def _load() -> Wiring:
 
 
 def _channel(name: str) -> str:
-    channel = name if ":" in name else f"console:{name}"
+    channel = channel_key(name)
     if not CHANNEL_KEY.fullmatch(channel) or "*" in channel:
         raise SettingsError(f"{name!r} is no channel's key. `!status` shows one, such as slack:C0123 or console:main.")
     return channel

@@ -6,6 +6,7 @@ import sys
 
 from bots.app.logs import configure_console_logs
 from bots.app.wiring import Wiring
+from bots.cli.channel_names import channel_key
 from bots.console.attach import Viewer
 from bots.stderr import say
 from core.errors import SettingsError
@@ -15,8 +16,7 @@ from core.terminal.cells import COLUMNS, ROWS
 def run_attach(name: str, *, read_only: bool) -> None:
     wiring = Wiring.load()
     configure_console_logs(wiring.settings.masker)
-    channel = name if ":" in name else f"console:{name}"
-    asyncio.run(_attach(wiring, channel, read_only))
+    asyncio.run(_attach(wiring, channel_key(name), read_only))
 
 
 async def _attach(wiring: Wiring, channel: str, read_only: bool) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bots.app.wiring import Wiring
+from bots.cli.channel_names import channel_key
 from bots.console.streams import guard_streams
 from bots.stderr import say
 from core.errors import SettingsError, ShellhandError
@@ -47,5 +48,4 @@ async def _export(settings: Settings, name: str, form: Format) -> tuple[Thread, 
 
 
 def _find_thread(db: Transaction, name: str) -> Thread | None:
-    channel = name if ":" in name else f"console:{name}"
-    return db.threads.by_id_or_ref(name) or db.threads.last_asked(channel)
+    return db.threads.by_id_or_ref(name) or db.threads.last_asked(channel_key(name))

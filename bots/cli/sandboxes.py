@@ -10,6 +10,7 @@ from rich.filesize import decimal
 from rich.table import Table
 
 from bots.app.wiring import Wiring
+from bots.cli.channel_names import channel_key
 from bots.stderr import say
 from core.errors import MissingExtraError, SandboxError, SettingsError
 from sandboxes.providers.base import ManagedProvider, ProviderContext
@@ -56,12 +57,12 @@ async def _build_table() -> Table:
 
 
 def _select(names: list[str], *, every: bool) -> list[_FoundSandbox]:
-    """Returns the sandboxes of the named channels, or all sandboxes. A bare name is a console channel's."""
+    """Returns the sandboxes of the named channels, or all sandboxes."""
     if every == bool(names):
         raise SettingsError(
             "Name a channel, such as console:main, or give --all. `shellhand sandboxes list` shows them."
         )
-    channels = {name if ":" in name else f"console:{name}" for name in names}
+    channels = {channel_key(name) for name in names}
     sandboxes = asyncio.run(_find_all(Wiring.load()))
     selected = [sandbox for sandbox in sandboxes if every or sandbox.channel in channels]
     if missing := channels - {sandbox.channel for sandbox in selected}:
