@@ -13,6 +13,7 @@ from rich.text import Text
 from bots.app.wiring import Wiring
 from bots.stderr import say
 from core.errors import ShellhandError
+from core.reports.spending import dollars_in_words
 from core.store.ledger import Grouping, Total
 from core.store.opening import open_database
 from core.text.escapes import reveal_invisible
@@ -68,6 +69,4 @@ def _table(by: Grouping, totals: list[Total]) -> Table:
 
 
 def _money(dollars: float) -> str:
-    if not dollars:
-        return "no price"
-    return f"${dollars:,.2f}" if dollars >= 0.1 else f"${dollars:.4f}"
+    return dollars_in_words(dollars) if dollars else "no price"

@@ -10,7 +10,13 @@ def spend_in_words(spend: Spend) -> str:
 
 def usage_in_words(usage: Usage) -> str:
     tokens = count(usage.tokens, "token")
-    if not usage.dollars:
-        return tokens
-    decimals = 2 if usage.dollars >= 0.1 else 4
-    return f"{tokens} · ${usage.dollars:,.{decimals}f}"
+    return f"{tokens} · {dollars_in_words(usage.dollars)}" if usage.dollars else tokens
+
+
+def tokens_in_and_out(usage: Usage) -> str:
+    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
+
+
+def dollars_in_words(dollars: float) -> str:
+    decimals = 2 if dollars >= 0.1 else 4
+    return f"${dollars:,.{decimals}f}"

@@ -6,7 +6,7 @@ from core.chat.inbound.model_choice import describe_models
 from core.chat.inbound.notes import list_notes
 from core.chat.inbound.request import CommandRequest
 from core.events import AsideAnswered, Ending, Event, Notice
-from core.reports.spending import spend_in_words, usage_in_words
+from core.reports.spending import spend_in_words, tokens_in_and_out, usage_in_words
 from core.text.cutting import clip
 from core.text.wording import count
 from core.thread.neighbours import running_tasks
@@ -21,7 +21,7 @@ async def status(request: CommandRequest) -> Event:
         f"Channel: {request.channel}",
         f"Sandbox: {await _sandbox_name(request, tasks)}",
         f"Model: {', then '.join(await describe_models(request))}",
-        f"Spend: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out",
+        f"Spend: {tokens_in_and_out(usage)}",
         f"Tasks running: {len(tasks) or 'none'}",
     ]
     lines += [_describe(task) for task in tasks]

@@ -11,11 +11,12 @@ from markupsafe import Markup
 from core.ports.posts import Note, Step, output_for_people
 from core.reports.export.markdown import markdown_as_html
 from core.reports.export.story import Entry, Story, describe_fault
+from core.reports.spending import tokens_in_and_out
 from core.terminal.cells import Cell, grid
 from core.terminal.colours import CellStyle
 from core.text.escapes import escape_controls
 from core.text.wording import count, duration
-from core.values import Blobs, Frame, Usage
+from core.values import Blobs, Frame
 
 _POLICY = "default-src 'none'; base-uri 'none'; img-src data:"
 
@@ -29,7 +30,7 @@ def render_page(story: Story, blobs: Blobs) -> str:
         "markdown": markdown_as_html,
         "output_for_people": output_for_people,
         "text": escape_controls,
-        "tokens": _tokens,
+        "tokens": tokens_in_and_out,
     }
     template = environment.from_string(_resource("entry.html"))
     looks: dict[CellStyle, int] = {}
@@ -76,10 +77,6 @@ def _runs(frame: Frame, looks: dict[CellStyle, int]) -> list[list[tuple[str, str
                 runs.append((names, "".join(texts)))
         rows.append(runs)
     return rows
-
-
-def _tokens(usage: Usage) -> str:
-    return f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out"
 
 
 def _resource(name: str) -> str:
