@@ -6,7 +6,7 @@ from functools import partial
 
 from core.chat.inbound.access import Access
 from core.chat.inbound.incoming import Envelope
-from core.chat.inbound.intake import Intake
+from core.chat.inbound.intake import Intake, joined_thread
 from core.events import Message, QuoteChanged
 from core.ports.chat import Chat
 from core.ports.dispatcher import Dispatcher
@@ -81,10 +81,9 @@ class Changes:
 
 def _thread_concerned_by(db: Transaction, edit: Edit) -> Thread | None:
     entry = db.inbox.find(edit.channel, edit.ref)
-    thread = db.threads.find(edit.channel, edit.thread)
-    if not thread or (entry and entry.seq == REFUSED):
+    if entry and entry.seq == REFUSED:
         return None
-    return thread if db.events.first_message_seq(thread) is not None else None
+    return joined_thread(db, edit.channel, edit.thread)
 
 
 def _keep_for_next_request(db: Transaction, thread: Thread, ref: str) -> None:

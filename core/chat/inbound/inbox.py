@@ -12,7 +12,7 @@ from core.chat.inbound.access import Access
 from core.chat.inbound.commands import HELP, STOP, argument_in, command_in, command_meant, correction_of, handle_command
 from core.chat.inbound.flood import FloodLimit
 from core.chat.inbound.incoming import BotPost, Incoming
-from core.chat.inbound.intake import Intake
+from core.chat.inbound.intake import Intake, joined_thread
 from core.chat.inbound.previews import Previews
 from core.chat.inbound.privacy import Privacy
 from core.chat.inbound.request import CommandRequest
@@ -138,7 +138,7 @@ class Inbox:
     async def _joined_thread_of(self, message: Incoming) -> Thread | None:
         if not message.in_thread:
             return None
-        return await self._database.run(lambda db: _joined_thread(db, message.channel, message.thread))
+        return await self._database.run(lambda db: joined_thread(db, message.channel, message.thread))
 
     async def _is_for_the_bot(self, message: Incoming, joined: Thread | None) -> bool:
         if message.to:
@@ -196,11 +196,3 @@ def _as_event(message: Incoming, author: Member, earlier: list[Quote]) -> Event:
 def _overheard_before(db: Transaction, message: Incoming) -> dict[str, bool]:
     thread = db.threads.find(message.channel, message.thread)
     return db.overheard.before(thread, message.sent_at) if thread else {}
-
-
-def _joined_thread(db: Transaction, channel: str, ref: str) -> Thread | None:
-    """Returns the thread if the bot has been asked something in it."""
-    thread = db.threads.find(channel, ref)
-    if thread and db.events.first_message_seq(thread) is not None:
-        return thread
-    return None

@@ -106,6 +106,14 @@ class Intake:
         db.inbox.add(InboxEntry(envelope.channel, envelope.ref, thread.id, stored.seq, envelope.sent_at, stops))
 
 
+def joined_thread(db: Transaction, channel: str, ref: str) -> Thread | None:
+    """Returns the thread if the bot has been asked something in it."""
+    thread = db.threads.find(channel, ref)
+    if thread and db.events.first_message_seq(thread) is not None:
+        return thread
+    return None
+
+
 def _refuse(db: Transaction, envelope: Envelope) -> None:
     if _is_known(db, envelope):
         return
