@@ -72,7 +72,7 @@ _COMMANDS = {
     "reset": _Command(manual_commands.reset),
     "tools": _Command(manual_commands.tools),
     "ps": _Command(manual_commands.ps),
-    "kill": _Command(manual_commands.kill, "Say which one by its number in !ps, as in: !kill 3"),
+    "kill": _Command(manual_commands.kill, manual_commands.KILL_USAGE),
     "undo": _Command(manual_commands.undo),
     "remember": _Command(notes.remember, "Say what to remember, as in: !remember The logs are in /srv/logs"),
     "forget": _Command(notes.forget, "Say which note to drop, by its words or by its number in !status."),

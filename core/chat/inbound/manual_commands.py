@@ -17,6 +17,8 @@ from core.tools.share_file import ShareFile
 from core.tools.undo import Undo
 from core.values import Call
 
+KILL_USAGE = "Say which one by its number in !ps, as in: !kill 3"
+
 _KEYS_SECONDS = 2
 _SCREEN_SECONDS = 0.3
 _STRAIGHTENED = str.maketrans({**dict.fromkeys("‘’‚‛", "'"), **dict.fromkeys("“”„‟", '"'), "\u00a0": " ", "…": "..."})
@@ -79,7 +81,7 @@ async def ps(request: CommandRequest) -> Event:
 async def kill(request: CommandRequest) -> Event:
     number = re.fullmatch(r"(?:job )?[#%]?([0-9]{1,9})\.?", as_typed(request.argument).strip(), re.IGNORECASE)
     if not number:
-        return Notice(text="Say which one by its number in !ps, as in: !kill 3")
+        return Notice(text=KILL_USAGE)
     return _message_calling(Kill, request, number=int(number[1]), hidden=await _hidden_threads(request))
 
 
