@@ -35,7 +35,7 @@ _COLOURS = {
     "auto": "blue",
     "web": "cyan",
 }
-_DIRECTIONS = {
+_LABELS = {
     "message": "in",
     "file_in": "in",
     "file_out": "out",
@@ -97,7 +97,7 @@ def _print_trail(trail: list[Entry]) -> None:
 
 
 def _line(entry: Entry) -> Text:
-    label = _DIRECTIONS.get(entry.kind) or entry.risk or "keys"
+    label = _LABELS.get(entry.kind) or entry.risk or "keys"
     outcome = _outcome(entry)
     return Text.assemble(
         (f"  {entry.at.astimezone():%Y-%m-%d %H:%M:%S}  ", "dim"),

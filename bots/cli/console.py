@@ -83,7 +83,7 @@ def _prepare(name: str, yolo: bool) -> tuple[Wiring, str]:
         wiring = Wiring.load()
     configure_console_logs(wiring.settings.masker)
     if yolo:
-        wiring.channels.never_ask_in(channel)
+        wiring.channels.turn_off_approvals_in(channel)
     for warning in wiring.check_sandboxes({channel: wiring.channels[channel]}):
         say(f"Warning: {warning}.")
     if wiring.is_local(wiring.channels[channel]):

@@ -92,11 +92,11 @@ async def _find_all(wiring: Wiring) -> list[_FoundSandbox]:
         if kind != "local" and kind not in in_use and not has_had_containers:
             continue
         try:
-            list_sandboxes = await maker("console:main", kind).list_sandboxes()
+            is_running_by_channel = await maker("console:main", kind).list_sandboxes()
         except (SandboxError, MissingExtraError) as error:
             if kind in in_use:
                 say(f"The {kind} sandboxes are left out. {error}")
             continue
-        for channel, is_running in sorted(list_sandboxes.items()):
+        for channel, is_running in sorted(is_running_by_channel.items()):
             found.append(_FoundSandbox(channel, maker(channel, kind), is_running))
     return found

@@ -98,7 +98,7 @@ class Channels:
         gives_access = bool(written.provider == "ssh" or has_secrets or names_hosts)
         return self[channel].is_plain and gives_access
 
-    def never_ask_in(self, channel: str) -> None:
+    def turn_off_approvals_in(self, channel: str) -> None:
         self._channel_without_approvals = channel
 
     def adopt(self, newer: "Channels") -> None:

@@ -37,8 +37,8 @@ def _delete(db: Transaction, channel: str, ids: list[str], before: int) -> int:
     db.lock(channel)
     # A message may have come since the threads were listed.
     still_old = db.connection.scalars(sa.select(threads.c.id).where(threads.c.id.in_(ids), _is_old(before))).all()
-    manual = db.connection.scalars(sa.select(threads.c.id).where(threads.c.parent_id.in_(still_old))).all()
-    doomed = [*still_old, *manual]
+    children = db.connection.scalars(sa.select(threads.c.id).where(threads.c.parent_id.in_(still_old))).all()
+    doomed = [*still_old, *children]
     for table in (events, blobs, inbox, overheard, posts, keyboards, task_slots):
         db.connection.execute(table.delete().where(table.c.thread_id.in_(doomed)))
     db.connection.execute(threads.delete().where(threads.c.id.in_(doomed)))
@@ -46,7 +46,7 @@ def _delete(db: Transaction, channel: str, ids: list[str], before: int) -> int:
 
 
 def _is_old(before: int) -> sa.ColumnElement[bool]:
-    manual = threads.alias("manual")
-    is_live = (manual.c.active_at >= before) | (manual.c.driven_seq < manual.c.last_seq)
-    has_live_command = sa.exists().where(manual.c.parent_id == threads.c.id, is_live)
-    return sa.and_(threads.c.parent_id.is_(None), threads.c.active_at < before, ~IS_UNFINISHED, ~has_live_command)
+    child = threads.alias("child")
+    is_live = (child.c.active_at >= before) | (child.c.driven_seq < child.c.last_seq)
+    has_live_child = sa.exists().where(child.c.parent_id == threads.c.id, is_live)
+    return sa.and_(threads.c.parent_id.is_(None), threads.c.active_at < before, ~IS_UNFINISHED, ~has_live_child)

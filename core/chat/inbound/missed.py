@@ -83,10 +83,10 @@ def _missed(db: Transaction, channel: str, thread_ref: str, history: Sequence[In
     if not thread:
         return unknown
     own_entries = db.inbox.of_threads([thread])
-    manual_entries = db.inbox.of_threads(db.threads.children(thread))
+    child_entries = db.inbox.of_threads(db.threads.children(thread))
     first_seq = db.events.first_message_seq(thread)
     first_question = next((entry for entry in own_entries if entry.seq == first_seq), None)
-    return ordering.sent_after_joining(unknown, own_entries + manual_entries, first_question)
+    return ordering.sent_after_joining(unknown, own_entries + child_entries, first_question)
 
 
 def _may_be_stopped(db: Transaction, channel: str, thread_ref: str, missed: Sequence[Incoming]) -> bool:
