@@ -1,1 +1,1 @@
-"""Views of the log for people: the audit trail, spending and the export."""
+"""Views of the log for people: the audit trail, spending, running tasks and the export."""

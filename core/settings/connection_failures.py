@@ -12,7 +12,7 @@ from core.settings.proxies import proxy_for
 
 def explain_failure(error: BaseException, url: str | URL) -> str | None:
     """Returns the cause and the fix, or None if the error has another cause."""
-    import httpx2  # It is slow to load, and only the models' clients use it.
+    import httpx2  # It is slow to load, and only the clients of models and MCP servers use it.
 
     host = URL(url).host
     causes = list(_causes(error))

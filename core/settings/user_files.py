@@ -31,7 +31,7 @@ def read_text(path: Path) -> str:
 
 
 def read_team_file(path: Path) -> str:
-    """Reads a prompt or a set-up script."""
+    """Reads a prompt, a skill or a set-up script."""
     if os.path.exists(path) and (not path.is_file() or path.stat().st_size > _MAX_TEAM_FILE_BYTES):
         raise SettingsError(f"{path} is not a file of up to {_MAX_TEAM_FILE_BYTES // 1000} kB.")
     return read_text(path).strip()

@@ -15,7 +15,7 @@ threads = sa.Table(
     sa.Column("last_seq", sa.Integer, nullable=False, default=0),
     sa.Column("driven_seq", sa.Integer, nullable=False, default=0),
     sa.Column("delivered_seq", sa.Integer, nullable=False, default=0),
-    sa.Column("parent_id", sa.Text),  # Only a manual command has a parent. Its `ref` repeats its id.
+    sa.Column("parent_id", sa.Text),  # A manual command or an aside has a parent. Its `ref` repeats its id.
     sa.Column("active_at", sa.BigInteger, nullable=False, server_default="0"),  # Unix seconds.
     # A private thread is hidden from the rest of its channel.
     sa.Column("is_private", sa.Boolean, nullable=False, server_default=sa.false()),

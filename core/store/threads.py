@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from core.store.tables import IS_BUSY, IS_UNFINISHED, events, inbox, posts, threads
 from core.values import UNPOSTED_PREFIX, Thread
 
-# A manual command's row holds only its own id as its ref, so the platform's ref comes from its parent.
+# A child's row holds only its own id as its ref, so the platform's ref comes from its parent.
 _parents = threads.alias("parents")
 _REF_OF_PARENT = sa.func.coalesce(_parents.c.former_ref, _parents.c.ref)
 _PARENT_REF = sa.select(_REF_OF_PARENT).where(_parents.c.id == threads.c.parent_id).scalar_subquery()
@@ -63,7 +63,7 @@ class ThreadStore:
         self._db.execute(threads.update().filter_by(id=thread.id).values(ref=thread.id, former_ref=thread.ref))
 
     def last_active(self, thread: Thread) -> datetime:
-        """Returns the time of the latest event in the thread or its manual commands."""
+        """Returns the time of the latest event in the thread or its children."""
         is_of_thread = (threads.c.id == thread.id) | (threads.c.parent_id == thread.id)
         seconds = self._db.scalar(sa.select(sa.func.max(threads.c.active_at)).where(is_of_thread))
         return datetime.fromtimestamp(seconds or 0, UTC)

@@ -1,4 +1,4 @@
-"""Posts each thread's log to its chat, once, and in order except that stops and cards pass a backlog of steps."""
+"""Posts each thread's log to its chat, once, and in order except that urgent posts pass a backlog of steps."""
 
 import asyncio
 from collections.abc import Callable
@@ -27,7 +27,7 @@ from core.thread.state import ThreadState
 from core.values import Thread
 
 _EDIT_SECONDS = 2  # No new message waits longer than this for an edit.
-_MAX_BACKLOG = 3  # With more steps than this waiting, stops and cards go before them.
+_MAX_BACKLOG = 3  # With more steps than this waiting, stops, cards, questions and links go before them.
 _LAST_EMOJI_SECONDS = 0.25  # If a task's last emoji is this quick, the thread is finished with no second visit.
 _MAX_THREADS_AHEAD = 10_000
 

@@ -1,4 +1,4 @@
-"""Merges a thread's log and those of its manual commands into one list of what people saw."""
+"""Merges a thread's log and those of its manual commands and asides into one list of what people saw."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

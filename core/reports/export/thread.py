@@ -1,4 +1,4 @@
-"""Exports one thread, with its manual commands."""
+"""Exports one thread, with its manual commands and asides."""
 
 import asyncio
 from collections.abc import Sequence
@@ -33,7 +33,7 @@ async def export_thread(
 def render(
     thread: Thread, logs: Sequence[Sequence[Event]], file_format: Format, masker: Masker, blobs: Blobs
 ) -> bytes | None:
-    """The first log is the thread's own, and the others are those of its manual commands."""
+    """The first log is the thread's own, and the others are those of its manual commands and asides."""
     story = build_story(thread, [[masked(event, masker.hide) for event in log] for log in logs])
     if not story.entries:
         return None
