@@ -9,7 +9,7 @@ from core.errors import SandboxError
 from sandboxes.client.connection import Connection
 from sandboxes.remote import messages, operations
 from sandboxes.remote.archive_messages import ArchiveReport, ArchiveRequest
-from sandboxes.remote.folders import OWN_STATE
+from sandboxes.remote.state import OWN_STATE
 
 _CHUNK_BYTES = 2**19  # This is small enough for a stop to get through between two chunks.
 _ARCHIVE_SECONDS = 3600

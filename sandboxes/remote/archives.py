@@ -11,8 +11,8 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from .archive_messages import ArchiveReport, ArchiveRequest
-from .folders import OWN_STATE, Packing
-from .state import State
+from .folders import Packing
+from .state import OWN_STATE, State
 
 _CHUNK_BYTES = 2**20
 _SKELETON = Path("/etc/skel")

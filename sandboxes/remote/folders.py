@@ -7,7 +7,7 @@ import tarfile
 from pathlib import Path
 from typing import IO, Callable, Iterator
 
-OWN_STATE = ".local/state/shellhand"  # It holds threads' variables and, on a shared host, other channels' state.
+from .state import OWN_STATE
 
 
 class Packing:

@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any, Callable, Iterator
 
+OWN_STATE = ".local/state/shellhand"  # It holds threads' variables and, on a shared host, other channels' state.
+
 _MAX_FILE_BYTES = 2**24  # Nothing that is written here comes near this.
 _MIN_FREE_BYTES = 4 * 2**20
 _MIN_FREE_INODES = 16
@@ -29,7 +31,7 @@ class State:
         self.max_saved_bytes = max_saved_bytes  # Long outputs and the copies of shared files may take this much.
         self.channel_env = channel_env  # These are the variables of the channel's `env`.
         self.fixed_variables = channel_env  # Every command gets these, which include those. They are never saved.
-        self._disk = Path.home() / ".local/state/shellhand" / channel
+        self._disk = Path.home() / OWN_STATE / channel
         self._memory = Path(f"/dev/shm/shellhand-{os.getuid()}") / channel
         self._roots = (self._disk, self._memory)
         self._make_memory_folder()

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import IO, Iterator
 
 from . import retention
-from .folders import OWN_STATE, Packing
+from .folders import Packing
 from .messages import FileCopy, ReadChunkRequest, SnapshotRequest, WriteChunkRequest
-from .state import State
+from .state import OWN_STATE, State
 from .threads import folder_of
 
 _CHUNK_BYTES = 2**20

@@ -8,6 +8,8 @@ import stat
 import time
 from typing import Collection, NamedTuple
 
+from .state import OWN_STATE
+
 MAX_ENTRIES = 100_000
 MAX_BYTES = 500 * 10**6
 MAX_FILE_BYTES = 10 * 10**6
@@ -22,7 +24,7 @@ _INSTALLED = re.compile(
 _PARTS_OF_A_VENV = ("bin", "lib", "lib64", "include")
 _SIZE_OF_INSTALLED = -1
 _NOT_FILES = ("/proc", "/sys", "/dev", "/run")
-_OWN_STATE = "/.local/state/shellhand"
+_OWN_STATE = f"/{OWN_STATE}"
 
 
 class Entry(NamedTuple):

@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
+from .state import OWN_STATE
+
 HAS_WATCHDOG = os.path.exists("/run/shellhand/sshd_config")
 
 INCIDENTS = Path("/dev/shm/shellhand-incidents")  # The watchdog adds a line for each limit that is reached.
 LAST_USED = Path("/dev/shm/shellhand-used")  # The watchdog counts idle time from this file's last change.
-STOPPED_WHILE_IDLE = Path.home() / ".local/state/shellhand/rested"  # If this exists, the last stop ended no work.
+STOPPED_WHILE_IDLE = Path.home() / OWN_STATE / "rested"  # If this exists, the last stop ended no work.
