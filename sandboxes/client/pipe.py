@@ -5,13 +5,13 @@ import json
 import shlex
 from collections.abc import Mapping
 from contextlib import suppress
-from importlib.resources import files
 from typing import Self
 
 import asyncssh
 
 from core.errors import SandboxError
 from sandboxes.client.link import Link
+from sandboxes.guest import guest_file
 
 _CHUNK_BYTES = 2**18
 _LAST_WORDS_BYTES = 4000
@@ -27,7 +27,7 @@ class SshPipe:
 
     @classmethod
     async def open(cls, link: Link, command: str, variables: Mapping[str, str]) -> Self:
-        starter = files("sandboxes.guest").joinpath("piped_command.py").read_text("utf-8")
+        starter = guest_file("piped_command.py").decode()
         try:
             pipe = cls(await link.start_process(f"python3 -I -S -c {shlex.quote(starter)}"))
         except (OSError, asyncssh.Error) as error:

@@ -167,10 +167,10 @@ def _diff(before: bytes, after: bytes) -> str:
 
 def _diff_lines(old: list[str], new: list[str]) -> list[str]:
     # Only the part that differs goes to difflib, with some context on each side.
-    start = max(_common_prefix_length(old, new) - _CONTEXT_LINES, 0)
+    start = max(line_ends.common_prefix_length(old, new) - _CONTEXT_LINES, 0)
     old_rest = old[start + _CONTEXT_LINES :]
     new_rest = new[start + _CONTEXT_LINES :]
-    skipped_at_end = max(_common_prefix_length(old_rest[::-1], new_rest[::-1]) - _CONTEXT_LINES, 0)
+    skipped_at_end = max(line_ends.common_prefix_length(old_rest[::-1], new_rest[::-1]) - _CONTEXT_LINES, 0)
     old = old[start : len(old) - skipped_at_end][:_MAX_COMPARED_LINES]
     new = new[start : len(new) - skipped_at_end][:_MAX_COMPARED_LINES]
 
@@ -193,10 +193,3 @@ def _decode_lines(data: bytes) -> list[str]:
 
 def _shorten(line: str) -> str:
     return line[:_MAX_DIFF_COLUMNS] + "…" if len(line) > _MAX_DIFF_COLUMNS else line
-
-
-def _common_prefix_length(old: list[str], new: list[str]) -> int:
-    for index, (old_line, new_line) in enumerate(zip(old, new)):
-        if old_line != new_line:
-            return index
-    return min(len(old), len(new))

@@ -38,11 +38,15 @@ def all_alive(state: State) -> Dict[int, Record]:
     for name in state.names(f"{_FOLDER}/[0-9]*"):
         number = int(name.partition("/")[2])
         record = find(state, number)
-        if record and processes.find(record.identity) and not has_ended(state, record):
+        if record and is_running(state, record):
             alive[number] = record
         elif not record or not state.find(record.task):
             state.delete(name)
     return alive
+
+
+def is_running(state: State, record: Record) -> bool:
+    return processes.find(record.identity) is not None and not has_ended(state, record)
 
 
 def has_ended(state: State, record: Record) -> bool:

@@ -37,7 +37,7 @@ def await_job(state: State, request: JobRequest) -> JobReport:
     state.take_receipt(request.action)
     processes.die_with_parent(True)
     deadline = time.monotonic() + request.wait
-    while _is_running(state, record) and time.monotonic() < deadline:
+    while job_numbers.is_running(state, record) and time.monotonic() < deadline:
         if state.is_stopped(request.task) or state.find(f"{request.action}.hurry"):
             break
         time.sleep(_POLL_SECONDS)
@@ -77,7 +77,7 @@ def kill(state: State, request: KillRequest) -> StopReport:
         table = processes.Table()
         own = table.with_identities([record.identity, *ended])
         victims = [each for each in table.trees(own) if not (record.action and each.identity == record.identity)]
-        is_over = not victims and not (record.action and _is_running(state, record))
+        is_over = not victims and not (record.action and job_numbers.is_running(state, record))
         if is_over or time.monotonic() > deadline:
             survivors = [ended.pop(victim.identity, "") or describe(victim) for victim in victims]
             return StopReport(list(ended.values()), survivors)
@@ -87,13 +87,9 @@ def kill(state: State, request: KillRequest) -> StopReport:
         time.sleep(0.002)
 
 
-def _is_running(state: State, record: Record) -> bool:
-    return processes.find(record.identity) is not None and not job_numbers.has_ended(state, record)
-
-
 def _report(state: State, record: Record, since: int) -> tuple[JobReport, int]:
     """Also returns how many bytes of the output have now been read."""
-    is_running = _is_running(state, record)  # This comes first, since the job may end between two reads.
+    is_running = job_numbers.is_running(state, record)  # This comes first, since the job may end between two reads.
     size, text, saved_at = state.read(f"{record.action}/recent") or (0, "", None)
     new = text.encode("latin-1")[since - size :] if size > since else b""
     if size - len(new) > since:  # Half a line may hold half a secret, which could not be recognised.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from itertools import chain, repeat
+from typing import Sequence
 
 _LINE_END = re.compile(rb"\r?\n")
 
@@ -15,8 +16,8 @@ def as_shown(data: bytes) -> bytes:
 def replace(data: bytes, shown_start: int, old: bytes, new: bytes) -> bytes:
     """Replaces `old`, which is at this offset in `as_shown(data)`. Each new line ends as the file's do there."""
     if b"\r" not in new:  # Lines that stay are left alone, since their ends may differ from one another.
-        kept_before = _common_length(old, new)
-        kept_after = _common_length(old[kept_before:][::-1], new[kept_before:][::-1])
+        kept_before = common_prefix_length(old, new)
+        kept_after = common_prefix_length(old[kept_before:][::-1], new[kept_before:][::-1])
         shown_start += kept_before
         old = old[kept_before : len(old) - kept_after]
         new = new[kept_before : len(new) - kept_after]
@@ -28,7 +29,7 @@ def replace(data: bytes, shown_start: int, old: bytes, new: bytes) -> bytes:
     return data[:start] + new + data[end:]
 
 
-def _common_length(first: bytes, second: bytes) -> int:
+def common_prefix_length(first: Sequence[object], second: Sequence[object]) -> int:
     differences = (index for index, (one, other) in enumerate(zip(first, second)) if one != other)
     return next(differences, min(len(first), len(second)))
 
