@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import os
 import subprocess
 from functools import lru_cache
@@ -33,8 +34,6 @@ def can_restore(path: str) -> bool:
         return False
     with open(path, "rb") as file:
         blob = b"blob %d\0%s" % (size, file.read())
-    import hashlib  # This loads OpenSSL, which would slow every connection's start. Few requests get this far.
-
     algorithm = "sha1" if len(blob_id) == _SHA1_HEX_DIGITS else "sha256"
     return blob_id == hashlib.new(algorithm, blob).hexdigest()
 
