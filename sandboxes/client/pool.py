@@ -59,7 +59,7 @@ class SandboxPool:
             if channel.startswith("console:"):  # A console may have other settings than this process.
                 continue
             provider = self.get(channel).provider
-            if provider.name == kind and isinstance(provider, ManagedProvider):
+            if provider.name == kind:
                 with suppress(*_UNREACHABLE):
                     await provider.restore_network()
 
@@ -80,8 +80,8 @@ class SandboxPool:
     async def _reserve_slot(self, channel: str, provider: Provider) -> AsyncIterator[None]:
         if isinstance(provider, ManagedProvider) and not await provider.is_running():
             async with self._slots_lock:
-                list_sandboxes = await provider.list_sandboxes()
-                running = {sibling for sibling, is_running in list_sandboxes.items() if is_running}
+                siblings = await provider.list_sandboxes()
+                running = {sibling for sibling, is_running in siblings.items() if is_running}
                 slot_holders = (running | self._starting) - {channel}
                 if len(slot_holders) >= self._settings.shellhand_max_sandboxes:
                     await self._stop_an_idle_sandbox(running - self._starting, provider.name)

@@ -7,10 +7,8 @@ from http import HTTPStatus
 
 import asyncssh
 
-from sandboxes.network.credentials.interception import Caller, Interceptor
-from sandboxes.network.credentials.vault import Vault
+from sandboxes.network.credentials.interception import Caller
 from sandboxes.network.messages import ProxyRequest, RefusalError
-from sandboxes.network.policy import EgressPolicy
 from sandboxes.network.proxy import EgressProxy
 from sandboxes.network.relaying import copy, relay
 
@@ -18,12 +16,8 @@ from sandboxes.network.relaying import copy, relay
 class TeamHostProxy(EgressProxy):
     connection: asyncssh.SSHClientConnection  # The provider sets this before it offers the proxy.
 
-    def __init__(self, policy: EgressPolicy, interceptor: Interceptor, vault: Vault) -> None:
-        super().__init__(policy, interceptor)
-        self._vault = vault
-
     async def _forward(self, request: ProxyRequest, caller: Caller, greeting: bytes) -> None:
-        if not hmac.compare_digest(request.login, base64.b64encode(self._vault.proxy_login.encode())):
+        if not hmac.compare_digest(request.login, base64.b64encode(self._interceptor.vault.proxy_login.encode())):
             raise RefusalError(HTTPStatus.PROXY_AUTHENTICATION_REQUIRED, "it needs the login in $HTTPS_PROXY")
         await super()._forward(request, caller, greeting)
 

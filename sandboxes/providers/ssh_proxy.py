@@ -21,7 +21,7 @@ class ProxyOnHost:
     def __init__(self, context: ProviderContext) -> None:
         self._context = context
         self._vault = context.vault
-        self._proxy = TeamHostProxy(context.make_policy(), context.make_interceptor(), self._vault)
+        self._proxy = TeamHostProxy(context.make_policy(), context.make_interceptor())
         self._ports = ForwardedPorts(lambda: [Forward("127.0.0.1", self._port, self._proxy.accept)], context.report)
         self._port = 0
 
