@@ -14,9 +14,8 @@ from sandboxes.remote import wire
 
 Process = asyncssh.SSHClientProcess[bytes]
 
-_START_SECONDS = (
-    20  # A connection that has gone silent is noticed sooner, so only the host's own delay takes this long.
-)
+# A connection that has gone silent is noticed sooner, so only the host's own delay takes this long.
+_START_SECONDS = 20
 _COMMAND_NOT_FOUND = 127
 _CHECK_START_UP = "Check the account's shell and its start-up files, such as ~/.bashrc"
 

@@ -1,4 +1,4 @@
-"""Files that go inside the sandboxes that shellhand makes. The scripts use only Python 3.8's standard library."""
+"""Files that go inside sandboxes. The scripts use only Python 3.8's standard library."""
 
 from importlib.resources import files
 

@@ -1,4 +1,4 @@
-"""The requests and replies about skills and a repository's guides."""
+"""The requests and replies about skills, a repository's guides, and the variables for an MCP server."""
 
 from typing import Dict, NamedTuple, Sequence
 

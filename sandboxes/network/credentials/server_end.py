@@ -19,11 +19,8 @@ Dial = Callable[[], Awaitable[Streams]]
 _SET_HERE = {
     *(b"accept-encoding", b"connection", b"content-length", b"expect", b"http2-settings", b"keep-alive", b"te"),
     *(b"proxy-authorization", b"proxy-connection", b"trailer", b"transfer-encoding", b"upgrade"),
-    *(
-        b"x-forwarded-host",
-        b"x-original-url",
-        b"x-rewrite-url",
-    ),  # With these, some servers take it for another request.
+    # With these, some servers take it for another request.
+    *(b"x-forwarded-host", b"x-original-url", b"x-rewrite-url"),
 }
 
 
