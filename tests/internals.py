@@ -6,7 +6,7 @@ COMMAND_OUTPUT_CLEANER = "core.tools.run.plain_text"
 
 # The `tune` fixture takes these keys.
 CONSTANTS = {
-    "browser_idle_seconds": "bots.web.terminal.viewer._IDLE_TYPIST_SECONDS",
+    "browser_idle_seconds": "core.browser.keyboard._IDLE_SECONDS",
     "browser_patience_seconds": "core.agent.keyboard._BROWSER_PATIENCE_SECONDS",
     "browser_presence_seconds": "core.browser.keyboard._PRESENCE_SECONDS",
     "discord_guild_wait_seconds": "bots.discord.api._GUILD_WAIT_SECONDS",

@@ -1,11 +1,13 @@
 """Serves all that is on `PORT`: health, metrics, webhooks, the terminal's page, previews and platforms' events."""
 
 import asyncio
+import logging
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from bots.platform import Platform
@@ -19,6 +21,8 @@ from core import metrics
 from core.errors import SettingsError, StoreError
 from core.store.database import Database
 from core.values import CONSOLE
+
+_MAX_HEADER_BYTES = 2**16  # A previewed app may set large cookies.
 
 
 @asynccontextmanager
@@ -40,13 +44,22 @@ async def web_server(
         PreviewRoutes(door).add_to(app)
     for platform in platforms:
         app.add_routes(platform.routes)
-    runner = web.AppRunner(app, access_log=None, shutdown_timeout=2)
+    logging.getLogger("aiohttp.server").addFilter(_is_own_fault)
+    runner = web.AppRunner(
+        app, access_log=None, shutdown_timeout=2, max_line_size=_MAX_HEADER_BYTES, max_field_size=_MAX_HEADER_BYTES
+    )
     await runner.setup()
     try:
         await _listen(runner, port)
         yield
     finally:
         await runner.cleanup()
+
+
+def _is_own_fault(record: logging.LogRecord) -> bool:
+    """Anyone can send a broken request, and its traceback may quote a cookie."""
+    error = record.exc_info[1] if record.exc_info else None
+    return not isinstance(error, HttpProcessingError | web.RequestPayloadError | ConnectionError)
 
 
 async def _listen(runner: web.AppRunner, port: int) -> None:

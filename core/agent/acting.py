@@ -76,9 +76,10 @@ def obstacle_to(action: Action, task: Task, state: ThreadState, settings: Channe
     """Returns why the model's call may not run now, whatever its risk."""
     if obstacle := _obstacle_to_any_call(task, state, settings) or action.refusal(settings):
         return obstacle
-    if task.intervention and task.intervention.seq > task.seen_through:
-        did = "reset the sandbox" if task.intervention.kind is Intervention.RESET else "typed in the terminal"
-        return f"{task.intervention.by.name} {did} first. Read what they did, then decide again."
+    unseen = task.intervention if task.intervention and task.intervention.seq > task.seen_through else None
+    if unseen and unseen.kind is not Intervention.BROWSER:  # That is only in the way of keys, which wait for it.
+        did = "reset the sandbox" if unseen.kind is Intervention.RESET else "typed in the terminal"
+        return f"{unseen.by.name} {did} first. Read what they did, then decide again."
     return None
 
 

@@ -38,26 +38,29 @@ async def take_keyboard(runtime: Runtime, task: Task, keys: str) -> None:
     has_seen_the_screen = 0 < task.screen_seq <= task.seen_through
     if task.intervention and not has_seen_the_screen:
         typist = task.intervention.by.name
-        raise NotAllowedError(f"{typist} has typed in the terminal. Look at it again first, with empty keys.")
+        raise NotAllowedError(f"{typist} has used the terminal. Look at it again first, with empty keys.")
     holder = await logs.database.run(partial(_claim, thread=thread))
     if holder != thread:
         other = await _describe_holder(runtime, holder)
         raise NotAllowedError(f"{other} has the keyboard until it ends. Use `run`, or try again later.")
 
 
+async def typist_in_browser(runtime: Runtime, task: Task) -> str | None:
+    """Returns the name of whoever has the keyboard in a browser, unless this is their own `!keys`."""
+    logs = runtime.services.logs
+    link = await logs.database.run(lambda db: typist_in(db, logs, runtime.thread.channel))
+    if not link or (runtime.thread.kind is ThreadKind.MANUAL and link.person.id == task.question.author.id):
+        return None
+    return link.person.name
+
+
 async def _wait_for_browser(runtime: Runtime, task: Task) -> None:
     """The agent waits a while for a person to hand the keyboard back. Someone else's `!keys` is refused at once."""
-    logs = runtime.services.logs
-    is_manual = runtime.thread.kind is ThreadKind.MANUAL
     deadline = time.monotonic() + _BROWSER_PATIENCE_SECONDS
-    while typist := await logs.database.run(lambda db: typist_in(db, logs, runtime.thread.channel)):
-        if is_manual and typist.person.id == task.question.author.id:
-            return
+    while name := await typist_in_browser(runtime, task):
         await runtime.log.catch_up()
-        if is_manual or runtime.state.unread or time.monotonic() > deadline:
-            raise NotAllowedError(
-                f"{typist.person.name} has the keyboard, in a browser. Use `run`, or ask them for it."
-            )
+        if runtime.thread.kind is ThreadKind.MANUAL or runtime.state.unread or time.monotonic() > deadline:
+            raise NotAllowedError(f"{name} has the keyboard, in a browser. Use `run`, or ask them for it.")
         await asyncio.sleep(10 * _POLL_SECONDS)
 
 

@@ -8,6 +8,7 @@ from core.agent.gate.gate import TaskGate
 from core.agent.guiding import new_guidance, paths_in
 from core.agent.inventory import take_inventory
 from core.agent.jobs import hurrying_for_people
+from core.agent.keyboard import typist_in_browser
 from core.agent.runtime import Runtime
 from core.events import ActionEnded, ActionStarted
 from core.ports.sandbox import ActionId
@@ -71,6 +72,7 @@ async def _perform(runtime: Runtime, task: Task, started: ActionStarted, action:
         Sharing(runtime.thread, runtime.sandbox, runtime.services.logs.masker),
         skills=runtime.state.skills,
         take_inventory=partial(take_inventory, runtime, task),
+        typist_in_browser=partial(typist_in_browser, runtime, task),
         is_read_only=task.cleared is not None and task.cleared.risk == "read",
         assumed_shell=task.cleared.assumed_shell if task.cleared else None,
         is_manual=runtime.thread.kind is ThreadKind.MANUAL,

@@ -9,6 +9,7 @@ from core.thread.interventions import record_for_each
 from core.thread.log import ThreadLogs
 
 _PRESENCE_SECONDS = 20  # A page whose connection drops, or whose bot restarts, keeps its place for this long.
+_IDLE_SECONDS = 300
 
 
 def stay(db: Transaction, *links: PrivateLink) -> None:
@@ -17,15 +18,19 @@ def stay(db: Transaction, *links: PrivateLink) -> None:
         db.links.change(link, present_until=time.time() + _PRESENCE_SECONDS)
 
 
+def note_typing(db: Transaction, link: PrivateLink) -> None:
+    db.links.change(link, typed_at=time.time())
+
+
 def leave(db: Transaction, logs: ThreadLogs, link: PrivateLink) -> None:
     hand_back(db, logs, link)
     db.links.change(link, present_until=0)
 
 
 def typist_in(db: Transaction, logs: ThreadLogs, channel: str) -> PrivateLink | None:
-    """Returns the link that has the keyboard. Someone who has vanished loses it here."""
+    """Returns the link that has the keyboard. Someone who has vanished, or has long ceased to type, loses it here."""
     link = db.links.with_keyboard(channel)
-    if not link or link.is_present:
+    if not link or (link.is_present and time.time() < link.typed_at + _IDLE_SECONDS):
         return link
     hand_back(db, logs, link)
     return None
@@ -33,6 +38,7 @@ def typist_in(db: Transaction, logs: ThreadLogs, channel: str) -> PrivateLink | 
 
 def take(db: Transaction, logs: ThreadLogs, link: PrivateLink) -> None:
     stay(db, link)
+    note_typing(db, link)
     typist = db.links.with_keyboard(link.channel)
     if typist and typist.digest == link.digest:
         return

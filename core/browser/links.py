@@ -36,12 +36,16 @@ class InAnotherBrowserError(KeptOutError):
         super().__init__("This link was opened in another browser, and works only there.", _ASK_AGAIN)
 
 
+def new_secret() -> str:
+    return f"shl_{secrets.token_hex(20)}"  # The masker knows this form.
+
+
 def digest_of(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
 def make_link(db: Transaction, thread: Thread, request: LinkRequested, addresses: BrowserAddresses) -> str:
-    token = f"shl_{secrets.token_hex(20)}"  # The masker knows this form.
+    token = new_secret()
     link = PrivateLink(
         digest=digest_of(token),
         channel=thread.channel,

@@ -19,6 +19,7 @@ class PrivateLink(Value):
     browser: str | None = None  # This is the hash of a secret of the one browser that has opened it.
     present_until: float = 0  # The process that serves its page keeps moving this on.
     has_keyboard: bool = False
+    typed_at: float = 0  # Taking the keyboard counts too.
 
     @property
     def is_expired(self) -> bool:

@@ -217,4 +217,5 @@ links = sa.Table(
     sa.Column("browser", sa.Text),
     sa.Column("present_until", sa.Float, nullable=False),
     sa.Column("has_keyboard", sa.Boolean, nullable=False),
+    sa.Column("typed_at", sa.Float, nullable=False),
 )

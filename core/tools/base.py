@@ -58,6 +58,7 @@ class ToolContext:
     sharing: Sharing | None = None  # A stop has none of this either.
     skills: Mapping[str, Skill] = field(default_factory=dict)
     take_inventory: Callable[[], Awaitable[list[str]]] | None = None
+    typist_in_browser: Callable[[], Awaitable[str | None]] | None = None  # It names whoever has the keyboard there.
     is_read_only: bool = False  # The gate has found that the action changes nothing.
     assumed_shell: str | None = None  # The gate has judged by the shell with this stamp, without asking the sandbox.
     is_manual: bool = False  # A person asked for this very action.

@@ -61,6 +61,8 @@ class Keys(Action):
         *pieces, rest = _SUBMITS.split(data)
         try:
             for part, (text, enter) in enumerate(zip(pieces[::2], pieces[1::2], strict=True)):
+                if typist := await _typist_in_browser(context):
+                    return await _give_way(action, typist, context)
                 await self._submit_line(action, part, text, enter, context)
         except NotAllowedError as refusal:
             await sandbox.discard_line()
@@ -82,6 +84,17 @@ class Keys(Action):
             if await context.sandbox.press_enter(action, part, enter, line):
                 return
         raise NotAllowedError("the line kept changing.")
+
+
+async def _typist_in_browser(context: ToolContext) -> str | None:
+    return await context.typist_in_browser() if context.typist_in_browser else None
+
+
+async def _give_way(action: ActionId, typist: str, context: ToolContext) -> ActionEnded:
+    """A person may take the keyboard while a line waits for its card. The line is theirs from then on."""
+    screen = await context.sandbox.keys(action, b"", 0)
+    status = f"{typist} has taken the keyboard, in a browser, so no more keys were sent"
+    return _result(action, screen, status, context.masker, ok=False)
 
 
 def _result(action: ActionId, screen: Screen, status: str, masker: Masker, *, ok: bool) -> ActionEnded:

@@ -8,6 +8,7 @@ import asyncssh
 from core.errors import SandboxError
 from core.values import Frame
 from sandboxes.client.connection import Connection
+from sandboxes.providers.base import ManagedProvider
 from sandboxes.remote import messages, operations, wire
 
 _SCREEN_START = b'{"ansi": '
@@ -15,7 +16,8 @@ _LOOPBACKS = ("127.0.0.1", "::1")  # A server for "localhost" may listen on only
 
 
 class NothingListensError(SandboxError):
-    pass
+    def __init__(self, port: int) -> None:
+        super().__init__(f"Nothing is listening on port {port} in the sandbox.")
 
 
 class LiveTerminal:
@@ -57,6 +59,13 @@ class Windows:
         """Tells the host that the next keys come from a person, and not from a task."""
         await self._connection.call(operations.PERSON_TYPES, messages.PersonTypesRequest(ends_with_enter))
 
+    async def is_stopped(self) -> bool:
+        """Asking starts nothing, so a page that someone has left open can't undo a stop."""
+        provider = self._connection.provider
+        if self._connection.ready_link or not isinstance(provider, ManagedProvider):
+            return False
+        return not await provider.is_running()
+
     @asynccontextmanager
     async def watch(self) -> AsyncIterator[LiveTerminal]:
         await self._connection.call(operations.PREPARE_ATTACH, None)
@@ -64,6 +73,8 @@ class Windows:
             yield LiveTerminal(process)
 
     async def open_port(self, port: int) -> tuple[asyncssh.SSHReader[bytes], asyncssh.SSHWriter[bytes]]:
+        if await self.is_stopped():
+            raise NothingListensError(port)
         link = await self._connection.link()
         for host in _LOOPBACKS:
             try:
@@ -74,4 +85,4 @@ class Windows:
                         "This host refuses to forward ports, which a preview needs. Set AllowTcpForwarding yes for "
                         "the bot's account in its sshd_config, and drop `restrict` from the bot's key."
                     ) from None
-        raise NothingListensError(f"Nothing is listening on port {port} in the sandbox.")
+        raise NothingListensError(port)

@@ -26,7 +26,7 @@ def serve(setup_data: object) -> None:
     if sys.platform != "linux":
         missing.append("Linux")
     if missing:
-        _greet(wire.Greeting(missing=missing))
+        wire.greet(wire.Greeting(missing=missing))
         return
 
     processes.rename(processes.OWN_NAME)
@@ -36,7 +36,7 @@ def serve(setup_data: object) -> None:
     state.fixed_variables = {**setup.own_variables, **trust.variables_for(state, setup), **setup.variables}
     os.environ.update(state.fixed_variables)
     instance_id, start_id = lifecycle.note_start(state)
-    _greet(wire.Greeting(instance_id=instance_id, start_id=start_id))
+    wire.greet(wire.Greeting(instance_id=instance_id, start_id=start_id))
     transfer.make_uploads_private()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     _Server(state).run()
@@ -74,7 +74,7 @@ class _Server:
         try:
             worker = self._idle.pop() if self._idle else self._new_worker()
         except OSError as error:
-            _send(self._answer_alone(wire.from_line(wire.Call, call), error))
+            wire.send(self._answer_alone(wire.from_line(wire.Call, call), error))
             return
         self._busy[worker.answers] = (worker, call, tries)
         self._poll.register(worker.answers, select.POLLIN)
@@ -100,7 +100,7 @@ class _Server:
         del self._busy[pipe]
         self._poll.unregister(pipe)
         if outcome.answer:
-            _send(outcome.answer)
+            wire.send(outcome.answer)
         if outcome.stays and len(self._idle) < _MAX_IDLE_WORKERS:
             self._idle.append(worker)
         else:
@@ -114,7 +114,7 @@ class _Server:
             self._hand_over(call, tries + 1)
         else:
             failure = wire.Answer(wire.from_line(wire.Call, call).id, error="its processes keep being killed")
-            _send(wire.to_line(failure).encode())
+            wire.send(wire.to_line(failure).encode())
 
     def _look_after_workers(self) -> None:
         now = time.monotonic()
@@ -125,13 +125,3 @@ class _Server:
             processes.send_signal(worker.pid, signal.SIGCONT)
         while self._idle and now - self._idle[0].used_at > _IDLE_SECONDS:
             self._idle.pop(0).dismiss()
-
-
-def _greet(greeting: wire.Greeting) -> None:
-    _send(f"{wire.GREETING_PREFIX}{wire.to_line(greeting)}".encode())
-
-
-def _send(line: bytes) -> None:
-    # A start-up file, or a job that it left behind, may have printed half a line.
-    sys.stdout.buffer.write(b"\n" + line)
-    sys.stdout.buffer.flush()

@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import os
 import select
-import sys
 import time
 from contextlib import suppress
 
@@ -26,7 +25,7 @@ _NOTE_SECONDS = 1
 def serve(setup_data: object) -> None:
     processes.rename(processes.OWN_NAME)
     setup = wire.decode(wire.ChannelSetup, setup_data)
-    _send(wire.GREETING_PREFIX + wire.to_line(wire.Greeting()))
+    wire.greet(wire.Greeting())
     with suppress(TerminalClosedError, BrokenPipeError):
         _Viewer(State(setup.channel, {}, setup.max_saved_bytes)).run()
 
@@ -49,7 +48,7 @@ class _Viewer:
             if self._is_screen_wanted and (screen := self._pane.capture()) != self._sent:
                 self._is_screen_wanted = False
                 self._sent = screen
-                _send(wire.to_line(screen))
+                wire.send(wire.to_line(screen).encode())
 
     def _pause(self) -> float | None:
         """An echo is most likely just after a key, so the looks are close together then."""
@@ -79,9 +78,3 @@ class _Viewer:
         else:
             self._pane.send(self._pane.with_fitting_arrows(request.keys))
         self._typed_at = time.monotonic()
-
-
-def _send(line: str) -> None:
-    # A start-up file, or a job that it left behind, may have printed half a line.
-    sys.stdout.buffer.write(b"\n" + line.encode())
-    sys.stdout.buffer.flush()

@@ -6,6 +6,7 @@ use `Optional` and the containers of `typing`. Dataclasses would slow the start 
 
 import base64
 import json
+import sys
 from collections import abc
 from typing import Any, Dict, NamedTuple, Optional, Sequence, Type, TypeVar, Union, cast, get_args, get_origin
 
@@ -52,6 +53,16 @@ class Answer(NamedTuple):
 
 def to_line(message: object) -> str:
     return json.dumps(encode(message)) + "\n"
+
+
+def send(line: bytes) -> None:
+    # A start-up file, or a job that it left behind, may have printed half a line.
+    sys.stdout.buffer.write(b"\n" + line)
+    sys.stdout.buffer.flush()
+
+
+def greet(greeting: Greeting) -> None:
+    send(f"{GREETING_PREFIX}{to_line(greeting)}".encode())
 
 
 def from_line(kind: Type[_Message], line: bytes) -> _Message:

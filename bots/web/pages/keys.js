@@ -1,6 +1,7 @@
 // Turns keys into the bytes that a terminal sends. A hidden text field takes them, so that phones and IMEs work.
 const MAX_PASTE = 100_000;
 const ESC = "\x1b";
+const HAND_BACK = "\x1d"; // This is Ctrl+].
 const PLAIN = { Enter: "\r", Tab: "\t", Escape: ESC, Backspace: "\x7f" };
 const ARROWS = { ArrowUp: "A", ArrowDown: "B", ArrowRight: "C", ArrowLeft: "D" };
 const FIRST_FUNCTION_KEYS = { F1: "P", F2: "Q", F3: "R", F4: "S" };
@@ -9,18 +10,21 @@ const IS_APPLE = /Mac|iP/.test(navigator.platform);
 
 export function listenForKeys({ send, warn }) {
   const field = document.getElementById("keys");
+  let isCtrlDown = false;
   const flush = () => {
     if (field.value) send("keys", field.value.replaceAll("\n", "\r"));
     field.value = "";
   };
 
   field.onkeydown = (event) => {
-    if (event.isComposing || isForTheBrowser(event)) return;
-    const keys = bytesFor(event);
+    const { ctrlKey, altKey, shiftKey, metaKey } = event;
+    const press = { key: latinKey(event), ctrlKey, altKey, shiftKey, metaKey };
+    if (event.isComposing || isForTheBrowser(press)) return;
+    const keys = bytesFor(press);
     if (!keys) return;
     event.preventDefault();
     // As in `shellhand attach`. Tab is the terminal's, so this is the way out for someone with no mouse.
-    if (event.ctrlKey && event.key === "]") send("hand_back");
+    if (keys === HAND_BACK) send("hand_back");
     else send("keys", keys);
   };
   field.oninput = (event) => event.isComposing || flush();
@@ -42,14 +46,25 @@ export function listenForKeys({ send, warn }) {
   // A selection stays, so that it can be copied.
   document.getElementById("frame").onclick = () => getSelection().type === "Range" || field.focus();
   document.onkeydown = (event) => {
-    if (event.target !== document.body || field.disabled || event.ctrlKey || event.metaKey) return;
+    isCtrlDown = event.ctrlKey;
+    const mayCopy = (event.ctrlKey || event.metaKey) && getSelection().type === "Range";
+    if (event.target === field || field.disabled || mayCopy) return;
     field.focus();
     field.onkeydown(event);
   };
+  document.onkeyup = (event) => (isCtrlDown = event.ctrlKey);
+  // No page can keep Ctrl+W for itself, and in a terminal people press it to delete a word.
+  addEventListener("beforeunload", (event) => isCtrlDown && !field.disabled && event.preventDefault());
   for (const button of document.querySelectorAll("#key-bar button")) {
     button.onpointerdown = (event) => event.preventDefault(); // The phone's keyboard stays open.
     button.onclick = () => send("keys", bytesFor({ key: button.dataset.key, ctrlKey: "ctrl" in button.dataset }));
   }
+}
+
+// With Ctrl, a key of another alphabet or a dead key counts by its place on the keyboard.
+function latinKey({ key, code, ctrlKey }) {
+  if (!ctrlKey || !(key === "Dead" || key.codePointAt(0) > 127)) return key;
+  return { BracketLeft: "[", BracketRight: "]" }[code] ?? code.replace("Key", "").toLowerCase();
 }
 
 function isForTheBrowser({ key, ctrlKey, metaKey, shiftKey, altKey }) {

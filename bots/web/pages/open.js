@@ -3,7 +3,7 @@ async function open() {
   const response = await fetch(location.pathname, { method: "POST", body: location.hash.slice(1) });
   if (response.ok) return location.replace("/");
   const notice = new DOMParser().parseFromString(await response.text(), "text/html").querySelector(".notice");
-  document.querySelector(".notice").replaceWith(notice);
+  if (notice) document.querySelector(".notice").replaceWith(notice); // A proxy's own error page has none.
   if (response.status >= 500) setTimeout(keepTrying, 2000);
 }
 

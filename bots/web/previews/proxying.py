@@ -16,6 +16,7 @@ Socket = web.WebSocketResponse | aiohttp.ClientWebSocketResponse
 _MAX_MESSAGE_BYTES = 2**24
 _MAX_HEADER_BYTES = 2**16
 _PING_SECONDS = 30  # Many proxies close a socket that is silent for a minute.
+_HAS_NO_TYPE = web.ResponseKey("has_no_type", bool)
 _UNSENDABLE_CODES = (1005, 1006, 1015)  # These only describe how a socket has ended.
 
 
@@ -52,6 +53,7 @@ class App:
             request.method, url, headers=headers, data=body, allow_redirects=False
         ) as reply:
             response = web.StreamResponse(status=reply.status, headers=self._translation.for_browser(reply.headers))
+            response[_HAS_NO_TYPE] = "Content-Type" not in reply.headers
             try:
                 await response.prepare(request)
                 async for chunk in reply.content.iter_any():
@@ -73,6 +75,12 @@ class App:
             for socket in (near, far):
                 await socket.close(code=code)
         return near
+
+
+async def drop_default_type(_request: web.Request, response: web.StreamResponse) -> None:
+    """aiohttp gives an answer with no type one that has a browser download it."""
+    if response.get(_HAS_NO_TYPE):
+        response.headers.popall("Content-Type", None)
 
 
 def cut_off(request: web.Request) -> None:

@@ -1,7 +1,6 @@
 """Answers every request to a preview's own host name, and lets only that link's browser through."""
 
 import asyncio
-import secrets
 from contextlib import suppress
 from http import HTTPStatus
 
@@ -12,9 +11,9 @@ from aiohttp.typedefs import Handler
 from bots.web import pages
 from bots.web.door import PASSING, RECHECK_SECONDS, Door
 from bots.web.previews.headers import Translation
-from bots.web.previews.proxying import App, cut_off
+from bots.web.previews.proxying import App, cut_off, drop_default_type
 from bots.web.racing import first_to_end
-from core.browser.links import OPEN_SECONDS, InAnotherBrowserError, KeptOutError, NoSuchLinkError, digest_of
+from core.browser.links import OPEN_SECONDS, InAnotherBrowserError, KeptOutError, NoSuchLinkError, digest_of, new_secret
 from core.errors import SandboxError
 from core.settings.browser_addresses import OPENING_PATH
 from core.store.links import PrivateLink
@@ -36,12 +35,15 @@ class PreviewRoutes:
             return await (self._answer(request, site) if site else handler(request))
 
         app.middlewares.append(by_host)
+        app.on_response_prepare.append(drop_default_type)
         app.on_shutdown.append(self._close)
 
     async def _close(self, _app: web.Application) -> None:
         await asyncio.gather(*(app.close() for app in self._apps.values()))
 
     async def _answer(self, request: web.Request, site: str) -> web.StreamResponse:
+        if not request.path.startswith("/"):  # As in `OPTIONS *`.
+            raise web.HTTPBadRequest
         is_opening = request.path == OPENING_PATH
         if is_opening and request.method != "POST":
             return pages.page("notice.html", title="Opening the preview…", opens=True)
@@ -63,6 +65,8 @@ class PreviewRoutes:
             return _notice(
                 HTTPStatus.BAD_GATEWAY, "The sandbox can't be reached.", self._door.logs.masker.hide(str(error))
             )
+        except aiohttp.WSServerHandshakeError as refusal:
+            return web.Response(status=max(refusal.status, HTTPStatus.BAD_REQUEST))
         except aiohttp.ClientError:
             advice = "It may be restarting. A preview needs plain HTTP there."
             return _notice(HTTPStatus.BAD_GATEWAY, "The server in the sandbox gave no answer.", advice, retries=True)
@@ -71,7 +75,7 @@ class PreviewRoutes:
 
     async def _open(self, request: web.Request, link: PrivateLink, translation: Translation) -> web.StreamResponse:
         token = await request.clone(client_max_size=_MAX_TOKEN_BYTES).read()
-        browser = _own_browser(request, link, translation) or secrets.token_hex(20)
+        browser = _own_browser(request, link, translation) or new_secret()
         await self._door.enter(token.decode(errors="replace"), browser, link.site)
         response = web.Response(status=HTTPStatus.NO_CONTENT)
         response.set_cookie(

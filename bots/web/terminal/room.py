@@ -27,11 +27,11 @@ class Room:
         self._running = RunningTasks(door.logs, channel)
         self._has_news = asyncio.Event()
         self._stayed_at = 0.0
+        self._has_typed = False
         self.viewers: dict[asyncio.Event, PrivateLink] = {}  # Each viewer's event is set at each change.
         self.screen = LiveScreen(door.sandboxes.get(channel), door.logs.masker, self._wake_viewers)
         self.present: list[PrivateLink] = []
         self.typist: PrivateLink | None = None
-        self.used_at = time.monotonic()  # The keyboard was last taken or typed on then.
         self.agents_thread: str | None = None  # This thread's task has typed in the terminal.
         self.tasks: list[TaskView] = []
         jobs = {"terminal page": self.screen.follow, "terminal page's tasks": self._keep_up}
@@ -45,6 +45,7 @@ class Room:
         return sum(other.digest == link.digest for other in self.viewers.values())
 
     async def arrive(self, link: PrivateLink) -> None:
+        self.screen.start_sandbox()
         await self._logs.database.run(lambda db: keyboard.stay(db, link))
         await self._read_people()
 
@@ -53,11 +54,11 @@ class Room:
         await self._read_people()
 
     async def type(self, keys: bytes, is_paste: bool) -> None:
-        self.used_at = time.monotonic()
+        self._has_typed = True
         await self.screen.type(keys, is_paste)
 
     async def take_keyboard(self, link: PrivateLink) -> None:
-        self.used_at = time.monotonic()
+        self.screen.start_sandbox()
         await self._logs.database.run(partial(keyboard.take, logs=self._logs, link=link))
         await self._read_people()
 
@@ -87,6 +88,9 @@ class Room:
         self._stayed_at = time.monotonic()
         links = list(self.viewers.values())
         await self._logs.database.run(lambda db: keyboard.stay(db, *links), is_durable=False)
+        if self._has_typed and (typist := self.typist):
+            self._has_typed = False
+            await self._logs.database.run(lambda db: keyboard.note_typing(db, typist), is_durable=False)
         await self._door.follow_settings(self._channel)
 
     async def _read_people(self) -> None:

@@ -34,6 +34,7 @@ class LiveScreen:
         self._on_change = on_change
         self._terminal: LiveTerminal | None = None
         self._typed = asyncio.Event()
+        self._may_start = True
         self.rows: list[list[Piece]] = []
         self.cursor: tuple[int, int] | None = None
         self.problem: str | None = "Opening the terminal…"
@@ -41,19 +42,30 @@ class LiveScreen:
     async def follow(self) -> None:
         while True:
             try:
-                async with self._sandbox.windows.watch() as self._terminal:
-                    await self._show_screens(self._terminal)
-                self.problem, pause = "The terminal or its connection has ended. Opening it again…", _REOPEN_SECONDS
+                self.problem, pause = await self._watch(), _REOPEN_SECONDS
             except SandboxError as error:
                 self.problem, pause = self._masker.hide(str(error)), _RETRY_SECONDS
             self._terminal = None
             self._on_change()
             await asyncio.sleep(pause)
 
+    def start_sandbox(self) -> None:
+        """Only something that a person does may start a sandbox that has been stopped."""
+        self._may_start = not self._terminal
+
     async def type(self, keys: bytes, is_paste: bool) -> None:
         if self._terminal and keys:
             await self._terminal.type(keys, is_paste)
             self._typed.set()
+
+    async def _watch(self) -> str:
+        """Returns why there is nothing to see any more."""
+        if not self._may_start and await self._sandbox.windows.is_stopped():
+            return "The sandbox has stopped. Reload this page to start it."
+        async with self._sandbox.windows.watch() as self._terminal:
+            self._may_start = False
+            await self._show_screens(self._terminal)
+        return "The terminal or its connection has ended. Opening it again…"
 
     async def _show_screens(self, terminal: LiveTerminal) -> None:
         while frame := await terminal.next_screen():

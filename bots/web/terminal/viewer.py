@@ -16,7 +16,6 @@ from core.store.links import PrivateLink
 
 _MAX_UNDRAWN = 4
 _HEARTBEAT_SECONDS = 10  # A page that hears nothing for much longer connects again.
-_IDLE_TYPIST_SECONDS = 300
 
 
 class Request(msgspec.Struct):
@@ -61,8 +60,7 @@ class Viewer:
         while True:
             await asyncio.sleep(RECHECK_SECONDS)
             await self._check_rights()
-            is_idle = time.monotonic() > self._room.used_at + _IDLE_TYPIST_SECONDS
-            if self._has_keyboard and (is_idle or not self._may_type):
+            if self._has_keyboard and not self._may_type:
                 await self._room.hand_back(self._link)
 
     async def _check_rights(self) -> None:

@@ -11,7 +11,7 @@ from tests.fakes.team_host import TeamHost
 pytestmark = pytest.mark.real_sandbox
 
 
-async def test_the_app_is_at_localhost_for_all_it_knows_and_stays_in_its_origin(serve, slack, preview):
+async def test_the_app_is_at_localhost_for_all_it_knows_and_stays_in_its_origin(serve, slack, preview, caplog):
     await serve()
     page = await preview(slack)
     local = f"localhost:{page.app_port}"
@@ -35,7 +35,11 @@ async def test_the_app_is_at_localhost_for_all_it_knows_and_stays_in_its_origin(
     assert (response.status, response.headers["Location"]) == (302, f"{page.origin}/login?next=1")
     assert response.headers.getall("Set-Cookie") == ["session=1; Path=/", "theme=dark"]
     assert response.headers.getall("Referrer-Policy") == ["same-origin"]
-    assert "X-Accel-Redirect" not in response.headers
+    assert not {"X-Accel-Redirect", "Content-Type"} & set(response.headers)
+
+    cookies = [{"Cookie": f"{page.cookie}; large={'x' * size}"} for size in (20_000, 70_000)]
+    assert [(await page.request("/", headers=each)).status for each in cookies] == [200, 400]
+    assert "aiohttp.server" not in {record.name for record in caplog.records}
 
     for path in ("/metrics", "/healthz", "/terminal/socket"):  # The bot's own routes are not on this host.
         assert (await (await page.request(path)).json(content_type=None))["path"] == path

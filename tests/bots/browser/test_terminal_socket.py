@@ -63,6 +63,40 @@ async def test_the_agent_waits_for_the_keyboard_is_told_and_goes_on(serve, slack
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("emoji", [YES, "x"])
+async def test_a_line_that_waited_for_its_card_gives_way_and_other_tools_go_on(serve, slack, model, watch, emoji):
+    await serve()
+    page = await watch(await slack.link("!terminal", user="UBOB"))
+    model.script(keys(r"rm -rf old\n"), held := Held(run("echo beside")), done("over"))
+    card = await slack.card(question := await slack.ask("clean up"))
+    await page.take_keyboard()
+    await page.send("keys", "\x15echo half")
+    await page.shows("echo half")
+    await slack.react(card, emoji)
+    await held.asked.wait()
+    await page.send("keys", "way\r")
+    await page.shows("\nhalfway")
+    await page.send("hand_back")
+    await until(lambda: not page.people["youType"])
+    held.release.set()
+    await slack.outcome(question)
+    gave_way, ran = model.requests[-1].results
+    assert ("bob has taken the keyboard" in gave_way, ran.startswith("beside")) == (True, True)
+
+
+@pytest.mark.slow
+async def test_an_open_page_does_not_undo_a_stop_of_the_sandbox(serve, slack, watch, preview, shellhand):
+    await serve()
+    page, app = await watch(await slack.link("!terminal")), await preview(slack)
+    await shellhand("sandboxes", "stop", "--all")
+    await until(lambda: "has stopped" in (page.view["problem"] or ""))
+    assert "Nothing is listening" in await (await app.request("/")).text()
+    assert "stopped" in (await shellhand("sandboxes", "list")).stdout
+    await page.take_keyboard()
+    await until(lambda: not page.view["problem"])
+
+
+@pytest.mark.slow
 async def test_a_typist_who_idles_or_vanishes_loses_the_keyboard(serve, slack, model, watch, tune):
     await serve()
     page = await watch(await slack.link("!terminal"))

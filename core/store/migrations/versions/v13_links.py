@@ -20,4 +20,5 @@ def upgrade() -> None:
         sa.Column("browser", sa.Text),
         sa.Column("present_until", sa.Float, nullable=False),
         sa.Column("has_keyboard", sa.Boolean, nullable=False),
+        sa.Column("typed_at", sa.Float, nullable=False),
     )
