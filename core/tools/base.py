@@ -174,5 +174,10 @@ class Action(ToolCall):
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded: ...
 
 
+def failed(action: ActionId, status: str) -> ActionEnded:
+    """Returns the result of an action that has failed with no output."""
+    return ActionEnded(action=action.seq, ok=False, output="", status=status)
+
+
 def unknown_outcome(action: ActionStarted) -> ActionEnded:
     return ActionEnded(action=action.seq, ok=False, output="", status=UNKNOWN_OUTCOME)

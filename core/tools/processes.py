@@ -11,7 +11,7 @@ from core.text.cutting import clip
 from core.text.escapes import escape_controls
 from core.text.masking.masker import Masker
 from core.text.wording import count
-from core.tools.base import Action, ToolContext, Traits
+from core.tools.base import Action, ToolContext, Traits, failed
 
 _MAX_COMMAND_LENGTH = 120
 
@@ -69,7 +69,7 @@ class Kill(Ps):
         victim = next((each for each in await self._visible_in(context.sandbox) if each.number == self.number), None)
         if not victim:
             status = f"nothing with the number {self.number} is running. !ps lists what is"
-            return ActionEnded(action=action.seq, ok=False, output="", status=status)
+            return failed(action, status)
         report = await context.sandbox.kill(self.number)
         status = f"ended {count(len(report.ended), 'process')}"
         if report.survivors:

@@ -7,7 +7,7 @@ from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId
 from core.risk.submission import Submission
 from core.text.wording import count
-from core.tools.base import Action, Text, ToolContext, Traits
+from core.tools.base import Action, Text, ToolContext, Traits, failed
 
 
 class ShareFile(Action):
@@ -30,7 +30,7 @@ class ShareFile(Action):
         assert context.sharing
         share = await context.sharing.prepare(action, self.path, takes_folders=True)
         if not share.file:
-            return ActionEnded(action=action.seq, ok=False, output="", status=f"not shared: {share.problem}")
+            return failed(action, f"not shared: {share.problem}")
         status = f"shared{' as a zip' if share.file.is_zipped else ''}, {count(share.size, 'byte')}"
         if share.changes:
             status += f"; in that copy, {share.changes}"

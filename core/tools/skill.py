@@ -10,7 +10,7 @@ from core.risk.submission import Submission
 from core.risk.verdict import Finding
 from core.text.cutting import clip
 from core.text.wording import listed
-from core.tools.base import Action, Text, ToolContext, Traits
+from core.tools.base import Action, Text, ToolContext, Traits, failed
 
 _MAX_CHARACTERS = 40_000
 _MAX_LISTED = 20
@@ -37,11 +37,11 @@ class ReadSkill(Action):
         skill = context.skills.get(self.skill)
         if not skill:
             status = f"there is no such skill. The skills are: {listed(list(context.skills), _MAX_LISTED) or 'none'}"
-            return ActionEnded(action=action.seq, ok=False, output="", status=status)
+            return failed(action, status)
         try:
             data = await context.sandbox.read_file(skill.path)
         except SandboxError as error:
-            return ActionEnded(action=action.seq, ok=False, output="", status=f"not read: {error}")
+            return failed(action, f"not read: {error}")
         text = context.masker.hide(data[: 8 * _MAX_CHARACTERS].decode(errors="replace"))
         status = f"{'the start of ' if len(text) > _MAX_CHARACTERS else ''}{skill.path}; its files are beside it"
         return ActionEnded(action=action.seq, ok=True, output=clip(text, _MAX_CHARACTERS), status=status)

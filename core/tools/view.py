@@ -7,7 +7,7 @@ from core.events import ActionEnded
 from core.ports.posts import ToolLook
 from core.ports.sandbox import ActionId
 from core.risk.submission import Submission
-from core.tools.base import Action, Text, ToolContext, Traits
+from core.tools.base import Action, Text, ToolContext, Traits, failed
 
 _MAX_BYTES = 16_000_000
 
@@ -33,9 +33,9 @@ class View(Action):
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
         copy = await context.sandbox.snapshot_file(action, self.path, _MAX_BYTES)
         if not copy.path:
-            return ActionEnded(action=action.seq, ok=False, output="", status=f"not shown: {copy.problem}")
+            return failed(action, f"not shown: {copy.problem}")
         try:
             visual = await context.gallery.add(await context.sandbox.read_file(copy.path), self.first_page)
         except PictureError as error:
-            return ActionEnded(action=action.seq, ok=False, output="", status=f"not shown: {error}")
+            return failed(action, f"not shown: {error}")
         return ActionEnded(action=action.seq, ok=True, output="", status=visual.caption, visual=visual)

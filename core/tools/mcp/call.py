@@ -15,7 +15,7 @@ from core.risk.submission import Submission
 from core.risk.verdict import Finding
 from core.settings.channel_settings import ChannelSettings
 from core.text.cutting import clip
-from core.tools.base import Action, ToolContext, Traits
+from core.tools.base import Action, ToolContext, Traits, failed
 from core.tools.mcp.results import Result, ServerError
 from core.tools.mcp.server import Server
 from core.values import Visual, storable
@@ -71,25 +71,21 @@ class McpCall(Action):
 
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
         if not self.server or not self._is_offered:
-            return _failed(action, f"not sent: {_WITHDRAWN}")
+            return failed(action, f"not sent: {_WITHDRAWN}")
         try:
             await self.server.wait()
         except ServerError as error:
-            return _failed(action, f"not sent, since the MCP server {self.tool.server} can't be used: {error}")
+            return failed(action, f"not sent, since the MCP server {self.tool.server} can't be used: {error}")
         try:
             result = await self.server.call(self.tool.own_name, self.arguments)
         except ServerError as error:
             outcome = "The call's outcome is unknown, and the next call connects anew"
-            return _failed(action, f"the MCP server {self.tool.server} failed: {error}. {outcome}")
+            return failed(action, f"the MCP server {self.tool.server} failed: {error}. {outcome}")
         return await _ending_of(result, action, context)
 
     @property
     def _is_offered(self) -> bool:
         return bool(self.server and self.server.table.offers(self.tool.own_name))
-
-
-def _failed(action: ActionId, status: str) -> ActionEnded:
-    return ActionEnded(action=action.seq, ok=False, output="", status=status)
 
 
 async def _ending_of(result: Result, action: ActionId, context: ToolContext) -> ActionEnded:

@@ -14,7 +14,7 @@ from core.settings.network import PUBLIC
 from core.text.cutting import clip
 from core.text.escapes import plain_text
 from core.text.wording import count
-from core.tools.base import Action, Text, ToolContext, Traits
+from core.tools.base import Action, Text, ToolContext, Traits, failed
 
 
 class Search(Action):
@@ -44,7 +44,7 @@ class Search(Action):
         try:
             hits = await context.search(self.query)
         except SearchError as error:
-            return ActionEnded(action=action.seq, ok=False, output="", status=f"the search failed: {error}")
+            return failed(action, f"the search failed: {error}")
         output = "\n".join(_describe(number, hit) for number, hit in enumerate(hits, 1))
         status = count(len(hits), "result") if hits else "no results"
         return ActionEnded(action=action.seq, ok=True, output=output, status=status)
