@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from core.credentials.origin import Origin
@@ -16,7 +15,7 @@ from core.ports.sandbox import ActionId, Sandbox
 from core.settings.channels import Channels
 from core.store.credential_uses import CredentialUse
 from core.store.transaction import Transaction
-from core.thread.attention import called_to_card
+from core.thread.card_terms import card_terms
 from core.thread.log import ThreadLogs
 from core.thread.waiting import wait_for_decision
 from core.values import Thread
@@ -79,11 +78,7 @@ class Holds:
             risk="risky",
             reason=f"it may change something at {write.host}, with the credential {use.credential}",
             sandbox=self._sandboxes(use.channel).name,
-            approvers=settings.who_approves,
-            excluded=None if settings.self_approval else origin.asker,
-            notifies=called_to_card(origin.asker, bool(task and task.question.call), settings),
-            needed=settings.approvals,
-            expires_at=datetime.now(UTC) + timedelta(seconds=settings.approval_timeout),
+            **card_terms(task.question if task else None, settings),
             part=0,
             concerns=(),
             fingerprint=write.fingerprint,

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
 
 from core.agent.gate.kinds import kinds_of
 from core.agent.gate.scope import ApprovalScope
@@ -15,7 +14,7 @@ from core.settings.channel_settings import ChannelSettings
 from core.text.cutting import clip
 from core.text.masking.masker import Masker
 from core.thread.approval import Approval
-from core.thread.attention import called_to_card
+from core.thread.card_terms import card_terms
 from core.thread.task import Task
 from core.tools.base import NotAllowedError
 
@@ -50,11 +49,7 @@ class Draft:
             repositories=scope.repository_lines,
             variables=tuple(clip(masker.hide(line), 1000) for line in scope.variable_lines),
             definitions=tuple(clip(masker.hide(used.on_one_line), 1000) for used in scope.definitions),
-            approvers=settings.who_approves,
-            excluded=None if settings.self_approval else task.question.asker,
-            notifies=called_to_card(task.question.asker, bool(task.question.call), settings),
-            needed=settings.approvals,
-            expires_at=datetime.now(UTC) + timedelta(seconds=settings.approval_timeout),
+            **card_terms(task.question, settings),
             part=self.part,
             concerns=tuple(sorted(self.concerning_parts)),
             kinds=() if task.question.call else kinds_of(self.concerns),
