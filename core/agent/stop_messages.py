@@ -16,26 +16,11 @@ def for_task(
     task: Task, request: StopRequested, ended: Sequence[str], survivors: Sequence[str], unchecked: str | None
 ) -> Stopped:
     cause = ", since its question was deleted" if request.is_deletion else ""
-    return Stopped(
-        question=task.question.ref,
-        through=request.seq,
-        text=f"Stopped{cause}. {_findings(ended, survivors, unchecked)}",
-        ended=tuple(ended),
-        survivors=tuple(survivors),
-        unchecked=unchecked,
-    )
+    return _with_findings(task.question.ref, request, f"Stopped{cause}.", ended, survivors, unchecked)
 
 
 def for_jobs(request: StopRequested, ended: Sequence[str], survivors: Sequence[str], unchecked: str | None) -> Stopped:
-    text = f"Stopped this thread's jobs. {_findings(ended, survivors, unchecked)}"
-    return Stopped(
-        question=None,
-        through=request.seq,
-        text=text,
-        ended=tuple(ended),
-        survivors=tuple(survivors),
-        unchecked=unchecked,
-    )
+    return _with_findings(None, request, "Stopped this thread's jobs.", ended, survivors, unchecked)
 
 
 def for_later_run(request: StopRequested) -> Stopped:
@@ -63,8 +48,7 @@ def for_other_tasks(request: StopRequested, outcomes: Sequence[Stopped]) -> Stop
     ended = tuple(process for outcome in outcomes for process in outcome.ended)
     survivors = tuple(process for outcome in outcomes for process in outcome.survivors)
     unchecked = next((outcome.unchecked for outcome in outcomes if outcome.unchecked), None)
-    text = f"Stopped {count(len(outcomes), 'task')}. {_findings(ended, survivors, unchecked)}"
-    return Stopped(question=None, through=request.seq, text=text, ended=ended, survivors=survivors, unchecked=unchecked)
+    return _with_findings(None, request, f"Stopped {count(len(outcomes), 'task')}.", ended, survivors, unchecked)
 
 
 def without_names(stopped: Stopped) -> Stopped:
@@ -72,6 +56,24 @@ def without_names(stopped: Stopped) -> Stopped:
     ended = tuple(_PRIVATE_PROCESS for _ in stopped.ended)
     survivors = tuple(_PRIVATE_PROCESS for _ in stopped.survivors)
     return stopped.model_copy(update={"ended": ended, "survivors": survivors})
+
+
+def _with_findings(
+    question: str | None,
+    request: StopRequested,
+    opening: str,
+    ended: Sequence[str],
+    survivors: Sequence[str],
+    unchecked: str | None,
+) -> Stopped:
+    return Stopped(
+        question=question,
+        through=request.seq,
+        text=f"{opening} {_findings(ended, survivors, unchecked)}",
+        ended=tuple(ended),
+        survivors=tuple(survivors),
+        unchecked=unchecked,
+    )
 
 
 def _findings(ended: Sequence[str], survivors: Sequence[str], unchecked: str | None) -> str:
