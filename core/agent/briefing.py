@@ -3,7 +3,7 @@
 import json
 from functools import partial
 
-from core.events import Answered, Briefed, Failed, Message, Stopped
+from core.events import ENDING_TYPES, Answered, Briefed, Failed, Message, Stopped
 from core.store.transaction import Transaction
 from core.text.cutting import clip
 from core.text.masking.content import masked
@@ -33,7 +33,7 @@ async def new_briefing(logs: ThreadLogs, state: ThreadState) -> Briefed | None:
 def _recent_tasks(db: Transaction, channel: str, masker: Masker) -> tuple[str, ...]:
     """Returns a line for each task that the agent has ended, oldest first. Private threads are left out."""
     thread_ids = db.inbox.latest_public_thread_ids(channel, _RECENT_MESSAGES)
-    events = db.events.of_types(thread_ids, ["message", "answered", "failed", "stopped"])
+    events = db.events.of_types(thread_ids, ["message", *ENDING_TYPES])
     questions = {event.ref: event for event in events if isinstance(event, Message) and not event.call}
     endings = [event for event in events if isinstance(event, Answered | Failed | Stopped)]
     endings = [ending for ending in endings if ending.text or not isinstance(ending, Answered)]

@@ -12,7 +12,7 @@ from core.events.approvals import ActionKind, ApprovalDecided, ApprovalRequested
 from core.events.base import ModelCall, Unreadable
 from core.events.browser import KeyboardMoved, LinkOpened, LinkRequested
 from core.events.checkouts import CheckoutEnded, CheckoutStarted, Worktree
-from core.events.endings import Answered, Ending, Failed, Stopped
+from core.events.endings import ENDING_TYPES, Answered, Ending, Failed, Stopped
 from core.events.jobs import JobEnded
 from core.events.know_how import Equipped, Guide, Guided, Learned, McpTool, Skill
 from core.events.people import (
@@ -48,6 +48,7 @@ from core.events.steps import (
 )
 
 __all__ = [
+    "ENDING_TYPES",
     "ActionEnded",
     "ActionKind",
     "ActionStarted",

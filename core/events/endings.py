@@ -6,6 +6,8 @@ from core.events.base import BaseEvent
 from core.text.masking.content import Content, OptionalText, Text, Texts
 from core.values import LinkedFile, Spend
 
+ENDING_TYPES = ("answered", "failed", "stopped")
+
 
 class Ending(BaseEvent):
     question: str | None  # The ref is as in `TaskStarted`. It is None where a stop found no task.

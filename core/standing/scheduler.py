@@ -15,7 +15,7 @@ from functools import partial
 import structlog
 
 from core.errors import ChatError, ChatUnavailableError, StoreError
-from core.events import Announced, Notice
+from core.events import ENDING_TYPES, Announced, Notice
 from core.ports.chat import Chat
 from core.settings.channels import Channels
 from core.settings.sections import NamedTables
@@ -35,7 +35,6 @@ logger = structlog.get_logger()
 _LONGEST_SLEEP_SECONDS = 30  # A signal may be lost, and the clock may be set.
 _RETRY_SECONDS = 2
 _ABOUT_SCHEDULES = ("schedule_added", "schedule_changed")
-_ENDINGS = ("answered", "failed", "stopped")
 _STILL_GOING = "its last run is still going"
 
 
@@ -66,7 +65,7 @@ class Scheduler:
                         await self._has_news.wait()
 
     def _on_signal(self, signal: Signal) -> None:
-        if signal.kind in _ABOUT_SCHEDULES or (signal.kind in _ENDINGS and signal.thread.id in self._open_runs):
+        if signal.kind in _ABOUT_SCHEDULES or (signal.kind in ENDING_TYPES and signal.thread.id in self._open_runs):
             self._has_news.set()
 
     async def _do_what_is_due(self) -> float:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from enum import StrEnum, auto
 from functools import partial
 
-from core.events import Announced, Event, Folded, Message, Stopped
+from core.events import ENDING_TYPES, Announced, Event, Folded, Message, Stopped
 from core.settings.channels import Channels
 from core.settings.standing_tables import TriggerTable
 from core.standing.alerts import Alert
@@ -132,7 +132,7 @@ def _is_at_work(db: Transaction, thread_id: str) -> bool:
 
 
 def _latest_turn_of(db: Transaction, thread_id: str) -> Event | None:
-    turns = db.events.of_types([thread_id], ["message", "answered", "failed", "stopped"])
+    turns = db.events.of_types([thread_id], ["message", *ENDING_TYPES])
     return turns[-1] if turns else None
 
 
