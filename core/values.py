@@ -182,8 +182,8 @@ class Spend(Value):
 class ThreadKind(Enum):
     CHAT = auto()  # A conversation on Slack or Discord.
     CONSOLE = auto()  # A conversation in a terminal on the bot's machine.
-    # One `!run`, `!keys`, `!screen` or `!reset`. It shows in its parent's conversation, but has a log of its own, so
-    # that the person and the agent never wait for each other.
+    # One command such as `!run`, `!keys` or `!undo`. It shows in its parent's conversation, but has a log of its own,
+    # so that the person and the agent never wait for each other.
     MANUAL = auto()
     # One answer to what people ask about an open card. It has a log of its own too, since the card's task must wait.
     ASIDE = auto()

@@ -99,9 +99,8 @@ class History:
         self._places: list[tuple[int, int]] = []  # Each turn has a seq and a rank here.
         self._folded_in_a_row = 0
         self._is_led_by_people = False
-        self._alerts_held_back: list[
-            Folded
-        ] = []  # They came during a person's task, which has that person's approvals.
+        # These came during a person's task, which has that person's approvals.
+        self._alerts_held_back: list[Folded] = []
         self._call_ids: set[str] = set()
         self._reply = Reply()  # This is the latest reply that is shown.
         self._results: list[str] = []  # These are the results of its calls so far.

@@ -57,7 +57,7 @@ class InProcessDispatcher:
             await asyncio.wait([driver])
 
     async def until_idle(self, thread: Thread) -> None:
-        """Waits for the thread and its manual commands."""
+        """Waits for the thread, and for its manual commands and asides."""
         while drivers := [driver for each, driver in self._drivers.items() if thread in (each, each.main)]:
             await asyncio.wait(drivers)
 

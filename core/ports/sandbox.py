@@ -17,7 +17,7 @@ from core.risk.typed import TerminalLine
 class TaskId:
     thread: str
     seq: int
-    parent: str | None = None  # A manual command uses the folder and variables of this thread.
+    parent: str | None = None  # A manual command or an aside uses the folder and variables of this thread.
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ class Bus:
         self._followers: dict[str | None, list[Follower]] = {}  # The key is a thread's id, or None for all threads.
 
     def follow(self, thread: Thread, follower: Follower) -> AbstractContextManager[None]:
-        """Whoever follows a conversation also hears of its manual commands."""
+        """Whoever follows a conversation also hears of its manual commands and asides."""
         return self._follow(thread.id, follower)
 
     def follow_all(self, follower: Follower) -> AbstractContextManager[None]:

@@ -12,7 +12,7 @@ from core.thread.bus import Signal
 from core.thread.log import ThreadLogs
 from core.values import Thread
 
-ADMITTED = "admitted"  # This signal tells a waiting thread that it may start its task.
+ADMITTED = "admitted"  # This signal wakes a thread: it has got a slot, or work that no inbox has woken it for.
 
 _LOCK = "turns"  # Every release must use the same name, since old and new workers overlap in an upgrade.
 
@@ -56,7 +56,7 @@ class TaskSlots:
         self._logs = logs
         self._total_limit = total_limit
 
-    async def take(self, thread: Thread, channel_limit: int, is_standing: bool = False) -> bool:
+    async def take(self, thread: Thread, channel_limit: int, is_standing: bool) -> bool:
         """Returns False if the thread must wait. It is told so once, and is signalled when it may start."""
         return await self._logs.database.run(lambda db: self._take(db, thread, channel_limit, is_standing))
 
