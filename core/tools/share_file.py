@@ -27,7 +27,8 @@ class ShareFile(Action):
         return Submission(self.path, language="path")
 
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
-        assert context.sharing
+        if not context.sharing:
+            return failed(action, "stopped, and not shared")
         share = await context.sharing.prepare(action, self.path, takes_folders=True)
         if not share.file:
             return failed(action, f"not shared: {share.problem}")

@@ -1,3 +1,5 @@
+import asyncio
+
 import pytest
 
 from tests.fakes.model import Held, done, error, keys, run
@@ -213,3 +215,18 @@ async def test_the_reply_does_not_wait_behind_a_backlog(serve, slack, model):
     await slack.say("!stop", thread=question)
     await slack.reply(question, "Stopped")
     assert len(slack.replies(question)) < 12
+
+
+async def test_a_stop_in_the_middle_of_sharing_a_file(serve, slack, monkeypatch):
+    has_begun = asyncio.Event()
+
+    async def hang(*_, **__):
+        has_begun.set()
+        await asyncio.Event().wait()
+
+    monkeypatch.setattr("core.thread.sharing.Sharing.prepare", hang)
+    await serve()
+    message = await slack.say("!get notes")
+    await has_begun.wait()
+    await slack.say("!stop", thread=message)
+    assert "fault" not in (await slack.reply(message, "Stopped")).shown
