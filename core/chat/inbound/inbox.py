@@ -26,6 +26,7 @@ from core.standing.alerts import Alert, Place
 from core.standing.triggers import Outcome, Triggers
 from core.store.database import urgently
 from core.store.transaction import Transaction
+from core.text.masking.content import masked
 from core.thread.log import ThreadLogs
 from core.values import CONSOLE, Person, Quote, Thread
 
@@ -94,9 +95,8 @@ class Inbox:
         tables = self._triggers.of_bot(message.channel, post.ids)
         if not tables:
             return
-        alert = Alert(
-            await post.read(), key=f"{message.channel}/{message.ref}", place=Place(message.ref, message.sent_at)
-        )
+        quote = masked(await post.read(), self._logs.masker.hide_tokens)
+        alert = Alert(quote, key=f"{message.channel}/{message.ref}", place=Place(message.ref, message.sent_at))
         for label, table in tables.items():
             if await self._triggers.take(label, table, alert) is not Outcome.IGNORED:
                 return

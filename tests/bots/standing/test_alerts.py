@@ -30,6 +30,15 @@ async def test_an_alert_is_looked_into_in_its_own_thread(serve, chat, model):
     assert told.endswith("Find the cause.")
 
 
+async def test_a_token_in_a_long_alert_is_not_saved_in_the_sandbox(serve, slack, model, fake_sandbox):
+    await serve(table(slack))
+    model.script(done("Seen."))
+    await slack.outcome(await slack.alert("FIRING", "ghp_" + "a1B2" * 9 + " full" * 3000))
+    path = re.search(r"/[\w/.-]*uploads/[\w/.-]*\w", model.requests[0].text)[0]
+    saved = await fake_sandbox.get(slack.key).read_file(path)
+    assert (b"[secret] full" in saved, b"ghp_" in saved) == (True, False)
+
+
 async def test_our_own_posts_start_nothing(serve, chat, model):
     await serve(table(chat, BOT))
     await chat.say("FIRING", user=BOT)
