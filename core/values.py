@@ -22,6 +22,10 @@ Steps = Literal["each", "summary"]  # A task's steps are a message each, or shar
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
 
 
+def is_console(channel: str) -> bool:
+    return channel.startswith(f"{CONSOLE}:")
+
+
 def storable(value: Any) -> Any:
     """Replaces NUL, which PostgreSQL refuses, and half a surrogate pair, which nothing can encode."""
     if isinstance(value, str):

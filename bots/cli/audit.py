@@ -19,7 +19,7 @@ from core.settings.environment import Settings
 from core.store.credential_uses import CredentialUse
 from core.store.opening import open_database
 from core.store.transaction import Transaction
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.text.escapes import reveal_invisible
 from core.text.masking.content import masked
 from core.values import Person, Thread
@@ -142,4 +142,4 @@ def _name(person: Person) -> str:
 
 
 def _in_one_line(text: str) -> str:
-    return clip(" ".join(text.split()), 200)
+    return one_line(text, 200)

@@ -5,7 +5,7 @@ from functools import partial
 
 from core.events import ENDING_TYPES, Answered, Briefed, Failed, Message, Stopped
 from core.store.transaction import Transaction
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.text.masking.content import masked
 from core.text.masking.masker import Masker
 from core.thread.log import ThreadLogs
@@ -50,4 +50,4 @@ def _describe(question: Message, ending: Answered | Failed | Stopped) -> str:
 
 
 def _quote(text: str) -> str:
-    return json.dumps(clip(" ".join(text.split()), 200), ensure_ascii=False)
+    return json.dumps(one_line(text, 200), ensure_ascii=False)

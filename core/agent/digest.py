@@ -16,7 +16,7 @@ from core.events import (
     QuestionClosed,
     Summarised,
 )
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.text.wording import count
 
 _MAX_STEPS = 25
@@ -44,19 +44,15 @@ def _step(action: Event, result: ActionEnded) -> str:
     assert isinstance(action, ActionStarted)
     last_line = "" if result.screen else result.output.strip().rpartition("\n")[2]
     facts = (action.thought, f"{action.tool}: {action.input}", result.status, last_line)
-    return " | ".join(_line(fact, 80) for fact in facts if fact)
+    return " | ".join(one_line(fact, 80) for fact in facts if fact)
 
 
 def _answer(asked: Event, closing: QuestionClosed) -> str:
     assert isinstance(asked, Asked)
-    return f"You asked: {_line(asked.text, 200)} The answer: {_line(closing.answer, 200)}"
+    return f"You asked: {one_line(asked.text, 200)} The answer: {one_line(closing.answer, 200)}"
 
 
 def _denial(request: Event, decision: ApprovalDecided) -> str:
     assert isinstance(request, ApprovalRequested)
     who = " and ".join(person.name for person in decision.by)
-    return f"Denied by {who}, so don't try it again: {_line(request.subject, 300)}"
-
-
-def _line(text: str, limit: int) -> str:
-    return clip(" ".join(text.split()), limit)
+    return f"Denied by {who}, so don't try it again: {one_line(request.subject, 300)}"

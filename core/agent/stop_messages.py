@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from core.events import Message, Stopped, StopRequested
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.text.wording import count
 from core.thread.task import Task
 
@@ -88,7 +88,7 @@ def _findings(ended: Sequence[str], survivors: Sequence[str], unchecked: str | N
 
 
 def _bullets(processes: Sequence[str]) -> str:
-    lines = [clip(" ".join(process.split()), 120) for process in processes[:_MAX_LISTED]]
+    lines = [one_line(process, 120) for process in processes[:_MAX_LISTED]]
     if len(processes) > _MAX_LISTED:
         lines.append(f"and {len(processes) - _MAX_LISTED:,} more")
     return "".join(f"\n• {line}" for line in lines)

@@ -83,6 +83,10 @@ class FileReceived(BaseEvent):
     flaw: OptionalText = None  # It seems to be a picture or a PDF, and this says why it can't be shown.
 
     @property
+    def problem_in_words(self) -> str:
+        return f"I could not take {self.name}: {self.problem}"
+
+    @property
     def flaw_in_words(self) -> str:
         return f"I saved {self.name}, but can't look at it: {self.flaw}. A smaller PNG or JPEG, or its text, would do."
 

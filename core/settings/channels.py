@@ -12,6 +12,7 @@ from core.settings.credential_table import CredentialTable
 from core.settings.network import PUBLIC
 from core.settings.sections import NamedTables
 from core.settings.user_files import read_text
+from core.values import is_console
 
 DEFAULT_FILE = Path("shellhand.toml")
 
@@ -52,7 +53,7 @@ class Channels:
 
     def __getitem__(self, channel: str) -> ChannelSettings:
         settings = self._as_written(channel)
-        if channel.startswith("console:"):  # Whoever is at the console owns the settings, and is alone there.
+        if is_console(channel):  # Whoever is at the console owns the settings, and is alone there.
             changes: dict[str, object] = {"users": None, "approvers": None, "approvals": 1, "self_approval": True}
             if self.never_asks_in(channel):
                 changes |= {"ask": "never", "always_ask": ()}

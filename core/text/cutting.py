@@ -12,6 +12,10 @@ def clip(text: str, limit: int) -> str:
     return f"{text[:kept]}… ({len(text) - kept:,} more characters)"[:limit]
 
 
+def one_line(text: str, limit: int) -> str:
+    return clip(" ".join(text.split()), limit)
+
+
 def clip_escaped(text: str, escape: Callable[[str], str], limit: int) -> str:
     """Clips the text so that it fits `limit` once it is escaped. No escape is ever cut in two."""
     size = limit

@@ -7,7 +7,7 @@ from core.ports.jobs import Running
 from core.ports.sandbox import ActionId, Sandbox
 from core.risk.submission import Submission
 from core.risk.verdict import Finding
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.text.escapes import escape_controls
 from core.text.masking.masker import Masker
 from core.text.wording import count
@@ -79,4 +79,4 @@ class Kill(Ps):
 
 
 def _one_line(command: str) -> str:
-    return clip(" ".join(escape_controls(command).split()), _MAX_COMMAND_LENGTH)
+    return one_line(escape_controls(command), _MAX_COMMAND_LENGTH)

@@ -1,4 +1,4 @@
-"""Lists the tools. A new one is a file in this folder, and an entry in `_AGENT_TOOLS`."""
+"""Lists the tools. A new one is a file in this folder, and an entry in `AGENT_TOOLS`."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ from core.tools.view import View
 from core.tools.write_file import WriteFile
 from core.values import Thread, ThreadKind
 
-_AGENT_TOOLS: list[type[ToolCall]] = [
+AGENT_TOOLS: list[type[ToolCall]] = [
     Run,
     Keys,
     Job,
@@ -46,9 +46,9 @@ _AGENT_TOOLS: list[type[ToolCall]] = [
     Done,
 ]
 _MANUAL_TOOLS: list[type[ToolCall]] = [Run, Keys, Reset, Undo, Ps, Kill, ShareFile, Inventory]
-_TRAITS = {tool.name: tool.traits for tool in [*_AGENT_TOOLS, *_MANUAL_TOOLS]}
+_TRAITS = {tool.name: tool.traits for tool in [*AGENT_TOOLS, *_MANUAL_TOOLS]}
 
-AGENT_TOOLSET = Toolset(_AGENT_TOOLS)
+AGENT_TOOLSET = Toolset(AGENT_TOOLS)
 _OTHER_TOOLSETS = {ThreadKind.MANUAL: Toolset(_MANUAL_TOOLS), ThreadKind.ASIDE: Toolset([Look, Done])}
 
 

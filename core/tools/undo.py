@@ -9,7 +9,7 @@ from core.ports.sandbox import ActionId, Sandbox, TaskId
 from core.ports.undo import Paths, UndoReport
 from core.risk.submission import Submission
 from core.risk.verdict import Finding
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.text.escapes import escape_controls
 from core.text.wording import count
 from core.tools.base import Action, ToolContext, Traits
@@ -45,7 +45,7 @@ class Undo(Action):
 
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
         report = await context.sandbox.undo(self.task, by=action.task)
-        lasting = [clip(" ".join(command.split()), 200) for command in dict.fromkeys(self.lasting_actions)]
+        lasting = [one_line(command, 200) for command in dict.fromkeys(self.lasting_actions)]
         lines = [
             *_section("Restored", _by_folder(report.restored)),
             *_section("Removed, since the task made them", _by_folder(report.removed)),

@@ -13,7 +13,7 @@ import yaml
 from core.errors import SettingsError
 from core.events import Skill
 from core.settings.user_files import read_team_file
-from core.text.cutting import clip
+from core.text.cutting import one_line
 
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|$)", re.DOTALL)
 _UNQUOTED_WITH_COLON = re.compile(r"^([\w-]+): +(?![\"'|>])(.*:(?: .*)?)$", re.MULTILINE)
@@ -47,7 +47,7 @@ def parse_skill(text: str, path: str) -> Skill | None:
         raise BrokenSkillError("its name should be up to 64 letters, digits and hyphens")
     if str(fields.get("disable-model-invocation")).lower() == "true":
         return None
-    return Skill(name=name, description=clip(" ".join(description.split()), _MAX_DESCRIPTION), path=path)
+    return Skill(name=name, description=one_line(description, _MAX_DESCRIPTION), path=path)
 
 
 def read_team_skills(folders: Sequence[Path]) -> TeamSkills:

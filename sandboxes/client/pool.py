@@ -11,6 +11,7 @@ from core.errors import SandboxError, StoreError
 from core.ports.gatekeeper import Gatekeeper
 from core.settings.channels import Channels
 from core.settings.environment import Settings
+from core.values import is_console
 from sandboxes.client.incidents import Incidents
 from sandboxes.client.sandbox import SshSandbox
 from sandboxes.providers.base import ManagedProvider, Provider, ProviderContext
@@ -56,7 +57,7 @@ class SandboxPool:
 
     async def _restore_networks(self, kind: str) -> None:
         for channel in await self._running_channels(kind):
-            if channel.startswith("console:"):  # A console may have other settings than this process.
+            if is_console(channel):  # A console may have other settings than this process.
                 continue
             provider = self.get(channel).provider
             if provider.name == kind:

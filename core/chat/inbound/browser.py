@@ -5,7 +5,7 @@ import re
 from core.chat.inbound.manual_commands import as_typed
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, LinkRequested, Notice
-from core.values import CONSOLE
+from core.values import is_console
 
 PREVIEW_USAGE = "Say which port the sandbox's web server has, as in: !preview 3000"
 _PORT = re.compile(r"(?:port |(?:http://)?(?:localhost|127\.0\.0\.1|0\.0\.0\.0)?:)?([0-9]{1,5})[/.]?", re.IGNORECASE)
@@ -24,7 +24,7 @@ async def preview(request: CommandRequest) -> Event:
 
 
 def _link_to(request: CommandRequest, port: int | None) -> Event:
-    if request.channel.startswith(f"{CONSOLE}:"):
+    if is_console(request.channel):
         why = "Links come from `shellhand serve`, in Slack or Discord, since a console serves no pages."
         return Notice(text=f"{why} `shellhand attach {request.channel}` joins this terminal.")
     return LinkRequested(by=request.author, port=port, in_thread=request.message.in_thread)

@@ -7,7 +7,7 @@ from core.chat.inbound.incoming import Envelope
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, Notice
 from core.store.transaction import Transaction
-from core.values import CONSOLE, Thread
+from core.values import Thread, is_console
 
 _LONG_SILENCE = timedelta(hours=12)
 _WHAT_STAYS = "The sandbox's files and the channel's notes are still there."
@@ -15,7 +15,7 @@ AFTER_SILENCE = Notice(text=f"It has been a while, so this is a fresh conversati
 
 
 async def new(request: CommandRequest) -> Event:
-    if request.channel.startswith(f"{CONSOLE}:"):
+    if is_console(request.channel):
         return Notice(text="Each run of `shellhand chat` is a conversation of its own. Leave, and start it again.")
     if not request.message.is_threadless:
         return Notice(text="Here, each thread is a conversation of its own. For a fresh one, mention me outside it.")

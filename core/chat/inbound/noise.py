@@ -2,7 +2,7 @@
 
 from core.chat.inbound.request import CommandRequest
 from core.events import Event, MuteChanged, Notice, StepsChosen
-from core.values import CONSOLE
+from core.values import is_console
 
 
 async def quiet(request: CommandRequest) -> Event:
@@ -14,7 +14,7 @@ async def verbose(request: CommandRequest) -> Event:
 
 
 async def mute(request: CommandRequest) -> Event:
-    if request.message.seen_by == "its sender" or request.channel.startswith(f"{CONSOLE}:"):
+    if request.message.seen_by == "its sender" or is_console(request.channel):
         return Notice(text="We are alone here, so every message is for me, and there is nothing to mute.")
     if not request.message.in_thread:
         return Notice(text="Outside a thread I hear only mentions and commands anyway. Say !mute in the thread.")

@@ -6,7 +6,7 @@ from core.chat.inbound.request import CommandRequest
 from core.events import Event, Notice, ScheduleChanged
 from core.standing.listing import describe_trigger, next_run_of, source_of
 from core.store.schedules import Schedule
-from core.text.cutting import clip
+from core.text.cutting import clip, one_line
 
 _LIST_CHARACTERS = 1800  # The whole list must fit in one message.
 _MIN_LINE = 60
@@ -53,4 +53,4 @@ async def _of_channel(request: CommandRequest) -> list[Schedule]:
 
 
 def _in_one_line(task: str) -> str:
-    return clip(" ".join(task.split()), 300)
+    return one_line(task, 300)

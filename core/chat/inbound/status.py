@@ -7,7 +7,7 @@ from core.chat.inbound.notes import list_notes
 from core.chat.inbound.request import CommandRequest
 from core.events import AsideAnswered, Ending, Event, Notice
 from core.reports.spending import spend_in_words, tokens_in_and_out, usage_in_words
-from core.text.cutting import clip
+from core.text.cutting import clip, one_line
 from core.text.wording import count
 from core.thread.neighbours import running_tasks
 from core.thread.task import Task
@@ -64,7 +64,7 @@ async def _sandbox_name(request: CommandRequest, tasks: list[Task]) -> str:
 
 
 def _describe(task: Task) -> str:
-    question = clip(" ".join(task.question.topic.split()), 100)
+    question = one_line(task.question.topic, 100)
     waiting = ", waiting for approval" if task.is_waiting_for_approval else ""
     if task.open_question:
         waiting = ", waiting for an answer"

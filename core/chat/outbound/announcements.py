@@ -56,7 +56,7 @@ def announcements_of(event: Event, thread: Thread) -> list[Announcement]:
         case KeyboardMoved(is_taken=True):
             return [Note("info", event.text)]
         case FileReceived() if event.problem is not None:
-            return [Note("failed", f"I could not take {event.name}: {event.problem}")]
+            return [Note("failed", event.problem_in_words)]
         case FileReceived() if event.flaw:
             return [Note("failed", event.flaw_in_words)]
     return []

@@ -10,7 +10,7 @@ from core.ports.chat import Chat
 from core.ports.posts import Note
 from core.reports.looks import step_for
 from core.store.posts import PostId
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.text.masking.content import masked
 from core.text.masking.masker import Masker
 from core.text.wording import count
@@ -72,4 +72,4 @@ def _task_moved_on_by(event: Event, state: ThreadState) -> Task | None:
 
 
 def _line(text: str) -> str:
-    return clip(" ".join(text.split()), _MAX_LINE_LENGTH)
+    return one_line(text, _MAX_LINE_LENGTH)

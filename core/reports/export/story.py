@@ -26,7 +26,7 @@ from core.events import (
 )
 from core.ports.posts import Card, Note, Step
 from core.reports.looks import card_for, note_for, step_for, step_for_job
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.values import Thread, Usage, Visual
 
 
@@ -52,7 +52,7 @@ class Story:
     @property
     def title(self) -> str:
         first = next((entry.what.text for entry in self.entries if isinstance(entry.what, Message)), "")
-        return clip(" ".join(first.split()), 140)
+        return one_line(first, 140)
 
     @property
     def steps(self) -> list[tuple[Entry, Step]]:
@@ -98,7 +98,7 @@ def _entries(log: Sequence[Event]) -> Iterator[Entry]:
             case Asked():
                 yield Entry(event.at, note_for(event, closings.get(event.seq)))
             case FileReceived(problem=str()):
-                yield Entry(event.at, Note("failed", f"I could not take {event.name}: {event.problem}"))
+                yield Entry(event.at, Note("failed", event.problem_in_words))
             case FileReceived(flaw=str()):
                 yield Entry(event.at, Note("failed", event.flaw_in_words))
             case ModelSwitched():

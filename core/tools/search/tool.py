@@ -11,7 +11,7 @@ from core.risk.submission import Submission
 from core.risk.verdict import Finding
 from core.settings.channel_settings import ChannelSettings
 from core.settings.network import PUBLIC
-from core.text.cutting import clip
+from core.text.cutting import one_line
 from core.text.escapes import plain_text
 from core.text.wording import count
 from core.tools.base import Action, Text, ToolContext, Traits, failed
@@ -55,4 +55,4 @@ def _describe(number: int, hit: SearchHit) -> str:
 
 
 def _one_line(text: str) -> str:
-    return clip(" ".join(plain_text(text).split()), 400)
+    return one_line(plain_text(text), 400)
