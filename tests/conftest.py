@@ -5,6 +5,7 @@ import json
 import os
 import shlex
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack
 from functools import partial
@@ -23,6 +24,8 @@ from bots.app.worker import work
 from bots.console.chat import ConsoleChat
 from core.settings.channels import Channels
 from core.settings.environment import Settings
+from core.store.opening import open_database
+from core.store.tables import schedules
 from core.text.masking.masker import Masker
 from sandboxes.network import resolver
 from sandboxes.providers.local.image import image_path
@@ -39,7 +42,7 @@ from tests.fakes.slack import FakeSlack
 from tests.fakes.team_host import TeamHost
 from tests.fork_server import ForkServer
 from tests.program import Program
-from tests.support import ROOT, free_port, shared_variables
+from tests.support import ROOT, free_port, shared_variables, until
 
 # Each test runs in a folder of its own, where Hypothesis would build its tables of characters anew.
 set_hypothesis_home_dir(ROOT / ".hypothesis")
@@ -315,6 +318,19 @@ def serve(wire, model, stack):
         return bot
 
     return start
+
+
+@pytest.fixture
+def make_due(variables):
+    """Moves the stored schedules' next run into the past."""
+
+    async def move(seconds_ago=1):
+        async with open_database(Settings.parse(variables)) as database:
+            await until(lambda: database.run(lambda db: db.schedules.all()))
+            due = schedules.update().values(next_at=int(time.time()) - seconds_ago)
+            await database.run(lambda db: db.connection.execute(due))
+
+    return move
 
 
 @pytest.fixture

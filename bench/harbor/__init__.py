@@ -1,1 +1,1 @@
-"""shellhand as an agent in Harbor. docs/agent.md says how to run it."""
+"""shellhand as an agent in Harbor. docs/performance.md says how to run it."""

@@ -36,6 +36,12 @@ class TeamHost:
         url = f"ssh://agent@127.0.0.1:{port or self.port}"
         return f'sandbox = "{url}"\nssh_key = "{self.key_file}"\nknown_hosts = "{self.known_hosts}"\n'
 
+    async def run(self, command):
+        """Runs it as the account's owner would, past the bot."""
+        login = {"username": "agent", "client_keys": [self._client_key], "known_hosts": str(self.known_hosts)}
+        async with asyncssh.connect("127.0.0.1", self.port, config=None, **login) as connection:
+            await connection.run(command, check=True)
+
     async def __aenter__(self):
         launch = bubblewrap.Launch()
         arguments = [

@@ -12,7 +12,8 @@ from playwright.async_api import expect
 from yarl import URL
 
 from tests.fakes.model import Held, done, keys, run
-from tests.support import ROOT, Sleep, free_port, shared_variables, until
+from tests.manual import blocks, text_of
+from tests.support import Sleep, free_port, shared_variables, until
 
 pytestmark = [pytest.mark.slow, pytest.mark.real_sandbox]
 expect.set_options(timeout=60_000)
@@ -54,14 +55,14 @@ async def behind_nginx(port, variables, tmp_path, stack):
     """Runs the server block of the docs as it stands, but for its ports and files."""
     nginx = CACHE / "test-nginx/sbin/nginx"
     assert nginx.exists(), MISSING
-    manual = (ROOT / "docs/browser.md").read_text()
+    manual = text_of("browser.md")
     tls_port = free_port()
     for name, url in re.findall(r"^(SHELLHAND_\w+_URL)=(.*)", manual, re.MULTILINE):
         variables[name] = f"{url}:{tls_port}"
     certificate = trustme.CA().issue_cert("shellhand.example.com", "*.example.net")
     certificate.cert_chain_pems[0].write_to_path(tmp_path / "shellhand.pem")
     certificate.private_key_pem.write_to_path(tmp_path / "shellhand.key")
-    server = re.search(r"```nginx\n(.*?)```", manual, re.DOTALL)[1]
+    server = blocks("browser.md", "nginx")[0]
     for old, new in {"443": f"127.0.0.1:{tls_port}", "8080": port, "/etc/ssl": tmp_path}.items():
         server = server.replace(old, str(new))
     folders = "".join(f"{kind}_temp_path {tmp_path};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
@@ -112,6 +113,7 @@ async def test_two_people_watch_one_edits_in_vim_and_the_agent_goes_on(either_wa
     await expect(alice.locator("#screen")).to_contain_text("vim notes")
     await alice.keyboard.type(f"{(sleep := Sleep())}\n")
     await sleep.started()
+    await alice.locator("#keyboard").click()  # The keys go to the terminal, wherever the focus is.
     await alice.keyboard.press("Control+c")
     await until(lambda: not sleep.count)
     await alice.get_by_role("button", name="Hand back").click()

@@ -13,7 +13,8 @@ import aiohttp
 import pytest
 
 from tests.fakes.model import done
-from tests.support import ROOT, free_port, until
+from tests.manual import blocks, settings_in
+from tests.support import free_port, until
 
 ALERTMANAGER = Path("/usr/bin/prometheus-alertmanager")
 SECRET = "hook-s3cret-0123456789"
@@ -47,12 +48,6 @@ def from_github(body, event="workflow_run", delivery="1", secret=SECRET):
     return body, {"X-Hub-Signature-256": signature, "X-GitHub-Event": event, "X-GitHub-Delivery": delivery}
 
 
-def recipe(title):
-    """Returns the code blocks under that heading of the docs."""
-    section = (ROOT / "docs/standing.md").read_text().partition(f"### {title}\n")[2].partition("\n##")[0]
-    return [block.partition("\n")[2] for block in section.split("```")[1::2]]
-
-
 async def test_a_delivery_is_stored_before_the_answer_and_runs_once(start, request_to, chat, model, either_database):
     bot = await start(chat)
     model.script(*[done("The disk is full.")] * 2)
@@ -69,7 +64,7 @@ async def test_a_delivery_is_stored_before_the_answer_and_runs_once(start, reque
 
 async def test_the_recipe_for_a_failed_ci_run(serve, request_to, slack, model, variables):
     variables |= {"PORT": str(free_port()), "CI_SECRET": SECRET}
-    await serve(recipe("A failed CI run")[0].replace("slack:C0123ABCD", slack.key))
+    await serve("[triggers.ci]" + settings_in("guides/failed-ci.md").partition("[triggers.ci]")[2])
     model.script(done("A test failed."), done("Again."))
     failed, passed = json.dumps(FAILED_RUN), json.dumps(FAILED_RUN).replace("failure", "success")
 
@@ -132,19 +127,12 @@ async def test_a_webhook_with_no_port_or_secret_stops_the_start(shellhand, slack
     assert "[triggers.a] is a webhook, which needs PORT" in (await shellhand("serve")).stderr
 
 
-async def test_the_recipe_for_a_daily_report(serve, slack, model, make_due):
-    await serve(recipe("A daily report")[0].replace("slack:C0123ABCD", slack.key))
-    model.script(done("/var is at 91%."))
-    await make_due()
-    await slack.reply(await slack.beginning("(disks)"), "/var is at 91%.")
-
-
 @pytest.mark.slow
 async def test_the_recipe_for_alert_triage_with_a_real_alertmanager(serve, slack, model, variables, stack, tmp_path):
     assert ALERTMANAGER.exists(), "Alertmanager is missing. Run scripts/prepare-engines alertmanager."
     variables |= {"PORT": str(free_port()), "ALERTS_SECRET": SECRET}
-    settings, routing, _ = recipe("Alert triage")
-    await serve(settings.replace("slack:C0123ABCD", slack.key))
+    [routing] = blocks("guides/alert.md", "yaml")
+    await serve(settings_in("guides/alert.md"))
     (tmp_path / "secret").write_text(SECRET)
     routing = routing.replace("https://bot.example.com", f"http://127.0.0.1:{variables['PORT']}")
     routing = routing.replace("/etc/alertmanager/shellhand-secret", "secret").replace(
