@@ -78,7 +78,7 @@ def _add(found: TeamSkills, file: Path) -> None:
 
 
 def _front_matter(text: str) -> dict[str, object]:
-    block = _FRONT_MATTER.match(text[:_MAX_FRONT_MATTER])
+    block = _FRONT_MATTER.match(text[:_MAX_FRONT_MATTER].replace("\u00a0", " "))  # Web pages give no-break spaces.
     if not block:
         raise BrokenSkillError("it should begin with a name and a description between two lines of ---")
     # A description with a colon and no quotes is not YAML, but it is common.

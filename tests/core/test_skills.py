@@ -49,3 +49,8 @@ def test_a_link_out_of_a_skill_is_not_copied(tmp_path):
     (tmp_path / ".env").write_text("KEY=1")
     (tmp_path / "deploy/env").symlink_to("../.env")
     assert list(read_team_skills([tmp_path]).files) == ["deploy/SKILL.md"]
+
+
+def test_a_skill_that_was_pasted_with_no_break_spaces_loads():
+    text = "---\nname: deploy\ndescription: Use this to deploy\n---\n"
+    assert parse_skill(text.replace(" ", "\u00a0"), "deploy/SKILL.md") == parse_skill(text, "deploy/SKILL.md")
