@@ -43,6 +43,9 @@ class Report:
             for line in str(error).splitlines():
                 self._print("✗", "red", subject, line)
 
+    def skip(self, subject: str, text: str) -> None:
+        self._print("-", "dim", subject, text)
+
     def warn(self, subject: str, text: str) -> None:
         self._print("!", "yellow", subject, text)
 
@@ -89,11 +92,15 @@ def run_doctor() -> int:
     _check_links(report, wiring.settings)
     platforms = {platform.name: platform for platform in wiring.platforms()}
     for name in ("Slack", "Discord"):
+        if name not in platforms:
+            report.skip(name, f"not set up. `shellhand setup {name.lower()}` does that")
+            continue
         with report.check(name) as passed:
-            if name in platforms:
-                passed(asyncio.run(platforms[name].check()))
-            else:
-                passed(f"not set up. `shellhand setup {name.lower()}` does that")
+            passed(asyncio.run(platforms[name].check()))
+        rules = wiring.channels[f"{name.lower()}:*"]
+        for setting, ids in (("users", rules.users), ("approvers", rules.approvers)):
+            if ids == ():
+                report.warn(name, f"`{setting}` has nobody from {name}, but for channels with a list of their own")
     return int(report.failed)
 
 

@@ -172,6 +172,15 @@ class ChannelSettings(BaseModel):
         """Returns whether `plain` made these settings."""
         return self._is_plain
 
+    def with_people_of(self, platform: str) -> Self:
+        """One list in `[defaults]` may name people of both platforms. Only Discord's ids are numbers."""
+        changes = {}
+        for name, ids in (("users", self.users), ("approvers", self.approvers)):
+            own = tuple(each for each in ids or () if each.isdecimal() == (platform == "discord"))
+            if ids and own != ids:
+                changes[name] = own
+        return self.model_copy(update=changes) if changes else self
+
     def plain(self) -> Self:
         """Returns the same rules and limits, without the settings that give access to the team's own systems."""
         changes: dict[str, object] = {"setup": None, "accept_pod_network": False}

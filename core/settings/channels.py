@@ -58,7 +58,9 @@ class Channels:
             if self.never_asks_in(channel):
                 changes |= {"ask": "never", "always_ask": ()}
             return settings.model_copy(update=changes)
-        return settings.plain() if self._is_unlisted_and_private(channel, settings) else settings
+        if self._is_unlisted_and_private(channel, settings):
+            settings = settings.plain()
+        return settings.with_people_of(channel.partition(":")[0])
 
     @property
     def defaults(self) -> ChannelSettings:

@@ -132,3 +132,11 @@ async def test_the_days_last_logins_are_spread_out(launch, discord, model, image
     bot = await launch("serve")
     await until(lambda: "the next waits 30 minutes" in bot.stderr)
     assert (discord.logins, bot.process.returncode) == (0, None)
+
+
+async def test_a_card_names_only_the_approvers_of_its_own_platform(serve, slack, discord, model):
+    await serve(f'approvers = ["UBOB", "{discord.id_of("UCAROL")}"]')
+    for chat, approver in ((slack, "UBOB"), (discord, "UCAROL")):
+        model.script(run("rm -rf old"))
+        card = await chat.card(await chat.ask("clean up"))
+        assert f"Who may approve: @{approver[1:].lower()}." in card.shown

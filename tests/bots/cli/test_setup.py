@@ -31,7 +31,7 @@ async def test_doctor_passes_a_good_set_up(shellhand, slack, model):
     model.script(done("hello"))
     program = await shellhand("doctor")
     assert program.status == 0
-    assert [line[0] for line in program.stdout.splitlines()] == ["✓"] * 6
+    assert [line[0] for line in program.stdout.splitlines()] == [*"✓✓✓✓✓", "-"]
 
 
 async def test_doctor_names_every_failure_and_its_fix(shellhand, slack, model, team_host, tmp_path):
