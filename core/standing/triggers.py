@@ -96,7 +96,8 @@ class Triggers:
         if db.facts.set_default(fact, "") != today:
             db.facts.set(fact, today)
             text = f"⏸️ Alerts start no tasks for now, since {cap}."
-            announce(self._logs, db, channel, Announced(text=text, notifies=self._channels[channel].approvers or ()))
+            approvers = self._channels[channel].who_approves or ()
+            announce(self._logs, db, channel, Announced(text=text, notifies=approvers))
 
 
 def _was_taken(db: Transaction, label: str, table: TriggerTable, alert: Alert, now: float) -> bool:

@@ -108,11 +108,11 @@ async def test_alerts_leave_the_last_slot_to_people(serve, slack, model):
 
 
 async def test_at_the_cap_the_channel_is_told_once(serve, slack, model):
-    await serve("standing_daily_tokens = 1" + table(slack))
+    await serve('standing_daily_tokens = 1\nusers = ["UALICE"]' + table(slack))
     model.script(done("Found."))
     await slack.outcome(await slack.alert("FIRING one"))
     await slack.alert("FIRING two")
     await slack.alert("FIRING three")
-    await slack.beginning("Alerts start no tasks for now")
+    assert (await slack.beginning("Alerts start no tasks for now")).notified == {"UALICE"}
     await slack.reply(await slack.ask("!status"), "Tasks running: none")
     assert (len(slack.beginnings), len(model.requests)) == (1, 1)
