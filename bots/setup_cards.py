@@ -10,8 +10,9 @@ from core.settings.environment import Settings
 from core.settings.user_files import read_text
 
 _OFFER = """
-Each risky action waits for approval, and people who get needless cards stop reading them. In a sandbox that shellhand
-made, it can ask only about what reaches past the sandbox, or what !undo can't take back (ask = "outside")."""
+Before a risky command, such as deleting a folder or pushing, the bot asks for approval in the thread. It can skip that
+where the command stays inside its own sandbox and can be taken back. It then still asks about all that reaches outside.
+You can change this later, with ask = "outside" in the settings."""
 _LINE = 'ask = "outside"'
 _ANY_CHOICE = re.compile(r"^[ \t]*ask[ \t]*=", re.MULTILINE)
 _DEFAULTS = re.compile(r"^[ \t]*\[[ \t]*defaults[ \t]*\].*$", re.MULTILINE)
@@ -23,7 +24,7 @@ def offer_fewer_cards(settings: Settings) -> None:
     if _ANY_CHOICE.search(text):
         return
     say(_OFFER)
-    if read_answer("Ask only about those? [y/N] ", is_secret=False).lower() not in ("y", "yes"):
+    if read_answer("Ask less often? [y/N] ", is_secret=False).lower() not in ("y", "yes"):
         return
     changed, has_section = _DEFAULTS.subn(rf"\g<0>\n{_LINE}", text, count=1)
     if not has_section:

@@ -23,6 +23,7 @@ from core.desk import OpenDesk
 from core.dispatch.background import in_background
 from core.errors import SettingsError, StoreError
 from core.ports.model import ENVIRONMENT_MODEL
+from core.settings.env_file import ENV_FILE
 from core.settings.environment import Settings
 from core.settings.model_access import environment_model
 from core.settings.standing_checks import check_webhooks, unserved_channels
@@ -143,9 +144,10 @@ async def _say_when_ready(runners: list[Runner]) -> None:
 def _platforms(wiring: Wiring) -> list[Platform]:
     if platforms := wiring.platforms():
         return platforms
-    raise SettingsError(
-        "SLACK_BOT_TOKEN is not set, nor DISCORD_TOKEN. Run `shellhand setup slack` or `setup discord`."
-    )
+    problem = "SLACK_BOT_TOKEN is not set, nor DISCORD_TOKEN. Run `shellhand setup slack` or `setup discord`."
+    if not ENV_FILE.exists():
+        problem += f" If you have, start the bot where it saved {ENV_FILE}: {Path.cwd()} has none."
+    raise SettingsError(problem)
 
 
 @contextmanager

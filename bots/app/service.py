@@ -11,9 +11,10 @@ import structlog
 
 from bots.app.wiring import Wiring
 from core.errors import SandboxError, SettingsError
-from core.events import ApprovalDecided, ApprovalRequested, Ending, TaskStarted
+from core.events import ApprovalDecided, ApprovalRequested, Ending, Failed, TaskStarted
 from core.settings.environment import KEY_VARIABLES
 from core.settings.model_access import check_keys
+from core.text.cutting import one_line
 from core.thread.bus import Signal
 from sandboxes.providers.registry import engine_problems
 
@@ -66,10 +67,14 @@ def run_until_signalled(work: Callable[[], Awaitable[None]]) -> None:
 
     with suppress(asyncio.CancelledError):
         asyncio.run(main())
-    logger.info("ended; running commands were left alone")
+    logger.info("ended; any command that was running goes on")
 
 
 def log_task(signal: Signal) -> None:
     event = signal.event
-    if isinstance(event, TaskStarted | ApprovalRequested | ApprovalDecided | Ending):
+    if isinstance(event, Failed) and event.text:
+        logger.warning(
+            "failed", channel=signal.thread.channel, thread=signal.thread.id, cause=one_line(event.text, 300)
+        )
+    elif isinstance(event, TaskStarted | ApprovalRequested | ApprovalDecided | Ending):
         logger.info(event.type.replace("_", " "), channel=signal.thread.channel, thread=signal.thread.id)

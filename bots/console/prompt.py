@@ -62,7 +62,9 @@ async def _read_line(session: PromptSession[str], conversation: Conversation) ->
 
     def hint() -> str:
         if conversation.open_card:
-            return "y approves. End with ? to ask about it. Anything else denies, and is passed on as the reason."
+            return (
+                "y approves, and a its kind too. End with ? to ask about it. Anything else denies, and is the reason."
+            )
         if conversation.has_open_question:
             return "Type your answer, or its number."
         return "Working. Type to steer, Ctrl+C to stop." if conversation.is_working else "Ctrl+D to leave."

@@ -34,7 +34,7 @@ _CLOCK_SKEW = timedelta(seconds=30)
 class DiscordChat:
     platform = "discord"
     shows_pictures = True
-    whom_to_ask = "the server's owner, or someone with Manage Server,"
+    whom_to_ask = "the server's owner, or whoever runs the bot,"
     where_private_notes_go = "in a direct message"
     lay_out = staticmethod(render.lay_out)
     shows_exactly = staticmethod(render.shows_exactly)

@@ -22,6 +22,9 @@ _STEPS = """\
 2. On its Installation page, set Install Link to None, and save. Until then, Discord won't let the bot be private.
 3. On its Bot page, turn Public Bot off and Message Content Intent on, and save. Reset the token, and copy it.
 """
+_WHICH_ROLES = """\
+A server can be public. Which roles may use the bot, and so its computer?
+Nobody else may, not even the server's owner, so include a role that you have yourself."""
 _SECTION = '[channels."discord:*"]'
 
 
@@ -49,13 +52,13 @@ def run_setup_discord() -> None:
     for guild, guild_roles in servers:
         if guild.id in guilds:
             roles |= {role.id: role.name for role in guild_roles if not role.managed}
-    allowed = _choose("A server can be public. Which roles may use the bot, and so its computer?", roles)
+    allowed = _choose(_WHICH_ROLES, roles)
     _save_users(settings, allowed)
     # The servers are saved last, so that nobody is served before the roles are saved.
     save_variable("DISCORD_GUILDS", ",".join(map(str, guilds)))
     ask_for_model(settings)
     offer_fewer_cards(settings)
-    say(f"Saved in {ENV_FILE}. Now run `shellhand serve`, and mention the bot in a channel.")
+    say(f"Saved in {ENV_FILE}. Now start or restart `shellhand serve`, and mention the bot in a channel.")
 
 
 async def _fetch_servers(settings: Settings, token: str) -> list[tuple[discord.Guild, list[discord.Role]]]:
@@ -101,3 +104,4 @@ def _save_users(settings: Settings, roles: list[int]) -> None:
         path.write_text(f"{text.rstrip()}\n\n{_SECTION}\n{line}\n".lstrip(), "utf-8")
     except OSError as error:
         raise SettingsError(f"{path} can't be written: {error.strerror}. Put there: {_SECTION} {line}") from None
+    say(f"Saved in {path}, as `users` under {_SECTION}. That list also takes the ids of people.")

@@ -25,6 +25,7 @@ _STEPS = """
 
 def run_setup_slack() -> None:
     settings = Settings.load()
+    say("Slack creates an app from a manifest, which lists what the app may do. This is shellhand's:\n")
     print(json.dumps(manifest(), indent=2), flush=True)
     compact_manifest = json.dumps(manifest(), separators=(",", ":"))
     say(_STEPS.format(manifest=quote(compact_manifest)))
@@ -37,6 +38,7 @@ def run_setup_slack() -> None:
     async def check_app_token(token: str) -> None:
         async with web_client(token, settings.slack_api_url) as client:
             await socket_url(client, token)
+        say("That token can receive messages.")
 
     for variable, prefix, check in (
         ("SLACK_BOT_TOKEN", "xoxb-", check_bot_token),
@@ -48,4 +50,4 @@ def run_setup_slack() -> None:
         save_variable(variable, token)
     ask_for_model(settings)
     offer_fewer_cards(settings)
-    say(f"Saved in {ENV_FILE}. Now run `shellhand serve`, and in a Slack channel: /invite @shellhand")
+    say(f"Saved in {ENV_FILE}. Now start or restart `shellhand serve`, and in a Slack channel: /invite @shellhand")

@@ -102,7 +102,7 @@ class Schedule(Action):
     async def perform(self, action: ActionId, context: ToolContext) -> ActionEnded:
         if self.cron:
             first = self._rule.local(self._rule.next_after(datetime.now(UTC)))
-            status = f"scheduled, first for {first}; !schedules lists it, and !unschedule removes it"
+            status = f"scheduled, first for {first}; !schedules lists it, and !unschedule NUMBER removes it"
         else:
             status = _LATER_RUN_SET
         return ActionEnded(action=action.seq, ok=True, output="", status=status)

@@ -17,7 +17,7 @@ from core.store.posts import PostId
 from core.text.wording import duration
 from core.values import Thread
 
-_OFF = "Links are off. Whoever runs the bot can turn them on by setting PORT and SHELLHAND_PUBLIC_URL."
+_OFF = "Links are off. Whoever runs the bot can turn them on by setting PORT in .env, and restarting it."
 
 
 @dataclass(frozen=True)
