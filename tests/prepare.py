@@ -13,7 +13,14 @@ from core.ports.sandbox import ActionId, TaskId
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.client.pool import SandboxPool
-from tests.support import GAME_PACKAGES, POSTGRES_PACKAGES, PSQL_PACKAGES, SHELL_PACKAGES, shared_variables
+from tests.support import (
+    GAME_PACKAGES,
+    POSTGRES_PACKAGES,
+    PSQL_PACKAGES,
+    SHELL_PACKAGES,
+    SYSTEMD_PACKAGES,
+    shared_variables,
+)
 
 
 def fetch_packages(name, folder):
@@ -55,6 +62,7 @@ if __name__ == "__main__":
             fetch_packages("postgresql", POSTGRES_PACKAGES)
             fetch_packages("postgresql-client", PSQL_PACKAGES)
             fetch_packages("--no-install-recommends fish tcsh zsh", SHELL_PACKAGES)
+            fetch_packages("systemd", SYSTEMD_PACKAGES)
             wiring.prepare_local_model()
     except ShellhandError as error:
         say(str(error))

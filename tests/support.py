@@ -27,6 +27,7 @@ GAME_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages")
 POSTGRES_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages-postgresql")
 PSQL_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages-psql")
 SHELL_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages-shell")
+SYSTEMD_PACKAGES = Path(shared_variables()["SHELLHAND_CACHE"], "test-packages-systemd")
 
 
 async def until(condition, seconds=90, every=0.01):
