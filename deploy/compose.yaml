@@ -9,6 +9,7 @@ x-bot: &bot
   init: true
   env_file: ../.env
   environment:
+    PORT: ${PORT:-8080}
     DATABASE_URL: postgresql://shellhand:${POSTGRES_PASSWORD:?Set it to letters and digits}@database/shellhand
   group_add: ["${DOCKER_GID:?Set it to the output of stat -c %g /var/run/docker.sock}"]
   # The bot finds shellhand.toml there if you have one, with the files that it names, and sees it change.
@@ -23,7 +24,7 @@ x-bot: &bot
 services:
   serve:
     <<: *bot
-    ports: ["127.0.0.1:8080:8080"]
+    ports: ["127.0.0.1:${PORT:-8080}:${PORT:-8080}"]
   worker:
     <<: *bot
     command: [worker]
