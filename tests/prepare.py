@@ -13,6 +13,7 @@ from core.ports.sandbox import ActionId, TaskId
 from core.settings.channels import Channels
 from core.settings.environment import Settings
 from sandboxes.client.pool import SandboxPool
+from tests.deploy.images import build_images
 from tests.support import (
     GAME_PACKAGES,
     POSTGRES_PACKAGES,
@@ -63,6 +64,7 @@ if __name__ == "__main__":
             fetch_packages("postgresql-client", PSQL_PACKAGES)
             fetch_packages("--no-install-recommends fish tcsh zsh", SHELL_PACKAGES)
             fetch_packages("systemd", SYSTEMD_PACKAGES)
+            build_images()
             wiring.prepare_local_model()
     except ShellhandError as error:
         say(str(error))

@@ -1,25 +1,29 @@
-"""A Docker engine of the tests' own. It has no network, so containers need `--network none`."""
+"""A Docker engine of the tests' own. It has no default network, so containers need `--network none`."""
 
+import json
 import os
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 from tests.engines.containerd import start_containerd
-from tests.engines.enclosure import Enclosure, run
+from tests.engines.enclosure import CACHE, Enclosure, run
 from tests.engines.image import IMAGE, archive_of
+
+PLUGINS = CACHE / "test-compose" / "bin"
 
 
 class DockerEngine:
     image = IMAGE
 
-    def __init__(self, rootfs: Path, folder: Path, own_network: bool = True) -> None:
+    def __init__(self, rootfs: Path | None, folder: Path, own_network: bool = True) -> None:
+        """With no `rootfs`, it begins with no image."""
         self._rootfs = rootfs
-        self._enclosure = Enclosure(folder, own_network=own_network)
+        self.enclosure = Enclosure(folder, own_network=own_network)
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
-            self._start(stack.enter_context(self._enclosure))
+            self._start(stack.enter_context(self.enclosure))
             self._stack = stack.pop_all()
         return self
 
@@ -28,7 +32,7 @@ class DockerEngine:
 
     def docker(self, *args: str, stdin: str | None = None) -> str:
         env = {name: value for name, value in os.environ.items() if not name.startswith("DOCKER_")}
-        return run("docker", f"--config={self._enclosure.data}/client", "-H", self.host, *args, stdin=stdin, env=env)
+        return run("docker", f"--config={self.enclosure.data}/client", "-H", self.host, *args, stdin=stdin, env=env)
 
     def toml(self) -> str:
         return f'sandbox = "docker"\nimage = "{self.image}"\n'
@@ -48,7 +52,8 @@ class DockerEngine:
 
     def _start(self, enclosure: Enclosure) -> None:
         self.host = f"unix://{enclosure.sockets}/docker.sock"
-        archive = archive_of(self._rootfs)
+        (enclosure.data / "client").mkdir()
+        (enclosure.data / "client/config.json").write_text(json.dumps({"cliPluginsExtraDirs": [str(PLUGINS)]}))
         containerd = start_containerd(enclosure)
         config = enclosure.data / "daemon.json"
         config.write_text("{}")
@@ -68,4 +73,5 @@ class DockerEngine:
             "--ip-masq=false",
         )
         enclosure.wait_for("dockerd", lambda: self.docker("version"))
-        self.docker("load", f"--input={archive}")
+        if self._rootfs:
+            self.docker("load", f"--input={archive_of(self._rootfs)}")

@@ -119,7 +119,11 @@ class Enclosure:
 
     def bind(self, source: Path, target: str) -> None:
         """Daemons started from now on see `source` at `target`."""
-        self._send(shlex.join(["mount", "--bind", "-o", "X-mount.mkdir", str(source), target]) + " || exit")
+        self.execute("mount", "--bind", "-o", "X-mount.mkdir", str(source), target)
+
+    def execute(self, *command: str) -> None:
+        """The command runs before any daemon that is started later. If it fails, the enclosure ends."""
+        self._send(f"{shlex.join(command)} || exit")
 
     def wait_for(self, name: str, ready: Callable[[], object], seconds: float = 90) -> None:
         """Waits until `ready`, which depends on the daemon `name`, returns something true."""

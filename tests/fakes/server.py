@@ -20,5 +20,8 @@ class LoopbackServer:
         self.origin = f"http://{self.host}:{self.port}"
         return self
 
+    async def listen_on_socket_file(self, path):
+        await web.UnixSite(self._runner, path).start()
+
     async def __aexit__(self, *_):
         await self._runner.cleanup()
