@@ -62,10 +62,10 @@ class Cluster:
             stack.enter_context(self._enclosure)
             self._make_credentials()
             self._start_api(etcd_port, peer_port, api_port)
-            runtime = self._start_runtime()
+            self._start_runtime()
             self._enclosure.wait_for("kube-apiserver", lambda: self.kubectl("get", "--raw=/readyz"))
             self._start_controllers()
-            self._start_kubelet(runtime, kubelet_port)
+            self._start_kubelet(kubelet_port)
             self._make_volumes()
             self._enclosure.wait_for("kube-controller-manager", lambda: self.kubectl("get", "serviceaccount/default"))
             self._enclosure.wait_for("kubelet", self._node_takes_pods)
@@ -93,6 +93,9 @@ class Cluster:
 
     def add_volume(self, name: str, storage_class: str, size: str) -> None:
         self.kubectl("create", "-f", "-", stdin=json.dumps(self._volume(name, storage_class, size)))
+
+    def load_images(self, archive: Path) -> None:
+        run(*AS_ROOT, "ctr", f"--address={self._runtime}", "--namespace=k8s.io", "images", "import", archive)
 
     def kubeconfig_for(self, namespace: str, service_account: str) -> Path:
         """The account must exist."""
@@ -171,7 +174,7 @@ class Cluster:
             service_account_signing_key_file=self._key,
         )
 
-    def _start_runtime(self) -> Path:
+    def _start_runtime(self) -> None:
         cni = self._data / "cni"
         cni.mkdir()
         for plugin in ("loopback", "unplugged"):
@@ -184,10 +187,8 @@ class Cluster:
             restrict_oom_score_adj = true
             cni = {{ bin_dir = "{cni}", conf_dir = "{cni}" }}
         """
-        runtime = start_containerd(self._enclosure, settings)
-        ctr = [*AS_ROOT, "ctr", f"--address={runtime}", "--namespace=k8s.io"]
-        run(*ctr, "images", "import", archive_of(self._rootfs))
-        return runtime
+        self._runtime = start_containerd(self._enclosure, settings)
+        self.load_images(archive_of(self._rootfs))
 
     def _start_controllers(self) -> None:
         common = {"kubeconfig": self.kubeconfig, "leader_elect": False, "secure_port": 0}
@@ -202,7 +203,7 @@ class Cluster:
             kube_api_qps=200,
         )
 
-    def _start_kubelet(self, runtime: Path, port: int) -> None:
+    def _start_kubelet(self, port: int) -> None:
         for name in SYSCTLS:
             decoy = self._data / name.replace("/", ".")
             decoy.write_text("0\n")
@@ -219,7 +220,7 @@ class Cluster:
             tlsCertFile=str(self._cert),
             tlsPrivateKeyFile=str(self._key),
             authentication={"x509": {"clientCAFile": str(self._ca)}},
-            containerRuntimeEndpoint=f"unix://{runtime}",
+            containerRuntimeEndpoint=f"unix://{self._runtime}",
             volumePluginDir=str(self._data / "plugins"),
             featureGates={"KubeletInUserNamespace": True},  # Carry on without /dev/kmsg or a lower OOM score.
             makeIPTablesUtilChains=False,
