@@ -32,7 +32,7 @@ async def echo_over_ssh(shell: asyncssh.SSHClientProcess[str]) -> float:
 async def echo_on_page(page: TerminalPage) -> float:
     before = page.text.count("z")
     start = time.perf_counter()
-    await page.send("keys", "z")
+    await page.send("typed", "z")
     while page.text.count("z") == before:
         page.has_changed.clear()
         await page.has_changed.wait()
@@ -51,7 +51,7 @@ async def main() -> None:
         process = await stack.enter_async_context(bot.process())
         page = await stack.enter_async_context(TerminalPage(await bot.slack.link("!terminal")))
         await page.take_keyboard()
-        await page.send("keys", "clear; ls -l --color /etc | grep -v z\r")  # A full screen takes longer to mask.
+        await page.send("typed", "clear; ls -l --color /etc | grep -v z\r")  # A full screen takes longer to mask.
         ssh = await stack.enter_async_context(bot.bare_ssh())
         shell = await ssh.create_process("bash --norc", request_pty="force", term_type="xterm")
         await shell.stdout.readuntil("# ")
@@ -68,7 +68,7 @@ async def main() -> None:
         for _ in range(STALLED_VIEWERS):
             stalled = await stack.enter_async_context(TerminalPage(await bot.slack.link("!terminal", user="UBOB")))
             stalled.draws = False
-        await page.send("keys", f"\x15{FLOOD}")
+        await page.send("typed", f"\x15{FLOOD}")
         before = page.messages
         flooded = await share_of_a_core(process.pid)
         print(f"\nThe bot's share of a core: {quiet:.1%} with a quiet terminal, and {flooded:.1%} in a flood")

@@ -53,7 +53,7 @@ async def test_serve_answers_and_shows_the_terminal(installed, launch, slack, mo
     assert await types_of_files(URL(link)) == {"text/html", "text/css", "text/javascript"}
     page = await watch(link)
     await page.take_keyboard()
-    await page.send("keys", "echo $((6 * 9))th\r")
+    await page.send("typed", "echo $((6 * 9))th\r")
     await page.shows("54th")
 
 

@@ -12,7 +12,7 @@ export function listenForKeys({ send, warn }) {
   const field = document.getElementById("keys");
   let isCtrlDown = false;
   const flush = () => {
-    if (field.value) send("keys", field.value.replaceAll("\n", "\r"));
+    if (field.value) send("typed", field.value.replaceAll("\n", "\r"));
     field.value = "";
   };
 
@@ -25,13 +25,13 @@ export function listenForKeys({ send, warn }) {
     event.preventDefault();
     // As in `shellhand attach`. Tab is the terminal's, so this is the way out for someone with no mouse.
     if (keys === HAND_BACK) send("hand_back");
-    else send("keys", keys);
+    else send("typed", keys);
   };
   field.oninput = (event) => event.isComposing || flush();
   field.addEventListener("compositionend", flush);
   field.onbeforeinput = (event) => {
     // A phone's Backspace comes only as this.
-    if (event.inputType === "deleteContentBackward" && !field.value) send("keys", PLAIN.Backspace);
+    if (event.inputType === "deleteContentBackward" && !field.value) send("typed", PLAIN.Backspace);
   };
   document.onpaste = (event) => {
     if (field.disabled) return;
@@ -57,7 +57,7 @@ export function listenForKeys({ send, warn }) {
   addEventListener("beforeunload", (event) => isCtrlDown && !field.disabled && event.preventDefault());
   for (const button of document.querySelectorAll("#key-bar button")) {
     button.onpointerdown = (event) => event.preventDefault(); // The phone's keyboard stays open.
-    button.onclick = () => send("keys", bytesFor({ key: button.dataset.key, ctrlKey: "ctrl" in button.dataset }));
+    button.onclick = () => send("typed", bytesFor({ key: button.dataset.key, ctrlKey: "ctrl" in button.dataset }));
   }
 }
 

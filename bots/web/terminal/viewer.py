@@ -19,7 +19,7 @@ _HEARTBEAT_SECONDS = 10  # A page that hears nothing for much longer connects ag
 
 
 class Request(msgspec.Struct):
-    type: Literal["drawn", "keys", "paste", "take", "hand_back", "stop"]
+    type: Literal["drawn", "typed", "paste", "take", "hand_back", "stop"]
     text: str = ""  # It holds the keys, or the thread to stop.
 
 
@@ -76,7 +76,7 @@ class Viewer:
         match request.type:
             case "drawn":
                 self._may_send.release()
-            case "keys" | "paste" if self._may_type and self._has_keyboard:
+            case "typed" | "paste" if self._may_type and self._has_keyboard:
                 await self._room.type(request.text.encode(), is_paste=request.type == "paste")
             case "take" if self._may_type:
                 await self._room.take_keyboard(self._link)

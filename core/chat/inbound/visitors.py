@@ -64,9 +64,10 @@ class Visitors:
 
     async def _member(self, link: PrivateLink) -> Member | None:
         """A preview sends hundreds of requests at once, and they share one lookup."""
-        if link.digest not in self._lookups:
-            self._lookups[link.digest] = asyncio.create_task(self._look_up(link))
-        await asyncio.shield(self._lookups[link.digest])
+        lookup = self._lookups.get(link.digest)
+        if not lookup:
+            lookup = self._lookups[link.digest] = asyncio.create_task(self._look_up(link))
+        await asyncio.shield(lookup)
         if link.digest not in self._members:
             self._lookups.pop(link.digest, None)
             raise ChatUnavailableError(f"{self._chat.platform} can't say who this is")

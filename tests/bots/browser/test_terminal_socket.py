@@ -16,11 +16,11 @@ async def test_only_someone_who_could_approve_alone_types_and_all_see_who(serve,
     await serve(f'approvers = ["{chat.id_of("UALICE")}"]')
     alice, bob = [await watch(await chat.link("!terminal", user=user)) for user in ("UALICE", "UBOB")]
     for page in (alice, bob):
-        await page.send("keys", "echo too-early\r")
+        await page.send("typed", "echo too-early\r")
     await bob.send("take")
     await alice.take_keyboard()
-    await bob.send("keys", "echo from-bob\r")
-    await alice.send("keys", f"printf '\\e[31mred\\e[0m 日本 %s\\n' {TOKEN}\r")
+    await bob.send("typed", "echo from-bob\r")
+    await alice.send("typed", f"printf '\\e[31mred\\e[0m 日本 %s\\n' {TOKEN}\r")
     await bob.shows("red 日本 [secret]")
     assert not any(text in bob.text for text in ("too-early", "from-bob", TOKEN))
     pieces = [piece for name, row in bob.view.items() if name.startswith("row") for piece in row]
@@ -52,7 +52,7 @@ async def test_the_agent_waits_for_the_keyboard_is_told_and_goes_on(serve, slack
     await slack.reply(question, "bob took the terminal's keyboard")
     held.release.set()
     await until(lambda: len(model.requests) == 3)
-    await page.send("keys", "echo by-$((1+1))-hands\r")
+    await page.send("typed", "echo by-$((1+1))-hands\r")
     await page.shows("by-2-hands")
     await page.send("hand_back")
     assert await slack.outcome(question) == YES
@@ -70,11 +70,11 @@ async def test_a_line_that_waited_for_its_card_gives_way_and_other_tools_go_on(s
     model.script(keys(r"rm -rf old\n"), held := Held(run("echo beside")), done("over"))
     card = await slack.card(question := await slack.ask("clean up"))
     await page.take_keyboard()
-    await page.send("keys", "\x15echo half")
+    await page.send("typed", "\x15echo half")
     await page.shows("echo half")
     await slack.react(card, emoji)
     await held.asked.wait()
-    await page.send("keys", "way\r")
+    await page.send("typed", "way\r")
     await page.shows("\nhalfway")
     await page.send("hand_back")
     await until(lambda: not page.people["youType"])
@@ -151,11 +151,11 @@ async def test_a_flood_and_a_stalled_viewer_hold_nobody_up(serve, slack, watch):
     stalled.draws = False
     await page.take_keyboard()
     before = stalled.messages
-    await page.send("keys", "seq 1000000000\r")
+    await page.send("typed", "seq 1000000000\r")
     await until(lambda: page.messages > before + 30)
-    await page.send("keys", "\x03")
+    await page.send("typed", "\x03")
     await page.shows("^C")
-    await page.send("keys", "echo $((6*7))-after\r")
+    await page.send("typed", "echo $((6*7))-after\r")
     await page.shows("42-after")
     assert stalled.messages <= before + 4
     await stalled.send("drawn")
@@ -169,10 +169,10 @@ async def test_the_terminal_comes_back_after_its_shell_exits_and_a_bad_message_e
     await serve()
     page = await watch(link := await slack.link("!terminal"))
     await page.take_keyboard()
-    await page.send("keys", "exit\r")
+    await page.send("typed", "exit\r")
     await until(lambda: page.view["problem"])
     await until(lambda: not page.view["problem"])
-    for text in ("{", '{"type": "keys", "text": 1}', '{"type": "keys", "text": "\\ud800"}', "[]"):
+    for text in ("{", '{"type": "typed", "text": 1}', '{"type": "typed", "text": "\\ud800"}', "[]"):
         other = await watch(link, browser=page.browser)
         await other.socket.send_str(text)
         await until(lambda: other.is_closed)  # noqa: B023
@@ -192,6 +192,6 @@ async def test_people_at_two_servers_see_each_other(launch, slack, model, image,
     await alice.take_keyboard()
     await until(lambda: bob.people["typist"] == "alice")
     await bob.take_keyboard()
-    await bob.send("keys", "echo $((6*7))\r")
+    await bob.send("typed", "echo $((6*7))\r")
     await alice.shows("42")
     await until(lambda: (alice.people["others"], alice.people["youType"]) == (["bob"], False))
