@@ -110,7 +110,7 @@ class Bot:
 
     async def until_posted(self, tasks: Sequence[Task]) -> None:
         while True:  # `until` would look so often that it slowed the bot.
-            posts = Counter(message.thread for message in self.slack.messages)
+            posts = Counter(message.thread for message in self.slack.messages if not tells_of_a_wait(message))
             if all(posts[task.question.ts] > task.steps for task in tasks):
                 return
             await asyncio.sleep(0.05)
@@ -151,6 +151,11 @@ async def rig(program: Path = SHELLHAND, **variables: str) -> AsyncIterator[Bot]
             finally:
                 remove = (SHELLHAND, "sandboxes", "remove", "--all", "--yes")
                 await asyncio.to_thread(subprocess.run, remove, env=bot.variables, cwd=folder, capture_output=True)
+
+
+def tells_of_a_wait(message: Message) -> bool:
+    """A benchmark holds the model's replies while it starts a crowd, and the bot says so in those threads."""
+    return message.fields.get("text", "").startswith("Waiting for the model")
 
 
 def install(commit: str) -> Path:

@@ -79,7 +79,7 @@ async def memory(settings: Settings) -> None:
         await milliseconds_to_output(sandbox)
         await sandbox.keys(action(), b"", 0)
     costs = {"just used": await each_costs()}
-    await asyncio.sleep(LocalProvider.linger_seconds)
+    await asyncio.sleep(sandboxes[0].provider.linger_seconds or 0)
     costs["idle for a minute"] = await each_costs()
     await pool.close()
 

@@ -14,7 +14,17 @@ import time
 from collections import defaultdict
 from contextlib import AsyncExitStack, closing
 
-from bench.rig import QUIET_SECONDS, SHELLHAND, Bot, Task, milliseconds_to_die, peak_megabytes, print_table, rig
+from bench.rig import (
+    QUIET_SECONDS,
+    SHELLHAND,
+    Bot,
+    Task,
+    milliseconds_to_die,
+    peak_megabytes,
+    print_table,
+    rig,
+    tells_of_a_wait,
+)
 from tests.support import Sleep, until
 
 ROUNDS, STARTS = 41, 7
@@ -125,7 +135,7 @@ async def crowd() -> None:
 
 
 def is_posted_whole(bot: Bot, task: Task) -> bool:
-    *steps, answer = (reply.shown for reply in bot.slack.replies(task.question))
+    *steps, answer = (reply.shown for reply in bot.slack.replies(task.question) if not tells_of_a_wait(reply))
     are_in_order = all(f"echo hi # {number}" in step for number, step in enumerate(steps, 1))
     return are_in_order and len(steps) == task.steps and "finished" in answer
 
