@@ -95,7 +95,7 @@ class Desk:
         self.inbox = Inbox(chat, logs, channels, self._drivers, self._unstored, self.previews, sandboxes, model_name)
         self.reactions = Reactions(chat, logs, channels, self._drivers, self._unstored, self.previews)
         self.changes = Changes(chat, logs, channels, self._drivers)
-        self.visitors = Visitors(chat, logs, channels, self._drivers, open_rooms)
+        self.visitors = Visitors(chat, logs, channels, self._drivers, open_rooms, sandboxes)
         self._outbox = Outbox(chat, logs, channels, sandboxes, addresses)
 
         self._must_catch_up = asyncio.Event()

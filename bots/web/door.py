@@ -35,8 +35,7 @@ class Door:
         return claimed
 
     async def rights_of(self, link: PrivateLink) -> Rights:
-        is_team_host = self.sandboxes.get(link.channel).is_team_host
-        return await self.visitors_of(link).rights_of(link, is_team_host)
+        return await self.visitors_of(link).rights_of(link)
 
     def visitors_of(self, link: PrivateLink) -> Visitors:
         platform = link.channel.partition(":")[0]

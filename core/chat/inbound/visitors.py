@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ from core.errors import ChatError, ChatUnavailableError, StoreError
 from core.ports.chat import Chat, Member
 from core.ports.dispatcher import Dispatcher
 from core.ports.rooms import OpenRooms, Place
+from core.ports.sandbox import Sandbox
 from core.settings.channels import Channels
 from core.store.links import PrivateLink
 from core.store.transaction import Transaction
@@ -34,22 +36,31 @@ class Rights:
 
 class Visitors:
     def __init__(
-        self, chat: Chat, logs: ThreadLogs, channels: Channels, dispatcher: Dispatcher, open_rooms: OpenRooms
+        self,
+        chat: Chat,
+        logs: ThreadLogs,
+        channels: Channels,
+        dispatcher: Dispatcher,
+        open_rooms: OpenRooms,
+        sandboxes: Callable[[str], Sandbox],
     ) -> None:
         self._chat = chat
         self._logs = logs
         self._channels = channels
         self._dispatcher = dispatcher
         self._open_rooms = open_rooms
+        self._sandboxes = sandboxes
         # The key of both is a link's digest.
         self._lookups: TTLCache[str, asyncio.Task[None]] = TTLCache(_MAX_CACHED, _RECHECK_SECONDS)
         self._members: LRUCache[str, Member | None] = LRUCache(_MAX_CACHED)
 
-    async def rights_of(self, link: PrivateLink, is_team_host: bool) -> Rights:
+    async def rights_of(self, link: PrivateLink) -> Rights:
         """Raises `KeptOutError`, or `ChatUnavailableError` if the platform has never said who this is."""
         if link.is_expired:
             raise NoSuchLinkError
         member = await self._member(link)
+        # The lookup comes first, since it learns whether the channel is private, and that decides its sandbox.
+        is_team_host = self._sandboxes(link.channel).is_team_host
         if refusal := refusal_for(member, self._channels, link.channel, link.port, is_team_host):
             raise KeptOutError(refusal)
         return Rights(may_type=member is not None and may_type(member, self._channels[link.channel]))

@@ -7,6 +7,7 @@ import aiohttp
 import pytest
 from yarl import URL
 
+from bots.app.serve import serving
 from core.errors import SettingsError
 from core.settings.environment import Settings
 from tests.browsers import PreviewPage
@@ -95,6 +96,21 @@ async def test_a_link_has_one_purpose_and_one_browser_and_no_get_spends_it(serve
     other.cookie, preview.cookie = preview.cookie, ""
     assert [(await page.request("/")).status for page in (preview, other)] == [403, 403]
     assert "another browser" in await (await preview.open()).text()
+
+
+@pytest.mark.slow
+async def test_a_server_that_has_not_heard_of_a_private_place_shows_its_plain_sandbox(
+    wire, model, slack, team_host, watch, stack
+):
+    wiring = wire(team_host.toml())
+    await stack.enter_async_context(serving(wiring))
+    link = await slack.link("!terminal", channel="D1")
+    wiring.channels.audiences.clear()  # So it is in a `serve` that neither took the command nor posted the reply.
+    page = await watch(link)
+    await page.take_keyboard()
+    await page.send("typed", "echo $(id -un)-$((6*7))\r")
+    await page.shows("-42")
+    assert "root-42" in page.text
 
 
 async def test_the_terminals_socket_checks_its_origin(serve, slack, port):
