@@ -15,8 +15,6 @@ from bots.web.door import Door
 from bots.web.exposure import is_from_outside
 from bots.web.health import DATABASE_SECONDS, CountWorkers, Health
 from bots.web.hooks import Hooks
-from bots.web.previews.routes import PreviewRoutes
-from bots.web.terminal.routes import TerminalRoutes
 from core import metrics
 from core.errors import SettingsError, StoreError
 from core.store.database import Database
@@ -40,6 +38,9 @@ async def web_server(
     if hooks:
         app.router.add_post("/hooks/{name}", hooks.answer)
     if door:
+        from bots.web.previews.routes import PreviewRoutes  # A start with no PORT should not wait for these to load.
+        from bots.web.terminal.routes import TerminalRoutes
+
         TerminalRoutes(door).add_to(app)
         PreviewRoutes(door).add_to(app)
     for platform in platforms:
